@@ -1,0 +1,1 @@
+"""YAML with line numbers, turned into one typed, frozen Config."""

@@ -1,0 +1,111 @@
+"""The kinds of value in a config. Every scalar arrives as the text that was typed, and is converted here."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+
+UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)"
+_WITH_UNIT = re.compile(rf"({_NUMBER}) *(ms|min|s|m|h|d) *")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+def _scalar(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("needs a single value; if it is text that starts with { or [, put it in quotes")
+    return value
+
+
+def _whole(value: Any) -> int:
+    if not re.fullmatch(r"\d{1,15}", _scalar(value)):
+        raise ValueError(f"'{value}' is not a whole number; write one such as 3")
+    return int(value)
+
+
+def _positive(value: float) -> float:
+    if value <= 0:
+        raise ValueError("cannot be zero; give a positive value, or remove the key")
+    return value
+
+
+def _number(value: Any) -> float:
+    if not re.fullmatch(rf"[-+]?{_NUMBER}([eE][-+]?\d{{1,2}})?", _scalar(value)):
+        raise ValueError(f"'{value}' is not a number; write one such as 20, 0.5 or 1e9")
+    return float(value)
+
+
+def _flag(value: Any) -> bool:
+    if _scalar(value).lower() not in ("true", "false"):
+        raise ValueError(f"'{value}' is neither true nor false; write one of those")
+    return bool(value.lower() == "true")
+
+
+def _fraction(value: Any) -> float:
+    fraction = _number(_scalar(value).removesuffix("%").strip()) / (100 if value.endswith("%") else 1)
+    if not 0 <= fraction < 1:
+        raise ValueError(f"'{value}' is not between 0% and 100%; write a percentage such as 2%")
+    return fraction
+
+
+def _seconds(value: Any, bare_unit: int = 1) -> float:
+    text = _scalar(value).strip()
+    if re.fullmatch(_NUMBER, text):
+        return float(text) * bare_unit
+    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)", text):
+        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if text and not _WITH_UNIT.sub("", text):
+        return sum(float(amount) * UNIT_SECONDS[unit] for amount, unit in _WITH_UNIT.findall(text))
+    fault = "is ambiguous" if re.fullmatch(r"\d+[:-]\d+(:\d+)?", text) else "is not a duration"
+    raise ValueError(f"'{text}' {fault}; write it as 90s, 5m, 1h30m, 1:30:00 or 2-00:00:00")
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"bad regex: {error}; correct it, and keep it in single quotes") from None
+    return pattern
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty; give a value, or remove the key")
+    return text
+
+
+def _one_line(text: str) -> str:
+    if "\n" in text:
+        raise ValueError("holds a line break; keep it on one line")
+    return text
+
+
+def as_list(value: Any) -> Any:
+    """Let one item stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _or_text(*types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": [*types, "string"]})  # any value may be a placeholder
+
+
+Text = Annotated[str, BeforeValidator(_scalar), _or_text("number", "boolean")]
+Filled = Annotated[Text, AfterValidator(_filled)]
+Line = Annotated[Filled, AfterValidator(_one_line)]
+Regex = Annotated[Filled, AfterValidator(_regex)]
+Whole = Annotated[int, BeforeValidator(_whole), _or_text("integer")]
+Count = Annotated[Whole, AfterValidator(_positive)]
+Number = Annotated[float, BeforeValidator(_number), _or_text("number")]
+Flag = Annotated[bool, BeforeValidator(_flag), _or_text("boolean")]
+Fraction = Annotated[float, BeforeValidator(_fraction), _or_text("number")]
+Duration = Annotated[float, BeforeValidator(_seconds), AfterValidator(_positive), _or_text("number")]
+# As in Slurm, a bare number is minutes.
+TimeLimit = Annotated[
+    float, BeforeValidator(lambda value: _seconds(value, 60)), AfterValidator(_positive), _or_text("number")
+]
+Lines = Annotated[tuple[Line, ...], BeforeValidator(as_list, json_schema_input_type=list[Line] | Line)]
+Texts = Annotated[tuple[Filled, ...], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]

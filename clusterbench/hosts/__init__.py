@@ -1,0 +1,1 @@
+"""Hosts run argument lists and move files, here or over SSH."""

@@ -1,0 +1,149 @@
+"""All that is ever done on a host.
+
+An SSH host sends this file to the far end and calls it there. So it stands alone, needs only an old Python's
+standard library, and takes and returns only built-in types.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import shutil
+import subprocess
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+
+NOT_FOUND, TIMED_OUT = 127, 124
+UNREPEATABLE = ("run_once",)  # a host may repeat every other operation after a dropped connection
+
+
+def run(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
+    """The exit status, output and error output of a program."""
+    try:
+        # In a session of its own, so that Ctrl-C cannot cut a submission in half.
+        done = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, start_new_session=True
+        )
+    except FileNotFoundError:
+        return NOT_FOUND, "", f"{argv[0]}: command not found"
+    except subprocess.TimeoutExpired:
+        return TIMED_OUT, "", f"timed out after {timeout:g} s"
+    return done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+
+
+def run_once(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
+    return run(argv, timeout)
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program)
+
+
+def resolve(path: str) -> str:
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def names(folder: str) -> list[str]:
+    """A folder's entries; none if it does not exist."""
+    try:
+        return sorted(os.listdir(folder))
+    except FileNotFoundError:
+        return []
+
+
+def read(paths: Sequence[str], start: int = 0) -> dict[str, bytes]:
+    """The files that exist, from `start` on; a negative one counts from the end."""
+    found = {}
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+            file.seek(start if start >= 0 else max(0, os.fstat(file.fileno()).st_size + start))
+            found[path] = file.read()
+    return found
+
+
+def read_new(folder: str, suffix: str, skip: Sequence[str], offsets: Mapping[str, int]) -> dict[str, bytes]:
+    """What each `folder/*/*suffix` holds past its offset, by relative name. Subfolders in `skip` are not touched."""
+    found = {}
+    for subfolder in set(names(folder)).difference(skip):
+        with contextlib.suppress(NotADirectoryError):
+            for name in (f"{subfolder}/{file}" for file in names(f"{folder}/{subfolder}")):
+                if name.endswith(suffix):
+                    for data in read([f"{folder}/{name}"], offsets.get(name, 0)).values():
+                        found[name] = data
+    return found
+
+
+def poll(
+    argv: Sequence[str], folder: str, suffix: str, skip: Sequence[str], offsets: Mapping[str, int]
+) -> tuple[tuple[int, str, str] | None, dict[str, bytes]]:
+    """`run`, then `read_new`: in that order, a job that has ended has written all that it will."""
+    return run(argv) if argv else None, read_new(folder, suffix, skip, offsets)
+
+
+def checksum(path: str) -> str | None:
+    """A file's SHA-256; None if it does not exist."""
+    digest = hashlib.sha256()
+    try:
+        with open(path, "rb") as file:
+            for block in iter(lambda: file.read(1 << 20), b""):
+                digest.update(block)
+    except FileNotFoundError:
+        return None
+    return digest.hexdigest()
+
+
+@contextlib.contextmanager
+def _draft(path: str, data: bytes, mode: int = 0o666) -> Iterator[str]:
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f".{name[:100]}.{uuid.uuid4().hex}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())  # a full disk may show only here
+        yield draft
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from error
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def write(files: Mapping[str, bytes], executable: bool = False) -> None:
+    """Write the files in order. Each appears whole or not at all."""
+    for path, data in files.items():
+        with _draft(path, data, 0o777 if executable else 0o666) as draft:
+            os.replace(draft, path)
+
+
+def create(path: str, data: bytes) -> bool:
+    """Write a file unless it exists. True if it now holds this data, so put a token in it."""
+    with _draft(path, data) as draft:
+        try:
+            os.link(draft, path)
+        except (FileExistsError, PermissionError):
+            return read([path]).get(path) == data
+    return True
+
+
+def make_folders(folders: Sequence[str]) -> None:
+    for folder in folders:
+        os.makedirs(folder, exist_ok=True)
+
+
+def move(destinations: Mapping[str, str]) -> None:
+    """Rename those of the paths that exist, in order."""
+    for source, destination in destinations.items():
+        if os.path.lexists(source):
+            os.makedirs(os.path.dirname(destination), exist_ok=True)
+            os.rename(source, destination)
+
+
+def remove(paths: Sequence[str]) -> None:
+    for path in paths:
+        if os.path.isdir(path):
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            os.unlink(path)

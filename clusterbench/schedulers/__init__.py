@@ -1,0 +1,1 @@
+"""Schedulers submit, list and cancel the workers."""

@@ -1,0 +1,1 @@
+"""Workloads split a config into tasks and read their results back."""

@@ -1,0 +1,117 @@
+"""What a run measured: the one shape that analysis and reports read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Status = Literal["ok", "failed", "timeout", "no_metric", "missing"]
+Labels = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+    min: float | None = None
+    max: float | None = None
+    gates: bool = True  # False for `seconds` where the config names other metrics
+
+
+SECONDS = Metric("seconds", "s", "lower")
+
+
+class Value(NamedTuple):
+    metric: Metric  # its limits may differ from point to point
+    value: float  # always finite
+    row: Labels = ()  # for a table: the row's named groups, which act as parameters
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One try at a measurement."""
+
+    status: Status | Literal["interrupted"]
+    reason: str
+    node: str
+    slot: int
+    job: str
+    started: float  # seconds since 1970, by the node's clock
+    seconds: float | None
+    exit_status: int | None
+    log: str  # relative to the run directory
+    log_span: tuple[int, int]  # byte offsets
+    cpus: str = ""  # those that it could use, as in `0-3,8`
+    gpus: str = ""
+    artifacts: str = ""  # a folder, relative to the run directory
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """One planned execution of a command."""
+
+    id: str
+    benchmark: str
+    parameters: Mapping[str, str]  # as spelled in the config
+    repeat: int  # from 0
+    task: str
+    group: str  # the variants of one comparison that ran back to back share it
+    status: Status
+    reason: str = ""  # why it is not ok
+    node: str = ""  # where the counted attempt ran; with `each_node`, set even when missing
+    slot: int | None = None
+    values: Sequence[Value] = ()  # `seconds` first. Only `ok` and `no_metric` have any
+    attempts: Sequence[Attempt] = ()  # in order, failures that passed on retry included
+    counted: Attempt | None = None
+    log_tail: str = ""  # of the last attempt that failed
+    image: str = ""  # digest
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    parameter: str
+    baseline: str
+    followers: tuple[str, ...] = ()  # `cases` columns that change with the parameter
+    min_effect: float = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    name: str
+    parameters: tuple[str, ...] = ()
+    comparison: Comparison | None = None
+    scaling: tuple[str, ...] = ()  # the parameters that set MPI nodes and ranks per node
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    cpu: str = ""
+    cpu_count: int = 0
+    kernel: str = ""
+    gpu: str = ""  # model
+    gpu_driver: str = ""
+    runtime: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LogicSummary:
+    """One merged Tensile logic file."""
+
+    file: str
+    kernels: int
+    best: Sequence[tuple[tuple[int, ...], float, str]]  # size, efficiency and kernel name
+
+
+@dataclass(frozen=True, slots=True)
+class Collected:
+    name: str
+    benchmarks: Sequence[Benchmark]
+    measurements: Sequence[Measurement]  # in the config's order
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    each_node: bool = False
+    partial: bool = False  # jobs were still queued or running
+    faults: Mapping[str, str] = field(default_factory=dict)  # node -> why it could not measure
+    errors: Sequence[str] = ()  # failures that belong to no measurement; they give exit status 1
+    warnings: Sequence[str] = ()
+    logic: Sequence[LogicSummary] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
