@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.lab import Lab
+
+
+@pytest.fixture(scope="session")
+def lab():
+    with Lab() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = os.environ.get("CLUSTERBENCH_TEST_DATA")
+    if not folder:
+        pytest.skip("set CLUSTERBENCH_TEST_DATA to a folder of real Tensile and record files")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path_factory, monkeypatch):
+    """Keep tests away from the user's site file and remembered runs, and boto3 away from the cloud."""
+    home = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.get_closest_marker("cluster") and "test_data" not in item.fixturenames:
+        report.outcome, report.longrepr = "failed", f"a cluster test may not skip: {report.longrepr}"
+    return report

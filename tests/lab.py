@@ -1,0 +1,92 @@
+"""A real Slurm cluster on this machine, through scripts/lab."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+UID = 4242
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting after {seconds} s"
+        time.sleep(0.1)
+    return value
+
+
+class Lab:
+    """Each `number` has its own folder and network, so labs can run side by side."""
+
+    def __init__(self, number=0, **settings):
+        network, _, last = os.environ.get("LAB_NET", "10.213.0").rpartition(".")
+        number += 2 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+        self.network = f"{network}.{int(last) + number}"
+        self.directory = Path(f"{os.environ.get('LAB_DIR', '/tmp/clusterbench-lab')}{number}")
+        self.shared = self.directory / "shared"
+        self.ssh_config = self.directory / "conf/ssh_config"
+        self.docker_host = f"unix://{self.directory}/sockets/docker.sock"
+        self.environment = {
+            **os.environ,
+            **{f"LAB_{name.upper()}": str(value) for name, value in settings.items()},
+            "LAB_DIR": str(self.directory),
+            "LAB_NET": self.network,
+        }
+
+    def __enter__(self):
+        self.control("down")
+        self.control("up")
+        # The lab's user may not be able to read the checkout.
+        for folder in ("clusterbench", "configs", "docker"):
+            shutil.copytree(ROOT / folder, self.shared / "source" / folder)
+        return self
+
+    def __exit__(self, *_):
+        self.control("down")
+
+    def control(self, *arguments):
+        subprocess.run([ROOT / "scripts/lab", *arguments], env=self.environment, check=True)
+
+    def folder(self):
+        """A new folder on the shared file system that belongs to the lab's user."""
+        path = Path(tempfile.mkdtemp(dir=self.shared))
+        path.chmod(0o755)
+        os.chown(path, UID, UID)
+        return path
+
+    def start(self, *argv, host="login", cwd=None, env=None, root=False):
+        variables = {"PYTHONPATH": self.shared / "source", **(env or {})}
+        command = ["env", *(f"{name}={value}" for name, value in variables.items()), *map(str, argv)]
+        return subprocess.Popen(
+            [ROOT / "scripts/lab", "root" if root else "run", host, *command],
+            env=self.environment,
+            cwd=cwd or self.shared,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, *argv, status=0, **options):
+        """Run a program as the lab's user, check its exit status (unless None), and return all that it printed."""
+        process = self.start(*argv, **options)
+        output = process.communicate()[0]
+        assert status in (None, process.returncode), f"{shlex.join(map(str, argv))}: {process.returncode}\n{output}"
+        return output
+
+    def clusterbench(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "clusterbench", *arguments, **options)
+
+    def queue(self, fields="%i", *options):
+        return self.run("squeue", "--noheader", "--array", f"--format={fields}", *options).splitlines()
+
+    def drain_queue(self):
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not self.run("sh", "-c", "scancel --me; squeue --noheader"), 30)
