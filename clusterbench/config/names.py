@@ -1,0 +1,17 @@
+"""What a parameter or metric may be called."""
+
+import re
+
+# The columns of the result files.
+RESERVED = frozenset({
+    "benchmark", "repeat", "node", "slot", "status", "seconds", "reason", "metric", "value", "unit",
+    "samples", "median", "low", "high", "spread", "change", "verdict", "pairs",
+})  # fmt: skip
+
+
+def name_problem(name: str, kind: str) -> str | None:
+    if name in RESERVED:
+        return f"the {kind} '{name}' is named like a result column; call it something else, such as '{name}_1'"
+    if not re.fullmatch(r"[^\W\d][\w-]*", name):
+        return f"'{name}' cannot name a {kind}; start with a letter, and use only letters, digits, _ and -"
+    return None
