@@ -9,9 +9,14 @@ from dataclasses import dataclass
 class Dataset:
     folder: str  # relative to the run directory, or absolute
     digest: str  # of its content
-    files: int  # named file_000000.<format> and so on
+    files: int  # named by `file_name`
+    file_bytes: int  # of each
     format: str
     mode: str  # pipe or file
-    channel: str
+    channels: list[str]  # each carries the whole dataset
     epochs: int
     hyperparameters: dict[str, str]
+
+
+def file_name(number: int, record_format: str) -> str:
+    return f"file_{number:06}.{record_format}"

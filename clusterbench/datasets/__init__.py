@@ -1,0 +1,1 @@
+"""Record formats, synthetic datasets and the input benchmarks."""

@@ -1,0 +1,68 @@
+"""Read a dataset back, and say where it differs from what was written."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from clusterbench.datasets.build import DATA_FILE, generated
+from clusterbench.datasets.manifest import Manifest, checksum, read_manifest
+from clusterbench.datasets.stores import BLOCK_BYTES, Store, explained
+from clusterbench.datasets.transfer import Transfer
+from clusterbench.errors import ClusterbenchError
+from clusterbench.progress import SILENT, Progress
+
+FAULTS_SHOWN = 10
+
+
+def verify(store: Store, progress: Progress = SILENT) -> Manifest:
+    """The manifest of a sound dataset. Any other is an error that lists its faults."""
+    with explained(store):
+        sizes = store.sizes()
+        manifest = read_manifest(store, sizes)
+        if not manifest:
+            raise no_dataset(store, bool(sizes))
+        shape, names = manifest.shape, manifest.shape.file_names()
+        faults = manifest.faults(sizes)
+        whole = [(number // shape.copies, name) for number, name in enumerate(names) if name not in faults]
+        transfer = Transfer("Verifying", len(whole) * shape.file_bytes, store.calls_at_once, progress)
+
+        def check(file: tuple[int, str]) -> None:
+            distinct, name = file
+            if checksum(transfer.counted(store.read(name))) != manifest.checksums[distinct]:
+                located = len(faults) < FAULTS_SHOWN and _locate(manifest, distinct, store.read(name))
+                faults[name] = located or "fails its checksum"
+
+        transfer.each(check, whole)
+        transfer.finish()
+    faults |= {name: "is not in the manifest" for name in sizes.keys() - names if DATA_FILE.fullmatch(name)}
+    if faults:
+        lines = [f"{store.location}/{name}: {faults[name]}" for name in sorted(faults)[:FAULTS_SHOWN]]
+        summary = f"{store.location}: faults in {len(faults):,} of {len(names):,} files; delete those and build again"
+        raise ClusterbenchError("\n".join([*lines, summary]))
+    return manifest
+
+
+def no_dataset(store: Store, has_files: bool) -> ClusterbenchError:
+    fault = "the dataset is incomplete, as it has no manifest" if has_files else "there is no dataset here"
+    return ClusterbenchError(f"{store.location}: {fault}; check the name, or run `clusterbench dataset build`")
+
+
+def _locate(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -> str | None:
+    """The first wrong byte, found by making the file again."""
+    if checksum(generated(manifest.shape, distinct)) != manifest.checksums[distinct]:
+        return None  # another numpy may draw other numbers from the seed
+    pairs = zip_longest(_even(generated(manifest.shape, distinct)), _even(blocks), fillvalue=b"")
+    for number, (right, found) in enumerate(pairs):
+        if right != found:
+            within = next(index for index, (a, b) in enumerate(zip_longest(right, found)) if a != b)
+            return f"is corrupt at byte {number * BLOCK_BYTES + within}"
+    return None
+
+
+def _even(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    held = bytearray()
+    for block in blocks:
+        held += block
+        while len(held) >= BLOCK_BYTES:
+            yield bytes(held[:BLOCK_BYTES])
+            del held[:BLOCK_BYTES]
+    yield bytes(held)
