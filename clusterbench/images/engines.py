@@ -1,0 +1,20 @@
+"""Choose the engine: Docker where it answers, else Podman."""
+
+import shutil
+
+from clusterbench.errors import ClusterbenchError
+from clusterbench.images.engine import Engine
+from clusterbench.images.podman_engine import Podman
+from clusterbench.progress import Progress
+
+
+def connect(progress: Progress) -> Engine:
+    from clusterbench.images.docker_engine import Docker  # the SDK is slow to import
+
+    try:
+        return Docker()
+    except ClusterbenchError:
+        if not shutil.which("podman"):
+            raise
+    progress.say("Using Podman for the image, since no Docker engine can be reached")
+    return Podman()

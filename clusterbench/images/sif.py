@@ -1,0 +1,40 @@
+"""Apptainer's image files."""
+
+import hashlib
+import struct
+from pathlib import Path
+
+from clusterbench.errors import UsageError
+from clusterbench.images.identity import uname_spelling
+from clusterbench.images.streams import counted, read_chunks
+from clusterbench.node.image import Image
+from clusterbench.progress import Progress
+
+_MAGIC = b"SIF_MAGIC\0"
+_HEADER = struct.Struct("<32x10s3x2sx16x48xqq")  # magic, architecture, and the offset and size of the data
+_ARCHITECTURES = ("386", "amd64", "arm", "arm64", "ppc64", "ppc64le", "mips", "mipsle", "mips64", "mips64le", "s390x")
+_BY_CODE = {b"%02d" % code: name for code, name in enumerate((*_ARCHITECTURES, "riscv64"), start=1)}
+
+
+def is_sif(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return path.suffix == ".sif" or file.read(42).endswith(_MAGIC)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; give a .sif file or a `docker save` archive") from error
+
+
+def describe(path: Path, progress: Progress) -> Image:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        magic, code, data_offset, data_size = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
+        if magic != _MAGIC:
+            raise UsageError(f"{path}: this is not a SIF file; make one with `apptainer build`")
+        if size < max(_HEADER.size, data_offset + data_size):
+            raise UsageError(f"{path}: the file is cut short; copy or build it again")
+        file.seek(0)
+        digest = hashlib.sha256()
+        for chunk in counted(read_chunks(file), progress, f"Reading {path.name}", size):
+            digest.update(chunk)
+    architecture = uname_spelling(_BY_CODE.get(code, ""))
+    return Image(digest.hexdigest(), "", architecture, entry_point=["/.singularity.d/runscript"])

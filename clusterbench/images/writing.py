@@ -1,0 +1,151 @@
+"""Write an image's file: under its final name only once it is whole, checked and on disk."""
+
+import errno
+import gzip
+import hashlib
+import os
+import secrets
+import socket
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, cast
+
+from clusterbench.errors import ClusterbenchError
+from clusterbench.images import identity
+from clusterbench.images.contents import BadArchive, Contents, damaged
+from clusterbench.images.streams import ForwardFile
+from clusterbench.node.image import Image
+
+
+class _HashingFile:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.digest = hashlib.sha256()
+
+    def write(self, data: bytes) -> int:
+        self.digest.update(data)
+        return self._file.write(data)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+
+def compress(tar: Iterator[bytes], target: Path, image: Image, *, small: bool, hash_layers: bool) -> str:
+    """Gzip the tar, checking on the way that it holds the image. Returns the file's checksum."""
+    with _published(target) as file, _small_gzip(file) if small else _fast_gzip(file) as compressor:
+        passing = _tee(tar, compressor)
+        try:
+            with tarfile.TarFile(fileobj=cast(IO[bytes], ForwardFile(passing))) as members:
+                contents = Contents(members, hash_layers=hash_layers)
+        except (BadArchive, tarfile.TarError) as error:
+            problem = error if isinstance(error, BadArchive) else damaged(error)
+            raise ClusterbenchError(f"{image.source}: {problem}") from error
+        for _ in passing:
+            pass
+        _check_unchanged(image, identity.describe(contents.config).digest)
+    return file.digest.hexdigest()
+
+
+def copy(chunks: Iterator[bytes], target: Path, image: Image) -> str:
+    """For an image whose digest is its file's checksum."""
+    with _published(target) as file:
+        for chunk in chunks:
+            file.write(chunk)
+        _check_unchanged(image, file.digest.hexdigest())
+    return image.digest
+
+
+def file_error(error: OSError, place: str) -> ClusterbenchError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        remedy = "free some space or quota there and in TMPDIR, then deploy again"
+    else:
+        remedy = "check the path and its permissions"
+    return ClusterbenchError(f"{error.filename or place}: {error.strerror or error}; {remedy}")
+
+
+def _check_unchanged(image: Image, digest: str) -> None:
+    if digest != image.digest:
+        raise ClusterbenchError(f"{image.source}: the image changed while it was exported; deploy again")
+
+
+def _tee(chunks: Iterator[bytes], file: IO[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        file.write(chunk)  # always immutable: mgzip compresses later, without a copy
+        yield chunk
+
+
+def _fast_gzip(file: Any) -> Any:
+    from isal import igzip
+
+    return igzip.IGzipFile(fileobj=file, mode="wb", compresslevel=2, mtime=0)  # type: ignore[no-untyped-call]
+
+
+def _small_gzip(file: Any) -> Any:
+    try:
+        from mgzip import MultiGzipFile
+    except ImportError:  # it imports private names of gzip, which a newer Python may lack
+        return gzip.GzipFile(fileobj=file, mode="wb", compresslevel=6, mtime=0)
+    # Its defaults, a block of 100 MB for each CPU, would exhaust a login node.
+    threads = min(8, os.cpu_count() or 1)
+    return MultiGzipFile(fileobj=file, mode="wb", compresslevel=6, mtime=0, thread=threads, blocksize=2 << 20)
+
+
+@contextmanager
+def _published(target: Path) -> Iterator[_HashingFile]:
+    """A file that becomes `target`, with a checksum file beside it, unless the block fails."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned_drafts(target.parent)
+    checksum = target.with_name(f"{target.name}.sha256")
+    draft, checksum_draft = _new_draft(target.parent), _new_draft(target.parent)
+    try:
+        with _synced(draft) as file:
+            hashing = _HashingFile(file)
+            yield hashing
+        with _synced(checksum_draft) as file:
+            file.write(f"{hashing.digest.hexdigest()}  {target.name}\n".encode())
+        checksum.unlink(missing_ok=True)
+        draft.replace(target)
+        checksum_draft.replace(checksum)
+        _sync_folder(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+        checksum_draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _synced(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every file system can
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _new_draft(folder: Path) -> Path:
+    return folder / f".{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(4)}.draft"
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Spare those whose writer is seen to be alive. One on another machine would fail, and publish nothing."""
+    for draft in folder.glob(".*.*.*.draft"):
+        host, process, *_ = draft.name[1:].rsplit(".", 3)
+        if not (host == socket.gethostname() and _is_alive(process)):
+            draft.unlink(missing_ok=True)
+
+
+def _is_alive(process: str) -> bool:
+    try:
+        os.kill(int(process), 0)
+    except (OSError, ValueError):
+        return False
+    return True
