@@ -1,0 +1,1 @@
+"""Summaries, comparisons and slow nodes: pure functions of what a run measured."""

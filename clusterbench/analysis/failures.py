@@ -1,0 +1,61 @@
+"""Failures grouped by cause, those that passed on retry included, and the nodes that they point at."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clusterbench.workloads.collected import Collected, Measurement
+
+
+class Failure(NamedTuple):
+    status: str
+    reason: str
+    measurements: list[Measurement]
+    nodes: set[str]
+
+    @property
+    def example(self) -> Measurement:
+        return next((each for each in self.measurements if each.log_tail), self.measurements[0])
+
+
+def failures(collected: Collected) -> list[Failure]:
+    return _by_cause(
+        (each.status, each.reason, each, each.node) for each in collected.measurements if each.status != "ok"
+    )
+
+
+def retried(collected: Collected) -> list[Failure]:
+    """The attempts that failed or were cut short before their measurement passed."""
+    return _by_cause(
+        (attempt.status, attempt.reason, each, attempt.node)
+        for each in collected.measurements
+        if each.status in ("ok", "no_metric") and len(each.attempts) > 1
+        for attempt in each.attempts
+        if attempt.status not in ("ok", "no_metric")
+    )
+
+
+def broken_nodes(collected: Collected, passed_on_retry: list[Failure]) -> set[str]:
+    """Those with a fault, and those where nothing passed although the same work passed elsewhere."""
+    accused = {node for failure in passed_on_retry if failure.status != "interrupted" for node in failure.nodes}
+    if accused:
+        accused -= {
+            attempt.node
+            for each in collected.measurements
+            for attempt in each.attempts
+            if attempt.status in ("ok", "no_metric")
+        }
+    return accused | set(collected.faults)
+
+
+def _by_cause(cases: Iterable[tuple[str, str, Measurement, str]]) -> list[Failure]:
+    groups: dict[tuple[str, str, str], Failure] = {}
+    for status, reason, measurement, node in cases:
+        # One exit status can have many causes; the log's last line tells them apart.
+        last_line = re.sub(r"\d+", "0", measurement.log_tail.rstrip().rpartition("\n")[2])
+        group = groups.setdefault((status, reason, last_line), Failure(status, reason, [], set()))
+        if not group.measurements or group.measurements[-1] is not measurement:
+            group.measurements.append(measurement)
+        if node:
+            group.nodes.add(node)
+    return sorted(groups.values(), key=lambda group: (group.status == "missing", -len(group.measurements)))

@@ -1,0 +1,146 @@
+"""All that can be said about one run, down to a sentence and an exit status."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from clusterbench.analysis.comparisons import Change, FailOn, comparison_verdict, comparison_warnings, pair_up
+from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried
+from clusterbench.analysis.node_scores import Score, hardware, score_nodes
+from clusterbench.analysis.nodes import NodeVerdict, judge_nodes, node_verdict, node_warnings
+from clusterbench.analysis.scaling import Scaling, scaling_studies
+from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise
+from clusterbench.analysis.wording import counted, hostlist, natural, some
+from clusterbench.workloads.collected import Collected
+
+STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
+
+
+@dataclass(frozen=True)
+class Findings:
+    collected: Collected
+    fail_on: FailOn
+    summaries: Sequence[Summary]
+    missed_limits: Sequence[MissedLimit]
+    comparisons: Sequence[Change]
+    scores: Sequence[Score]
+    nodes: Sequence[NodeVerdict]
+    scaling: Sequence[Scaling]
+    failures: Sequence[Failure]
+    retried: Sequence[Failure]
+    suspects: Sequence[str]  # nodes to exclude
+    warnings: Sequence[str]
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures or self.collected.errors:
+            return 1
+        regressed = any(change.fails(self.fail_on) for change in self.comparisons)
+        return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(_sentences(self))
+
+
+def analyse(collected: Collected, fail_on: FailOn = "worse") -> Findings:
+    series = gather(collected.measurements)
+    summaries = [summarise(each, collected.each_node) for each in series]
+    limits = missed_limits(series)
+    comparisons = _compare(collected, series)
+    scores = score_nodes(series, collected.nodes) if collected.each_node else []
+    nodes = judge_nodes(collected, scores, limits) if collected.each_node else []
+    scaling = scaling_studies(collected.benchmarks, summaries)
+    passed_on_retry = retried(collected)
+    suspects = broken_nodes(collected, passed_on_retry) | {each.node for each in nodes if each.suspect}
+    warnings = [
+        *collected.warnings,
+        *comparison_warnings(comparisons, paired=True),
+        *(node_warnings(collected, scores, nodes) if nodes else ()),
+        *_mixed_hardware(collected),
+        *_moving_problem(scaling),
+    ]
+    return Findings(
+        collected=collected,
+        fail_on=fail_on,
+        summaries=summaries,
+        missed_limits=limits,
+        comparisons=comparisons,
+        scores=scores,
+        nodes=nodes,
+        scaling=scaling,
+        failures=failures(collected),
+        retried=passed_on_retry,
+        suspects=sorted(suspects, key=natural),
+        warnings=list(dict.fromkeys(warnings)),
+    )
+
+
+def shortfall(collected: Collected) -> str:
+    """What is not ok, as in `2 failed, 1 missing`."""
+    tally: Counter[str] = Counter(each.status for each in collected.measurements)
+    return ", ".join(f"{tally[status]:,} {words}" for status, words in STATUS_WORDS.items() if tally[status])
+
+
+def _compare(collected: Collected, series: Sequence[Series]) -> list[Change]:
+    if not (matches := pair_up(collected.benchmarks, series)):
+        return []
+    from clusterbench.analysis.verdicts import judge  # scipy takes longer to import than a small run takes
+
+    return judge(matches, paired=True)
+
+
+def _mixed_hardware(collected: Collected) -> Iterator[str]:
+    used = {each.node for each in collected.measurements if each.values}
+    kinds = sorted({hardware(node) for name, node in collected.nodes.items() if name in used})
+    if len(kinds) > 1:
+        advice = (
+            "nodes are compared with their like, but the summary pools them all"
+            if collected.each_node
+            else "a difference between points may be one between nodes; choose like nodes with `slurm.nodelist`"
+        )
+        yield f"the run mixes {len(kinds)} kinds of hardware ({some([f'[{kind}]' for kind in kinds])}): {advice}"
+
+
+def _moving_problem(scaling: Sequence[Scaling]) -> Iterator[str]:
+    for study in scaling:
+        if study.followers:
+            yield (
+                f"{study.steps[0].summary.series.benchmark}: {some(study.followers)} changed with the ranks; "
+                "if the work grew too, read speed-up and efficiency from a rate, not from a time"
+            )
+
+
+def _sentences(findings: Findings) -> Iterator[str]:
+    collected = findings.collected
+    total = len(collected.measurements)
+    noun = "task" if collected.logic else "measurement"
+    if collected.partial:
+        yield "Partial results: the run is still in progress."
+    if findings.failures:
+        passed = total - sum(len(failure.measurements) for failure in findings.failures)
+        yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."
+    if collected.errors:
+        yield f"{counted(len(collected.errors), 'error')} left the results incomplete."
+    if findings.comparisons:
+        yield comparison_verdict(findings.comparisons)
+    if findings.nodes:
+        yield node_verdict(findings.nodes)
+    if limits := findings.missed_limits:
+        first = "" if len(limits) == 1 else ", the first"
+        yield f"{counted(len(limits), 'limit')} missed{first}: {limits[0].series.title}, where {limits[0].text}."
+    if findings.exit_status == 0 and not (findings.comparisons or findings.nodes):
+        limited = any(
+            each.series.metric.min is not None or each.series.metric.max is not None for each in findings.summaries
+        )
+        whole = f"The one {noun}" if total == 1 else f"All {total:,} {noun}s"
+        yield f"{whole} succeeded{', within the limits' if limited else ''}." if total else "Nothing was measured."
+    if collected.logic:
+        sizes = sum(len(output.best) for output in collected.logic)
+        yield f"Merged {counted(sizes, 'size')} into {counted(len(collected.logic), 'logic file')}."
+    if findings.retried:
+        again = len({id(each) for failure in findings.retried for each in failure.measurements})
+        yield f"{again:,} passed only on retry."
+    if findings.suspects and not findings.nodes:
+        yield f"Could not measure on {hostlist(findings.suspects)}."

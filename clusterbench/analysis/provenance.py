@@ -1,0 +1,49 @@
+"""What a run's numbers depend on besides the benchmark, and how that differs between two runs."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from clusterbench.analysis.wording import hostlist, some
+from clusterbench.workloads.collected import Collected
+
+NODE_FACTS = {
+    "cpu": "CPU",
+    "cpu_count": "CPU count",
+    "gpu": "GPU",
+    "gpu_driver": "GPU driver",
+    "kernel": "kernel",
+    "runtime": "runtime",
+}
+
+
+class Difference(NamedTuple):
+    what: str
+    base: str
+    new: str
+
+
+def differences(base: Collected, new: Collected) -> Iterator[Difference]:
+    before, after = _facts(base), _facts(new)
+    for what in {**before, **after}:
+        if before.get(what, "") != after.get(what, ""):
+            yield Difference(what, before.get(what) or "none", after.get(what) or "none")
+
+
+def _facts(run: Collected) -> dict[str, str]:
+    used = {each.node for each in run.measurements if each.values}
+    facts = {"benchmarks": some([each.name for each in run.benchmarks], 20), "nodes": hostlist(used)}
+    for field, what in NODE_FACTS.items():
+        values = {getattr(node, field) for name, node in run.nodes.items() if name in used}
+        facts[what] = "; ".join(sorted(str(value) for value in values if value))
+    facts["image"] = "; ".join(sorted({each.image for each in run.measurements if each.image}))
+    settings = {key: value for key, value in run.provenance.items() if key in ("version", "backend", "config")}
+    return facts | dict(flatten(settings))
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        elif value not in (None, "", [], ()):
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

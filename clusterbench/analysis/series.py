@@ -1,0 +1,60 @@
+"""Measurements regrouped by what was measured: one series for each point, table row and metric."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from clusterbench.analysis.wording import labelled
+from clusterbench.workloads.collected import SECONDS, Labels, Measurement, Metric
+
+
+@dataclass(slots=True, eq=False)
+class Series:
+    benchmark: str
+    parameters: Mapping[str, str]
+    row: Labels
+    metric: Metric
+    planned: int  # measurements of the point, with a value or without
+    values: list[float]
+    sources: list[Measurement]  # of each value
+
+    @property
+    def labels(self) -> Labels:
+        """The parameters, and the table's groups that act as such."""
+        return (*self.parameters.items(), *self.row)
+
+    @property
+    def title(self) -> str:
+        return f"{self.metric.name} of {self.benchmark} {labelled(self.labels)}".strip()
+
+    def samples(self) -> Iterator[tuple[Measurement, float]]:
+        return zip(self.sources, self.values, strict=True)
+
+
+def decides(metric: Metric) -> bool:
+    """Whether a change in this metric can fail the run."""
+    return metric.gates and metric.better is not None
+
+
+def gather(measurements: Iterable[Measurement]) -> list[Series]:
+    """Every series, in the config's order. A point without any value keeps an empty one, so that it stays in sight."""
+    points: dict[tuple[str, ...], list[Measurement]] = defaultdict(list)
+    for measurement in measurements:
+        points[measurement.benchmark, *measurement.parameters, *measurement.parameters.values()].append(measurement)
+    return [series for point in points.values() for series in _of_point(point)]
+
+
+def _of_point(point: list[Measurement]) -> Iterable[Series]:
+    benchmark, parameters = point[0].benchmark, point[0].parameters
+    found: dict[tuple[str, Labels], Series] = {}
+    for measurement in point:
+        for metric, value, row in measurement.values:
+            series = found.get((metric.name, row))
+            if series is None:
+                found[metric.name, row] = Series(benchmark, parameters, row, metric, len(point), [value], [measurement])
+            elif series.sources[-1] is measurement:
+                series.values[-1] = value  # A row printed twice by one process is still one sample.
+            else:
+                series.values.append(value)
+                series.sources.append(measurement)
+    return found.values() or [Series(benchmark, parameters, (), SECONDS, len(point), [], [])]

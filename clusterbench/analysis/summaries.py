@@ -1,0 +1,104 @@
+"""The median of each series with its exact rank interval, and the limits that it misses."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from statistics import median
+from typing import NamedTuple
+
+from clusterbench.analysis.power import ALPHA, repeats_needed
+from clusterbench.analysis.series import Series
+from clusterbench.analysis.wording import number, quantity
+from clusterbench.workloads.collected import Measurement
+
+SAMPLES_NEEDED = repeats_needed(1)
+INTERVAL = "95% interval"
+RANGE = f"range; {SAMPLES_NEEDED} samples needed"
+NODE_INTERVAL = "95% interval over nodes"
+NODE_RANGE = f"range; {SAMPLES_NEEDED} nodes needed"
+
+
+class Summary(NamedTuple):
+    series: Series
+    median: float | None
+    low: float | None
+    high: float | None
+    kind: str  # what low and high are
+    spread: float | None  # standard deviation over mean
+
+    @property
+    def is_range(self) -> bool:
+        return self.kind in (RANGE, NODE_RANGE)
+
+
+class MissedLimit(NamedTuple):
+    series: Series
+    misses: list[tuple[Measurement, float]]  # the worst first
+
+    @property
+    def text(self) -> str:
+        return self.describe(self.misses[0][1])
+
+    def describe(self, value: float) -> str:
+        metric = self.series.metric
+        below = metric.min is not None and value < metric.min
+        side, limit = ("below the minimum", metric.min) if below else ("above the maximum", metric.max)
+        shown = repr(value) if number(value) == number(limit) else number(value)
+        return f"{shown} is {side} of {quantity(limit, metric.unit)}"
+
+
+def summarise(series: Series, each_node: bool = False) -> Summary:
+    values = series.values
+    if len(values) < 2:
+        only = values[0] if values else None
+        return Summary(series, only, only, only, RANGE if values else "", None)
+    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
+    by_node = _node_medians(series) if each_node else []
+    ordered, interval, too_few = (
+        (sorted(by_node), NODE_INTERVAL, NODE_RANGE) if len(by_node) > 1 else (sorted(values), INTERVAL, RANGE)
+    )
+    if rank := interval_rank(len(ordered)):
+        return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], interval, _spread(values))
+    return Summary(series, median(ordered), min(values), max(values), too_few, _spread(values))
+
+
+@cache
+def interval_rank(samples: int) -> int:
+    """The largest k for which the k-th values from either end hold the median 95% of the time; 0 if there is none."""
+    whole = math.lgamma(samples + 1) - samples * math.log(2)
+    rank, tail = -1, 0.0
+    while 2 * tail <= ALPHA:
+        rank += 1
+        tail += math.exp(whole - math.lgamma(rank + 1) - math.lgamma(samples - rank + 1))
+    return rank
+
+
+def missed_limits(all_series: Iterable[Series]) -> list[MissedLimit]:
+    """Limits hold for every value: a median would hide the one node or repeat that misses them."""
+    missed = []
+    for series in all_series:
+        metric = series.metric
+        if metric.min is None and metric.max is None:
+            continue
+        low = -math.inf if metric.min is None else metric.min
+        high = math.inf if metric.max is None else metric.max
+        if misses := [sample for sample in series.samples() if not low <= sample[1] <= high]:
+            missed.append(MissedLimit(series, sorted(misses, key=lambda miss: min(miss[1] - low, high - miss[1]))))
+    return missed
+
+
+def _node_medians(series: Series) -> list[float]:
+    by_node = defaultdict(list)
+    for measurement, value in series.samples():
+        by_node[measurement.node].append(value)
+    return [median(values) for values in by_node.values()]
+
+
+def _spread(values: list[float]) -> float | None:
+    if min(values) == max(values):
+        return 0.0
+    if min(values) < 0 < max(values):
+        return None  # The mean may lie anywhere near zero, so a share of it says nothing.
+    mean = sum(value / len(values) for value in values)
+    return math.sqrt(sum((value / mean - 1) ** 2 for value in values) / (len(values) - 1)) if mean else None

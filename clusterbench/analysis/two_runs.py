@@ -1,0 +1,116 @@
+"""One run against another: the same verdicts, unpaired, and all else that differed between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from clusterbench.analysis.comparisons import Change, FailOn, Match, comparison_verdict, comparison_warnings
+from clusterbench.analysis.findings import shortfall
+from clusterbench.analysis.provenance import Difference, differences
+from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.verdicts import judge
+from clusterbench.analysis.wording import counted, hostlist
+from clusterbench.workloads.collected import Collected, Labels
+
+DEFAULT_MIN_EFFECT = 0.02
+CONFOUNDED = "nodes are confounded with the change"
+
+
+@dataclass(frozen=True)
+class Contrast:
+    base: Collected
+    new: Collected
+    fail_on: FailOn
+    comparisons: Sequence[Change]
+    only_base: Sequence[Series]
+    only_new: Sequence[Series]
+    differences: Sequence[Difference]
+    confounded: bool  # the nodes changed too
+    warnings: Sequence[str]
+
+    @property
+    def exit_status(self) -> int:
+        if _gaps(self.base) or _gaps(self.new) or not self.comparisons:
+            return 1
+        return 3 if any(change.fails(self.fail_on) for change in self.comparisons) else 0
+
+    @property
+    def verdict(self) -> str:
+        runs = {"BASE": self.base, "NEW": self.new}
+        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := _gaps(run))]
+        nothing = "Nothing to compare: the runs share no point and metric."
+        sentences.append(comparison_verdict(self.comparisons) if self.comparisons else nothing)
+        if self.confounded:
+            sentences.append("The nodes differ too, and may be the cause or hide one.")
+        if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
+            sentences.append(f"{counted(alone, 'result')} in only one run could not be compared.")
+        return " ".join(sentences)
+
+
+def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_effect: float | None = None) -> Contrast:
+    """`min_effect` defaults to the one in NEW's config."""
+    if min_effect is None:
+        min_effect = _configured_effect(new)
+    # A lone benchmark is named after its config, which may have been copied or renamed.
+    named = len(base.benchmarks) > 1 or len(new.benchmarks) > 1
+    before, after = _index(base, named), _index(new, named)
+    shared = [(before[key], series) for key, series in after.items() if key in before]
+    changes = judge([Match(now, "BASE", then.values, now.values, min_effect) for then, now in shared], paired=False)
+    confounding = list(_confounding(shared))
+    return Contrast(
+        base=base,
+        new=new,
+        fail_on=fail_on,
+        comparisons=changes,
+        only_base=[series for key, series in before.items() if key not in after],
+        only_new=[series for key, series in after.items() if key not in before],
+        differences=list(differences(base, new)),
+        confounded=bool(confounding),
+        warnings=[*confounding, *_reused(shared), *comparison_warnings(changes, paired=False)],
+    )
+
+
+def _configured_effect(run: Collected) -> float:
+    return next((each.comparison.min_effect for each in run.benchmarks if each.comparison), DEFAULT_MIN_EFFECT)
+
+
+def _index(run: Collected, named: bool) -> dict[tuple[str, Labels, str, str], Series]:
+    """Values in different units are not the same metric."""
+    return {
+        (
+            series.benchmark if named else "",
+            tuple(sorted(series.labels)),
+            series.metric.name,
+            series.metric.unit,
+        ): series
+        for series in gather(run.measurements)
+    }
+
+
+def _gaps(run: Collected) -> str:
+    errors = counted(len(run.errors), "error") if run.errors else ""
+    return ", ".join(filter(None, [shortfall(run), errors]))
+
+
+def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    nodes = [
+        ({each.node for each in then.sources}, {each.node for each in now.sources})
+        for then, now in shared
+        if then.values and now.values
+    ]
+    before, after = ({node for sides in nodes for node in sides[side]} for side in (0, 1))
+    advice = "run both on the same nodes, or pair the variants in one run with `compare:`"
+    if before != after:
+        yield f"{CONFOUNDED}: BASE ran on {hostlist(before)}, NEW on {hostlist(after)}; {advice}"
+    elif apart := sum(then.isdisjoint(now) for then, now in nodes):
+        yield f"{CONFOUNDED} in {counted(apart, 'comparison')} whose sides share no node; {advice}"
+
+
+def _reused(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    def executions(series: Series) -> set[tuple[str, float]]:
+        return {(each.id, each.counted.started) for each in series.sources if each.counted}
+
+    if reused := sum(not executions(then).isdisjoint(executions(now)) for then, now in shared):
+        yield (
+            f"in {counted(reused, 'comparison')} both runs hold the very same measurements, which cannot show a "
+            "change; deploy NEW with --fresh"
+        )

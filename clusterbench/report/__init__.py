@@ -1,0 +1,1 @@
+"""Findings as people and programs read them: terminal, CSV, JSON, Markdown and HTML."""

@@ -1,0 +1,58 @@
+"""report.md: short enough for a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from clusterbench.report.outline import Outline, Room, Section, Table
+
+ROOM = Room(rows=25, causes=5, log_lines=8)
+MOST_BYTES = 60_000  # GitHub refuses a comment of more than 65,536 characters.
+MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
+# The joiner keeps a name from mentioning someone, and an address from becoming a link.
+REPLACEMENTS = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&zwj;"})
+
+
+def markdown(outline: Outline) -> str:
+    blocks = [f"## {_escape(outline.title)}", f"**{_escape(outline.verdict)}**"]
+    if outline.exclude:
+        blocks.append(_fenced(f"--exclude={outline.exclude}"))
+    blocks.append(" · ".join(f"{name}: {_escape(fact)}" for name, fact in outline.facts))
+    blocks += (f"> Warning: {_escape(warning)}" for warning in outline.warnings)
+    blocks += (block for section in outline.sections for block in _blocks(section))
+    text = ""
+    for block in blocks:
+        if len(f"{text}{block}".encode()) > MOST_BYTES:
+            return f"{text}The rest is in report.html.\n"
+        text += f"{block}\n\n"
+    return text[:-1]
+
+
+def _blocks(section: Section) -> Iterator[str]:
+    yield f"### {section.title}"
+    if section.table and section.table.rows:
+        yield "\n".join(_table(section.table))
+        if section.table.left_out:
+            yield section.table.left_out
+    for title, details, log in section.excerpts:
+        yield "  \n".join([f"**{_escape(title.strip())}**", *map(_escape, details)])
+        if log:
+            yield _fenced(log)
+    yield from map(_escape, section.notes)
+    if section.method:
+        yield f"<sub>{section.method}</sub>"
+
+
+def _table(table: Table) -> Iterator[str]:
+    yield f"| {' | '.join(_escape(column.title) for column in table.columns)} |"
+    yield f"|{'|'.join('--:' if column.kind == 'number' else '---' for column in table.columns)}|"
+    for row in table.rows:
+        yield f"| {' | '.join(map(_escape, row))} |"
+
+
+def _escape(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", text).translate(REPLACEMENTS).replace("://", ":&zwj;//")
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

@@ -1,0 +1,203 @@
+"""Which sections a report has, in what order, and what each says about its method."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from clusterbench.analysis.comparisons import Change
+from clusterbench.analysis.failures import Failure
+from clusterbench.analysis.findings import STATUS_WORDS, Findings
+from clusterbench.analysis.node_scores import FLOOR, ROBUST_LIMIT
+from clusterbench.analysis.provenance import NODE_FACTS, flatten
+from clusterbench.analysis.summaries import SAMPLES_NEEDED
+from clusterbench.analysis.wording import counted, hostlist, labelled, some
+from clusterbench.report import tables
+from clusterbench.report.outline import Column, Excerpt, Outline, Room, Section, Tone, last_lines, printable
+from clusterbench.workloads.collected import Collected
+
+if TYPE_CHECKING:
+    from clusterbench.analysis.two_runs import Contrast
+
+COMPARISON, NODES, SCALING, SUMMARY = "Comparison", "Nodes", "Scaling", "Summary"
+LOGIC, TIMELINE = "Library logic", "Timeline"
+MOST_WARNINGS = 20
+
+
+def run_outline(findings: Findings, room: Room) -> Outline:
+    collected = findings.collected
+    unsure = collected.partial or _undecided(findings.comparisons) or bool(findings.suspects)
+    return Outline(
+        title=printable(collected.name, 200),
+        verdict=printable(findings.verdict, 2000),
+        tone=_tone(findings.exit_status, unsure),
+        facts=list(_facts(collected)),
+        warnings=_lines(findings.warnings, MOST_WARNINGS, "warning"),
+        exclude=printable(hostlist(findings.suspects)),
+        sections=[*_results(findings, room), *_troubles(findings, room), *(_setting(collected) if room.full else ())],
+    )
+
+
+def contrast_outline(contrast: "Contrast", room: Room) -> Outline:
+    sections = []
+    if contrast.comparisons:
+        sections.append(_comparison(contrast.comparisons, len(contrast.new.benchmarks) > 1, False, room))
+    alone = [*(("BASE", each) for each in contrast.only_base), *(("NEW", each) for each in contrast.only_new)]
+    if alone:
+        sections.append(Section("In one run only", table=tables.series_table(alone, room)))
+    columns = [Column("what"), Column("BASE"), Column("NEW")]
+    differences = contrast.differences[: min(room.rows, 200)]
+    sections.append(
+        Section(
+            "What differed between the runs",
+            table=tables.table(columns, differences, len(contrast.differences), "comparison.json"),
+            notes=[]
+            if differences
+            else ["Nothing that was recorded: nodes, hardware, kernel, image and config match."],
+        )
+    )
+    runs = {"BASE": contrast.base, "NEW": contrast.new}
+    return Outline(
+        title=printable(" against ".join(dict.fromkeys([contrast.new.name, contrast.base.name])), 200),
+        verdict=printable(contrast.verdict, 2000),
+        tone=_tone(contrast.exit_status, contrast.confounded or _undecided(contrast.comparisons)),
+        facts=[(f"{side} {what}", fact) for side, run in runs.items() for what, fact in list(_facts(run))[:3]],
+        warnings=_lines(contrast.warnings, MOST_WARNINGS, "warning"),
+        sections=sections,
+    )
+
+
+def _tone(exit_status: int, unsure: bool) -> Tone:
+    return "bad" if exit_status else "unclear" if unsure else "good"
+
+
+def _undecided(changes: Sequence[Change]) -> bool:
+    gating = [change for change in changes if change.gates]
+    return any(change.verdict == "inconclusive" for change in gating) or bool(changes and not gating)
+
+
+def _lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
+    rest = [f"and {counted(len(lines) - most, f'more {noun}')}"] if len(lines) > most else []
+    return [*(printable(line, 2000) for line in lines[:most]), *rest]
+
+
+def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
+    attempts = [attempt for each in collected.measurements for attempt in each.attempts]
+    yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
+    if attempts:
+        start = min(attempt.started for attempt in attempts)
+        end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
+        yield "nodes", f"{len({attempt.node for attempt in attempts}):,}"
+        yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
+        yield (
+            "first to last",
+            f"{end - start:.1f} s" if end - start < 60 else str(timedelta(seconds=round(end - start))),
+        )
+
+
+def _results(findings: Findings, room: Room) -> Iterator[Section]:
+    collected = findings.collected
+    suite = len(collected.benchmarks) > 1
+    if findings.comparisons:
+        yield _comparison(findings.comparisons, suite, True, room)
+    if findings.nodes:
+        method = (
+            "Speed is a node's worst benchmark and slot beside the median of like hardware. It is slow when over "
+            f"{FLOOR:.0%} behind and at least {ROBUST_LIMIT} robust standard deviations out, or when it misses a limit."
+        )
+        yield Section(NODES, method, tables.node_table(findings, room))
+    if findings.missed_limits:
+        yield Section("Missed limits", table=tables.limit_table(findings.missed_limits, suite, room))
+    if findings.scaling:
+        method = (
+            "Speed-up is a ratio of medians, beside the fewest ranks measured. Efficiency is speed-up over the ideal."
+        )
+        yield Section(SCALING, method, tables.scaling_table(findings, suite, room))
+    if collected.logic:
+        yield Section(
+            LOGIC, "Efficiency is as Tensile reports it; higher is better.", tables.logic_table(collected, room)
+        )
+        if room.full:
+            yield Section("Best kernel by size", table=tables.size_table(collected, room))
+    elif room.full or not (findings.comparisons or findings.nodes or findings.scaling):
+        yield from _summary(findings, suite, room)
+
+
+def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Section:
+    design = (
+        "Each pair ran back to back in one slot, in random order. Wilcoxon signed-rank test"
+        if paired
+        else "The runs are separate, so whatever else differed between them is part of the change. Mann-Whitney U test"
+    )
+    effects = " or ".join(f"{effect * 100:g}%" for effect in sorted({change.match.min_effect for change in changes}))
+    method = (
+        f"{design}, with Benjamini-Hochberg correction at 5%. Better or worse needs significance and a change beyond "
+        f"{effects}; same needs the whole interval within that. The change is the Hodges-Lehmann estimate, "
+        "which can differ from the ratio of the two medians."
+    )
+    return Section(COMPARISON, method, tables.comparison_table(changes, suite, paired, room))
+
+
+def _summary(findings: Findings, suite: bool, room: Room) -> Iterator[Section]:
+    if not any(each.series.values for each in findings.summaries):
+        return
+    unit = "nodes" if findings.collected.each_node and len(findings.nodes) > 1 else "samples"
+    method = f"Medians with their exact 95% rank interval over {unit}. Spread is the standard deviation over the mean."
+    few = f"A 95% interval needs {SAMPLES_NEEDED} {unit}; with fewer, only the range is shown."
+    notes = [few] if any(each.is_range for each in findings.summaries) else []
+    yield Section(SUMMARY, method, tables.summary_table(findings.summaries, suite, room), notes=notes)
+
+
+def _troubles(findings: Findings, room: Room) -> Iterator[Section]:
+    collected = findings.collected
+    if collected.errors:
+        yield Section("Errors", notes=_lines(collected.errors, max(room.causes, 20), "error"))
+    if findings.failures:
+        yield _causes("Failures", findings.failures, room)
+    if findings.retried:
+        yield _causes("Passed on retry", findings.retried, room)
+    if collected.faults:
+        nodes = defaultdict(list)
+        for node, fault in collected.faults.items():
+            nodes[fault].append(node)
+        lines = [f"{hostlist(names)}: {fault}" for fault, names in nodes.items()]
+        yield Section("Node faults", notes=_lines(lines, room.causes, "fault"))
+
+
+def _causes(title: str, failures: Sequence[Failure], room: Room) -> Section:
+    rest = failures[room.causes :]
+    unseen = counted(sum(len(each.measurements) for each in rest), "more measurement")
+    elsewhere = f"; on {hostlist(nodes)}" if (nodes := {node for each in rest for node in each.nodes}) else ""
+    notes = [printable(f"{unseen} had other causes{elsewhere}. results.json has them all.")] if rest else []
+    return Section(title, excerpts=[_excerpt(failure, room) for failure in failures[: room.causes]], notes=notes)
+
+
+def _excerpt(failure: Failure, room: Room) -> Excerpt:
+    example = failure.example
+    what = STATUS_WORDS.get(failure.status, failure.status)
+    where = f" on {hostlist(failure.nodes)}" if failure.nodes else ""
+    why = f": {printable(failure.reason, 1000)}" if failure.reason else ""
+    points = dict.fromkeys(
+        f"{each.benchmark} {labelled(each.parameters.items())}".strip() for each in failure.measurements
+    )
+    details = [some([printable(point, 120) for point in list(points)[:3]] + [""] * (len(points) - 3))]
+    logs = [attempt.log for attempt in example.attempts if attempt.log and attempt.status != "ok"]
+    logs = logs or [attempt.log for attempt in example.attempts if attempt.log]
+    if logs:
+        details.append(f"log: {printable(logs[-1])}")
+    title = printable(f"{len(failure.measurements):,} {what}{where}{why}")
+    return Excerpt(title, details, last_lines(example.log_tail, room.log_lines))
+
+
+def _setting(collected: Collected) -> Iterator[Section]:
+    yield Section(TIMELINE)
+    alike = defaultdict(list)
+    for name, node in collected.nodes.items():
+        alike[tuple(str(getattr(node, field) or "") for field in NODE_FACTS)].append(name)
+    if alike:
+        rows = [[hostlist(names), *facts] for facts, names in list(alike.items())[:200]]
+        columns = [Column(title) for title in ("nodes", *NODE_FACTS.values())]
+        yield Section("Hardware", table=tables.table(columns, rows, len(alike), "results.json"))
+    if settings := list(flatten(collected.provenance)):
+        columns = [Column("setting"), Column("value")]
+        yield Section("Provenance", table=tables.table(columns, settings[:300], len(settings), "results.json"))

@@ -1,0 +1,190 @@
+"""The tables of a report, as text."""
+
+from collections.abc import Iterable, Sequence
+from heapq import nsmallest
+
+from clusterbench.analysis.comparisons import Change, by_concern
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.series import Series
+from clusterbench.analysis.summaries import MissedLimit, Summary
+from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
+from clusterbench.report.outline import Column, Room, Table, printable
+from clusterbench.workloads.collected import Collected
+
+MOST_PARAMETER_COLUMNS = 6
+
+
+def table(columns: Sequence[Column], rows: Iterable[Sequence[str]], total: int = 0, source: str = "") -> Table:
+    """Columns with nothing in them are dropped."""
+    cells = [[printable(cell, 300) for cell in row] for row in rows]
+    kept = [index for index in range(len(columns)) if any(row[index] for row in cells)]
+    left_out = f"{len(cells):,} of {counted(total, 'row')} shown" if total > len(cells) else ""
+    return Table(
+        [Column(printable(columns[index].title, 60), columns[index].kind) for index in kept],
+        [[row[index] for index in kept] for row in cells],
+        f"{left_out}; {source} has all." if left_out and source else left_out,
+    )
+
+
+def numbers(*titles: str) -> list[Column]:
+    return [Column(title, "number") for title in titles]
+
+
+class Naming:
+    """The columns that name a series: one for each parameter where the rows share them, else one for all."""
+
+    def __init__(self, shown: Sequence[Series], suite: bool) -> None:
+        self.suite = suite
+        self.names = list({name: None for series in shown for name, _ in series.labels})
+        shared = len({tuple(series.parameters) for series in shown}) == 1
+        self.apart = len(self.names) <= (MOST_PARAMETER_COLUMNS if shared else 2)
+        self.columns = [Column(title) for title in ("benchmark", *(self.names if self.apart else ["point"]), "metric")]
+
+    def cells(self, series: Series) -> list[str]:
+        labels = dict(series.labels)
+        point = [labels.get(name, "") for name in self.names] if self.apart else [labelled(series.labels)]
+        return [series.benchmark if self.suite else "", *point, series.metric.name]
+
+
+def between(low: str, high: str) -> str:
+    return f"{low} to {high}" if low and high else ""
+
+
+def summary_table(summaries: Sequence[Summary], suite: bool, room: Room) -> Table:
+    wanted = summaries
+    if not room.full or len(summaries) > room.rows:
+        wanted = [each for each in summaries if each.series.metric.gates] or summaries
+    shown = wanted[: room.rows]
+    naming = Naming([each.series for each in shown], suite)
+
+    def row(summary: Summary) -> list[str]:
+        series, samples = summary.series, len(summary.series.values)
+        ends = between(number(summary.low), number(summary.high)) if samples > 1 else ""
+        return [
+            *naming.cells(series),
+            number(summary.median) or "none",
+            series.metric.unit,
+            *(("", ends) if summary.is_range else (ends, "")),
+            "" if summary.spread is None else f"{summary.spread:.1%}",
+            f"{samples:,}" if samples == series.planned else f"{samples:,} of {series.planned:,}",
+        ]
+
+    columns = [
+        *naming.columns,
+        *numbers("median"),
+        Column("unit"),
+        *numbers("95% interval", "range", "spread", "samples"),
+    ]
+    return table(
+        columns, map(row, shown), len(summaries) if room.full or len(wanted) > len(shown) else 0, "summary.csv"
+    )
+
+
+def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Table:
+    wanted = changes
+    if not room.full:
+        wanted = [each for each in changes if each.series.metric.gates or each.changed] or changes
+    shown = nsmallest(room.rows, wanted, key=by_concern)
+    naming = Naming([each.series for each in shown], suite)
+    several_baselines = len({each.match.baseline for each in shown}) > 1
+
+    def row(each: Change) -> list[str]:
+        base, new = len(each.match.base), len(each.match.new)
+        return [
+            *naming.cells(each.series),
+            each.match.baseline if several_baselines else "",
+            *(number(each.base_median), number(each.new_median), each.series.metric.unit),
+            *(percent(each.change), between(percent(each.low), percent(each.high))),
+            f"{new:,}" if paired else f"{base:,}, {new:,}",
+            f"{each.adjusted_p:.2g}" if room.full and each.adjusted_p is not None else "",
+            each.word,
+            "; ".join(filter(None, [each.note, "" if each.gates or each.word == "changed" else "does not gate"])),
+        ]
+
+    baseline = "baseline" if several_baselines or not shown else shown[0].match.baseline
+    columns = [
+        *naming.columns,
+        Column("against"),
+        *numbers(baseline, "variant" if paired else "NEW"),
+        Column("unit"),
+        *numbers("change", "95% interval", "pairs" if paired else "samples", "adjusted p"),
+        Column("verdict", "verdict"),
+        Column("note"),
+    ]
+    return table(columns, map(row, shown), len(changes) if len(wanted) > len(shown) else 0, "comparison.csv")
+
+
+def limit_table(limits: Sequence[MissedLimit], suite: bool, room: Room) -> Table:
+    shown = limits[: room.rows]
+    naming = Naming([each.series for each in shown], suite)
+    rows = (
+        [
+            *naming.cells(each.series),
+            each.text,
+            f"{len(each.misses):,} of {len(each.series.values):,}",
+            hostlist(source.node for source, _ in each.misses),
+        ]
+        for each in shown
+    )
+    columns = [*naming.columns, Column("worst value"), *numbers("misses"), Column("on")]
+    return table(columns, rows, len(limits), "summary.csv")
+
+
+def node_table(findings: Findings, room: Room) -> Table:
+    rows = (
+        [
+            *(node, verdict, percent(worst.speed) if worst else ""),
+            f"{worst.deviations:+.1f}" if worst and worst.deviations is not None else "",
+            *(benchmark, "" if slot is None else str(slot), reason),
+        ]
+        for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes[: room.rows]
+    )
+    columns = [Column("node"), Column("verdict", "verdict"), *numbers("speed", "robust score")]
+    columns += [Column("worst benchmark"), *numbers("slot"), Column("reason")]
+    return table(columns, rows, len(findings.nodes), "nodes.csv")
+
+
+def scaling_table(findings: Findings, suite: bool, room: Room) -> Table:
+    steps = [step for study in findings.scaling for step in study.steps]
+    wanted = steps if room.full else [step for step in steps if step.summary.series.metric.gates] or steps
+    shown = sorted(wanted, key=lambda step: not step.summary.series.metric.gates)[: room.rows]
+    naming = Naming([step.summary.series for step in shown], suite)
+    rows = (
+        [
+            *naming.cells(step.summary.series),
+            *(number(step.summary.median), step.summary.series.metric.unit),
+            *(f"{step.speed_up:.2f}", f"{step.scale:g}", f"{step.efficiency:.0%}"),
+        ]
+        for step in shown
+    )
+    columns = [*naming.columns, *numbers("median"), Column("unit"), *numbers("speed-up", "ideal", "efficiency")]
+    return table(columns, rows, len(steps) if len(wanted) > len(shown) else 0, "scaling.csv")
+
+
+def logic_table(collected: Collected, room: Room) -> Table:
+    rows = (
+        [
+            *(output.file, f"{len(output.best):,}", f"{output.kernels:,}"),
+            number(max((efficiency for _, efficiency, _ in output.best), default=None)),
+        ]
+        for output in collected.logic[: room.rows]
+    )
+    columns = [Column("logic file"), *numbers("sizes", "kernels", "best efficiency")]
+    return table(columns, rows, len(collected.logic), "logic.csv")
+
+
+def size_table(collected: Collected, room: Room) -> Table:
+    share = max(room.rows // len(collected.logic), 1)
+    rows = (
+        [output.file if len(collected.logic) > 1 else "", " x ".join(map(str, size)), number(efficiency), kernel]
+        for output in collected.logic[: room.rows]
+        for size, efficiency, kernel in output.best[:share]
+    )
+    columns = [Column("logic file"), Column("size"), *numbers("efficiency"), Column("kernel")]
+    return table(columns, rows, sum(len(output.best) for output in collected.logic), "logic.csv")
+
+
+def series_table(sides: Sequence[tuple[str, Series]], room: Room) -> Table:
+    naming = Naming([series for _, series in sides[: room.rows]], suite=True)
+    rows = ([side, *naming.cells(series), series.metric.unit] for side, series in sides[: room.rows])
+    return table([Column("only in"), *naming.columns, Column("unit")], rows, len(sides), "comparison.json")

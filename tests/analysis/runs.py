@@ -1,0 +1,64 @@
+"""Small builders of what a run collects."""
+
+from itertools import count
+
+from clusterbench.workloads.collected import (
+    Attempt,
+    Benchmark,
+    Collected,
+    Comparison,
+    Measurement,
+    Metric,
+    Node,
+    Value,
+)
+
+RATE = Metric("rate", "GB/s", "higher")
+ASIDE_SECONDS = Metric("seconds", "s", "lower", gates=False)
+XEON = Node("Xeon 8480", 112, "6.1.0")
+_ids = count()
+
+
+def attempt(status="ok", node="node1", reason="", slot=0, started=1.7e9, seconds=1.0):
+    return Attempt(status, reason, node, slot, "7", started, seconds, int(status != "ok"), "Logs/task.log", (0, 9))
+
+
+def measured(value, metric=RATE, *, benchmark="bench", repeat=0, node="node1", slot=0, group="", seconds=1.0, **point):
+    """`value` may be a list of Values."""
+    index = next(_ids)
+    if metric.name == "seconds":
+        values = [Value(metric, value)]
+    else:
+        values = [Value(ASIDE_SECONDS, seconds), *(value if isinstance(value, list) else [Value(metric, value)])]
+    ran = attempt(node=node, slot=slot, started=1.7e9 + index, seconds=values[0].value)
+    point = {name: str(spelling) for name, spelling in point.items()}
+    return Measurement(
+        f"m{index}", benchmark, point, repeat, f"t{index}", group, "ok", "", node, slot, values, [ran], ran
+    )
+
+
+def unmeasured(status="failed", reason="exit status 1", *, benchmark="bench", repeat=0, node="node1", log="", **point):
+    attempts = [] if status == "missing" else [attempt(status, node, reason)]
+    point = {name: str(spelling) for name, spelling in point.items()}
+    return Measurement(
+        f"m{next(_ids)}", benchmark, point, repeat, "t", "", status, reason, node, 0, (), attempts, log_tail=log
+    )
+
+
+def run(measurements, compare=None, scaling=(), **fields):
+    names = {each.benchmark: tuple(each.parameters) for each in measurements}
+    fields.setdefault("nodes", {each.node: XEON for each in measurements if each.node})
+    benchmarks = [Benchmark(name, parameters, compare, scaling) for name, parameters in names.items()]
+    return Collected(fields.pop("name", "bench"), benchmarks, measurements, **fields)
+
+
+def repeats(values, metric=RATE, **where):
+    return [measured(value, metric, repeat=repeat, **where) for repeat, value in enumerate(values)]
+
+
+def pairs(base, new, metric=RATE, **point):
+    return [*repeats(base, metric, build="old", **point), *repeats(new, metric, build="new", **point)]
+
+
+def ab_run(measurements, min_effect=0.02):
+    return run(measurements, Comparison("build", "old", min_effect=min_effect))
