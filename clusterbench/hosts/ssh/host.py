@@ -1,0 +1,125 @@
+"""A machine behind SSH."""
+
+import contextlib
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from clusterbench.errors import ConnectionLost
+from clusterbench.hosts import operations
+from clusterbench.hosts.host import P, T
+from clusterbench.hosts.ssh.openssh_client import OpenSshPipe
+from clusterbench.hosts.ssh.pipe import NeedsOpenSsh, Pipe, Unreachable
+from clusterbench.hosts.ssh.session import Dropped, Session
+from clusterbench.hosts.ssh.settings import check_name, resolve
+from clusterbench.hosts.ssh.transfers import Upload, download
+from clusterbench.progress import SILENT, Progress
+
+PAUSES = (0, 1, 2, 4, 8, 15, *[30] * 9)  # seconds before each try at reconnecting: five minutes in all
+TRIES = 5  # the work itself may be what ends the connection
+UPLOAD_TRIES = 50  # each goes on where the last one stopped
+
+
+class SshHost:
+    """Connects on first use. With no `client`, paramiko, unless the host needs what only the ssh program can do."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        config: Path | None = None,
+        client: Literal["paramiko", "openssh"] | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
+        check_name(name)
+        self.name = name
+        self.client = client  # settled by the first connection
+        self._config = config and config.absolute()
+        self._progress = progress
+        self._session: Session | None = None
+
+    def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if operation.__name__ not in operations.UNREPEATABLE:
+            return self._repeat(lambda session: session.call(operation, *args, **kwargs))
+        self.call(operations.read, [])  # find a dead connection now, while there is no doubt about what was sent
+        try:
+            return self._connected().call(operation, *args, **kwargs)
+        except Dropped:
+            raise ConnectionLost(
+                f"{self.name}: the connection dropped during a command, which may or may not have run;"
+                " look with `clusterbench status`"
+            ) from None
+
+    def upload(self, source: Path, destination: str, progress: Progress) -> None:
+        self._repeat(Upload(source, destination, progress).run, UPLOAD_TRIES)
+
+    @contextlib.contextmanager
+    def mirror(self, folder: str, parts: Sequence[str]) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="clusterbench-") as temporary:
+
+            def fetch(session: Session) -> Path:
+                target = Path(temporary, "mirror")
+                shutil.rmtree(target, ignore_errors=True)
+                target.mkdir()
+                download(session, folder, parts, target, self._progress)
+                return target
+
+            yield self._repeat(fetch)
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+        self._session = None
+
+    def _repeat(self, work: Callable[[Session], T], tries: int = TRIES) -> T:
+        for _ in range(tries):
+            with contextlib.suppress(Dropped):
+                return work(self._connected())
+        raise Unreachable(
+            f"{self.name}: the connection dropped {tries} times in a row; check the network and your limits on"
+            " the login node, then repeat the command"
+        )
+
+    def _connected(self) -> Session:
+        if not self._session:
+            self._session = self._connect()
+        elif not self._session.alive:
+            self._session.close()
+            self._session = self._reconnect()
+        return self._session
+
+    def _reconnect(self) -> Session:
+        self._progress.say(f"Lost the connection to {self.name}; reconnecting.")
+        for pause in PAUSES:
+            time.sleep(pause)
+            try:
+                session = self._connect()
+            except Unreachable as error:  # any other refusal would not pass, and trying on could lock the account
+                reason = error
+            else:
+                self._progress.say(f"Connected to {self.name} again.")
+                return session
+        raise Unreachable(
+            f"{reason}\nGave up reconnecting. Submitted jobs go on; `clusterbench run` follows them again."
+        )
+
+    def _connect(self) -> Session:
+        settings = resolve(self.name, self._config)
+        may_switch = not self.client and shutil.which("ssh")
+        if self.client != "openssh" and not (may_switch and any(hop.wants_openssh() for hop in settings.route())):
+            from clusterbench.hosts.ssh.paramiko_client import ParamikoPipe
+
+            try:
+                return self._begin("paramiko", ParamikoPipe(settings))
+            except NeedsOpenSsh:
+                if not may_switch:
+                    raise
+        return self._begin("openssh", OpenSshPipe(settings))
+
+    def _begin(self, client: Literal["paramiko", "openssh"], pipe: Pipe) -> Session:
+        session = Session(self.name, pipe)
+        self.client = client
+        return session

@@ -1,0 +1,135 @@
+"""A pipe through paramiko."""
+
+import contextlib
+import logging
+import socket
+import threading
+
+import paramiko
+from paramiko.ssh_exception import IncompatiblePeer
+
+from clusterbench.hosts.ssh import known_hosts
+from clusterbench.hosts.ssh.child import Child
+from clusterbench.hosts.ssh.paramiko_login import log_in
+from clusterbench.hosts.ssh.pipe import (
+    CONNECT_SECONDS,
+    KEEPALIVE_SECONDS,
+    REMOTE_COMMAND,
+    NeedsOpenSsh,
+    Tail,
+    Unreachable,
+    last_words,
+)
+from clusterbench.hosts.ssh.settings import Settings
+
+LOGIN_SECONDS = 180  # a second factor may wait for a phone
+WINDOW = 8 << 20
+
+logging.getLogger("paramiko").addHandler(logging.NullHandler())  # or it prints a traceback for each lost connection
+
+
+class ParamikoPipe:
+    def __init__(self, settings: Settings) -> None:
+        self._transports: list[paramiko.Transport] = []
+        self._proxy: Child | None = None
+        self._logged_in = False
+        hop = settings
+        try:
+            for hop in settings.route():
+                self._connect(hop)
+            self._logged_in = True
+            self._channel = self._run_command()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, IncompatiblePeer):
+                raise NeedsOpenSsh(hop.name, "the server's algorithms") from error
+            if isinstance(error, OSError | EOFError | paramiko.SSHException):
+                reason = last_words(f"{error}\n{self._proxy.errors.text() if self._proxy else ''}") or "it hung up"
+                raise Unreachable(
+                    f"{hop.name}: cannot connect ({reason}); check the name and network with `{hop.ssh_command()}`"
+                ) from error
+            raise
+        self._channel.settimeout(1)
+        self._errors = Tail(self._receive_errors)
+
+    def send(self, data: bytes) -> int:
+        try:
+            if sent := self._channel.send(data):
+                return sent
+        except (EOFError, paramiko.SSHException) as error:
+            raise BrokenPipeError from error
+        raise BrokenPipeError
+
+    def recv(self, size: int) -> bytes:
+        try:
+            return self._channel.recv(size)
+        except (EOFError, paramiko.SSHException):
+            return b""
+
+    def failure(self) -> None:
+        """A failed login was raised at the start."""
+
+    def error_output(self) -> str:
+        return self._errors.text()
+
+    def close(self) -> None:
+        # The nearest hop first: closing a later one sends through it, and would block on a silent line.
+        for transport in self._transports:
+            with contextlib.suppress(OSError, EOFError, paramiko.SSHException):
+                transport.close()
+                transport.sock.close()
+        if self._proxy:
+            self._proxy.close(logged_in=self._logged_in)
+
+    def _run_command(self) -> paramiko.Channel:
+        deadline = threading.Timer(LOGIN_SECONDS, self.close)  # exec_command has no timeout of its own
+        deadline.start()
+        try:
+            channel = self._transports[-1].open_session()
+            channel.exec_command(REMOTE_COMMAND)
+        finally:
+            deadline.cancel()
+        return channel
+
+    def _receive_errors(self, size: int) -> bytes:
+        with contextlib.suppress(EOFError, paramiko.SSHException):
+            while True:
+                with contextlib.suppress(TimeoutError):
+                    return self._channel.recv_stderr(size)
+        return b""
+
+    def _connect(self, hop: Settings) -> None:
+        known = known_hosts.entries(hop)
+        if hop.enabled("RevokedHostKeys"):
+            raise NeedsOpenSsh(hop.name, "RevokedHostKeys")
+        if any(entry.marker == "@cert-authority" for entry in known) and all(entry.marker for entry in known):
+            raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
+        seconds = int(hop["ConnectTimeout"]) if hop["ConnectTimeout"].isdigit() else 0
+        seconds = seconds or (LOGIN_SECONDS if hop.enabled("ProxyCommand") else CONNECT_SECONDS)  # a proxy may prompt
+        transport = paramiko.Transport(self._reach(hop, seconds), default_window_size=WINDOW)
+        self._transports.append(transport)
+        transport.banner_timeout = transport.handshake_timeout = seconds
+        transport.auth_timeout = LOGIN_SECONDS
+        # A server has keys of several types, so ask for one that we can check. GCM is paramiko's fastest cipher.
+        types = {entry.key_type for entry in known if not entry.marker}
+        offer = transport.get_security_options()
+        offer.key_types = sorted(offer.key_types, key=lambda name: ("ssh-rsa" if "rsa" in name else name) not in types)
+        offer.ciphers = sorted(offer.ciphers, key=lambda name: "gcm" not in name)
+        transport.start_client(timeout=2 * seconds)
+        if problem := known_hosts.problem_with(transport.get_remote_server_key().get_base64(), known):
+            if problem == "changed" and any(entry.marker == "@cert-authority" for entry in known):
+                raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
+            raise known_hosts.refusal(hop, problem)
+        log_in(transport, hop)
+        transport.set_keepalive(KEEPALIVE_SECONDS)
+
+    def _reach(self, hop: Settings, seconds: int) -> socket.socket | paramiko.Channel:
+        address = (hop["HostName"], int(hop["Port"]))
+        if self._transports:
+            return self._transports[-1].open_channel("direct-tcpip", address, ("127.0.0.1", 0), timeout=seconds)
+        if hop.enabled("ProxyCommand"):
+            self._proxy = Child(["/bin/sh", "-c", f"exec {hop.expand(hop['ProxyCommand'])}"])
+            return self._proxy.socket
+        connection = socket.create_connection(address, seconds)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection

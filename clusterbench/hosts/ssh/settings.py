@@ -1,0 +1,170 @@
+"""What the user's ssh config says about a host."""
+
+import getpass
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from clusterbench.errors import UsageError
+from clusterbench.hosts.ssh.pipe import last_words
+
+MAX_JUMPS = 10
+_OFF = ("", "no", "false", "none")
+_OPENSSH_ONLY = (
+    "BindAddress",
+    "BindInterface",
+    "CertificateFile",
+    "GSSAPIKeyExchange",
+    "HostbasedAuthentication",
+    "KnownHostsCommand",
+    "NoHostAuthenticationForLocalhost",
+    "PKCS11Provider",
+    "ProxyUseFdpass",
+    "RevokedHostKeys",
+    "VerifyHostKeyDNS",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str  # `[user@]host`, as it was written
+    config: Path | None
+    options: Mapping[str, list[str]]  # by lower-case keyword
+    jump: "Settings | None"  # the host through which this one is reached
+
+    def __getitem__(self, keyword: str) -> str:
+        return self.options.get(keyword.lower(), [""])[0]
+
+    def enabled(self, keyword: str) -> bool:
+        return self[keyword].lower() not in _OFF
+
+    def route(self) -> Iterator["Settings"]:
+        """The jump hosts in order, then this one."""
+        if self.jump:
+            yield from self.jump.route()
+        yield self
+
+    def expand(self, text: str) -> str:
+        """Fill in the tokens that `ssh -G` leaves."""
+        tokens = {
+            "%": "%",
+            "d": os.path.expanduser("~"),
+            "h": self["HostName"],
+            "i": str(os.getuid()),
+            "k": self["HostKeyAlias"] or self.name.rpartition("@")[2],
+            "L": socket.gethostname().partition(".")[0],
+            "l": socket.gethostname(),
+            "n": self.name.rpartition("@")[2],
+            "p": self["Port"],
+            "r": self["User"],
+            "u": getpass.getuser() if "%u" in text else "",
+        }
+        return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
+    def path(self, text: str) -> Path:
+        return Path(os.path.expanduser(os.path.expandvars(self.expand(text))))
+
+    def identity_files(self) -> list[Path]:
+        return [self.path(text) for text in self.options.get("identityfile", []) if text != "none"]
+
+    def known_hosts_files(self) -> list[Path]:
+        # `ssh -G` joins the paths with spaces, and a path may hold spaces too.
+        lists = (self["UserKnownHostsFile"], self["GlobalKnownHostsFile"])
+        return [self.path(text) for paths in lists for text in re.split(" +(?=[/~%])", paths) if text not in _OFF]
+
+    def ssh_command(self) -> str:
+        """How the user would log in by hand."""
+        config = ["-F", str(self.config)] if self.config else []
+        port = ["-p", self["Port"]] if self["Port"] != "22" else []
+        return shlex.join(["ssh", *config, *port, self.name])
+
+    def wants_openssh(self) -> bool:
+        """Whether the config alone shows that paramiko would not log in as `ssh` does."""
+        return (
+            any(map(self.enabled, _OPENSSH_ONLY))
+            or self["IdentityAgent"] not in ("", "none", "SSH_AUTH_SOCK")
+            or (
+                self.enabled("ControlPath")
+                and (self.enabled("ControlMaster") or self.path(self["ControlPath"]).exists())
+            )
+            or any(os.path.exists(f"{file}-cert.pub") or _is_security_key(file) for file in self.identity_files())
+        )
+
+
+def _is_security_key(file: Path) -> bool:
+    try:
+        return Path(f"{file}.pub").read_bytes().startswith(b"sk-")
+    except OSError:
+        return file.name.endswith("_sk") and os.path.exists(file)
+
+
+def check_name(name: str) -> None:
+    """Refuse what ssh would take for an option, or a ProxyCommand's shell for code."""
+    if not re.fullmatch(r"(\w[\w.@+-]*@)?[\w:][\w.:+%-]*", name):
+        raise UsageError(f"{name!r} is not a host name; write [user@]host, or an alias from your ssh config")
+
+
+def resolve(name: str, config: Path | None, port: int | None = None, jumps: str = "", depth: int = 0) -> Settings:
+    check_name(name)
+    if depth > MAX_JUMPS:
+        raise UsageError(f"{name}: its jump hosts lead in a circle; check ProxyJump in your ssh config")
+    if config and not config.exists():
+        raise UsageError(f"{config}: no such ssh config file")
+    options = _ask_ssh(name, config, port) if shutil.which("ssh") else _parse_config(name, config, port)
+    jumps = jumps or options.get("proxyjump", ["none"])[0]
+    if jumps.lower() == "none":
+        return Settings(name, config, options, None)
+    earlier, _, last = jumps.rpartition(",")
+    try:
+        address = urlsplit(f"//{last.removeprefix('ssh://')}")
+        jump_name, jump_port = re.sub(r":\d+$|[\[\]]", "", address.netloc), address.port
+    except ValueError:
+        raise UsageError(f"{name}: bad ProxyJump {last!r}; write [user@]host[:port]") from None
+    return Settings(name, config, options, resolve(jump_name, config, jump_port, earlier, depth + 1))
+
+
+def _ask_ssh(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
+    argv = ["ssh", "-G", *(["-F", str(config)] if config else []), *(["-p", str(port)] if port else []), "--", name]
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="surrogateescape")
+    if done.returncode:
+        raise UsageError(f"{name}: ssh cannot read its config ({last_words(done.stderr)}); correct it")
+    options = defaultdict(list)
+    for line in done.stdout.splitlines():
+        keyword, _, value = line.partition(" ")
+        options[keyword].append(value)
+    return dict(options)
+
+
+def _parse_config(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
+    """For a machine with no ssh program."""
+    import paramiko
+
+    file = config or Path.home() / ".ssh/config"
+    text = file.read_text() if file.exists() else ""
+    # paramiko skips the first and misreads the second, which could lead to the wrong host.
+    if found := re.search(r"^\s*(Include|Match)\b", text, re.IGNORECASE | re.MULTILINE):
+        raise UsageError(f"{file}: only the ssh program can follow {found[1]}; install OpenSSH, or use a plainer file")
+    user, _, host = name.rpartition("@")
+    try:
+        stated = paramiko.SSHConfig.from_text(text).lookup(host)
+    except paramiko.SSHException as error:
+        raise UsageError(f"{file}: {error}; correct it") from None
+    options = {
+        "port": "22",
+        "identityfile": [f"~/.ssh/id_{kind}" for kind in ("rsa", "ecdsa", "ed25519")],
+        "userknownhostsfile": "~/.ssh/known_hosts",
+        "globalknownhostsfile": "/etc/ssh/ssh_known_hosts",
+        **dict.fromkeys(("pubkeyauthentication", "kbdinteractiveauthentication", "passwordauthentication"), "yes"),
+        **{keyword: value for keyword, value in stated.items() if value},
+        **({"port": str(port)} if port else {}),
+        "user": user or stated.get("user") or getpass.getuser(),
+    }
+    return {keyword: [value] if isinstance(value, str) else list(value) for keyword, value in options.items()}

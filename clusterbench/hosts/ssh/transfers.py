@@ -1,0 +1,85 @@
+"""This end's half of moving large files."""
+
+import hashlib
+import itertools
+import posixpath
+import uuid
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from clusterbench.errors import ClusterbenchError
+from clusterbench.hosts import operations
+from clusterbench.hosts.ssh import far_files
+from clusterbench.hosts.ssh.far_files import BLOCK
+from clusterbench.hosts.ssh.session import Session
+from clusterbench.progress import Progress
+
+
+class Upload:
+    """The draft is named for its content, so any later upload of the same file can go on with it."""
+
+    def __init__(self, source: Path, destination: str, progress: Progress) -> None:
+        self._source = source
+        self._destination = destination
+        self._progress = progress
+        with source.open("rb") as file:
+            self._checksum = hashlib.file_digest(file, "sha256").hexdigest()
+            self._size = file.tell()
+        folder, name = posixpath.split(destination)
+        self._prefix = posixpath.join(folder, f".{hashlib.sha256(name.encode()).hexdigest()[:16]}.")
+        self._draft = f"{self._prefix}{self._checksum[:16]}.part"
+
+    def run(self, session: Session) -> None:
+        for _ in range(2):  # the draft that we resume may be damaged
+            if self._is_at(self._destination, session):
+                return
+            try:
+                self._send_rest(session)
+                if self._is_at(self._draft, session):
+                    session.call(far_files.publish, self._draft, self._destination, self._prefix)
+                    return
+            except OSError as error:
+                if error.filename == str(self._source):
+                    raise
+                if self._is_at(self._destination, session):  # another upload published the draft under us
+                    return
+                raise OSError(error.errno, error.strerror, self._destination) from error
+            session.call(operations.remove, [self._draft])
+        raise ClusterbenchError(
+            f"{self._destination}: the upload does not match {self._source}; let nothing write to it, and try again"
+        )
+
+    def _is_at(self, path: str, session: Session) -> bool:
+        return (
+            session.call(far_files.size, path) == self._size
+            and session.call(operations.checksum, path) == self._checksum
+        )
+
+    def _send_rest(self, session: Session) -> None:
+        activity = f"Uploading {posixpath.basename(self._destination)}"
+        offsets = range(session.call(far_files.open_draft, self._draft), self._size, BLOCK)
+        self._progress.update(activity, min(offsets.start, self._size), self._size, "bytes")
+        with self._source.open("rb") as file:
+            file.seek(offsets.start)
+            blocks = ((self._draft, offset, file.read(BLOCK)) for offset in offsets)
+            for offset, _ in zip(offsets, session.pipeline(far_files.write_block, blocks), strict=True):
+                self._progress.update(activity, min(offset + BLOCK, self._size), self._size, "bytes")
+
+
+def download(session: Session, folder: str, parts: Sequence[str], target: Path, progress: Progress) -> None:
+    """Only plain files and folders are made, so nothing that arrives can lead out of `target`."""
+    done = 0
+    calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts)))
+    for pieces in itertools.takewhile(bool, session.pipeline(far_files.next_pieces, calls)):
+        if done >= BLOCK:
+            progress.update("Downloading", done, None, "bytes")
+        for name, offset, data in pieces:
+            if name.startswith("/") or ".." in PurePosixPath(name).parts:
+                raise ClusterbenchError(f"{folder}: will not fetch {name!r}, which lies outside it")
+            path = target / name
+            (path if data is None else path.parent).mkdir(parents=True, exist_ok=True)
+            if data is not None:
+                with path.open("ab" if offset else "wb") as file:
+                    done += file.write(data)
+    if done >= BLOCK:
+        progress.update("Downloading", done, done, "bytes")
