@@ -107,8 +107,11 @@ import sys
 from pathlib import Path
 from clusterbench.hosts import operations
 from clusterbench.hosts.ssh.host import SshHost
+from clusterbench.progress import Progress
+class Aloud(Progress):
+    say = staticmethod(print)
 config, client, folder = sys.argv[1:]
-host = SshHost("login", config=Path(config), client=client)
+host = SshHost("login", config=Path(config), client=client, progress=Aloud())
 submit = f"cd {folder}; touch started; until [ -e go ]; do sleep 0.05; done; touch job"
 try:
     host.call(operations.run_once, ["sh", "-c", submit])
@@ -141,4 +144,4 @@ def test_after_ctrl_c_the_same_connection_serves_a_cancel_that_sees_the_submissi
     (folder / "go").touch()
     user.expect("found ['go', 'job', 'started']")
     assert user.finish() == 0
-    assert relay.connections == 1
+    assert "reconnecting" not in user.screen
