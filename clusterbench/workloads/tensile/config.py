@@ -9,7 +9,7 @@ import yaml
 
 from clusterbench.config.document import compose
 from clusterbench.errors import UsageError
-from clusterbench.workloads.tensile.nodes import Values, field, is_null, items, key_of, replaced, sequence
+from clusterbench.workloads.tensile.nodes import Values, field, is_null, items, key_of, replaced, sequence, written_out
 from clusterbench.workloads.tensile.sizes import NO_WORK, Work, default_work, weigh
 
 FINAL, SIZES = "BenchmarkFinalParameters", "ProblemSizes"
@@ -44,7 +44,7 @@ class Group:
         group = self.parameters
         if group is not None and entries:
             first, *others = items(field(group, FINAL))
-            first = replaced(first, SIZES, sequence(entry.node for entry in entries))
+            first = replaced(first, SIZES, sequence(written_out(entry.node) for entry in entries))
             group = replaced(group, FINAL, sequence([first, *others]))
         problem = [self.problem_type] if group is None else [self.problem_type, group]
         return replaced(self.root, "BenchmarkProblems", sequence([sequence(problem)]))

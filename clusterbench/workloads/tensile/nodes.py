@@ -1,6 +1,7 @@
 """A config as YAML nodes. Shards are built from these, so every scalar keeps its spelling and its quotes."""
 
 from collections.abc import Hashable, Iterable
+from copy import copy
 from typing import Any
 
 import yaml
@@ -65,6 +66,16 @@ def sequence(members: Iterable[yaml.Node]) -> yaml.Node:
 def replaced(mapping: yaml.Node, name: str, new: yaml.Node) -> yaml.Node:
     pairs = [(key, new if key.value == name else value) for key, value in mapping.value]
     return yaml.MappingNode(mapping.tag, pairs, flow_style=False)
+
+
+def written_out(node: yaml.Node, *, flow: bool = False) -> yaml.Node:
+    """A copy that needs no anchors, with each of its members on one line."""
+    if isinstance(node, yaml.MappingNode):
+        pairs = [(written_out(key), written_out(value, flow=True)) for key, value in node.value]
+        return yaml.MappingNode(node.tag, pairs, flow_style=flow)
+    if isinstance(node, yaml.SequenceNode):
+        return yaml.SequenceNode(node.tag, [written_out(item, flow=True) for item in node.value], flow_style=flow)
+    return copy(node)
 
 
 def serialize(node: yaml.Node) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 _MERGE = object()
+_DEEPEST = 100
 _MOST_ALIASED_BYTES = 256 << 20
 
 
@@ -17,8 +18,6 @@ def load(text: bytes) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(f"{line}{error.problem}") from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
     except (yaml.YAMLError, TypeError, LookupError, AttributeError) as error:  # PyYAML lets the last three out
         raise ValueError(str(error).splitlines()[0]) from None
 
@@ -68,29 +67,31 @@ class _Reader:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
             return None
-        value = self._value(self._next())
+        value = self._value(self._next(), 0)
         self._next()
         if not isinstance(self._next(), yaml.StreamEndEvent):
             raise ValueError("it holds more than one document")
         return value
 
-    def _value(self, event: Any) -> Any:
+    def _value(self, event: Any, depth: int) -> Any:
         kind, aliased, end = type(event), self._aliased, event
         if kind is yaml.ScalarEvent:
             value = _scalar(event.value, event.tag, event.implicit)
         elif kind is yaml.AliasEvent:
             return self._alias(event.anchor)
+        elif depth > _DEEPEST:
+            raise ValueError("it is nested too deeply")
         elif event.tag not in (None, "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"):
             raise ValueError(f"line {event.start_mark.line + 1}: unknown tag {event.tag}")
         elif kind is yaml.SequenceStartEvent:
             value = []
             while type(end := self._next()) is not yaml.SequenceEndEvent:
-                value.append(self._value(end))
+                value.append(self._value(end, depth + 1))
         else:
             value = {}
             while type(end := self._next()) is not yaml.MappingEndEvent:
-                key = self._value(end)
-                value[key] = self._value(self._next())
+                key = self._value(end, depth + 1)
+                value[key] = self._value(self._next(), depth + 1)
             if _MERGE in value:
                 bases = value.pop(_MERGE)
                 for base in bases if isinstance(bases, list) else [bases]:
