@@ -1,11 +1,15 @@
 """Write a report's files into a local folder."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clusterbench.analysis.findings import Findings
-from clusterbench.report import csv_files, markdown
-from clusterbench.report.json_file import write_json
-from clusterbench.report.sections import run_outline
+from clusterbench.report import csv_files, html, markdown
+from clusterbench.report.json_file import write_contrast_json, write_json
+from clusterbench.report.sections import contrast_outline, run_outline
+
+if TYPE_CHECKING:
+    from clusterbench.analysis.two_runs import Contrast
 
 
 def write_reports(findings: Findings, folder: Path) -> list[str]:
@@ -27,4 +31,13 @@ def write_reports(findings: Findings, folder: Path) -> list[str]:
         csv_files.write_csv(folder / name, rows)
     write_json(folder / "results.json", findings)
     (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.ROOM)), encoding="utf-8")
-    return [*sheets, "results.json", "report.md"]
+    (folder / "report.html").write_text(html.run_page(findings), encoding="utf-8")
+    return [*sheets, "results.json", "report.md", "report.html"]
+
+
+def write_contrast(contrast: "Contrast", folder: Path) -> list[str]:
+    csv_files.write_csv(folder / "comparison.csv", csv_files.comparison(contrast.comparisons))
+    write_contrast_json(folder / "comparison.json", contrast)
+    (folder / "report.md").write_text(markdown.markdown(contrast_outline(contrast, markdown.ROOM)), encoding="utf-8")
+    (folder / "report.html").write_text(html.contrast_page(contrast), encoding="utf-8")
+    return ["comparison.csv", "comparison.json", "report.md", "report.html"]

@@ -5,11 +5,15 @@ import math
 from dataclasses import asdict, fields
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
 from clusterbench.workloads.collected import Attempt, Collected, Measurement, Metric
+
+if TYPE_CHECKING:
+    from clusterbench.analysis.two_runs import Contrast
 
 FORMAT = 1
 
@@ -32,6 +36,30 @@ def write_json(path: Path, findings: Findings) -> None:
         for index, measurement in enumerate(collected.measurements):
             file.write((",\n" if index else "\n") + encode(_record(measurement, definitions)))
         file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
+
+
+def write_contrast_json(path: Path, contrast: "Contrast") -> None:
+    """What comparison.csv has no row for."""
+
+    def named(series: Series) -> dict[str, Any]:
+        metric = series.metric
+        return {
+            "benchmark": series.benchmark,
+            "parameters": dict(series.labels),
+            "metric": metric.name,
+            "unit": metric.unit,
+        }
+
+    document = {
+        "format": FORMAT,
+        "verdict": contrast.verdict,
+        "exit_status": contrast.exit_status,
+        "warnings": contrast.warnings,
+        "differences": [difference._asdict() for difference in contrast.differences],
+        "only_base": [named(series) for series in contrast.only_base],
+        "only_new": [named(series) for series in contrast.only_new],
+    }
+    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> Collected:

@@ -51,9 +51,11 @@ class Excerpt(NamedTuple):
 
 
 class Figure(NamedTuple):
+    title: str
     svg: str
     caption: str
-    wide: bool = False
+    legend: Sequence[tuple[str, str]]  # colour and label
+    wide: bool
 
 
 @dataclass
@@ -63,7 +65,6 @@ class Section:
     table: Table | None = None
     excerpts: Sequence[Excerpt] = ()
     notes: Sequence[str] = ()
-    figures: Sequence[Figure] = ()
 
 
 @dataclass

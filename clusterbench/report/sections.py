@@ -190,7 +190,8 @@ def _excerpt(failure: Failure, room: Room) -> Excerpt:
 
 
 def _setting(collected: Collected) -> Iterator[Section]:
-    yield Section(TIMELINE)
+    if any(each.attempts for each in collected.measurements):
+        yield Section(TIMELINE)
     alike = defaultdict(list)
     for name, node in collected.nodes.items():
         alike[tuple(str(getattr(node, field) or "") for field in NODE_FACTS)].append(name)

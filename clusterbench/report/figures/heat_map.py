@@ -1,0 +1,112 @@
+"""Node by benchmark: how far each is ahead of like hardware, or behind."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba
+
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.node_scores import Score
+from clusterbench.analysis.wording import counted, natural, percent
+from clusterbench.report.figures import canvas
+from clusterbench.report.outline import Figure
+
+SPAN = 0.15  # the speed at which the colours end
+SHADES = LinearSegmentedColormap.from_list("speed", ["#b2182b", "#f4a582", "#fafafa", "#b9d7e8", "#4393c3"])
+STATES = {"failed": "#39424e", "untested": "#c9ced6"}
+MOST_NODES, MOST_COLUMNS, MOST_BANDS = 24, 20, 900
+LEGEND = [
+    *((to_hex(SHADES(0.5 + speed / SPAN / 2)), f"{speed:+.0%}") for speed in (-SPAN, -0.05, 0.05, SPAN)),
+    (STATES["failed"], "failed"),
+    (STATES["untested"], "no score"),
+]
+
+Cell = Score | str  # a score, or one of STATES
+
+
+def heat_maps(findings: Findings) -> Iterator[Callable[[], Figure]]:
+    if not findings.scores:
+        return
+    columns, cells = _cells(findings)
+    caption = "Speed beside the median of like hardware, in the worst slot."
+    if len(columns) > MOST_COLUMNS:
+        caption += f" Only the {MOST_COLUMNS} with the worst results of {counted(len(columns), 'benchmark')} are shown."
+        worst = {column: min(map(_concern, cells[column].values())) for column in columns}
+        kept = set(sorted(columns, key=worst.__getitem__)[:MOST_COLUMNS])
+        columns = [column for column in columns if column in kept]
+    nodes = [each.node for each in findings.nodes]
+    grid = {column: cells[column] for column in columns}
+    if len(nodes) > MOST_NODES:
+        yield partial(_fleet, sorted(nodes, key=natural), grid, caption)
+        yield partial(_close_up, f"The {MOST_NODES // 2} worst nodes", nodes[: MOST_NODES // 2], grid, caption)
+    else:
+        yield partial(_close_up, "Node by benchmark", sorted(nodes, key=natural), grid, caption)
+
+
+def _cells(findings: Findings) -> tuple[list[str], dict[str, dict[str, Cell]]]:
+    metrics: dict[str, dict[str, None]] = defaultdict(dict)
+    for score in findings.scores:
+        metrics[score.benchmark][score.metric] = None
+
+    def column(benchmark: str, metric: str) -> str:
+        return f"{benchmark} {metric}" if len(metrics[benchmark]) > 1 else benchmark
+
+    cells: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for score in sorted(findings.scores, key=lambda score: (score.slow, -score.speed)):
+        cells[column(score.benchmark, score.metric)][score.node] = score
+    for failure in findings.failures:
+        for each in failure.measurements if failure.status != "missing" else ():
+            for metric in metrics.setdefault(each.benchmark, {"": None}):
+                cells[column(each.benchmark, metric)][each.node] = "failed"
+    return [column(benchmark, metric) for benchmark, names in metrics.items() for metric in names], cells
+
+
+def _concern(cell: Cell) -> float:
+    return cell.speed if isinstance(cell, Score) else -2 if cell == "failed" else -0.05
+
+
+def _paint(axes: Axes, cells: Sequence[Sequence[Cell]], width: int) -> None:
+    pixels = np.asarray(SHADES([[0.5 + _concern(cell) / SPAN / 2 for cell in row] for row in cells]))
+    for state, colour in STATES.items():
+        pixels[np.array([[cell == state for cell in row] for row in cells])] = to_rgba(colour)
+    axes.imshow(pixels, aspect="auto", interpolation="none", extent=(-0.5, width - 0.5, len(cells) - 0.5, -0.5))
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+
+
+def _fleet(nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str) -> Figure:
+    axes = canvas.rows_frame(list(grid), canvas.FULL, bottom=0.35)
+    # A band narrower than a pixel could vanish, so in a very large fleet neighbours share one and the worst shows.
+    step = -(-len(nodes) // MOST_BANDS)
+    bands = [nodes[start : start + step] for start in range(0, len(nodes), step)]
+    cells = [
+        [min((own.get(node, "untested") for node in band), key=_concern) for band in bands] for own in grid.values()
+    ]
+    _paint(axes, cells, len(nodes))
+    ticks = range(len(nodes) // 16, len(nodes), -(-len(nodes) // 8))
+    axes.set_xticks(ticks, [canvas.shorten(nodes[tick], 14) for tick in ticks])
+    return canvas.finish(axes, f"All {counted(len(nodes), 'node')}", caption, LEGEND)
+
+
+def _close_up(title: str, nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str) -> Figure:
+    width = canvas.FULL if len(grid) > 4 else canvas.HALF
+    labels = [canvas.shorten(column, 24) for column in grid]
+    tilted = canvas.label_margin(labels) * len(labels) > width - 0.5
+    bottom = 0.2 + canvas.label_margin(labels) / 2 if tilted else 0.35
+    axes = canvas.rows_frame(nodes, width, row=0.3, bottom=bottom)
+    cells = [[own.get(node, "untested") for own in grid.values()] for node in nodes]
+    _paint(axes, cells, len(grid))
+    axes.set_xticks(range(len(labels)), labels, rotation=30 if tilted else 0, ha="right" if tilted else "center")
+    slotted = len(grid) <= 8 and any(isinstance(cell, Score) and cell.slot for row in cells for cell in row)
+    for y, row in enumerate(cells):
+        for x, cell in enumerate(row):
+            slow = isinstance(cell, Score) and cell.slow
+            text = percent(cell.speed) if isinstance(cell, Score) else cell.replace("untested", "")
+            if slotted and isinstance(cell, Score) and cell.slow:
+                text += f" slot {cell.slot}"
+            colour = "white" if _concern(cell) < -0.1 else canvas.INK
+            axes.text(x, y, text, ha="center", va="center", size=8, color=colour, weight="bold" if slow else "normal")
+    return canvas.finish(axes, title, f"{caption} Bold is slow.", LEGEND)

@@ -1,0 +1,110 @@
+"""A seeded run of every kind that a report must show."""
+
+import random
+from dataclasses import replace
+
+from clusterbench.workloads.collected import SECONDS, Comparison, LogicSummary, Metric, Value
+from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
+
+GFLOPS = Metric("gflops", "GFLOP/s", "higher")
+PROVENANCE = {"version": "1.0", "seed": 7, "backend": "slurm", "config": {"command": "./gemm {{ n }}", "repeats": 8}}
+HOSTILE = "=</script><img src=x onerror=alert(1)>$a_$ [red]|`\x1b]0;t\x07 @all \udc80 日本"
+
+
+def sweep(sizes=(64, 128, 256, 512, 1024, 2048), repeats=8):
+    noise = random.Random(1)
+    measurements = [
+        measured(peak * n / (n + 300) * noise.gauss(1, 0.04), GFLOPS, repeat=r, node=f"node{r % 4}", n=n, dtype=dtype)
+        for n in sizes
+        for dtype, peak in (("float32", 180), ("float64", 95))
+        for r in range(repeats)
+    ]
+    return run(measurements, provenance=PROVENANCE)
+
+
+def table():
+    noise, latency = random.Random(2), Metric("latency", "us", "lower")
+
+    def rows():
+        return [Value(latency, (1.1 + 2**p / 9000) * noise.gauss(1, 0.1), (("bytes", str(2**p)),)) for p in range(23)]
+
+    return run([measured(rows(), repeat=repeat) for repeat in range(3)])
+
+
+def ab(points=8, repeats=10):
+    noise = random.Random(3)
+    effects = [0.93, 1, 1, 1.08, 1, 0.985, 1, 1]
+    measurements = [
+        measured(noise.gauss(50 + n, 0.01 * (50 + n)) * factor, repeat=r, node=f"node{r % 4}", lib=lib, n=64 * (n + 1))
+        for n in range(points)
+        for r in range(repeats)
+        for lib, factor in (("1.9", 1), ("1.10", effects[n % 8]))
+    ]
+    return run(measurements, Comparison("lib", "1.9"))
+
+
+def fleet(nodes=8, benchmarks=3, slots=2):
+    noise = random.Random(4)
+    names = ["stream", "dgemm", "gpu-burn", *(f"test{index}" for index in range(benchmarks))][:benchmarks]
+
+    def one(node, name, slot):
+        where = {"benchmark": name, "node": f"gpu{node:03}"}
+        if node == 6:
+            return unmeasured("missing", "the node is down", **where)
+        if (node, name) == (4, "gpu-burn"):
+            return unmeasured(log="CUDA error: uncorrectable ECC error", **where)
+        factor = 0.86 if (node, name, slot) == (2, "dgemm", slots - 1) else 1
+        return measured(noise.gauss(100, 1) * factor, slot=slot, **where)
+
+    return run([one(n, name, s) for name in names for n in range(nodes) for s in range(slots)], each_node=True)
+
+
+def scaling():
+    measurements = [
+        measured(grid / nodes + 3 + r / 20, SECONDS, repeat=r, nodes=nodes, grid=grid)
+        for grid in (100, 400)
+        for nodes in (1, 2, 4, 8, 16, 32)
+        for r in range(3)
+    ]
+    return run(measurements, scaling=("nodes",))
+
+
+def tensile(sizes=60):
+    noise = random.Random(5)
+    shapes = sorted({(*(32 * noise.randint(1, 99) for _ in "mn"), 1, 2 ** noise.randint(5, 12)) for _ in range(sizes)})
+    best = [
+        (size, 9e3 / (1 + 1e8 / (size[0] * size[1] * size[3])), f"Cijk_Ailk_Bljk_SB_MT{32 * (size[0] // 400 + 1)}x64x8")
+        for size in shapes
+    ]
+    tasks = [measured(30.0, SECONDS, node=f"node{index % 3}") for index in range(9)]
+    return run(tasks, logic=[LogicSummary("gfx90a_Cijk_Ailk_Bljk_SB.yaml", 8, best)])
+
+
+def troubled():
+    good = [measured(20.0 + r, replace(RATE, min=21), repeat=r, io=io) for io in ("read", "write") for r in range(3)]
+    lost = attempt("failed", "node3", "exit status 127", started=good[0].counted.started - 1, seconds=0.01)
+    good[0] = replace(good[0], attempts=[lost, good[0].counted], log_tail="bash: ./bench: No such file or directory")
+    log = "opening /scratch/a\n\x1b[31mOSError: [Errno 28] No space left on device\x1b[0m"
+    bad = [unmeasured(log=log, io="trim", repeat=repeat) for repeat in range(3)]
+    bad += [unmeasured("timeout", "ran past 5m", io="mixed"), unmeasured("missing", "cancelled", node="", io="sync")]
+    bad = [replace(each, attempts=[replace(one, started=lost.started + 3) for one in each.attempts]) for each in bad]
+    return run([*good, *bad], faults={"node4": "Docker does not answer"}, partial=True)
+
+
+def hostile():
+    """Every text that a user, a command or a node can spell."""
+    metric = Metric(HOSTILE, HOSTILE, "higher", min=11)
+    where = {"benchmark": HOSTILE, "lib": "a", HOSTILE + "p": HOSTILE}
+    measurements = [
+        measured([Value(metric, value, ((HOSTILE + "g", HOSTILE),))], repeat=r, node=node, **where | {"lib": lib})
+        for r in range(3)
+        for node, value in ((HOSTILE, 5.0), ("node2", 10.0))
+        for lib in ("a", HOSTILE)
+    ]
+    measurements.append(unmeasured(reason=HOSTILE, node=HOSTILE, log=f"```\n{HOSTILE}", **where))
+    texts = {"errors": [HOSTILE], "warnings": [HOSTILE], "faults": {HOSTILE: HOSTILE}, "provenance": {HOSTILE: HOSTILE}}
+    logic = [LogicSummary(HOSTILE, 1, [((1, 2, 1, 3), 4.0, HOSTILE)])]
+    return run(measurements, Comparison("lib", "a"), name=HOSTILE, each_node=True, logic=logic, **texts)
+
+
+KINDS = {kind.__name__: kind for kind in (sweep, table, ab, fleet, scaling, tensile, troubled, hostile)}
