@@ -76,7 +76,7 @@ def _open(path: Path, progress: Progress) -> Iterator[tarfile.TarFile]:
                 pass
     except BadArchive as error:
         raise UsageError(f"{path}: {error}") from error
-    except (tarfile.TarError, EOFError, BadGzipFile, isal_zlib.IsalError) as error:
+    except (tarfile.TarError, EOFError, BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise UsageError(f"{path}: {damaged(error)}") from error
 
 

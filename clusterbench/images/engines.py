@@ -1,6 +1,6 @@
 """Choose the engine: Docker where it answers, else Podman."""
 
-import shutil
+from shutil import which
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images.engine import Engine
@@ -14,7 +14,7 @@ def connect(progress: Progress) -> Engine:
     try:
         return Docker()
     except ClusterbenchError:
-        if not shutil.which("podman"):
+        if not which("podman"):
             raise
     progress.say("Using Podman for the image, since no Docker engine can be reached")
     return Podman()

@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib import metadata
+from importlib import metadata, util
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -51,18 +51,24 @@ def install() -> None:
     shutil.rmtree(HERE / "given")
 
 
-def rival_of(name: str) -> metadata.Distribution | None:
-    """The copy that Python finds first, unless that is ours."""
+def rival_of(name: str) -> str | None:
+    """Where Python finds the package first, unless that copy is ours."""
     found = metadata.distribution(name)
-    origin = found.read_text("direct_url.json")
-    return None if origin and WHEELS.as_uri() in origin else found
+    if WHEELS.as_uri() not in (found.read_text("direct_url.json") or ""):
+        return str(found.locate_file(""))
+    # A source folder on PYTHONPATH has no metadata.
+    if name.isidentifier() and any(file.parts[0] in (name, name + ".py") for file in found.files or ()):
+        module = util.find_spec(name)
+        if module and module.origin and not module.origin.startswith(str(found.locate_file(name))):
+            return module.origin
+    return None
 
 
 def confirm() -> None:
     """As the image's user, whose own site-packages come first."""
+    del sys.path[0]  # this folder
     for name in NAMES.read_text().split():
-        if rival := rival_of(name):
-            place = rival.locate_file("")
+        if place := rival_of(name):
             pip("uninstall", "--yes", name)
             try:
                 replaced = rival_of(name) is None

@@ -7,8 +7,8 @@ import os
 import secrets
 import socket
 import tarfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -17,6 +17,8 @@ from clusterbench.images import identity
 from clusterbench.images.contents import BadArchive, Contents, damaged
 from clusterbench.images.streams import ForwardFile
 from clusterbench.node.image import Image
+
+_GZIP_FORMAT = 16 + 15  # as zlib's wbits spells it
 
 
 class _HashingFile:
@@ -34,8 +36,8 @@ class _HashingFile:
 
 def compress(tar: Iterator[bytes], target: Path, image: Image, *, small: bool, hash_layers: bool) -> str:
     """Gzip the tar, checking on the way that it holds the image. Returns the file's checksum."""
-    with _published(target) as file, _small_gzip(file) if small else _fast_gzip(file) as compressor:
-        passing = _tee(tar, compressor)
+    with _published(target) as file, closing(_small_gzip(file) if small else _FastGzip(file)) as compressor:
+        passing = _tee(tar, compressor.write)
         try:
             with tarfile.TarFile(fileobj=cast(IO[bytes], ForwardFile(passing))) as members:
                 contents = Contents(members, hash_layers=hash_layers)
@@ -70,16 +72,25 @@ def _check_unchanged(image: Image, digest: str) -> None:
         raise ClusterbenchError(f"{image.source}: the image changed while it was exported; deploy again")
 
 
-def _tee(chunks: Iterator[bytes], file: IO[bytes]) -> Iterator[bytes]:
+def _tee(chunks: Iterator[bytes], write: Callable[[bytes], object]) -> Iterator[bytes]:
     for chunk in chunks:
-        file.write(chunk)  # always immutable: mgzip compresses later, without a copy
+        write(chunk)  # always immutable: mgzip compresses later, without a copy
         yield chunk
 
 
-def _fast_gzip(file: Any) -> Any:
-    from isal import igzip
+class _FastGzip:
+    def __init__(self, file: _HashingFile) -> None:
+        from isal import isal_zlib
 
-    return igzip.IGzipFile(fileobj=file, mode="wb", compresslevel=2, mtime=0)  # type: ignore[no-untyped-call]
+        self._file = file
+        # A low memLevel means short blocks, whose codes fit the data better: a smaller file for the same CPU time.
+        self._deflate = isal_zlib.compressobj(level=2, wbits=_GZIP_FORMAT, memLevel=3)
+
+    def write(self, data: bytes) -> None:
+        self._file.write(self._deflate.compress(data))
+
+    def close(self) -> None:
+        self._file.write(self._deflate.flush())
 
 
 def _small_gzip(file: Any) -> Any:
