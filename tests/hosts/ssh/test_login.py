@@ -8,6 +8,7 @@ import pytest
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from tests.hosts.sshd import PASSWORD, Heard, hostname, make_key
+from tests.lab import wait_until
 
 pytestmark = pytest.mark.cluster
 
@@ -20,7 +21,7 @@ host = SshHost("login", config=Path(sys.argv[1]), client=sys.argv[2])
 try:
     print("reached", host.call(operations.run, ["hostname"])[1])
 except KeyboardInterrupt:
-    sys.exit(130)
+    print("got", input("interrupted"))
 host.close()
 """
 
@@ -164,5 +165,7 @@ def test_ctrl_c_at_a_jump_hosts_prompt_gives_the_terminal_back(site, terminal, c
     user.expect("assword: ")
     assert not user.echoes()
     user.type("\x03")
-    assert user.finish() == 130
-    assert user.echoes()
+    user.expect("interrupted")
+    wait_until(user.echoes, 10)
+    user.type("the next command\n")
+    user.expect("got the next command")
