@@ -102,7 +102,7 @@ def _occasion(measurement: Measurement) -> tuple[str, int, str, int | None]:
 
 def comparison_warnings(changes: Sequence[Change], paired: bool) -> Iterator[str]:
     if aimless := sorted({change.series.metric.name for change in changes if change.series.metric.better is None}):
-        yield f"{some(aimless)} cannot gate without a direction; set `better: higher` or `better: lower` on the metric"
+        yield f"{some(aimless)} cannot gate without a direction; set 'better: higher' or 'better: lower' on the metric"
     tested = [change for change in changes if change.p_value is not None]
     family = [change for change in tested if change.gates] or tested
     needed = (repeats_needed if paired else unpaired_repeats_needed)(len(family))
@@ -110,7 +110,7 @@ def comparison_warnings(changes: Sequence[Change], paired: bool) -> Iterator[str
     if short := sum(min(len(match.base), len(match.new)) < needed for match in undecided):
         yield (
             f"{short:,} of {counted(len(family), 'comparison')} had too few samples for one lone change to get a "
-            f"verdict; set `repeats` to {needed} or more"
+            f"verdict; set 'repeats' to {needed} or more"
         )
     if paired and (lost := sum(len(change.match.new) < change.series.planned for change in changes)):
         yield f"{counted(lost, 'comparison')} lost pairs; a value whose partner failed or is missing is left out"
@@ -128,7 +128,7 @@ def comparison_verdict(changes: Sequence[Change]) -> str:
     first = min(gating, key=by_concern)
     total = counted(len(gating), "comparison")
     unclear = f"; {tally['inconclusive']:,} inconclusive" if tally["inconclusive"] else ""
-    most = ", most of all" if tally[first.verdict] > 1 else ":"
+    most = "; the largest is" if tally[first.verdict] > 1 else ":"
     if tally["worse"]:
         better = f"; {tally['better']:,} better" if tally["better"] else ""
         return f"Worse in {tally['worse']:,} of {total}{most} {_example(first)}{better}{unclear}."
@@ -144,4 +144,4 @@ def comparison_verdict(changes: Sequence[Change]) -> str:
 
 def _example(change: Change) -> str:
     size = percent(change.change) or "moved from zero"
-    return f"{change.series.title}, {size} against {change.match.baseline}"
+    return f"{change.series.metric.name} {size} against {change.match.baseline} at {change.series.point}"

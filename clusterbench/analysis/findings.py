@@ -1,16 +1,19 @@
 """All that can be said about one run, down to a sentence and an exit status."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from clusterbench.analysis.comparisons import Change, FailOn, comparison_verdict, comparison_warnings, pair_up
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried
 from clusterbench.analysis.node_scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes import NodeVerdict, judge_nodes, node_verdict, node_warnings
-from clusterbench.analysis.scaling import Scaling, scaling_studies
+from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
-from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise
+from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
 from clusterbench.workloads.collected import Collected
 
@@ -32,18 +35,31 @@ class Findings:
     suspects: Sequence[str]  # nodes to exclude
     warnings: Sequence[str]
 
-    @property
+    @cached_property
     def exit_status(self) -> int:
         if self.failures or self.collected.errors:
             return 1
         regressed = any(change.fails(self.fail_on) for change in self.comparisons)
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
 
-    @property
+    @cached_property
     def verdict(self) -> str:
         return " ".join(_sentences(self))
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Analysis makes many small objects and no cycles; looking for those would take most of a large run's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def analyse(collected: Collected, fail_on: FailOn = "worse") -> Findings:
     series = gather(collected.measurements)
     summaries = [summarise(each, collected.each_node) for each in series]
@@ -98,7 +114,7 @@ def _mixed_hardware(collected: Collected) -> Iterator[str]:
         advice = (
             "nodes are compared with their like, but the summary pools them all"
             if collected.each_node
-            else "a difference between points may be one between nodes; choose like nodes with `slurm.nodelist`"
+            else "a difference between points may be one between nodes; choose like nodes with 'slurm.nodelist'"
         )
         yield f"the run mixes {len(kinds)} kinds of hardware ({some([f'[{kind}]' for kind in kinds])}): {advice}"
 
@@ -118,6 +134,8 @@ def _sentences(findings: Findings) -> Iterator[str]:
     noun = "task" if collected.logic else "measurement"
     if collected.partial:
         yield "Partial results: the run is still in progress."
+    if findings.nodes:
+        yield node_verdict(findings.nodes)
     if findings.failures:
         passed = total - sum(len(failure.measurements) for failure in findings.failures)
         yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."
@@ -125,17 +143,16 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield f"{counted(len(collected.errors), 'error')} left the results incomplete."
     if findings.comparisons:
         yield comparison_verdict(findings.comparisons)
-    if findings.nodes:
-        yield node_verdict(findings.nodes)
     if limits := findings.missed_limits:
-        first = "" if len(limits) == 1 else ", the first"
-        yield f"{counted(len(limits), 'limit')} missed{first}: {limits[0].series.title}, where {limits[0].text}."
+        series = limits[0].series
+        such = ":" if len(limits) == 1 else ", such as"
+        example = f"{series.metric.name} at {series.point}, where {limits[0].text}"
+        yield f"{counted(len(limits), 'limit')} missed{such} {example}."
     if findings.exit_status == 0 and not (findings.comparisons or findings.nodes):
-        limited = any(
-            each.series.metric.min is not None or each.series.metric.max is not None for each in findings.summaries
-        )
-        whole = f"The one {noun}" if total == 1 else f"All {total:,} {noun}s"
-        yield f"{whole} succeeded{', within the limits' if limited else ''}." if total else "Nothing was measured."
+        if total:
+            yield f"The one {noun} succeeded." if total == 1 else f"All {total:,} {noun}s succeeded."
+        if not collected.logic:
+            yield scaling_verdict(findings.scaling) if findings.scaling else summary_verdict(findings.summaries)
     if collected.logic:
         sizes = sum(len(output.best) for output in collected.logic)
         yield f"Merged {counted(sizes, 'size')} into {counted(len(collected.logic), 'logic file')}."

@@ -16,8 +16,8 @@ ORDER = ("failed", "slow", "untested", "ok")
 class NodeVerdict(NamedTuple):
     node: str
     verdict: Literal["ok", "slow", "failed", "untested"]
-    worst: Score | None
-    benchmark: str  # the one that decided
+    worst: Score | None  # in the benchmark and slot that decided
+    benchmark: str
     slot: int | None
     reason: str
     suspect: bool  # A failure that every node shares is the benchmark's, and accuses none.
@@ -29,7 +29,9 @@ def judge_nodes(collected: Collected, scores: Sequence[Score], limits: Sequence[
     for measurement in collected.measurements:
         if measurement.node:
             measured.setdefault(measurement.node, []).append(measurement)
-    worst = {score.node: score for score in sorted(scores, key=lambda score: (score.slow, -score.speed))}
+    scored = defaultdict(list)
+    for score in sorted(scores, key=lambda score: (not score.slow, score.speed)):
+        scored[score.node].append(score)
     misses = {
         source.node: (source, f"{limit.series.metric.name} {limit.describe(value)}")
         for limit in reversed(limits)
@@ -37,7 +39,7 @@ def judge_nodes(collected: Collected, scores: Sequence[Score], limits: Sequence[
     }
     hopeless = _failed_everywhere(collected.measurements)
     verdicts = [
-        _judge(node, measured[node], worst.get(node), misses.get(node), collected.faults.get(node), hopeless)
+        _judge(node, measured[node], scored[node], misses.get(node), collected.faults.get(node), hopeless)
         for node in sorted(measured, key=natural)
     ]
     return sorted(verdicts, key=lambda each: (ORDER.index(each.verdict), each.worst.speed if each.worst else 0))
@@ -46,30 +48,38 @@ def judge_nodes(collected: Collected, scores: Sequence[Score], limits: Sequence[
 def _judge(
     node: str,
     measurements: list[Measurement],
-    worst: Score | None,
+    scores: list[Score],  # the worst first
     miss: tuple[Measurement, str] | None,
     fault: str | None,
     hopeless: set[tuple[str, Labels]],
 ) -> NodeVerdict:
     failed = [each for each in measurements if each.status not in ("ok", "missing")]
     missing = [each for each in measurements if each.status == "missing"]
-    lag = f"{worst.metric}: {-worst.speed:.1%} slower than like hardware" if worst and worst.slow else ""
+    worst = scores[0] if scores else None
+    lag = (
+        f"{worst.benchmark} {worst.metric} is {-worst.speed:.1%} slower than on like hardware"
+        if worst and worst.slow
+        else ""
+    )
+
+    def decided_by(source: Measurement) -> tuple[Score | None, str, int | None]:
+        own = (score for score in scores if (score.benchmark, score.slot) == (source.benchmark, source.slot))
+        return next(own, None), source.benchmark, source.slot
+
     if failed:
         own = [each for each in failed if _point(each) not in hopeless]
         first = (own or failed)[0]
         reason = "; ".join(filter(None, [fault or first.reason or first.status, lag]))
-        return NodeVerdict(
-            node, "failed", worst, first.benchmark, first.slot, reason, bool(own or lag or miss or fault)
-        )
+        return NodeVerdict(node, "failed", *decided_by(first), reason, bool(own or lag or miss or fault))
     if fault:
-        return NodeVerdict(node, "failed", worst, "", None, fault, True)
+        return NodeVerdict(node, "failed", None, "", None, fault, True)
     if worst and lag:
         return NodeVerdict(node, "slow", worst, worst.benchmark, worst.slot, lag, True)
     if miss:
-        return NodeVerdict(node, "slow", worst, miss[0].benchmark, miss[0].slot, miss[1], True)
+        return NodeVerdict(node, "slow", *decided_by(miss[0]), miss[1], True)
     if missing:
         share = f"{len(missing):,} of {counted(len(measurements), 'measurement')} missing"
-        return NodeVerdict(node, "untested", worst, "", None, f"{share}: {missing[0].reason}".strip(": "), False)
+        return NodeVerdict(node, "untested", None, "", None, f"{share}: {missing[0].reason}".strip(": "), False)
     if worst is None:
         return NodeVerdict(node, "ok", None, "", None, "speed not compared", False)
     reason = "behind, but within the spread among like nodes" if worst.speed < -FLOOR else ""
@@ -100,7 +110,7 @@ def node_warnings(collected: Collected, scores: Sequence[Score], verdicts: Seque
         if measurement.values and not directed[measurement.benchmark]:
             directed[measurement.benchmark] = any(decides(each.metric) for each in measurement.values)
     if aimless := [name for name, has_direction in directed.items() if not has_direction]:
-        yield f"{some(aimless)} cannot gate or find a slow node; set `better: higher` or `better: lower` on a metric"
+        yield f"{some(aimless)} cannot gate or find a slow node; set 'better: higher' or 'better: lower' on a metric"
     compared = {score.node for score in scores if score.peers > 1}
     alone = [each.node for each in verdicts if each.verdict == "ok" and each.node not in compared]
     if alone and any(directed.values()):
@@ -109,7 +119,7 @@ def node_warnings(collected: Collected, scores: Sequence[Score], verdicts: Seque
     if behind := [each.node for each in verdicts if each.verdict == "ok" and each.worst and each.worst.speed < -FLOOR]:
         yield (
             f"{hostlist(behind)}: over {FLOOR:.0%} behind, but like nodes vary too much to call that slow; "
-            "raise `repeats` to tell noise from a fault"
+            "raise 'repeats' to tell noise from a fault"
         )
 
 

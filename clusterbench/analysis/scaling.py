@@ -33,6 +33,14 @@ def scaling_studies(benchmarks: Sequence[Benchmark], summaries: Sequence[Summary
     return [study for benchmark in benchmarks if benchmark.scaling for study in _studies(benchmark, summaries)]
 
 
+def scaling_verdict(studies: Sequence[Scaling]) -> str:
+    gating = [study for study in studies if study.steps[0].summary.series.metric.gates] or studies
+    last = min((study.steps[-1] for study in gating), key=lambda step: step.efficiency)
+    lowest = f", the lowest of {len(gating):,} series" if len(gating) > 1 else ""
+    gain = f"a speed-up of {last.speed_up:.2f}: {last.efficiency:.0%} efficiency"
+    return f"{last.scale:g} times the ranks gave {gain}{lowest}."
+
+
 def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Scaling]:
     own = [each for each in summaries if each.series.benchmark == benchmark.name]
     followers = _followers(benchmark, own)

@@ -24,8 +24,8 @@ class Series:
         return (*self.parameters.items(), *self.row)
 
     @property
-    def title(self) -> str:
-        return f"{self.metric.name} of {self.benchmark} {labelled(self.labels)}".strip()
+    def point(self) -> str:
+        return f"{self.benchmark} {labelled(self.labels)}".strip()
 
     def samples(self) -> Iterator[tuple[Measurement, float]]:
         return zip(self.sources, self.values, strict=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import median
 from typing import NamedTuple
@@ -86,6 +86,28 @@ def missed_limits(all_series: Iterable[Series]) -> list[MissedLimit]:
         if misses := [sample for sample in series.samples() if not low <= sample[1] <= high]:
             missed.append(MissedLimit(series, sorted(misses, key=lambda miss: min(miss[1] - low, high - miss[1]))))
     return missed
+
+
+def summary_verdict(summaries: Sequence[Summary]) -> str:
+    """A sentence on the first metric. It names no winner: the best of many noisy points looks better than it is."""
+    measured = [each for each in summaries if each.series.values]
+    first = next((each for each in measured if each.series.metric.gates), None)
+    if first is None:
+        return "Nothing was measured." if not measured else "No metric has a value."
+    benchmark, metric = first.series.benchmark, first.series.metric
+    medians = [
+        each.median or 0
+        for each in measured
+        if each.series.metric.name == metric.name and each.series.benchmark == benchmark
+    ]
+    name = metric.name if measured[-1].series.benchmark == benchmark else f"{metric.name} of {benchmark}"
+    if len(medians) > 1:
+        ends = f"{number(min(medians))} to {quantity(max(medians), metric.unit)}"
+        return f"Over {len(medians):,} points, {name} ranges from {ends}."
+    if len(first.series.values) == 1:
+        return f"One sample of {name}: {quantity(first.median, metric.unit)}."
+    ends = f"{'range' if first.is_range else INTERVAL} {number(first.low)} to {number(first.high)}"
+    return f"Median {name}: {quantity(first.median, metric.unit)} ({ends})."
 
 
 def _node_medians(series: Series) -> list[float]:

@@ -98,7 +98,7 @@ def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
         if then.values and now.values
     ]
     before, after = ({node for sides in nodes for node in sides[side]} for side in (0, 1))
-    advice = "run both on the same nodes, or pair the variants in one run with `compare:`"
+    advice = "run both on the same nodes, or pair the variants in one run with 'compare:'"
     if before != after:
         yield f"{CONFOUNDED}: BASE ran on {hostlist(before)}, NEW on {hostlist(after)}; {advice}"
     elif apart := sum(then.isdisjoint(now) for then, now in nodes):

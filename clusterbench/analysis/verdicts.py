@@ -77,7 +77,7 @@ def _change(match: Match, scaled: Scaled, shift: Shift, p_value: float, adjusted
     if changed and better:
         verdict = "better" if (shift.estimate > 0) == (better == "higher") else "worse"
     elif changed:
-        note = "changed, but the metric has no `better`"
+        note = "changed, but the metric has no 'better'"
     elif low is not None and high is not None and -match.min_effect <= low and high <= match.min_effect:
         verdict = "same"
     elif shift.interval is None:

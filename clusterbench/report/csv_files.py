@@ -79,14 +79,22 @@ def metrics(findings: Findings) -> Rows:
 def summary(findings: Findings) -> Rows:
     labelling = Labelling.of([each.series for each in findings.summaries])
     misses = {limit.series: len(limit.misses) for limit in findings.missed_limits}
-    extra = ["unit", "interval_kind", "spread_cv", "sample_min", "sample_max", "samples_planned", "limit_misses"]
+    extra = ["sample_min", "sample_max", "unit", "interval_kind", "spread", "samples_planned", "limit_misses"]
     yield [*labelling.header, "metric", "samples", "median", "low", "high", *extra]
     for series, median, low, high, kind, spread in findings.summaries:
         values = series.values
+        figures: Sequence[str | float | None] = (
+            median,
+            low,
+            high,
+            min(values, default=None),
+            max(values, default=None),
+        )
+        if len(values) == 1:
+            figures = [repr(median)] * 5  # Spelling a float is the dearest part of a row.
         yield [
             *labelling.series_cells(series),
-            *(len(values), median, low, high, inert(series.metric.unit), kind, spread),
-            *((min(values), max(values)) if values else (None, None)),
+            *(len(values), *figures, inert(series.metric.unit), kind, spread),
             *(series.planned, misses.get(series, 0)),
         ]
 
@@ -120,7 +128,7 @@ def nodes(findings: Findings) -> Rows:
         "reason",
     ]
     for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes:
-        metric = inert(worst.metric) if worst and worst.benchmark == benchmark else ""
+        metric = inert(worst.metric) if worst else ""
         yield [
             *(inert(node), worst.speed if worst else None, verdict, inert(benchmark), slot, metric),
             *((worst.deviations, worst.peers) if worst else (None, None)),

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,9 +46,9 @@ def contrast_page(contrast: "Contrast") -> str:
     return _page(lambda room: sections.contrast_outline(contrast, room), plots)
 
 
-def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[Callable[[], Figure]]]) -> str:
+def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[canvas.Plot]]) -> str:
     with canvas.styled():
-        galleries = {title: _gallery(iter(own)) for title, own in plots.items()}
+        galleries = {title: _gallery(list(own)) for title, own in plots.items()}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(PAGE),
         autoescape=True,
@@ -74,13 +73,13 @@ def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[Calla
         room = room._replace(rows=room.rows // 3)
 
 
-def _gallery(plots: Iterable[Callable[[], Figure]]) -> Gallery:
+def _gallery(plots: list[canvas.Plot]) -> Gallery:
     gallery = Gallery([], [])
-    for draw in islice(plots, MOST_FIGURES):
+    for draw in plots[:MOST_FIGURES]:
         try:
-            gallery.figures.append(draw())
+            gallery.figures.append(draw(canvas.FULL if len(plots) == 1 else canvas.HALF))
         except (ArithmeticError, ValueError, IndexError) as error:  # such as values near the largest float
             gallery.notes.append(f"A plot could not be drawn ({error}); its numbers are in the table.")
-    if rest := sum(1 for _ in plots):
+    if (rest := len(plots) - MOST_FIGURES) > 0:
         gallery.notes.append(f"{counted(rest, 'more plot')} left out, to keep the page short.")
     return gallery

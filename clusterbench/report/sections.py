@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from clusterbench.analysis.comparisons import Change
@@ -11,7 +11,7 @@ from clusterbench.analysis.findings import STATUS_WORDS, Findings
 from clusterbench.analysis.node_scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.provenance import NODE_FACTS, flatten
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
-from clusterbench.analysis.wording import counted, hostlist, labelled, some
+from clusterbench.analysis.wording import counted, duration, hostlist, labelled, some
 from clusterbench.report import tables
 from clusterbench.report.outline import Column, Excerpt, Outline, Room, Section, Tone, last_lines, printable
 from clusterbench.workloads.collected import Collected
@@ -27,6 +27,16 @@ MOST_WARNINGS = 20
 def run_outline(findings: Findings, room: Room) -> Outline:
     collected = findings.collected
     unsure = collected.partial or _undecided(findings.comparisons) or bool(findings.suspects)
+    results, troubles = list(_results(findings, room)), list(_troubles(findings, room))
+    summary = [] if collected.logic else list(_summary(findings, room))
+    if room.full:
+        sections = [*results, *troubles, *summary, *_setting(collected)]
+    else:
+        sections = [
+            *([] if findings.comparisons or findings.nodes or findings.scaling else summary),
+            *results,
+            *troubles,
+        ]
     return Outline(
         title=printable(collected.name, 200),
         verdict=printable(findings.verdict, 2000),
@@ -34,7 +44,7 @@ def run_outline(findings: Findings, room: Room) -> Outline:
         facts=list(_facts(collected)),
         warnings=_lines(findings.warnings, MOST_WARNINGS, "warning"),
         exclude=printable(hostlist(findings.suspects)),
-        sections=[*_results(findings, room), *_troubles(findings, room), *(_setting(collected) if room.full else ())],
+        sections=sections,
     )
 
 
@@ -89,10 +99,7 @@ def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
         end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
         yield "nodes", f"{len({attempt.node for attempt in attempts}):,}"
         yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
-        yield (
-            "first to last",
-            f"{end - start:.1f} s" if end - start < 60 else str(timedelta(seconds=round(end - start))),
-        )
+        yield "first to last", duration(end - start)
 
 
 def _results(findings: Findings, room: Room) -> Iterator[Section]:
@@ -119,8 +126,6 @@ def _results(findings: Findings, room: Room) -> Iterator[Section]:
         )
         if room.full:
             yield Section("Best kernel by size", table=tables.size_table(collected, room))
-    elif room.full or not (findings.comparisons or findings.nodes or findings.scaling):
-        yield from _summary(findings, suite, room)
 
 
 def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Section:
@@ -138,14 +143,19 @@ def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room
     return Section(COMPARISON, method, tables.comparison_table(changes, suite, paired, room))
 
 
-def _summary(findings: Findings, suite: bool, room: Room) -> Iterator[Section]:
+def _summary(findings: Findings, room: Room) -> Iterator[Section]:
     if not any(each.series.values for each in findings.summaries):
         return
     unit = "nodes" if findings.collected.each_node and len(findings.nodes) > 1 else "samples"
-    method = f"Medians with their exact 95% rank interval over {unit}. Spread is the standard deviation over the mean."
+    method = f"Medians over {unit}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
     few = f"A 95% interval needs {SAMPLES_NEEDED} {unit}; with fewer, only the range is shown."
     notes = [few] if any(each.is_range for each in findings.summaries) else []
-    yield Section(SUMMARY, method, tables.summary_table(findings.summaries, suite, room), notes=notes)
+    yield Section(
+        SUMMARY,
+        method,
+        tables.summary_table(findings.summaries, len(findings.collected.benchmarks) > 1, room),
+        notes=notes,
+    )
 
 
 def _troubles(findings: Findings, room: Room) -> Iterator[Section]:

@@ -51,9 +51,9 @@ def between(low: str, high: str) -> str:
 
 
 def summary_table(summaries: Sequence[Summary], suite: bool, room: Room) -> Table:
-    wanted = summaries
-    if not room.full or len(summaries) > room.rows:
-        wanted = [each for each in summaries if each.series.metric.gates] or summaries
+    wanted = [each for each in summaries if each.series.metric.gates]
+    if room.full or not wanted:
+        wanted += [each for each in summaries if not each.series.metric.gates]
     shown = wanted[: room.rows]
     naming = Naming([each.series for each in shown], suite)
 
@@ -75,9 +75,7 @@ def summary_table(summaries: Sequence[Summary], suite: bool, room: Room) -> Tabl
         Column("unit"),
         *numbers("95% interval", "range", "spread", "samples"),
     ]
-    return table(
-        columns, map(row, shown), len(summaries) if room.full or len(wanted) > len(shown) else 0, "summary.csv"
-    )
+    return table(columns, map(row, shown), len(summaries) if len(wanted) > len(shown) else 0, "summary.csv")
 
 
 def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Table:

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from statistics import median
 from typing import Any, Literal
@@ -23,6 +23,8 @@ GOOD, UNCLEAR, BAD, QUIET, INK = "#0072b2", "#c98a00", "#c62828", "#8a94a0", "#3
 HALF, FULL = 5.4, 11.2  # widths, in inches
 ROW = 0.24  # the height of a labelled row
 MOST_SHAPES = 600  # More marks than this become pixels, which keeps the page small and quick.
+
+Plot = Callable[[float], Figure]  # draws at the width on offer, or at the full width if it needs that
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -56,7 +58,7 @@ def styled() -> Iterator[None]:
         yield
 
 
-def frame(width: float = HALF, height: float = 2.5, left: float = 0.85, bottom: float = 0.55) -> Axes:
+def frame(width: float, height: float = 2.5, left: float = 0.85, bottom: float = 0.55) -> Axes:
     """Margins are set by hand, because automatic layout draws everything twice."""
     whole = height + bottom + 0.12
     sheet = figure.Figure((width, whole))
@@ -124,7 +126,10 @@ def _spaced(marks: Sequence[float], log: bool) -> list[float]:
 
 
 def _tick(value: float) -> str:
-    return number(value) if 1e4 <= abs(value) < 1e7 else f"{value:.6g}" if abs(value) < 1e4 else f"{value:.3g}"
+    if abs(value) < 1e4:
+        return f"{value:.6g}"
+    is_round = math.isclose(value, float(f"{value:.4g}"))
+    return ticker.EngFormatter(sep="").format_eng(value) if is_round and abs(value) < 1e18 else number(value)
 
 
 def finish(axes: Axes, title: str, caption: str = "", legend: Sequence[tuple[str, str]] = ()) -> Figure:

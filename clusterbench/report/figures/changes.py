@@ -1,6 +1,6 @@
 """The change at each point, with its interval."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from matplotlib import ticker
@@ -23,7 +23,7 @@ MOST_ROWS = 30
 CAPTION = "Bars are 95% intervals, each on its own; verdicts also allow for the number of comparisons."
 
 
-def changes(comparisons: Sequence[Change]) -> Iterator[Callable[[], Figure]]:
+def changes(comparisons: Sequence[Change]) -> Iterator[canvas.Plot]:
     sized = [each for each in comparisons if each.change is not None]
     shown = [each for each in sized if each.series.metric.gates] or sized
     if len(shown) > MOST_ROWS:
@@ -34,7 +34,7 @@ def changes(comparisons: Sequence[Change]) -> Iterator[Callable[[], Figure]]:
         yield partial(_rows, "Change at each point", shown)
 
 
-def _rows(title: str, shown: Sequence[Change]) -> Figure:
+def _rows(title: str, shown: Sequence[Change], _width: float) -> Figure:
     axes = canvas.rows_frame(_labels(shown), canvas.FULL, row=0.28)
     effect = min(each.match.min_effect for each in shown)
     axes.axvspan(-effect, effect, color=BAND, lw=0, zorder=0)
@@ -48,7 +48,7 @@ def _rows(title: str, shown: Sequence[Change]) -> Figure:
     return canvas.finish(axes, title, CAPTION, _legend(shown, effect))
 
 
-def _ranked(shown: Sequence[Change]) -> Figure:
+def _ranked(shown: Sequence[Change], _width: float) -> Figure:
     axes = canvas.frame(canvas.FULL)
     ranked = list(enumerate(sorted(shown, key=lambda each: each.change or 0), 1))
     effect = min(each.match.min_effect for each in shown)

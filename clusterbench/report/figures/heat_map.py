@@ -1,7 +1,7 @@
 """Node by benchmark: how far each is ahead of like hardware, or behind."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,9 @@ from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure
 
 SPAN = 0.15  # the speed at which the colours end
-SHADES = LinearSegmentedColormap.from_list("speed", ["#b2182b", "#f4a582", "#fafafa", "#b9d7e8", "#4393c3"])
+SHADES = LinearSegmentedColormap.from_list(
+    "speed", [(0, "#b2182b"), (0.33, "#f4a582"), (0.44, "#f6f7f8"), (0.56, "#f6f7f8"), (1, "#4393c3")]
+)
 STATES = {"failed": "#39424e", "untested": "#c9ced6"}
 MOST_NODES, MOST_COLUMNS, MOST_BANDS = 24, 20, 900
 LEGEND = [
@@ -27,7 +29,7 @@ LEGEND = [
 Cell = Score | str  # a score, or one of STATES
 
 
-def heat_maps(findings: Findings) -> Iterator[Callable[[], Figure]]:
+def heat_maps(findings: Findings) -> Iterator[canvas.Plot]:
     if not findings.scores:
         return
     columns, cells = _cells(findings)
@@ -40,7 +42,7 @@ def heat_maps(findings: Findings) -> Iterator[Callable[[], Figure]]:
     nodes = [each.node for each in findings.nodes]
     grid = {column: cells[column] for column in columns}
     if len(nodes) > MOST_NODES:
-        yield partial(_fleet, sorted(nodes, key=natural), grid, caption)
+        yield partial(_fleet, sorted(nodes, key=natural), set(findings.suspects), grid, caption)
         yield partial(_close_up, f"The {MOST_NODES // 2} worst nodes", nodes[: MOST_NODES // 2], grid, caption)
     else:
         yield partial(_close_up, "Node by benchmark", sorted(nodes, key=natural), grid, caption)
@@ -77,7 +79,9 @@ def _paint(axes: Axes, cells: Sequence[Sequence[Cell]], width: int) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _fleet(nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str) -> Figure:
+def _fleet(
+    nodes: list[str], suspects: set[str], grid: dict[str, dict[str, Cell]], caption: str, _width: float
+) -> Figure:
     axes = canvas.rows_frame(list(grid), canvas.FULL, bottom=0.35)
     # A band narrower than a pixel could vanish, so in a very large fleet neighbours share one and the worst shows.
     step = -(-len(nodes) // MOST_BANDS)
@@ -86,13 +90,15 @@ def _fleet(nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str) -> 
         [min((own.get(node, "untested") for node in band), key=_concern) for band in bands] for own in grid.values()
     ]
     _paint(axes, cells, len(nodes))
+    marked = [index for index, node in enumerate(nodes) if node in suspects]
+    axes.plot(marked, [-0.75] * len(marked), "v", color=canvas.BAD, ms=6, clip_on=False, scalex=False, scaley=False)
     ticks = range(len(nodes) // 16, len(nodes), -(-len(nodes) // 8))
     axes.set_xticks(ticks, [canvas.shorten(nodes[tick], 14) for tick in ticks])
-    return canvas.finish(axes, f"All {counted(len(nodes), 'node')}", caption, LEGEND)
+    return canvas.finish(axes, f"All {counted(len(nodes), 'node')}", f"{caption} Triangles mark suspects.", LEGEND)
 
 
-def _close_up(title: str, nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str) -> Figure:
-    width = canvas.FULL if len(grid) > 4 else canvas.HALF
+def _close_up(title: str, nodes: list[str], grid: dict[str, dict[str, Cell]], caption: str, width: float) -> Figure:
+    width = canvas.FULL if len(grid) > 4 else width
     labels = [canvas.shorten(column, 24) for column in grid]
     tilted = canvas.label_margin(labels) * len(labels) > width - 0.5
     bottom = 0.2 + canvas.label_margin(labels) / 2 if tilted else 0.35
@@ -104,7 +110,7 @@ def _close_up(title: str, nodes: list[str], grid: dict[str, dict[str, Cell]], ca
     for y, row in enumerate(cells):
         for x, cell in enumerate(row):
             slow = isinstance(cell, Score) and cell.slow
-            text = percent(cell.speed) if isinstance(cell, Score) else cell.replace("untested", "")
+            text = percent(cell.speed) if isinstance(cell, Score) else cell.replace("untested", "no score")
             if slotted and isinstance(cell, Score) and cell.slow:
                 text += f" slot {cell.slot}"
             colour = "white" if _concern(cell) < -0.1 else canvas.INK

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from clusterbench.analysis.wording import counted
@@ -13,11 +13,11 @@ from clusterbench.workloads.collected import LogicSummary
 MOST_KERNELS = 5
 
 
-def logic(outputs: Sequence[LogicSummary]) -> Iterator[Callable[[], Figure]]:
+def logic(outputs: Sequence[LogicSummary]) -> Iterator[canvas.Plot]:
     return (partial(_draw, output) for output in outputs if output.best)
 
 
-def _draw(output: LogicSummary) -> Figure:
+def _draw(output: LogicSummary, _width: float) -> Figure:
     axes = canvas.frame(canvas.FULL)
     wins = Counter(kernel for _, _, kernel in output.best)
     colours = dict(zip((kernel for kernel, _ in wins.most_common(MOST_KERNELS)), canvas.PALETTE, strict=False))

@@ -1,7 +1,7 @@
 """Speed-up and efficiency against the number of ranks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from matplotlib import ticker
@@ -13,19 +13,18 @@ from clusterbench.report.figures.canvas import PALETTE
 from clusterbench.report.outline import Figure
 
 
-def scaling(studies: Sequence[Scaling]) -> Iterator[Callable[[], Figure]]:
+def scaling(studies: Sequence[Scaling]) -> Iterator[canvas.Plot]:
     groups: dict[str, list[Scaling]] = defaultdict(list)
     gating = [study for study in studies if study.steps[0].summary.series.metric.gates]
     for study in gating or studies:
         series = study.steps[0].summary.series
         groups[f"{series.benchmark} {series.metric.name}"].append(study)
     for name, group in groups.items():
-        yield partial(_draw, name, group, efficiency=False)
-        yield partial(_draw, name, group, efficiency=True)
+        yield from (partial(_draw, name, group, efficiency) for efficiency in (False, True))
 
 
-def _draw(name: str, studies: list[Scaling], efficiency: bool) -> Figure:
-    axes = canvas.frame()
+def _draw(name: str, studies: list[Scaling], efficiency: bool, width: float) -> Figure:
+    axes = canvas.frame(width)
     shown = studies[: len(PALETTE)]
 
     def height(step: Step, speed_up: float) -> float:

@@ -1,6 +1,6 @@
 """When each node ran what."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -18,12 +18,12 @@ COLUMNS, MOST_LANES, MOST_LABELS = 900, 400, 24
 UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minutes"), (0, 1, "seconds"))
 
 
-def timeline(collected: Collected) -> Iterator[Callable[[], Figure]]:
+def timeline(collected: Collected) -> Iterator[canvas.Plot]:
     if attempts := [(attempt, each.task) for each in collected.measurements for attempt in each.attempts]:
         yield partial(_draw, sorted(attempts, key=lambda each: each[0].started))
 
 
-def _draw(attempts: list[tuple[Attempt, str]]) -> Figure:
+def _draw(attempts: list[tuple[Attempt, str]], _width: float) -> Figure:
     """Painted pixel by pixel: its size and cost then depend on the page, and not on the run."""
     nodes = sorted({attempt.node for attempt, _ in attempts}, key=natural)
     start = attempts[0][0].started
@@ -39,7 +39,7 @@ def _draw(attempts: list[tuple[Attempt, str]]) -> Figure:
     axes.grid(False)
     canvas.scale(axes, "x", f"{name} from the first measurement", log=False)
     keys = {EVEN: "ok (the shade alternates from task to task)", INTERRUPTED: "interrupted", FAILED: "failed"}
-    legend = [(COLOURS[code], text) for code, text in keys.items() if (pixels == code).any()]
+    legend = [(COLOURS[code], text) for code, text in keys.items() if code == EVEN or (pixels == code).any()]
     caption = "Every attempt, by the nodes' own clocks. Gaps are untimed work, such as set-up and warm-up, or waiting."
     return canvas.finish(axes, "Tasks by node", caption, legend)
 

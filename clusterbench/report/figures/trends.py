@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
@@ -24,7 +24,7 @@ MOST_DOTS = 20_000
 Dot = tuple[float, Summary]
 
 
-def trends(findings: Findings) -> Iterator[Callable[[], Figure]]:
+def trends(findings: Findings) -> Iterator[canvas.Plot]:
     groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
     for summary in findings.summaries:
         if summary.series.values and summary.series.metric.gates:
@@ -65,9 +65,7 @@ def _numeric(spellings: set[str]) -> bool:
     return len(values) == len(spellings) and all(map(math.isfinite, values))
 
 
-def _panels(
-    title: str, summaries: Sequence[Summary], along: str, others: dict[str, set[str]]
-) -> Iterator[Callable[[], Figure]]:
+def _panels(title: str, summaries: Sequence[Summary], along: str, others: dict[str, set[str]]) -> Iterator[canvas.Plot]:
     """A line for each combination of the other parameters; several panels, or a cloud, if they are too many."""
     lines: dict[Labels, list[Dot]] = defaultdict(list)
     few = all(len(values) <= MOST_PANELS * len(PALETTE) for values in others.values())
@@ -93,8 +91,8 @@ def _panels(
         yield partial(_cloud, title, along, [dot for line in lines.values() for dot in line], list(others))
 
 
-def _lines(title: str, along: str, lines: dict[Labels, list[Dot]]) -> Figure:
-    axes = canvas.frame()
+def _lines(title: str, along: str, lines: dict[Labels, list[Dot]], width: float) -> Figure:
+    axes = canvas.frame(width)
     dots = [dot for line in lines.values() for dot in line]
     crowded = len(dots) > MOST_SHAPES
     for colour, line in zip(PALETTE, lines.values(), strict=False):
@@ -113,8 +111,8 @@ def _lines(title: str, along: str, lines: dict[Labels, list[Dot]]) -> Figure:
     return canvas.finish(axes, title, _caption(summaries, whiskers=len(dots) <= MOST_DOTS), legend)
 
 
-def _cloud(title: str, along: str, dots: list[Dot], others: list[str]) -> Figure:
-    axes = canvas.frame()
+def _cloud(title: str, along: str, dots: list[Dot], others: list[str], width: float) -> Figure:
+    axes = canvas.frame(width)
     summaries = [summary for _, summary in dots]
     places, medians = [place for place, _ in dots], [_median(summary) for summary in summaries]
     axes.plot(places, medians, "o", color=PALETTE[0], ms=2.5, mew=0, alpha=0.5, rasterized=len(dots) > MOST_SHAPES)
@@ -124,9 +122,9 @@ def _cloud(title: str, along: str, dots: list[Dot], others: list[str]) -> Figure
     return canvas.finish(axes, title, f"{caption} {_caption(summaries, whiskers=False)}")
 
 
-def _rows(title: str, summaries: Sequence[Summary], names: list[str]) -> Figure:
+def _rows(title: str, summaries: Sequence[Summary], names: list[str], width: float) -> Figure:
     labels = [labelled(label for label in each.series.labels if label[0] in names) for each in summaries]
-    axes = canvas.rows_frame(labels, canvas.HALF, row=0.34 if len(labels) < 10 else canvas.ROW)
+    axes = canvas.rows_frame(labels, width, row=0.4 if len(labels) < 10 else canvas.ROW)
     samples = [
         (value, row + 0.2 + 0.16 * (index * 0.618 % 1))  # spread evenly, so that equal values show
         for row, each in enumerate(summaries)
@@ -140,8 +138,8 @@ def _rows(title: str, summaries: Sequence[Summary], names: list[str]) -> Figure:
     return canvas.finish(axes, title, f"{_caption(summaries)} Grey dots are single samples.")
 
 
-def _ranked(title: str, summaries: Sequence[Summary]) -> Figure:
-    axes = canvas.frame()
+def _ranked(title: str, summaries: Sequence[Summary], width: float) -> Figure:
+    axes = canvas.frame(width)
     ranked: list[Dot] = list(enumerate(sorted(summaries, key=_median), 1))
     crowded = len(ranked) > MOST_SHAPES
     if len(ranked) <= MOST_DOTS:
@@ -183,7 +181,7 @@ def _value_axis(axes: Axes, side: Literal["x", "y"], summaries: Sequence[Summary
     limits = _limits(summaries)
     medians = [_median(each) for each in summaries]
     least = min(*limits, *(min(each.series.values) for each in summaries), math.inf)
-    log = least > 0 and max(medians) / min(medians) >= 30
+    log = least > 0 and max(medians) / min(medians) >= 30 and canvas.suits_log(medians)
     for limit in limits:
         (axes.axhline if side == "y" else axes.axvline)(limit, color=BAD, linestyle="dashed", lw=1)
     if not log and least >= 0 and len(summaries) > 1:  # From zero, so that noise does not look like a trend.

@@ -1,6 +1,7 @@
 "use strict";
 
 const FILTER_FROM_ROWS = 20;
+const FOLDED_ROWS = 200; // as in style.css
 const NUMBER = /^[+-]?(\d[\d,]*\.?\d*|\.\d+)(e[+-]?\d+)?(?=$|%|,? )/i;
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -16,28 +17,48 @@ function compare(a, b, direction) {
   return rank(a) - rank(b) || direction * (a.number - b.number || collator.compare(a.text, b.text));
 }
 
-function sortBy(heading) {
-  const body = heading.closest("table").tBodies[0];
-  const direction = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", direction === 1 ? "ascending" : "descending");
-  const keys = Array.from(body.rows, (row) => sortKey(row, heading.cellIndex));
-  body.replaceChildren();
-  body.append(...keys.sort((a, b) => compare(a, b, direction)).map((key) => key.row));
+function textOf(row) {
+  return Array.from(row.cells, (cell) => cell.textContent).join(" ").toLowerCase();
 }
 
-function addFilter(table) {
-  const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter rows" });
-  box.setAttribute("aria-label", box.placeholder);
-  box.addEventListener("input", () => {
-    const words = box.value.toLowerCase().split(/\s+/);
-    for (const row of Array.from(table.tBodies[0].rows)) {
-      const text = Array.from(row.cells, (cell) => cell.textContent).join(" ").toLowerCase();
-      row.hidden = !words.every((word) => text.includes(word));
-    }
+function enliven(table) {
+  const body = table.tBodies[0];
+  const headings = Array.from(table.tHead.rows[0].cells);
+  const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter rows" });
+  const unfold = Object.assign(document.createElement("button"), { className: "unfold" });
+  let rows = Array.from(body.rows);
+
+  function offerRest() {
+    unfold.hidden = body.rows.length <= FOLDED_ROWS || table.classList.contains("unfolded");
+    unfold.textContent = `Show ${(body.rows.length - FOLDED_ROWS).toLocaleString("en")} more rows`;
+  }
+
+  function refill() {
+    const words = filter.value.toLowerCase().match(/\S+/g) ?? [];
+    body.replaceChildren();
+    body.append(...rows.filter((row) => words.every((word) => textOf(row).includes(word))));
+    offerRest();
+  }
+
+  function sortBy(heading) {
+    const direction = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    for (const other of headings) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", direction === 1 ? "ascending" : "descending");
+    const keys = rows.map((row) => sortKey(row, heading.cellIndex));
+    rows = keys.sort((a, b) => compare(a, b, direction)).map((key) => key.row);
+    refill();
+  }
+
+  for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
+  filter.setAttribute("aria-label", filter.placeholder);
+  filter.addEventListener("input", refill);
+  unfold.addEventListener("click", () => {
+    table.classList.add("unfolded");
+    offerRest();
   });
-  table.parentNode.before(box);
+  if (rows.length > FILTER_FROM_ROWS) table.parentNode.before(filter);
+  if (rows.length > FOLDED_ROWS) table.parentNode.after(unfold);
+  offerRest();
 }
 
-for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
-for (const table of document.querySelectorAll("table")) if (table.rows.length > FILTER_FROM_ROWS) addFilter(table);
+document.querySelectorAll("table").forEach(enliven);
