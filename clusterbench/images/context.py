@@ -111,7 +111,9 @@ def _walk(root: Path, folder: Path, ignored: _Ignored, exclude: Path | None) -> 
 
 def _is_run_directory(folder: Path) -> bool:
     try:
+        if (folder / ".clusterbench").is_file():  # marks a run whose deploy failed before it had a manifest
+            return True
         manifest = json.loads((folder / "manifest.json").read_bytes())
     except (OSError, ValueError):
         return False
-    return isinstance(manifest, dict) and "clusterbench_format" in manifest
+    return isinstance(manifest, dict) and "clusterbench" in manifest

@@ -5,7 +5,7 @@ import pytest
 from clusterbench.errors import UsageError
 from clusterbench.images.context import pack
 
-RUN = '{"clusterbench_format": 1}'
+RUN = '{"clusterbench": 1}'
 
 
 def sent(folder, files, dockerfile="Dockerfile", exclude=None):
@@ -22,8 +22,9 @@ def test_run_directories_and_the_folders_made_for_them_stay_out(tmp_path):
         "new [1]/Logs/build.log": "",
         "runs/may/1/manifest.json": RUN,
         "src/old/manifest.json": RUN,
+        "failed/.clusterbench": "",
         "src/a.c": "",
-        "web/manifest.json": '{"name": "clusterbench_format"}',
+        "web/manifest.json": '{"name": "clusterbench"}',
         ".dockerignore": "!runs/may/1/manifest.json",
     }
     (tmp_path / "empty").mkdir()

@@ -45,7 +45,7 @@ def test_runs_inside_the_context_do_not_change_the_image(docker, context):
     folder = context("COPY . /src")
     (folder / ".dockerignore").write_text("*.log\nDockerfile")
     first = obtained(build=folder, exclude=folder / "runs/1").image
-    for name, text in {"runs/1/manifest.json": '{"clusterbench_format": 1}', "runs/2/x": "", "a.log": ""}.items():
+    for name, text in {"runs/1/manifest.json": '{"clusterbench": 1}', "runs/2/x": "", "a.log": ""}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     assert obtained(build=folder, exclude=folder / "runs/2").image == first
