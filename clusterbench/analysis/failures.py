@@ -20,7 +20,10 @@ class Failure(NamedTuple):
 
 def failures(collected: Collected) -> list[Failure]:
     return _by_cause(
-        (each.status, each.reason, each, each.node) for each in collected.measurements if each.status != "ok"
+        (each.status, each.reason, each, node)
+        for each in collected.measurements
+        if each.status != "ok"
+        for node in (each.node, *(attempt.node for attempt in each.attempts if attempt.reason == each.reason))
     )
 
 

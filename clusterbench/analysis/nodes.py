@@ -80,10 +80,17 @@ def _judge(
     if missing:
         share = f"{len(missing):,} of {counted(len(measurements), 'measurement')} missing"
         return NodeVerdict(node, "untested", None, "", None, f"{share}: {missing[0].reason}".strip(": "), False)
+    benchmark, slot = (worst.benchmark, worst.slot) if worst else ("", None)
+    return NodeVerdict(node, "ok", worst, benchmark, slot, "; ".join(_doubts(measurements, worst)), False)
+
+
+def _doubts(measurements: list[Measurement], worst: Score | None) -> Iterator[str]:
     if worst is None:
-        return NodeVerdict(node, "ok", None, "", None, "speed not compared", False)
-    reason = "behind, but within the spread among like nodes" if worst.speed < -FLOOR else ""
-    return NodeVerdict(node, "ok", worst, worst.benchmark, worst.slot, reason, False)
+        yield "speed not compared"
+    elif worst.speed < -FLOOR:
+        yield "behind, but within the spread among like nodes"
+    if again := sum(attempt.status in ("failed", "timeout") for each in measurements for attempt in each.attempts):
+        yield f"{counted(again, 'failure')} passed on retry"
 
 
 def _point(measurement: Measurement) -> tuple[str, Labels]:

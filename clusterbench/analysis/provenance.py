@@ -1,6 +1,7 @@
 """What a run's numbers depend on besides the benchmark, and how that differs between two runs."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ NODE_FACTS = {
     "kernel": "kernel",
     "runtime": "runtime",
 }
+SECRET = re.compile(r"(?i)secret|passw|credential|(token|key)$")
 
 
 class Difference(NamedTuple):
@@ -42,8 +44,11 @@ def _facts(run: Collected) -> dict[str, str]:
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Dotted names and their values. A report gets passed on, so variables named like secrets are hidden."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
+        elif SECRET.search(key) and prefix.endswith(("env.", "args.")):
+            yield f"{prefix}{key}", "(hidden)"
         elif value not in (None, "", [], ()):
             yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

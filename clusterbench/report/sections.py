@@ -92,7 +92,7 @@ def _lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
 
 
 def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
-    attempts = [attempt for each in collected.measurements for attempt in each.attempts]
+    attempts = [attempt for each in collected.measurements for attempt in each.attempts if attempt.started]
     yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
     if attempts:
         start = min(attempt.started for attempt in attempts)
@@ -163,7 +163,8 @@ def _troubles(findings: Findings, room: Room) -> Iterator[Section]:
     if collected.errors:
         yield Section("Errors", notes=_lines(collected.errors, max(room.causes, 20), "error"))
     if findings.failures:
-        yield _causes("Failures", findings.failures, room)
+        only_missing = all(each.status == "missing" for each in findings.failures)
+        yield _causes("Missing" if only_missing else "Failures", findings.failures, room)
     if findings.retried:
         yield _causes("Passed on retry", findings.retried, room)
     if collected.faults:
@@ -200,7 +201,7 @@ def _excerpt(failure: Failure, room: Room) -> Excerpt:
 
 
 def _setting(collected: Collected) -> Iterator[Section]:
-    if any(each.attempts for each in collected.measurements):
+    if any(attempt.started for each in collected.measurements for attempt in each.attempts):
         yield Section(TIMELINE)
     alike = defaultdict(list)
     for name, node in collected.nodes.items():

@@ -15,7 +15,7 @@ from clusterbench.report.csv_files import inert
 from clusterbench.report.json_file import read_json, write_json
 from clusterbench.report.names import REPORT_FILES
 from clusterbench.workloads.collected import Collected, Metric
-from tests.analysis.runs import ab_run, measured, pairs, repeats, run, unmeasured
+from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS
 
@@ -198,3 +198,15 @@ files.write_reports(analyse(sweep()), pathlib.Path(sys.argv[1]))
 assert not {{"scipy", "matplotlib.pyplot"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_the_page_hides_variables_named_like_secrets(write):
+    config = {"env": {"HF_TOKEN": "hf_abc", "MAX_TOKENS": "4096x"}}
+    page = (write(run([measured(1)], provenance={"config": config})) / "report.html").read_text()
+    assert "HF_TOKEN" in page and "hf_abc" not in page and "4096x" in page
+
+
+def test_a_month_between_two_deploys_is_cut_from_the_timeline(write):
+    later = replace(measured(1), attempts=[attempt(started=1.7e9 + 30 * 86400)])
+    page = (write(run([measured(1), later])) / "report.html").read_text()
+    assert "seconds from the first measurement" in page and "cut out" in page
