@@ -1,10 +1,13 @@
 """RecordIO, TFRecord and text lines. The readers never seek, so they work on a FIFO."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import IO, Literal, NamedTuple
 
 from clusterbench.errors import ClusterbenchError
+
+Piece = bytes | memoryview
 
 MAX_RECORD_BYTES = 256 << 20
 _PIECE_BYTES = 4 << 20
@@ -96,21 +99,22 @@ def read_lines(stream: IO[bytes], max_record_bytes: int = MAX_RECORD_BYTES) -> I
         offset += len(line)
 
 
-def frame_recordio(record: bytes) -> tuple[bytes, ...]:
+def frame_recordio(*parts: Piece) -> Sequence[Piece]:
     """Always one whole frame, which both dialects read alike."""
-    if len(record) >> _LENGTH_BITS:
-        raise ValueError(f"a RecordIO frame cannot hold {len(record):,} bytes; use TFRecord")
-    return _RECORDIO_HEADER.pack(_MAGIC, len(record)), record, bytes(-len(record) % 4)
+    length = sum(map(len, parts))
+    if length >> _LENGTH_BITS:
+        raise ValueError(f"a RecordIO frame cannot hold {length:,} bytes; use TFRecord")
+    return _RECORDIO_HEADER.pack(_MAGIC, length), *parts, bytes(-length % 4)
 
 
-def frame_tfrecord(record: bytes) -> tuple[bytes, ...]:
-    masked_crc = _masked_crc()
+def frame_tfrecord(*parts: Piece) -> Sequence[Piece]:
+    masked_crc, record = _masked_crc(), b"".join(parts)
     length = len(record).to_bytes(8, "little")
     return length + masked_crc(length), record, masked_crc(record)
 
 
-def frame_line(record: bytes) -> tuple[bytes, ...]:
-    if b"\n" in record:
+def frame_line(*parts: Piece) -> Sequence[Piece]:
+    if b"\n" in (record := b"".join(parts)):
         raise ValueError("a line cannot hold a newline; use RecordIO or TFRecord")
     return record, b"\n"
 
@@ -118,7 +122,7 @@ def frame_line(record: bytes) -> tuple[bytes, ...]:
 class Format(NamedTuple):
     title: str  # as SageMaker spells it
     read: Callable[..., Iterator[bytes]]
-    frame: Callable[[bytes], tuple[bytes, ...]]  # the pieces to write, so that a large record is not copied
+    frame: Callable[..., Sequence[Piece]]  # from the pieces of a record to those of its frame, to save copying
     framed_bytes: Callable[[int], int]
 
     def write(self, stream: IO[bytes], records: Iterable[bytes]) -> None:
@@ -158,6 +162,7 @@ def _too_long(offset: int, length: int, limit: int) -> CorruptRecord:
     return CorruptRecord(offset, f"{fault}; if it is genuine, raise max_record_bytes")
 
 
+@cache
 def _masked_crc() -> Callable[[bytes], bytes]:
     import google_crc32c  # late, so that an image which reads only RecordIO can do without it
 

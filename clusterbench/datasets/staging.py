@@ -68,6 +68,7 @@ def stage(source: DatasetSource, host: Host, run: str, progress: Progress) -> Da
             "dimension": str(shape.dimension),
             "record_format": FORMATS[shape.format].title,
             "records_per_epoch": str(shape.total_records),
+            "bytes_per_epoch": str(shape.total_bytes),
             **source.hyperparameters,
         },
     )
