@@ -13,7 +13,7 @@ FLOOR = 0.05  # A node is never called slow by less than this.
 ROBUST_LIMIT = 3.5  # in standard deviations, estimated from the median absolute deviation
 MAD_TO_DEVIATION = 1.4826
 NODES_NEEDED = 5  # to estimate that deviation
-FALSE_ALARMS = 0.005  # the share of healthy fleets in which chance may pass the robust limit
+FALSE_ALARMS = 0.002  # the share of healthy fleets in which chance may pass the robust limit
 
 Place = tuple[str, int | None]  # node and slot
 

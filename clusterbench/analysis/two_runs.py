@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
 from clusterbench.analysis.comparisons import Change, FailOn, Match, comparison_verdict, comparison_warnings
 from clusterbench.analysis.findings import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.verdicts import judge
 from clusterbench.analysis.wording import counted, hostlist
+from clusterbench.config.values import Fraction
 from clusterbench.workloads.collected import Collected, Labels
 
 DEFAULT_MIN_EFFECT = 0.02
@@ -69,8 +72,16 @@ def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_eff
     )
 
 
+def parse_effect(text: str) -> float:
+    """As a config spells it. Raises ValueError."""
+    return TypeAdapter[float](Fraction).validate_python(text)
+
+
 def _configured_effect(run: Collected) -> float:
-    return next((each.comparison.min_effect for each in run.benchmarks if each.comparison), DEFAULT_MIN_EFFECT)
+    try:
+        return parse_effect(run.provenance["config"]["min_effect"])
+    except (LookupError, TypeError, ValueError):
+        return DEFAULT_MIN_EFFECT
 
 
 def _index(run: Collected, named: bool) -> dict[tuple[str, Labels, str, str], Series]:

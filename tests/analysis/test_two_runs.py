@@ -58,3 +58,8 @@ def test_three_samples_a_side_get_no_verdict():
     found = contrast(run(at(1)[:3]), run(at(0.5)[:3]), "inconclusive")
     assert (rates(found), found.exit_status) == (["inconclusive"], 3)
     assert "'repeats' to 4" in found.warnings[0]
+
+
+def test_the_minimum_effect_comes_from_the_new_config_unless_given():
+    base, new = run(at(1)), run(at(0.95), provenance={"config": {"min_effect": "10%"}})
+    assert (rates(contrast(base, new)), rates(contrast(base, new, min_effect=0.01))) == (["same"], ["worse"])

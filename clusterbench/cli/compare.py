@@ -1,0 +1,63 @@
+"""clusterbench compare BASE NEW"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from clusterbench.cli.options import fail_on_option, ssh_options
+
+if TYPE_CHECKING:
+    from clusterbench.analysis.comparisons import FailOn
+    from clusterbench.steps.location import Ssh
+
+
+def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from clusterbench.analysis.two_runs import parse_effect
+
+    try:
+        return parse_effect(text)
+    except ValueError:
+        raise click.BadParameter(f"'{text}' is not between 0% and 100%; write a percentage such as 2%") from None
+
+
+@click.command()
+@click.argument("base")
+@click.argument("new")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write comparison.csv, comparison.json, report.html and report.md here.",
+)
+@fail_on_option
+@click.option(
+    "--min-effect",
+    callback=_fraction,
+    metavar="PERCENT",
+    help="The smallest change that counts as one.  [default: as in NEW's config, else 2%]",
+)
+@ssh_options
+@click.pass_context
+def compare(
+    context: click.Context,
+    base: str,
+    new: str,
+    output: Path | None,
+    fail_on: "FailOn",
+    min_effect: float | None,
+    ssh: "Ssh | None",
+) -> None:
+    """Test whether NEW is better or worse than BASE.
+
+    Each is a run directory, [user@]host:folder, the folder of a downloaded report, or its results.json.
+    """
+    from clusterbench.report.terminal import show_contrast
+    from clusterbench.steps.compare import compare
+
+    found = compare(base, new, output, fail_on=fail_on, min_effect=min_effect, ssh=ssh)
+    show_contrast(found)
+    click.echo(f"Report: {output / 'report.html'}" if output else "Add --output DIR for the full report.")
+    context.exit(found.exit_status)

@@ -1,0 +1,44 @@
+"""Compare two runs, or the reports downloaded from them."""
+
+import os
+from pathlib import Path
+
+from clusterbench.analysis.comparisons import FailOn
+from clusterbench.analysis.two_runs import Contrast, contrast
+from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.report.json_file import read_json
+from clusterbench.steps.collect import collect
+from clusterbench.steps.location import Address, Ssh, open_run
+from clusterbench.workloads.collected import Collected
+
+
+def compare(
+    base: Address,
+    new: Address,
+    output: Path | None = None,
+    *,
+    fail_on: FailOn = "worse",
+    min_effect: float | None = None,
+    ssh: Ssh | None = None,
+) -> Contrast:
+    """Test NEW against BASE, and write the report into `output` if there is one."""
+    if output and os.path.exists(output / "results.json"):
+        raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
+    found = contrast(_load(base, ssh), _load(new, ssh), fail_on, min_effect)
+    if output:
+        from clusterbench.report.files import write_contrast  # It loads matplotlib.
+
+        try:
+            output.mkdir(parents=True, exist_ok=True)
+            write_contrast(found, output)
+        except OSError as error:
+            raise ClusterbenchError(f"{output}: {error.strerror}; choose an --output that you can write") from None
+    return found
+
+
+def _load(address: Address, ssh: Ssh | None) -> Collected:
+    for report in (Path(address), Path(address, "results.json")):
+        if os.path.isfile(report):
+            return read_json(report)
+    with open_run(address, ssh) as location:
+        return collect(location)
