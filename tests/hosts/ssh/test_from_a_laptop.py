@@ -1,0 +1,102 @@
+"""The command line, from outside the cluster."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab import ROOT, wait_until
+
+pytestmark = pytest.mark.cluster
+
+CONFIG = """
+command: |
+  touch {folder}/started; until [ -e {folder}/go ]; do sleep 0.1; done; echo "score: {{{{ n }}}}0"
+params: {{n: [1, 2]}}
+metrics: {{score: 'score: (\\d+)'}}
+workers: 1
+"""
+
+
+class Laptop:
+    """Its measurements wait for `go`."""
+
+    def __init__(self, site, client, folder):
+        self.site, self.folder, self.there, self.relay = site, folder, site.lab.folder(), site.relay()
+        self.run = f"login:{self.there}/run"
+        self._options = ["--ssh-config", site.config(**self.relay.options), "--ssh", client]
+        (folder / "config.yaml").write_text(CONFIG.format(folder=self.there))
+
+    def start(self, *arguments):
+        argv = [sys.executable, "-m", "clusterbench", *arguments, *self._options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(argv, cwd=self.folder, text=True, start_new_session=True, **pipes)
+        self.site.stack.callback(process.kill)
+        return process
+
+    def clusterbench(self, *arguments):
+        process = self.start(*arguments)
+        output, errors = process.communicate()
+        assert process.returncode == 0, errors
+        return output
+
+    def deploy_until_started(self, *arguments):
+        process = self.start("deploy", "config.yaml", self.run, *arguments)
+        wait_until(lambda: (self.there / "started").exists() or process.poll())
+        assert not process.returncode, process.communicate()
+        return process
+
+
+@pytest.fixture
+def laptop(site, client, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path.parent / "matplotlib"))
+    yield Laptop(site, client, tmp_path)
+    site.lab.drain_queue()
+
+
+def scores(folder):
+    with (folder / "results.csv").open() as file:
+        return sorted((row["n"], row["status"], row["node"][:4], float(row["score"])) for row in csv.DictReader(file))
+
+
+def test_a_run_is_followed_through_a_drop_and_its_report_comes_home(laptop):
+    deploy = laptop.deploy_until_started("--output", "report")
+    laptop.relay.cut()
+    wait_until(lambda: laptop.relay.connections == 2)
+    (laptop.there / "go").touch()
+    output, errors = deploy.communicate()
+    assert deploy.returncode == 0, errors
+    assert "Connected to login again" in output + errors
+    assert scores(laptop.folder / "report") == [("1", "ok", "node", 10), ("2", "ok", "node", 20)]
+    assert (laptop.folder / "report/report.html").stat().st_size
+
+    status = json.loads(laptop.clusterbench("status", laptop.run, "--json"))
+    assert (status["total"], status["ok"]) == (2, 2)
+    assert "score: 20" in laptop.clusterbench("logs", laptop.run, "--all")
+    laptop.clusterbench("results", laptop.run)
+    assert (
+        scores(laptop.folder / "run") == scores(laptop.there / "run/Results/Final") == scores(laptop.folder / "report")
+    )
+
+
+@pytest.mark.parametrize("client", ["paramiko"])
+def test_a_detached_run_can_be_cancelled(laptop, lab):
+    assert laptop.deploy_until_started("--detach").wait() == 0
+    assert lab.queue()
+    laptop.clusterbench("cancel", laptop.run)
+    assert not lab.queue()
+
+
+@pytest.mark.parametrize("client", ["openssh"])
+def test_ctrl_c_cancels_without_a_second_login(laptop, lab):
+    deploy = laptop.deploy_until_started("--cancel-on-interrupt")
+    os.killpg(deploy.pid, signal.SIGINT)
+    errors = deploy.communicate()[1]
+    assert deploy.returncode == 130, errors
+    wait_until(lambda: not lab.queue(), 20)
+    assert laptop.relay.connections == 1
