@@ -1,3 +1,44 @@
-"""Run a benchmark across a Slurm cluster, and get a result that can be trusted."""
+"""Run a benchmark across a Slurm cluster, and get a result that can be trusted.
+
+config = load_config("gemm.yaml")
+deploy(config, "/nfs/run1")
+run("/nfs/run1")
+print(results("/nfs/run1").findings.verdict)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clusterbench.config.load import Config as Config
+    from clusterbench.config.load import load_config as load_config
+    from clusterbench.errors import ClusterbenchError as ClusterbenchError
+    from clusterbench.errors import UsageError as UsageError
+    from clusterbench.progress import Progress as Progress
+    from clusterbench.steps.cancel import cancel as cancel
+    from clusterbench.steps.compare import compare as compare
+    from clusterbench.steps.deploy import deploy as deploy
+    from clusterbench.steps.location import Ssh as Ssh
+    from clusterbench.steps.results import results as results
+    from clusterbench.steps.run import run as run
+    from clusterbench.steps.status import status as status
 
 __version__ = "0.1.0"
+
+# Imported on first use, so that `--help` and the readers inside an image load none of it.
+_HOMES = {
+    "Config": "config.load",
+    "load_config": "config.load",
+    "ClusterbenchError": "errors",
+    "UsageError": "errors",
+    "Progress": "progress",
+    "Ssh": "steps.location",
+    **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare")},
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clusterbench' has no attribute '{name}'")
+    return getattr(import_module(f"clusterbench.{_HOMES[name]}"), name)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 UID = 4242
+PATH = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('CLUSTERBENCH_TEST_TOOLS', '/nonexistent')}"
 
 
 def wait_until(condition, seconds=90):
@@ -62,7 +63,7 @@ class Lab:
         return path
 
     def start(self, *argv, host="login", cwd=None, env=None, root=False):
-        variables = {"PYTHONPATH": self.shared / "source", **(env or {})}
+        variables = {"PYTHONPATH": self.shared / "source", "PATH": PATH, **(env or {})}
         command = ["env", *(f"{name}={value}" for name, value in variables.items()), *map(str, argv)]
         return subprocess.Popen(
             [ROOT / "scripts/lab", "root" if root else "run", host, *command],

@@ -55,7 +55,7 @@ def _check_limits(text: str, label: str) -> None:
             fault = f"is nested deeper than the limit of {MAX_DEPTH} levels; flatten it"
         if values > MAX_VALUES:
             fault = f"expands past the limit of {MAX_VALUES:,} values; use fewer aliases, or put cases in a CSV file"
-        if fault:
+        if fault and event.start_mark:
             raise UsageError(f"{label}:{event.start_mark.line + 1}: {fault}")
 
 

@@ -1,22 +1,12 @@
 """The `image` and `dataset` keys: what a benchmark runs in, and what it reads."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
+from pydantic import model_validator
 
-from clusterbench.config.values import Count, Line, Section, Text, Whole, as_list
-
-
-def _existing(name: str, info: ValidationInfo) -> str:
-    path = Path((info.context or {}).get("folder", "."), Path(name).expanduser())
-    if not path.exists():
-        raise ValueError(f"'{name}' does not exist (looked for {path}); paths are relative to the config file")
-    return str(path.resolve())
-
-
-ExistingPath = Annotated[Line, AfterValidator(_existing)]  # absolute, once validated
-ExistingPaths = Annotated[tuple[ExistingPath, ...], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+from clusterbench.config.values import Count, ExistingPath, ExistingPaths, Line, Lines, Section, Text, Whole
 
 
 class ImageSource(Section):
@@ -71,6 +61,26 @@ class DatasetSource(Section):
     source: Line | None = None
     """Where `dataset build` put it: a folder, or s3://bucket/prefix. Default: build it in the run directory."""
     mode: Literal["pipe", "file"] = "pipe"
-    channel: Line = "elizabeth"
+    channel: Lines = ("elizabeth",)
+    """The channel's name. With several, each carries the whole dataset."""
     epochs: Count = 1
+    """How many times each channel can be read."""
     hyperparameters: dict[str, Text] = {}
+    """For hyperparameters.json, which also gets the channel, the epochs and the shape of the data."""
+
+    @model_validator(mode="after")
+    def _can_be_fed(self) -> Self:
+        if not self.channel or len(set(self.channel)) < len(self.channel):
+            raise ValueError("has no channel, or the same one twice; name each channel once")
+        for name in self.channel:
+            if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII):
+                raise ValueError(f"'{name}' cannot name a channel; use up to 64 letters, digits, dots and dashes")
+        if self.epochs > 10_000:
+            raise ValueError(f"has {self.epochs} epochs, each of which needs a FIFO; give at most 10000")
+        for key, fed in ("channel", self.channel), ("epochs", (str(self.epochs),)):
+            if (asked := self.hyperparameters.get(key, fed[0])) not in fed:
+                raise ValueError(
+                    f"the hyperparameter {key} is {asked}, but the feed has {', '.join(fed)}; "
+                    f"move {key} up beside hyperparameters, where it sets both"
+                )
+        return self

@@ -1,6 +1,8 @@
 """The kinds of value in a config. Every scalar arrives as the text that was typed, and is converted here."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
@@ -84,8 +86,22 @@ def _one_line(text: str) -> str:
     return text
 
 
+def folder_of(value: Any) -> Path:
+    """Paths are relative to the file in which they were written."""
+    return Path(value.origin.folder if hasattr(value, "origin") else "").absolute()
+
+
+def path_of(value: Any) -> Path:
+    return folder_of(value) / os.path.expanduser(_filled(_scalar(value)))
+
+
+def existing(value: Any) -> str:
+    if not (path := path_of(value)).exists():
+        raise ValueError(f"'{value}' does not exist (looked for {path}); correct the path, or create it")
+    return str(path.resolve())
+
+
 def as_list(value: Any) -> Any:
-    """Let one item stand for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -107,5 +123,14 @@ Duration = Annotated[float, BeforeValidator(_seconds), AfterValidator(_positive)
 TimeLimit = Annotated[
     float, BeforeValidator(lambda value: _seconds(value, 60)), AfterValidator(_positive), _or_text("number")
 ]
-Lines = Annotated[tuple[Line, ...], BeforeValidator(as_list, json_schema_input_type=list[Line] | Line)]
-Texts = Annotated[tuple[Filled, ...], BeforeValidator(as_list, json_schema_input_type=list[Text] | Text)]
+ExistingPath = Annotated[str, BeforeValidator(existing)]  # absolute, once validated
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Let one item stand for a list of one."""
+    return BeforeValidator(as_list, json_schema_input_type=list[item] | item)
+
+
+Lines = Annotated[tuple[Line, ...], one_or_more(Line)]
+Texts = Annotated[tuple[Filled, ...], one_or_more(Filled)]
+ExistingPaths = Annotated[tuple[ExistingPath, ...], one_or_more(str)]

@@ -62,23 +62,21 @@ def read(paths: Sequence[str], start: int = 0) -> dict[str, bytes]:
     return found
 
 
-def read_new(folder: str, suffix: str, skip: Sequence[str], offsets: Mapping[str, int]) -> dict[str, bytes]:
-    """What each `folder/*/*suffix` holds past its offset, by relative name. Subfolders in `skip` are not touched."""
+def read_new(folder: str, subfolders: Sequence[str], suffix: str, offsets: Mapping[str, int]) -> dict[str, bytes]:
+    """What each `folder/<subfolder>/*<suffix>` holds past its offset, by its name relative to `folder`."""
     found = {}
-    for subfolder in set(names(folder)).difference(skip):
-        with contextlib.suppress(NotADirectoryError):
-            for name in (f"{subfolder}/{file}" for file in names(f"{folder}/{subfolder}")):
-                if name.endswith(suffix):
-                    for data in read([f"{folder}/{name}"], offsets.get(name, 0)).values():
-                        found[name] = data
+    for subfolder in set(names(folder)).intersection(subfolders):
+        for name in (f"{subfolder}/{file}" for file in names(f"{folder}/{subfolder}") if file.endswith(suffix)):
+            for data in read([f"{folder}/{name}"], offsets.get(name, 0)).values():
+                found[name] = data
     return found
 
 
 def poll(
-    argv: Sequence[str], folder: str, suffix: str, skip: Sequence[str], offsets: Mapping[str, int]
+    argv: Sequence[str], folder: str, subfolders: Sequence[str], suffix: str, offsets: Mapping[str, int]
 ) -> tuple[tuple[int, str, str] | None, dict[str, bytes]]:
     """`run`, then `read_new`: in that order, a job that has ended has written all that it will."""
-    return run(argv) if argv else None, read_new(folder, suffix, skip, offsets)
+    return run(argv) if argv else None, read_new(folder, subfolders, suffix, offsets)
 
 
 def checksum(path: str) -> str | None:
@@ -118,6 +116,13 @@ def write(files: Mapping[str, bytes], executable: bool = False) -> None:
             os.replace(draft, path)
 
 
+def write_changed(files: Mapping[str, bytes]) -> None:
+    """`write`, but leave a file that is as it should be: a node may be reading it."""
+    for path, data in files.items():
+        if read([path]).get(path) != data:
+            write({path: data})
+
+
 def create(path: str, data: bytes) -> bool:
     """Write a file unless it exists. True if it now holds this data, so put a token in it."""
     with _draft(path, data) as draft:
@@ -147,3 +152,18 @@ def remove(paths: Sequence[str]) -> None:
             shutil.rmtree(path)
         elif os.path.lexists(path):
             os.unlink(path)
+
+
+def variable(name: str) -> str:
+    return os.environ.get(name, "")
+
+
+def machine() -> tuple[str, int]:
+    """Its name, and how many CPUs this process may use."""
+    return os.uname().nodename, len(os.sched_getaffinity(0)) if hasattr(
+        os, "sched_getaffinity"
+    ) else os.cpu_count() or 1
+
+
+def free_bytes(folder: str) -> int:
+    return shutil.disk_usage(folder).free

@@ -111,7 +111,8 @@ def _walk(root: Path, folder: Path, ignored: _Ignored, exclude: Path | None) -> 
 
 def _is_run_directory(folder: Path) -> bool:
     try:
-        if (folder / ".clusterbench").is_file():  # marks a run whose deploy failed before it had a manifest
+        # These mark a run whose deploy failed before it had a manifest, and the report of a remote one.
+        if any((folder / name).is_file() for name in (".clusterbench", ".clusterbench-report")):
             return True
         manifest = json.loads((folder / "manifest.json").read_bytes())
     except (OSError, ValueError):

@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+
+def ssh_options(command: Command) -> Command:
+    """The command gets `ssh`: an `Ssh`, or None if neither option was given."""
+
+    @click.option("--ssh-config", type=click.Path(exists=True, dir_okay=False), help="In place of ~/.ssh/config.")
+    @click.option("--ssh", type=click.Choice(["paramiko", "openssh"]), help="[default: whichever the host needs]")
+    @functools.wraps(command)
+    def with_ssh(*arguments: Any, ssh_config: str | None, ssh: Any, **options: Any) -> None:
+        from clusterbench.steps.location import Ssh
+
+        chosen = Ssh(Path(ssh_config).absolute() if ssh_config else None, ssh) if ssh_config or ssh else None
+        command(*arguments, ssh=chosen, **options)
+
+    return with_ssh
+
+
+def config_options(command: Command) -> Command:
+    for option in (
+        click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a config key."),
+        click.option("--site", type=click.Path(), help="[default: ~/.config/clusterbench/site.yaml]"),
+        click.option(
+            "--cluster-backend",
+            "backend",
+            type=click.Choice(["slurm", "local"], case_sensitive=False),
+            help="[default: slurm if sbatch is found or the config has `slurm:`]",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+run_argument = click.argument("address", metavar="[RUN]", type=click.Path(readable=False), required=False)
+detach_option = click.option("--detach", is_flag=True, help="Submit, and do not wait.")
+retry_option = click.option("--retry-failed", is_flag=True, help="Measure the failures again too.")
+interrupt_option = click.option("--cancel-on-interrupt", is_flag=True, help="Cancel the jobs on Ctrl-C or SIGTERM.")
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["worse", "inconclusive"]),
+    default="worse",
+    show_default=True,
+    help="The verdict from which on the exit status is 3.",
+)
+output_option = click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy the reports here. [default for a remote run: a folder named after it]",
+)
+parameters_option = click.option(
+    "--benchmark-parameters", "parameters", multiple=True, metavar="KEY=VALUE ...", help="Tensile's parameters."
+)

@@ -1,0 +1,131 @@
+"""`deploy`, `run` and `results`: any run of the three steps, over one connection."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from clusterbench.cli.display import display, echo
+from clusterbench.cli.memory import recall, remember
+from clusterbench.cli.summaries import describe_plan, describe_rehearsal, describe_status
+from clusterbench.cli.tensile_parameters import translate
+from clusterbench.config.load import Config, load_config, site_overrides
+from clusterbench.config.tree import Keys
+from clusterbench.errors import UsageError
+from clusterbench.node.plan import Layout
+from clusterbench.progress import Progress
+from clusterbench.steps.location import Location, Ssh, open_run
+
+
+@dataclass
+class Pipeline:
+    steps: set[str]
+    config: str | None = None
+    address: str | None = None
+    ssh: Ssh | None = None
+    site: str | None = None
+    assignments: Sequence[str] = ()
+    parameters: Sequence[str] = ()
+    backend: Literal["slurm", "local"] | None = None
+    dry_run: bool = False
+    fresh: bool = False
+    detach: bool = False
+    retry_failed: bool = False
+    cancel_on_interrupt: bool = False
+    fail_on: Literal["worse", "inconclusive"] = "worse"
+    output: Path | None = None
+
+    def execute(self) -> int:
+        """Returns the exit status."""
+        translation = translate(self.parameters, self.config, self.address, self.steps)
+        self.config, self.address, self.steps = translation.config, translation.run, translation.steps
+        overrides: list[str | Keys] = [*self.assignments, *translation.overrides]
+        self._check_usage()
+        config = load_config(self.config, self.site, overrides) if self.config and "deploy" in self.steps else None
+        address, ssh = recall(self.address, self.ssh)
+        with display() as progress, open_run(address, ssh, progress) as location:
+            if config:
+                self._deploy(config, location, progress)
+            else:
+                self._check_deployed(location, overrides, progress)
+            if self.dry_run:
+                return 0
+            if "run" in self.steps:
+                self._run(location, progress)
+            if "results" in self.steps and not self.detach:
+                return self._results(location, overrides, progress)
+            return self._conclude(location)
+
+    def _check_usage(self) -> None:
+        if "deploy" in self.steps and not (self.config and self.address):
+            raise UsageError("deploy needs both CONFIG and RUN, as in: clusterbench deploy gemm.yaml /nfs/run1")
+        if "deploy" not in self.steps and (self.dry_run or self.fresh):
+            raise UsageError("--dry-run and --fresh belong to the deploy step; remove them, or the step flag")
+
+    def _deploy(self, config: Config, location: Location, progress: Progress) -> None:
+        from clusterbench.steps.deploy import deploy
+
+        deployment = deploy(
+            config, location, backend=self.backend, fresh=self.fresh, dry_run=self.dry_run, progress=progress
+        )
+        for line in describe_plan(deployment):
+            progress.say(line)
+        if self.dry_run:
+            echo(describe_rehearsal(deployment))
+        else:
+            remember(deployment.address, self.ssh)
+
+    def _check_deployed(self, location: Location, overrides: list[str | Keys], progress: Progress) -> None:
+        plan = location.plan() if "run" in self.steps else location.find_plan()
+        if plan and "run" in self.steps and self.backend not in (None, plan.backend):
+            raise UsageError(f"{location}: was deployed for {plan.backend}; deploy again to use {self.backend}")
+        if plan and self.config and plan.workload == "sweep":
+            from clusterbench.steps.reread import reread
+
+            reread(load_config(self.config, self.site, overrides), location, progress)
+        elif unused := [text for text in self.assignments if not text.startswith(("tensile.", "layout."))]:
+            progress.warn(f"--set {unused[0]} has no effect without the deploy step")
+
+    def _run(self, location: Location, progress: Progress) -> None:
+        from clusterbench.steps.run import run
+
+        options = {name: getattr(self, name) for name in ("detach", "retry_failed", "cancel_on_interrupt")}
+        run(location, **options, progress=progress)
+
+    def _results(self, location: Location, overrides: list[str | Keys], progress: Progress) -> int:
+        from clusterbench.report.terminal import show
+        from clusterbench.steps.results import results
+
+        site = site_overrides(overrides)
+        outcome = results(
+            location,
+            fail_on=self.fail_on,
+            output=self.output,
+            merging=site.tensile.model_dump(exclude_unset=True),
+            layout=Layout(**site.layout.model_dump()),
+            just_ran="run" in self.steps,
+            progress=progress,
+        )
+        show(outcome.findings)
+        echo([f"\nResults: {outcome.folder}"])
+        return outcome.exit_status
+
+    def _conclude(self, location: Location) -> int:
+        from clusterbench.steps.status import status
+
+        address = shlex.quote(str(location))
+        if "run" not in self.steps:
+            echo([f"Deployed. To run it: clusterbench --run-and-results-only {address}"])
+            return 0
+        if self.detach:
+            echo(
+                [
+                    f"To look: clusterbench status {address}",
+                    f"To wait and merge: clusterbench --run-and-results-only {address}",
+                ]
+            )
+            return 0
+        summary = status(location)
+        echo([*describe_status(summary), f"To merge: clusterbench results {address}"])
+        return 0 if summary.ok == summary.total else 1

@@ -1,0 +1,88 @@
+"""The commands for getting started: examples, a check of the cluster, and help for shells and editors."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from clusterbench.cli import options
+from clusterbench.cli.display import display, echo, printable
+from clusterbench.errors import UsageError
+
+COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+def _example_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from clusterbench.steps.examples import examples
+
+    return [name for name in examples() if name.startswith(start)]
+
+
+@click.command()
+@click.argument("example", required=False, shell_complete=_example_names)
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+def init(example: str | None, folder: Path) -> None:
+    """Write a commented example into DIR, or list the examples."""
+    import shlex
+
+    from clusterbench.steps.examples import copy_example, examples, summary
+
+    if not example:
+        echo(f"{name:12} {summary(path)}" for name, path in examples().items())
+        echo(["\nTo start from one: clusterbench init EXAMPLE DIR"])
+        return
+    config = copy_example(example, folder)
+    site = ["--site", str(folder / "site.yaml")] * examples()[example].with_name("site.yaml").exists()
+    echo([f"Wrote {config}. To run it: {shlex.join(['clusterbench', 'deploy', str(config), 'run1', *site])}"])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[CONFIG] RUN", type=click.Path(readable=False))
+@options.config_options
+@click.option("--wait", type=click.IntRange(1), default=300, show_default=True, help="Seconds that the job may queue.")
+@options.ssh_options
+def doctor(
+    paths: tuple[str, ...], site: str | None, assignments: tuple[str, ...], backend: Any, wait: int, ssh: Any
+) -> None:
+    """Check Slurm, the run directory, Python, runtimes and GPUs with one short job."""
+    import os
+
+    from clusterbench.config.load import load_config
+    from clusterbench.steps.doctor import doctor
+    from clusterbench.steps.location import open_run
+
+    if len(paths) not in (1, 2):
+        raise UsageError("doctor needs RUN, with a CONFIG before it if you like, as in: clusterbench doctor /nfs/run1")
+    *config_path, address = paths
+    config = (
+        load_config(paths[0], site, assignments)
+        if config_path
+        else load_config(os.devnull, site, ["command=true", *assignments])
+    )
+    has_problems = False
+    with display() as progress, open_run(address, ssh, progress) as location:
+        for subject, outcome, text in doctor(config, location, backend, wait, progress):
+            click.echo(f"{click.style(f'{outcome:8}', fg=COLOURS[outcome])}{subject}: {printable(text)}")
+            has_problems |= outcome == "problem"
+    sys.exit(int(has_problems))
+
+
+@click.command()
+def schema() -> None:
+    """Print a JSON Schema of the config, for editors."""
+    import json
+
+    from clusterbench.config.schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print a script that completes commands, as in: eval "$(clusterbench completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(context.find_root().command, {}, "clusterbench", "_CLUSTERBENCH_COMPLETE", f"{shell}_source")

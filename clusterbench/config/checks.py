@@ -1,0 +1,93 @@
+"""Problems that show only when several keys are seen together."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from clusterbench.config.benchmark import Benchmark, placeholder_problems
+from clusterbench.config.names import name_problem
+from clusterbench.config.settings import Settings
+from clusterbench.config.site import Site, Slurm
+from clusterbench.config.tree import Keys, locate
+
+MAX_MEASUREMENTS = 1_000_000
+Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
+
+
+def too_large(measurements: int) -> str:
+    return f"the plan has {measurements:,} measurements, over the limit of {MAX_MEASUREMENTS:,}; split it into runs"
+
+
+def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list[str], warnings: list[str]) -> int:
+    """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
+    sweep, measurements, previous = benchmark.sweep, 0, None
+    faults: dict[str, None] = {}
+    templates: set[Path] = set()
+    shared = [name for name in sweep.names if name not in (sweep.compared, *sweep.followers())]
+    variants = defaultdict(set)
+    for point, settings in benchmark.points(problems):
+        measurements += settings.repeats
+        if settings is not previous:
+            previous = settings
+            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names)]
+            faults |= {f"{locate(keys, path)}: {fault}": None for path, fault in found}
+            templates.update(path for entry in settings.templates for path in entry.values())
+        if sweep.compared:
+            variants[tuple(point[name] for name in shared)].add(point[sweep.compared])
+        if len(problems) > 100 or measurements > MAX_MEASUREMENTS:
+            break
+    problems += [*faults, *(problem for path in sorted(templates) for problem in _template_problems(path, sweep.names))]
+    if sweep.size and not measurements:
+        problems.append(f"{locate(keys, ['exclude'])}: exclude leaves the sweep empty; remove a rule")
+    if sweep.compared and measurements:
+        baseline = sweep.keys.compare[sweep.compared]
+        unpaired = sum(baseline not in values or len(values) < 2 for values in variants.values())
+        if unpaired == len(variants):
+            problems.append(
+                f"{keys['compare'].origin}: compare gives no pairs; some point needs {sweep.compared}={baseline} and "
+                "another value, with the other parameters equal"
+            )
+        elif unpaired:
+            warnings.append(f"{keys['compare'].origin}: {unpaired} point(s) have no partner, and are not compared")
+    return measurements
+
+
+def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
+    slurm, slots = site.slurm or Slurm(), settings.slots
+    for kind, count in (("gpus", slurm.gpus), ("cpus", slurm.cpus)):
+        if count and count < slots:
+            yield (
+                ["slots"],
+                f"{slots} slots cannot each have their own of {count} {kind}; use fewer, or raise slurm.{kind}",
+            )
+    if not settings.mpi:
+        return
+    if settings.image and site.runtime in ("docker", "podman"):
+        yield ["mpi"], f"{site.runtime} cannot run MPI ranks across nodes; use `runtime: apptainer`, or no image"
+    if slots > 1:
+        yield ["mpi"], "an MPI benchmark has whole nodes, so it cannot have several slots; set slots: 1 for it"
+    if site.each_node and settings.mpi.nodes > 1:
+        yield ["mpi"], "each_node tests nodes one by one; set mpi.nodes to 1, or use a run of its own"
+    if settings.dataset and settings.dataset.mode == "pipe":
+        yield ["mpi"], "MPI ranks cannot share a FIFO; use `mode: file` for the dataset"
+
+
+def _metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
+    for name, rule in settings.metrics.items():
+        path, is_read = ["metrics", name], bool(rule.regex or rule.json_)
+        if name == "seconds" and not is_read:
+            continue  # it only sets limits on the built-in metric
+        if not is_read:
+            yield path, f"the metric '{name}' does not say how to read it; add regex or json"
+        for label, kind in [(name, "metric"), *((row_name, "table column") for row_name in rule.row_names)]:
+            if fault := name_problem(label, kind):
+                yield path, fault
+            elif label in parameters:
+                yield path, f"the {kind} '{label}' is named like a parameter; rename one"
+
+
+def _template_problems(path: Path, names: tuple[str, ...]) -> list[str]:
+    if not path.is_file():
+        return [f"{path}: a template must be a file; list the files in it, or use a pattern such as {path.name}/*"]
+    text = path.read_text(errors="surrogateescape")
+    return [f"{path}:{lines + 1}: {fault}" for lines, fault in placeholder_problems(text, names)]

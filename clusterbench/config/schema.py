@@ -1,0 +1,29 @@
+"""A JSON Schema of the config, for editors."""
+
+from typing import Any
+
+from pydantic import create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from clusterbench.config.settings import Settings
+from clusterbench.config.site import Site
+from clusterbench.config.sweep import SweepKeys
+
+
+class _Plain(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def literal_schema(self, schema: Any) -> dict[str, Any]:
+        return {"anyOf": [super().literal_schema(schema), {"type": "string", "pattern": r"\{\{"}]}
+
+
+def json_schema() -> dict[str, Any]:
+    benchmark = create_model("Benchmark", __base__=(Settings, SweepKeys))
+    config = create_model(
+        "clusterbench config",
+        __base__=(Settings, SweepKeys, Site),
+        __doc__="A clusterbench config or site file.",
+        benchmarks=(dict[str, benchmark], {}),  # type: ignore[valid-type]
+    )
+    return {"$schema": _Plain.schema_dialect, **config.model_json_schema(schema_generator=_Plain)}

@@ -1,0 +1,18 @@
+"""What `clusterbench doctor` asks of a node that has a Python: one `name|finding` line each."""
+
+from __future__ import annotations
+
+from . import gpus
+from .faults import NodeFault
+from .runtimes.choice import RUNTIMES
+
+
+def report(on_slurm: bool) -> None:
+    for name, runtime in RUNTIMES.items():
+        try:
+            print(f"finding|{name}|ok|{runtime(on_slurm).probe()}")
+        except NodeFault as fault:
+            print(f"finding|{name}|no|{fault}")
+    present = gpus.detect()
+    found = f"ok|{len(present)} x {present[0].model}, driver {present[0].driver}" if present else "no|"
+    print(f"finding|gpus|{found}")

@@ -1,0 +1,97 @@
+"""What the records of a task say about each of its groups. Workers and the command judge by the same rules."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .plan import Group
+
+RECORDS = ".jsonl"
+Record = dict[str, Any]
+
+
+def attempt_name(round_number: int, turn: int, owner: str) -> str:
+    """Names sort in the order of the attempts. Turn 0 is for `--retry-failed`, which comes before a round."""
+    return f"{round_number:04d}-{turn:03d}-{owner}"
+
+
+class Trial:
+    """One attempt's go at one group."""
+
+    def __init__(self, attempt: str) -> None:
+        self.attempt = attempt
+        self.records: dict[str, Record] = {}  # each point's latest: its start, or its result
+
+    @property
+    def round(self) -> int:
+        return int(self.attempt.partition("-")[0])
+
+    @property
+    def statuses(self) -> list[str]:
+        return [record["status"] for record in self.records.values()]
+
+    @property
+    def node(self) -> str:
+        return str(next(iter(self.records.values()))["node"])
+
+    def passed(self, group: Group) -> bool:
+        return self.statuses.count("ok") == len(group.points)
+
+    def is_whole(self, group: Group) -> bool:
+        return len(self.records) == len(group.points) and not {"started", "interrupted"}.intersection(self.statuses)
+
+
+class History:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        """`files` maps the names of a task's record files to their content."""
+        self.size = 0
+        self.trials: dict[str, list[Trial]] = {}  # by group, since the last `--retry-failed`
+        self.set_aside: dict[str, list[Trial]] = {}
+        for name in sorted(files):
+            self.add(name[: -len(RECORDS)], _records(files[name]))
+
+    def add(self, attempt: str, records: Iterable[Record]) -> None:
+        for record in records:
+            self.size += 1
+            trials = self.trials.setdefault(record["group"], [])
+            if record["status"] == "retry":
+                self.set_aside.setdefault(record["group"], []).extend(trials)
+                trials.clear()
+                continue
+            if not trials or trials[-1].attempt != attempt:
+                trials.append(Trial(attempt))
+            trials[-1].records[record["point"]] = record
+
+    def of(self, group: Group) -> list[Trial]:
+        return self.trials.get(group.key, [])
+
+    def failures(self, group: Group) -> list[Trial]:
+        return [trial for trial in self.of(group) if trial.is_whole(group) and not trial.passed(group)]
+
+    def counted(self, group: Group) -> Trial | None:
+        """The earliest trial that passed; failing that, the one that came closest, and of those the latest."""
+        trials = self.of(group)
+        for trial in trials:
+            if trial.passed(group):
+                return trial
+        return max(reversed(self.failures(group)), key=lambda trial: trial.statuses.count("ok"), default=None)
+
+    def is_finished(self, group: Group) -> bool:
+        if any(trial.passed(group) for trial in self.of(group)):
+            return True
+        failures = self.failures(group)
+        is_hopeless = any(record.get("hopeless") for trial in failures for record in trial.records.values())
+        return is_hopeless or len(failures) > group.retries
+
+
+def _records(data: bytes) -> Iterator[Record]:
+    """A torn or damaged line counts as never written, so its measurement is made again."""
+    for line in data.split(b"\n")[:-1]:
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(record, dict) and record.keys() >= {"group", "point", "status", "node"}:
+            yield record

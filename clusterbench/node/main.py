@@ -1,0 +1,59 @@
+"""Where a slot starts: in the run directory, with the name of its job."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+
+from . import processes, signals
+from .faults import NodeFault, Stopped
+from .plan import MANIFEST, JobName, Plan
+from .rounds import Order, note_path
+from .slot import Slot
+from .storage import RunDirectory, create, visible
+from .succession import read_notes
+from .worker import Worker
+
+FIRST_SIGHT_WAIT = 120  # until the plan is read, and with it `fs_delay`
+
+
+def main(job_name: str) -> int:
+    signals.install()
+    processes.adopt_orphans()
+    root, name = Path.cwd(), JobName.parse(job_name)
+    try:
+        if not name.round:
+            name = name._replace(round=_round_by_hand(root, name.pool))
+        order = _read_order(root, name.pool, name.round)
+        run = RunDirectory(root, Plan.decode(visible(root / order.plan, FIRST_SIGHT_WAIT).read_bytes()))
+        for file in order.needs:
+            run.file(file)
+        Worker(run, name, order, Slot(run.plan, run.plan.pools[name.pool], name.round)).work()
+    except Stopped:
+        pass
+    except (NodeFault, OSError) as fault:
+        print(f"clusterbench: {os.uname().nodename} cannot measure: {fault}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _read_order(root: Path, pool: str, number: int) -> Order:
+    return Order(**json.loads(visible(root / note_path(pool, number, "order"), FIRST_SIGHT_WAIT).read_bytes()))
+
+
+def _round_by_hand(root: Path, pool: str) -> int:
+    """Nobody has ordered a round for these workers, so they agree on one among themselves."""
+    submission = os.environ["CLUSTERBENCH_SUBMISSION"]
+    plan_file = Plan.decode((root / MANIFEST).read_bytes()).file
+    notes = read_notes(root, pool)
+    for number in count(1):
+        if not notes.order(number):
+            order = Order(plan_file, number, records=0, finished=[], submission=submission)
+            create(root / note_path(pool, number, "order"), **asdict(order))
+        if _read_order(root, pool, number).submission == submission:
+            return number
+    raise AssertionError

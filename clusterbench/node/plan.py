@@ -1,0 +1,154 @@
+"""What a deploy asks of the nodes. docs/run-directory.md describes the files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .image import Image
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def encode(value: Any) -> bytes:
+    """Compact JSON. Dataclasses become objects."""
+    return json.dumps(value, separators=(",", ":"), default=vars).encode()
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Layout:
+    tasks: str = "Tasks"
+    images: str = "Image"
+    results: str = "Results"
+    final: str = "Results/Final"
+    logs: str = "Logs"
+    job_script: str = "runBenchmark.sh"
+    task_script: str = "enqueueTask.sh"
+
+
+@dataclass(frozen=True)
+class Point:
+    """How to run one combination of parameters. Placeholders are filled, except in `templates`."""
+
+    label: str
+    command: str = ""  # empty for the image's entry point
+    prepare: str = ""
+    before: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+    files: str = ""  # a tar in the run directory, which holds the templates too
+    templates: list[str] = field(default_factory=list)
+    parameters: dict[str, str] = field(default_factory=dict)  # only where there are templates
+    workdir: str = ""
+    image: str = ""  # a digest
+    mounts: list[tuple[str, str, bool]] = field(default_factory=list)  # source, target, read-only
+    mpi: dict[str, Any] = field(default_factory=dict)
+    dataset: dict[str, Any] = field(default_factory=dict)
+    shard: str = ""  # a Tensile config in the run directory
+    warmup: int = 0
+    timeout: float | None = None
+    artifacts: list[str] = field(default_factory=list)
+
+
+class Group(NamedTuple):
+    """Measurements that run back to back and are retried together: one, or the variants of a comparison."""
+
+    points: tuple[str, ...]  # in running order
+    repeat: int
+    retries: int
+
+    @property
+    def key(self) -> str:
+        return f"{'+'.join(sorted(self.points))}.{self.repeat}"
+
+
+def read_groups(rows: list[Any]) -> list[Group]:
+    return [Group(tuple(points), repeat, retries) for points, repeat, retries in rows]
+
+
+class Task(NamedTuple):
+    name: str
+    pool: str
+    version: str  # Tasks/<name>/<version>.json holds its groups and points
+    slot: int | None  # with `each_node`, the only slot that may take it
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One resource request. Workers claim only from their own."""
+
+    name: str
+    slots: int = 1
+    mpi_nodes: int = 0
+    mpi_ranks: int = 0  # on each node
+    node: str = ""  # with `each_node`
+    workers: int = 1
+    options: list[str] = field(default_factory=list)  # for sbatch
+
+    def workers_for(self, tasks: int) -> int:
+        return max(1, min(self.workers, -(-tasks // self.slots)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    run_id: str
+    name: str
+    workload: str
+    backend: str
+    seed: int
+    layout: Layout
+    index: str  # the file that says what the points are, and how to read their output
+    code: str  # the folder with the copy of this package
+    scripts: str  # their digest
+    pools: dict[str, Pool]
+    tasks: list[Task]  # in the order in which to take them
+    images: dict[str, Image]
+    runtime: str | None
+    interpreter: str  # the one that deployed the run
+    gpus: int  # on each node
+    cluster: str | None
+    exclude: str  # nodes that no job may use
+    max_array: int  # 0 where the site has no job arrays
+    time_limit: float | None
+    node_wait: float
+    fs_delay: float
+    config: dict[str, Any]
+    clusterbench: str  # the version that wrote it
+    file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def decode(cls, data: bytes) -> Plan:
+        fields = json.loads(data)
+        fields.update(
+            layout=Layout(**fields["layout"]),
+            pools={name: Pool(**pool) for name, pool in fields["pools"].items()},
+            tasks=[Task(*task) for task in fields["tasks"]],
+            images={key: Image(**image) for key, image in fields["images"].items()},
+        )
+        return cls(**fields)
+
+    def task_file(self, task: Task) -> str:
+        return f"{self.layout.tasks}/{task.name}/{task.version}.json"
+
+
+class JobName(NamedTuple):
+    """Jobs are found by name, since an id can be lost on the way back from sbatch."""
+
+    run: str
+    pool: str
+    round: int  # 0 for a job submitted by hand
+
+    def __str__(self) -> str:
+        return f"cb-{self.run}-{self.pool}-{self.round}"
+
+    @classmethod
+    def parse(cls, name: str) -> JobName:
+        _, run, *pool, number = name.split("-")
+        return cls(run, "-".join(pool), int(number))

@@ -1,0 +1,118 @@
+"""Child processes, and making sure that none is left behind."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import fcntl
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from . import signals
+
+PR_SET_CHILD_SUBREAPER = 36
+
+# Waits for the end of its input, which comes however the worker dies. Each line is the process group in progress.
+WATCHDOG = """\
+trap '' HUP INT TERM
+while read -r line; do group=$line; done
+[ -z "$group" ] || kill -s KILL -- "-$group"
+for _ in 1 2 3; do
+    for file in $(grep -lszxF "CLUSTERBENCH_OWNER=$1" /proc/[0-9]*/environ); do
+        file=${file#/proc/}
+        kill -s KILL "${file%/*}"
+    done
+done
+cd "$2" && for script in *.remove; do sh "$script"; done
+"""
+
+
+def execute(argv: Sequence[str], timeout: float = 120, env: Mapping[str, str] | None = None) -> tuple[int, str, str]:
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, env=env)
+    except OSError as error:
+        return 127, "", f"{argv[0]}: {error.strerror}"
+    except subprocess.TimeoutExpired:
+        return 124, "", f"{argv[0]} timed out after {timeout:g} s"
+    return done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+
+
+@functools.cache
+def find(program: str) -> str:
+    return shutil.which(program) or program
+
+
+def adopt_orphans() -> None:
+    """A daemon or `setsid` child then stays our descendant, where `kill_children` finds it."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def children() -> set[int]:
+    me = os.getpid()
+    with contextlib.suppress(FileNotFoundError), open(f"/proc/{me}/task/{me}/children") as listing:
+        return set(map(int, listing.read().split()))
+    found = set()
+    for status in Path("/proc").glob("[0-9]*/stat"):  # a kernel built without that listing
+        with contextlib.suppress(OSError):
+            if int(status.read_bytes().rpartition(b")")[2].split()[1]) == me:
+                found.add(int(status.parent.name))
+    return found
+
+
+def kill_group(process: subprocess.Popen[bytes], number: int = signal.SIGKILL) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def kill_children(spared: Collection[int]) -> None:
+    """Each death hands us the next generation."""
+    spared = set(spared)
+    while doomed := children() - spared:
+        for child in doomed:
+            try:
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+            except OSError:
+                spared.add(child)
+
+
+class Watchdog:
+    """Cleans up after a worker that was killed outright. It runs each `*.remove` script in `folder`."""
+
+    def __init__(self, owner: str, folder: Path) -> None:
+        self._input, self._lifeline = os.pipe()
+        self._process = subprocess.Popen(
+            ["sh", "-c", WATCHDOG, "watchdog", owner, str(folder)],
+            stdin=self._input,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        os.set_blocking(self._lifeline, False)
+
+    def guard(self, process: subprocess.Popen[bytes] | None) -> None:
+        with contextlib.suppress(BlockingIOError):  # someone has killed the watchdog; that is no reason to stop
+            os.write(self._lifeline, b"%d\n" % process.pid if process else b"\n")
+
+    def close(self) -> None:
+        os.close(self._lifeline)
+        os.close(self._input)
+        self._process.wait()
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Take turns with the other slots. For node-local paths only: shared file systems do not all honour it."""
+    with path.open("a") as file:
+        for _ in signals.ticks(float("inf"), 0.05):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+        yield

@@ -1,0 +1,82 @@
+"""Rounds. A claim holds for one round of jobs; the next starts once that has ended, and takes what is unfinished.
+
+`Rounds/<pool>/<number>.<note>.json` are notes on a round, each written once. The first is its `order`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+MAX_IDLE_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a round is asked to do."""
+
+    plan: str
+    first: int  # the round with which a person started this series
+    records: int  # how many the pool had when this was written
+    finished: list[str]  # tasks that need no look
+    idle: int = 0  # rounds in a row that added no record
+    exclude: list[str] = field(default_factory=list)  # nodes found faulty
+    needs: list[str] = field(default_factory=list)  # new files that a worker must see before it starts
+    submission: str = ""  # for a round started by hand, what its workers have in common
+    token: str = ""
+
+    def following(self, records: int, finished: list[str], faulty: Collection[str]) -> Order | None:
+        """None once rounds have stopped getting anywhere."""
+        idle = self.idle + 1 if records == self.records else 0
+        if idle >= MAX_IDLE_ROUNDS:
+            return None
+        return replace(self, records=records, finished=finished, idle=idle, exclude=sorted({*self.exclude, *faulty}))
+
+
+def note_path(pool: str, number: int, note: str) -> str:
+    return f"Rounds/{pool}/{number:04d}.{note}.json"
+
+
+class Notes:
+    """All that is on record about one pool's rounds."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._notes: dict[int, dict[str, Any]] = {}
+        for name, data in files.items():
+            number, _, note = name[: -len(".json")].partition(".")
+            try:
+                content = json.loads(data)
+                self._notes.setdefault(int(number), {})[note] = content
+            except ValueError:
+                continue
+
+    @property
+    def latest(self) -> int:
+        return max(self._notes, default=0)
+
+    @property
+    def latest_queued(self) -> int:
+        return max((number for number, notes in self._notes.items() if notes.keys() & {"queued", "started"}), default=0)
+
+    def get(self, number: int, note: str) -> dict[str, Any] | None:
+        return self._notes.get(number, {}).get(note)
+
+    def order(self, number: int) -> Order | None:
+        fields = self.get(number, "order")
+        return Order(**fields) if fields else None
+
+    def faults(self) -> dict[str, str]:
+        """Node -> why it could not measure, since a person last started the run."""
+        order = self.order(self.latest)
+        return self.about_nodes("fault", order.first) if order else {}
+
+    def about_nodes(self, kind: str, since: int) -> dict[str, str]:
+        """Node -> reason, for the notes named `<kind>.<node>`."""
+        return {
+            note.partition(".")[2]: content.get("reason", "")
+            for number in sorted(self._notes)
+            for note, content in self._notes[number].items()
+            if number >= since and note.startswith(f"{kind}.")
+        }

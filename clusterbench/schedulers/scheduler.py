@@ -1,0 +1,73 @@
+"""The seam between the steps and whatever starts the workers. It builds argument lists and parses text."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from clusterbench.hosts.host import Host
+from clusterbench.node.plan import JobName, Plan, Pool
+
+if TYPE_CHECKING:
+    from clusterbench.config.load import Config
+
+
+class Cluster(NamedTuple):
+    """What a deploy needs to know about where it will run."""
+
+    nodes: Sequence[str]  # all that the config selects
+    workers: int  # the default
+    architectures: Collection[str] = ()  # empty if unknown
+    exclude: str = ""
+    max_array: int = 0
+    time_limit: float | None = None
+    warnings: Sequence[str] = ()
+
+
+class Job(NamedTuple):
+    id: str
+    name: JobName
+    state: str
+    is_live: bool = True
+    nodes: str = ""
+    reason: str = ""  # why it is pending, in plain words
+    is_hopeless: bool = False  # it would be pending for ever
+    number: str = ""  # as in the name of its log
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state == "PENDING"
+
+
+class Submission(NamedTuple):
+    name: JobName
+    workers: int
+    avoid: Collection[str] = ()  # nodes to keep off, if there are others
+
+
+class Scheduler(Protocol):
+    outlives_command: bool  # whether Ctrl-C leaves its jobs running
+    shortest_pause: float  # seconds between two listings of the jobs
+
+    def survey(self, config: Config) -> Cluster: ...
+
+    def options(self, config: Config, pool: Pool) -> list[str]: ...
+
+    def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Exception]:
+        """For each, its job ids, or else `node.slurm.Refused`."""
+
+    def listing(self, plan: Plan) -> list[str]:
+        """The arguments of a program that lists this run's jobs."""
+
+    def parse(self, listing: str) -> list[Job]: ...
+
+    def cancel(self, plan: Plan, jobs: Sequence[Job]) -> None: ...
+
+
+def scheduler_named(backend: str, host: Host, root: str, tag: str) -> Scheduler:
+    """`tag` is the part of a job's name that stands for the run."""
+    from clusterbench.schedulers.local import Local
+    from clusterbench.schedulers.slurm import Slurm
+
+    schedulers: dict[str, type[Slurm | Local]] = {"slurm": Slurm, "local": Local}
+    return schedulers[backend](host, root, tag)

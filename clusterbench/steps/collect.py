@@ -1,0 +1,73 @@
+"""Reading a whole run directory."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from clusterbench.errors import UsageError
+from clusterbench.node.contracts import PARTIALS
+from clusterbench.node.plan import Layout, Plan
+from clusterbench.node.rounds import Notes
+from clusterbench.steps.location import Location
+from clusterbench.steps.tracker import Tracker
+from clusterbench.workloads.collected import Collected
+from clusterbench.workloads.gathering import LOG_INCOMPLETE, NEVER_RAN, gather
+from clusterbench.workloads.workload import workload_named
+
+
+def collect(location: Location) -> Collected:
+    return collect_with_outputs(location, location.plan())[0]
+
+
+def collect_with_outputs(
+    location: Location, plan: Plan, merging: dict[str, Any] | None = None, patience: float = 0
+) -> tuple[Collected, dict[str, bytes]]:
+    """With `patience`, wait that long for logs that lag behind their records."""
+    index, notes = location.index(plan), location.notes(plan)
+    tracker = Tracker(location, plan, index)
+    if any(own.latest for own in notes.values()):
+        tracker.poll(list_jobs=False)
+    # Slurm is asked only if it matters, so a finished run opens where there is none.
+    is_live = bool(
+        tracker.left and any(own.latest for own in notes.values()) and tracker.poll(True) and tracker.live_jobs
+    )
+    deadline = time.monotonic() + patience
+    while True:
+        with location.host.mirror(location.root, [f"{plan.layout.results}/{task.name}" for task in plan.tasks]) as root:
+            collected = gather(root, plan, index, is_live)
+            if time.monotonic() >= deadline or not any(LOG_INCOMPLETE in row.reason for row in collected.measurements):
+                index = replace(index, merging=index.merging | (merging or {}))
+                collected = _with_notes(collected, plan, notes)
+                return workload_named(plan.workload).merge(collected, root, plan.layout, index)
+        time.sleep(2)
+
+
+def collect_foreign(location: Location, layout: Layout, merging: dict[str, Any]) -> tuple[Collected, dict[str, bytes]]:
+    """From a folder that Tensile's own driver filled."""
+    from clusterbench.workloads.tensile.workload import Tensile, adopt
+
+    tasks = location.names(layout.results)
+    with location.host.mirror(
+        location.root, [layout.tasks, *(f"{layout.results}/{task}/{PARTIALS}" for task in tasks)]
+    ) as root:
+        collected, index = adopt(root, layout, location.root.rpartition("/")[2], tasks)
+        if not collected.measurements:
+            raise UsageError(f"{location}: holds no manifest and no Tensile tasks; check the path, or deploy first")
+        return Tensile().merge(collected, root, layout, replace(index, merging=index.merging | merging))
+
+
+def _with_notes(collected: Collected, plan: Plan, notes: dict[str, Notes]) -> Collected:
+    """Add what went wrong outside any measurement, since a person last started the run."""
+    faults, obstacles = {}, {}
+    for pool, own in notes.items():
+        faults.update(own.faults())
+        if note := own.get(own.latest, "cancelled") or own.get(own.latest, "refused"):
+            obstacles[pool] = note["reason"]
+    reasons = {task.name: obstacles[task.pool] for task in plan.tasks if task.pool in obstacles}
+    measurements = [
+        replace(row, reason=f"{row.reason}: {reasons[row.task]}")
+        if row.reason == NEVER_RAN and row.task in reasons
+        else row
+        for row in collected.measurements
+    ]
+    return replace(collected, faults=faults, measurements=measurements)

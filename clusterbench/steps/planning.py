@@ -1,0 +1,121 @@
+"""From a split config to a plan and the files that go with it."""
+
+import json
+import sys
+from collections import Counter
+from dataclasses import replace
+
+from clusterbench import __version__
+from clusterbench.analysis.power import repeats_needed
+from clusterbench.config.load import Config
+from clusterbench.config.site import Slurm
+from clusterbench.node.image import Image
+from clusterbench.node.plan import Layout, Plan, Pool, Task, digest, encode
+from clusterbench.schedulers.scheduler import Cluster, Scheduler
+from clusterbench.schedulers.scripts import scripts
+from clusterbench.steps.location import Location
+from clusterbench.steps.publishing import node_code
+from clusterbench.workloads.index import Index
+from clusterbench.workloads.points import given
+from clusterbench.workloads.workload import Situation, Split
+
+
+def layout_of(config: Config) -> Layout:
+    return Layout(**config.site.layout.model_dump())
+
+
+def make_plan(
+    config: Config,
+    location: Location,
+    run_id: str,
+    situation: Situation,
+    cluster: Cluster,
+    split: Split,
+    images: dict[str, Image],
+) -> tuple[Plan, dict[str, bytes], dict[str, str]]:
+    """The plan, its files and its scripts."""
+    site, slurm, layout = config.site, config.site.slurm or Slurm(), layout_of(config)
+    code, files = node_code()
+    tasks = []
+    for name, task in split.index.planned():
+        points = {key: given(split.points[key]) for group in task.groups for key in group.points}
+        data = encode({"groups": task.groups, "points": points})
+        tasks.append(Task(name, split.pools[name].name, digest(data), task.slot))
+        files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
+    index_name, index_data = index_file(split.index)
+    plan = Plan(
+        run_id=run_id,
+        name=config.name,
+        workload="tensile" if config.is_tensile else "sweep",
+        backend=situation.backend,
+        seed=situation.seed,
+        layout=layout,
+        index=index_name,
+        code=code,
+        scripts="",
+        pools=_pools(config, location.scheduler(situation.backend, run_id), cluster, split),
+        tasks=tasks,
+        images=images,
+        runtime=site.runtime,
+        interpreter=sys.executable,
+        gpus=slurm.gpus,
+        cluster=slurm.clusters,
+        exclude=cluster.exclude,
+        max_array=cluster.max_array,
+        time_limit=cluster.time_limit,
+        node_wait=site.node_wait,
+        fs_delay=site.fs_delay,
+        config=json.loads(json.dumps(config.resolved)),
+        clusterbench=__version__,
+    )
+    texts = scripts(config, plan, location.root, location.tag(run_id))
+    return named(replace(plan, scripts=digest(encode(texts)))), {**files, **split.files, index_name: index_data}, texts
+
+
+def index_file(index: Index) -> tuple[str, bytes]:
+    data = index.encode()
+    return f"Plans/{digest(data)}.index.json", data
+
+
+def named(plan: Plan) -> Plan:
+    return replace(plan, file=f"Plans/{digest(encode(replace(plan, file='')))}.json")
+
+
+def _pools(config: Config, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
+    task_counts = Counter(pool.name for pool in split.pools.values())
+    pools = {}
+    for name, pool in sorted({pool.name: pool for pool in split.pools.values()}.items()):
+        most = 1 if pool.node else config.site.workers or cluster.workers // (pool.mpi_nodes or 1)
+        workers = replace(pool, workers=most).workers_for(task_counts[name])
+        pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool))
+    return pools
+
+
+def advice(config: Config, plan: Plan, split: Split) -> list[str]:
+    """What would make the node-hours a waste."""
+    index, warnings = split.index, []
+    compared = [point for point in index.points if index.benchmarks[point.benchmark].comparison]
+    samples = Counter(
+        key for _, task in index.planned() for group in task.groups if len(group.points) > 1 for key in group.points
+    )
+    comparisons, undirected = 0, set()
+    for point in compared:
+        benchmark, metrics = index.benchmarks[point.benchmark], index.readings[point.reading].get("metrics", {})
+        assert benchmark.comparison
+        if point.values[benchmark.parameters.index(benchmark.comparison.parameter)] != benchmark.comparison.baseline:
+            comparisons += (point.id in samples) * max(1, len(metrics))
+        undirected |= {name for name, rule in metrics.items() if name != "seconds" and "better" not in rule}
+    if comparisons and (fewest := min(samples.values())) < (needed := repeats_needed(comparisons)):
+        warnings.append(
+            f"{fewest} repeat(s) are too few: among {comparisons} comparison(s), a lone change can get a verdict only "
+            f"with `repeats: {needed}` or more"
+        )
+    warnings += [
+        f"the metric {name} has no `better`, so it cannot gate; add higher or lower" for name in sorted(undirected)
+    ]
+    longest = max((point.timeout or 0 for point in split.points.values()), default=0)
+    if plan.time_limit and longest > plan.time_limit:
+        warnings.append(f"`timeout` is longer than a job's time limit of {plan.time_limit:g} s, which will come first")
+    if config.site.slurm and config.site.slurm.gpus == 0 and plan.workload == "tensile" and plan.backend == "slurm":
+        warnings.append("slurm.gpus is not set, so the jobs ask for no GPU and tune on one GPU of each node")
+    return warnings

@@ -1,0 +1,93 @@
+"""From a benchmark's settings to what a node runs, and to the id by which its results are known."""
+
+import glob
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from clusterbench.config.benchmark import Benchmark, placeholders
+from clusterbench.config.load import Config
+from clusterbench.config.settings import Settings
+from clusterbench.config.shell import fill_shell
+from clusterbench.config.site import Slurm
+from clusterbench.config.tree import Keys, only
+from clusterbench.node.plan import Point, digest, encode
+from clusterbench.workloads import collected
+from clusterbench.workloads.workload import Supplies
+
+NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")
+HARDWARE_OPTION = re.compile(r"-C|-G|--(constraint|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
+_BLANK = vars(Point(""))
+
+
+def make_point(name: str, parameters: Mapping[str, str], settings: Settings, supplies: Supplies) -> Point:
+    files, templates = supplies.files(settings)
+    read = [rule.file for rule in settings.metrics.values()] + [rule.file for rule in settings.expect + settings.reject]
+    return Point(
+        label=label(name, parameters),
+        command=fill_shell(settings.command or "", parameters),
+        prepare=fill_shell(settings.prepare or "", parameters),
+        before=fill_shell(settings.before or "", parameters),
+        env=settings.env,
+        files=files,
+        templates=templates,
+        parameters=dict(parameters) if templates else _BLANK["parameters"],
+        workdir=settings.workdir or "",
+        image=supplies.image(settings.image) if settings.image else "",
+        mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
+        mpi=settings.mpi.model_dump() if settings.mpi else _BLANK["mpi"],
+        dataset=vars(supplies.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
+        warmup=settings.warmup,
+        timeout=settings.timeout,
+        artifacts=sorted({*settings.artifacts, *(glob.escape(name) for name in read if name)}),
+    )
+
+
+def label(benchmark: str, parameters: Mapping[str, str]) -> str:
+    return " ".join([benchmark, *(f"{name}={value}" for name, value in parameters.items())])
+
+
+def given(point: Point) -> dict[str, Any]:
+    """Without its defaults: task files stay small, and a field added later changes no id."""
+    return {name: value for name, value in vars(point).items() if value != _BLANK[name] or name == "label"}
+
+
+def surroundings(config: Config, backend: str) -> list[Any]:
+    """What, of where a run takes place, can change a value. Time limits, accounts and node lists cannot."""
+    site, slurm = config.site, config.site.slurm or Slurm()
+    hardware = sorted(filter(HARDWARE_OPTION.match, slurm.options))
+    return [backend, site.setup, slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware]
+
+
+def point_id(point: Point, *context: Any) -> str:
+    fields = {name: value for name, value in given(point).items() if name not in NOT_IDENTITY}
+    for name in fields.keys() & {"env", "dataset"}:
+        fields[name] = sorted(item for item in fields[name].items() if (name, item[0]) != ("dataset", "folder"))
+    return digest(encode([fields, *context]))
+
+
+class Readings:
+    """The distinct ways in which a plan's outputs are read."""
+
+    def __init__(self) -> None:
+        self.all: list[dict[str, Any]] = []
+        self._positions: dict[tuple[int, ...], tuple[int, Settings]] = {}
+
+    def position(self, settings: Settings) -> int:
+        key = id(settings.metrics), id(settings.expect), id(settings.reject)  # equal values are one object
+        if key not in self._positions:
+            self._positions[key] = len(self.all), settings  # held, so that the ids stay theirs
+            fields = {"metrics", "expect", "reject"}
+            self.all.append(settings.model_dump(mode="json", include=fields, by_alias=True, exclude_defaults=True))
+        return self._positions[key][0]
+
+
+def describe(benchmark: Benchmark) -> collected.Benchmark:
+    sweep, mpi = benchmark.sweep, benchmark.keys.get("mpi")
+    comparison = None
+    if compared := sweep.compared:
+        comparison = collected.Comparison(
+            compared, sweep.keys.compare[compared], sweep.followers(), sweep.keys.min_effect
+        )
+    scaling = placeholders(only(mpi, ["nodes", "ranks_per_node"])) if isinstance(mpi, Keys) else []
+    return collected.Benchmark(benchmark.name, sweep.names, comparison, tuple(scaling))

@@ -1,0 +1,73 @@
+"""The seam between the steps and a kind of work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from clusterbench.node.dataset import Dataset
+from clusterbench.node.plan import Layout, Point, Pool
+from clusterbench.workloads.collected import Collected
+from clusterbench.workloads.index import Index
+
+if TYPE_CHECKING:
+    from clusterbench.config.load import Config
+    from clusterbench.config.settings import Settings
+    from clusterbench.config.sources import DatasetSource, ImageSource
+
+
+class Supplies(Protocol):
+    """Puts what points need into the run directory, each thing once."""
+
+    def image(self, source: ImageSource) -> str:
+        """Its digest."""
+
+    def files(self, settings: Settings) -> tuple[str, list[str]]:
+        """The tar of its files and templates, and the templates' names."""
+
+    def dataset(self, source: DatasetSource) -> Dataset: ...
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All besides the config that a split depends on."""
+
+    supplies: Supplies
+    backend: str
+    seed: int
+    nodes: Sequence[str] = ()  # for `each_node`
+    previous: Index = field(default_factory=Index)
+    started: Collection[str] = ()  # the tasks that have a results folder
+    read: Callable[[list[str]], Mapping[str, bytes]] = lambda names: {}  # files of the run directory
+
+
+@dataclass(frozen=True)
+class Split:
+    index: Index  # its tasks are in the order in which workers take them
+    points: Mapping[str, Point]
+    pools: Mapping[str, Pool]  # by task; without what the scheduler adds
+    files: Mapping[str, bytes] = field(default_factory=dict)  # more for the run directory
+
+
+class Workload(Protocol):
+    def check(self, config: Config) -> list[str]:
+        """Warnings. Raises UsageError for input that it cannot split."""
+
+    def split(self, config: Config, situation: Situation) -> Split: ...
+
+    def merge(
+        self, collected: Collected, root: Path, layout: Layout, index: Index
+    ) -> tuple[Collected, dict[str, bytes]]:
+        """What was collected, completed, and any further files for the final folder."""
+
+
+def workload_named(name: str) -> Workload:
+    if name == "tensile":
+        from clusterbench.workloads.tensile.workload import Tensile
+
+        return Tensile()
+    from clusterbench.workloads.sweep import Sweep
+
+    return Sweep()

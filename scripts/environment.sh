@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the checkout's root.
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+find_python() {
+    local name
+    for name in "$@" python3 python3.{14,13,12,11}; do
+        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$name"
+            return
+        fi
+    done
+    die "Python 3.11 or newer is needed"
+}
+
+# use_venv FOLDER PYTHON REQUIREMENT...: creates it, installs unless nothing has changed, and puts it on PATH.
+use_venv() {
+    local folder=$1 python=$2 stamp
+    shift 2
+    stamp=$({ cat pyproject.toml && echo "$PWD $*"; } | cksum)
+    if [[ ! -x $folder/bin/pip ]]; then
+        "$python" -m venv "$folder" || die "cannot create $folder; on Debian or Ubuntu, install python3-venv"
+    fi
+    if [[ $(cat "$folder/.installed" 2>/dev/null) != "$stamp" ]]; then
+        echo "Installing into $folder" >&2
+        "$folder/bin/pip" install --quiet "$@"
+        echo "$stamp" >"$folder/.installed"
+    fi
+    PATH=$(cd "$folder" && pwd)/bin:$PATH
+}
+
+# Installs what the test cluster needs, and a venv that its unprivileged user can read. More Debian packages may follow.
+use_cluster_tools() {
+    local home=${CLUSTERBENCH_TEST_HOME:-/opt/clusterbench-test} package missing=()
+    ((EUID == 0)) || die "the test cluster needs root, on a Debian 12 machine that you can spare"
+    umask 022
+    for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 procps tini \
+        docker.io podman runc uidmap docker-registry apache2-utils busybox-static \
+        gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio chromium git python3-venv python3-pip-whl "$@"; do
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    fi
+    if [[ ! -x $home/tools/bin/apptainer || ! -x $home/tools/bin/minio || ! -x $home/tools/bin/python3.9 ]]; then
+        command -v micromamba >/dev/null || die "install micromamba: Apptainer, MinIO and Python 3.9 come from conda-forge"
+        rm -rf "$home/tools"
+        micromamba create --quiet --yes --prefix "$home/tools" --channel conda-forge apptainer minio-server python=3.9
+    fi
+    use_venv "$home/venv" "$(find_python /usr/bin/python3)" --editable '.[dev]' tensorflow-cpu
+    export CLUSTERBENCH_TEST_TOOLS=$home/tools/bin
+    PATH=$PATH:/usr/sbin:/sbin:$CLUSTERBENCH_TEST_TOOLS
+}
