@@ -117,31 +117,31 @@ def comparison_warnings(changes: Sequence[Change], paired: bool) -> Iterator[str
 
 
 def comparison_verdict(changes: Sequence[Change]) -> str:
-    """A sentence on what gates, and on any clear change in what does not."""
+    """What gates, and then any clear change in what does not."""
     gating = [change for change in changes if change.gates]
     others = [change for change in changes if change.changed and not change.gates]
     if not gating:
         told = f"{len(others):,} of {counted(len(changes), 'comparison')} changed"
-        example = f": {_example(min(others, key=by_concern))}" if others else ""
-        return f"No verdict, since no compared metric has a direction; {told}{example}."
+        return f"No verdict, since no metric that could gate has a direction; {told}{_largest(others)}."
+    baselines = {change.match.baseline for change in gating}
+    total = f"{counted(len(gating), 'comparison')} with {baselines.pop() if len(baselines) == 1 else 'the baseline'}"
     tally = Counter(change.verdict for change in gating)
-    first = min(gating, key=by_concern)
-    total = counted(len(gating), "comparison")
-    unclear = f"; {tally['inconclusive']:,} inconclusive" if tally["inconclusive"] else ""
-    most = "; the largest is" if tally[first.verdict] > 1 else ":"
-    if tally["worse"]:
-        better = f"; {tally['better']:,} better" if tally["better"] else ""
-        return f"Worse in {tally['worse']:,} of {total}{most} {_example(first)}{better}{unclear}."
-    if tally["better"]:
-        told = f"Better in {tally['better']:,} of {total}{most} {_example(first)}; no regression found{unclear}"
+    if tally["worse"] or tally["better"]:
+        lead: Verdict = "worse" if tally["worse"] else "better"
+        rest = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(tally.items()) if verdict != lead)
+        told = f"{lead.capitalize()} in {tally[lead]:,} of {total}{f' ({rest})' if rest else ''}"
+        told += _largest([change for change in gating if change.verdict == lead])
     elif tally["inconclusive"]:
         told = f"Inconclusive: {tally['inconclusive']:,} of {total} could neither show a change nor rule one out"
     else:
         told = f"No change beyond {max(change.match.min_effect for change in gating) * 100:g}% in {total}"
     aside = sorted({change.series.metric.name for change in others if change.verdict != "better"})
-    return f"{told}; {some(aside)} changed, which does not gate." if aside else f"{told}."
+    return f"{told}. Also {some(aside)} changed, which does not gate." if aside and not tally["worse"] else f"{told}."
 
 
-def _example(change: Change) -> str:
-    size = percent(change.change) or "moved from zero"
-    return f"{change.series.metric.name} {size} against {change.match.baseline} at {change.series.point}"
+def _largest(changes: Sequence[Change]) -> str:
+    if not changes:
+        return ""
+    first = min(changes, key=by_concern)
+    size = percent(first.change) or "moved from zero"
+    return f"{'. Largest' if len(changes) > 1 else ''}: {first.series.metric.name} {size} in {first.series.point}"

@@ -146,7 +146,7 @@ def _sentences(findings: Findings) -> Iterator[str]:
     if limits := findings.missed_limits:
         series = limits[0].series
         such = ":" if len(limits) == 1 else ", such as"
-        example = f"{series.metric.name} at {series.point}, where {limits[0].text}"
+        example = f"{series.metric.name} in {series.point}, where {limits[0].text}"
         yield f"{counted(len(limits), 'limit')} missed{such} {example}."
     if findings.exit_status == 0 and not (findings.comparisons or findings.nodes):
         if total:

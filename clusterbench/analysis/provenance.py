@@ -51,4 +51,8 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, st
         elif SECRET.search(key) and prefix.endswith(("env.", "args.")):
             yield f"{prefix}{key}", "(hidden)"
         elif value not in (None, "", [], ()):
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield f"{prefix}{key}", ", ".join(map(_spelling, value if isinstance(value, list | tuple) else [value]))
+
+
+def _spelling(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

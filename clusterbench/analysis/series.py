@@ -25,7 +25,7 @@ class Series:
 
     @property
     def point(self) -> str:
-        return f"{self.benchmark} {labelled(self.labels)}".strip()
+        return f"{self.benchmark} ({labelled(self.labels)})" if self.labels else self.benchmark
 
     def samples(self) -> Iterator[tuple[Measurement, float]]:
         return zip(self.sources, self.values, strict=True)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 
-from clusterbench import __version__
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.wording import counted
 from clusterbench.report import sections
@@ -63,7 +62,6 @@ def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[canva
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "tones": TONES,
-        "version": __version__,
     }
     room = ROOM
     while True:

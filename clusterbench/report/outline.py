@@ -33,7 +33,7 @@ class Room(NamedTuple):
 
 class Column(NamedTuple):
     title: str
-    kind: Literal["text", "number", "verdict"] = "text"
+    kind: Literal["text", "number", "verdict", "code"] = "text"
 
 
 class Table(NamedTuple):
@@ -81,7 +81,11 @@ class Outline:
 def printable(text: str, limit: int | None = None) -> str:
     """One line in which every control character is spelled out."""
     text = UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-    return text if limit is None or len(text) <= limit else f"{text[: limit - 3]}..."
+    return text if limit is None else clipped(text, limit)
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
 def last_lines(log: str, count: int) -> str:

@@ -9,7 +9,6 @@ from clusterbench.analysis.comparisons import Change
 from clusterbench.analysis.failures import Failure
 from clusterbench.analysis.findings import STATUS_WORDS, Findings
 from clusterbench.analysis.node_scores import FLOOR, ROBUST_LIMIT
-from clusterbench.analysis.provenance import NODE_FACTS, flatten
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, labelled, some
 from clusterbench.report import tables
@@ -30,13 +29,9 @@ def run_outline(findings: Findings, room: Room) -> Outline:
     results, troubles = list(_results(findings, room)), list(_troubles(findings, room))
     summary = [] if collected.logic else list(_summary(findings, room))
     if room.full:
-        sections = [*results, *troubles, *summary, *_setting(collected)]
+        sections = [*results, *troubles, *summary, *_timeline(collected), *_setting(collected)]
     else:
-        sections = [
-            *([] if findings.comparisons or findings.nodes or findings.scaling else summary),
-            *results,
-            *troubles,
-        ]
+        sections = [*summary, *results, *troubles]
     return Outline(
         title=printable(collected.name, 200),
         verdict=printable(findings.verdict, 2000),
@@ -66,6 +61,8 @@ def contrast_outline(contrast: "Contrast", room: Room) -> Outline:
             else ["Nothing that was recorded: nodes, hardware, kernel, image and config match."],
         )
     )
+    if room.full:
+        sections += _setting(contrast.new, " of NEW")
     runs = {"BASE": contrast.base, "NEW": contrast.new}
     return Outline(
         title=printable(" against ".join(dict.fromkeys([contrast.new.name, contrast.base.name])), 200),
@@ -144,16 +141,21 @@ def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room
 
 
 def _summary(findings: Findings, room: Room) -> Iterator[Section]:
-    if not any(each.series.values for each in findings.summaries):
+    summaries = findings.summaries
+    if not room.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
+        told = {each.series.benchmark for each in findings.comparisons}
+        told |= {study.steps[0].summary.series.benchmark for study in findings.scaling}
+        summaries = [each for each in summaries if each.series.benchmark not in told]
+    if not any(each.series.values for each in summaries):
         return
     unit = "nodes" if findings.collected.each_node and len(findings.nodes) > 1 else "samples"
     method = f"Medians over {unit}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
     few = f"A 95% interval needs {SAMPLES_NEEDED} {unit}; with fewer, only the range is shown."
-    notes = [few] if any(each.is_range for each in findings.summaries) else []
+    notes = [few] if any(each.is_range for each in summaries) else []
     yield Section(
         SUMMARY,
         method,
-        tables.summary_table(findings.summaries, len(findings.collected.benchmarks) > 1, room),
+        tables.summary_table(summaries, len(findings.collected.benchmarks) > 1, room),
         notes=notes,
     )
 
@@ -200,16 +202,13 @@ def _excerpt(failure: Failure, room: Room) -> Excerpt:
     return Excerpt(title, details, last_lines(example.log_tail, room.log_lines))
 
 
-def _setting(collected: Collected) -> Iterator[Section]:
+def _timeline(collected: Collected) -> Iterator[Section]:
     if any(attempt.started for each in collected.measurements for attempt in each.attempts):
         yield Section(TIMELINE)
-    alike = defaultdict(list)
-    for name, node in collected.nodes.items():
-        alike[tuple(str(getattr(node, field) or "") for field in NODE_FACTS)].append(name)
-    if alike:
-        rows = [[hostlist(names), *facts] for facts, names in list(alike.items())[:200]]
-        columns = [Column(title) for title in ("nodes", *NODE_FACTS.values())]
-        yield Section("Hardware", table=tables.table(columns, rows, len(alike), "results.json"))
-    if settings := list(flatten(collected.provenance)):
-        columns = [Column("setting"), Column("value")]
-        yield Section("Provenance", table=tables.table(columns, settings[:300], len(settings), "results.json"))
+
+
+def _setting(collected: Collected, whose: str = "") -> Iterator[Section]:
+    if collected.nodes:
+        yield Section(f"Hardware{whose}", table=tables.hardware_table(collected))
+    if collected.provenance:
+        yield Section(f"Provenance{whose}", table=tables.provenance_table(collected))

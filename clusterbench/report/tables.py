@@ -1,17 +1,20 @@
 """The tables of a report, as text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import nsmallest
 
 from clusterbench.analysis.comparisons import Change, by_concern
 from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.provenance import NODE_FACTS, flatten
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
-from clusterbench.report.outline import Column, Room, Table, printable
+from clusterbench.report.outline import Column, Room, Table, clipped, printable
 from clusterbench.workloads.collected import Collected
 
 MOST_PARAMETER_COLUMNS = 6
+MOST_SETTINGS = 200
 
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[str]], total: int = 0, source: str = "") -> Table:
@@ -180,6 +183,25 @@ def size_table(collected: Collected, room: Room) -> Table:
     )
     columns = [Column("logic file"), Column("size"), *numbers("efficiency"), Column("kernel")]
     return table(columns, rows, sum(len(output.best) for output in collected.logic), "logic.csv")
+
+
+def provenance_table(collected: Collected) -> Table:
+    """Commands keep their lines, so that they can be read and copied."""
+    settings = list(flatten(collected.provenance))
+    rows = [
+        [printable(name, 200), "\n".join(map(printable, clipped(value, 3000).expandtabs().splitlines()))]
+        for name, value in settings[:MOST_SETTINGS]
+    ]
+    left_out = f"{len(rows)} of {len(settings):,} settings shown; results.json has all."
+    return Table([Column("setting"), Column("value", "code")], rows, left_out if len(settings) > len(rows) else "")
+
+
+def hardware_table(collected: Collected) -> Table:
+    alike = defaultdict(list)
+    for name, node in collected.nodes.items():
+        alike[tuple(str(getattr(node, field) or "") for field in NODE_FACTS)].append(name)
+    rows = [[hostlist(names), *facts] for facts, names in list(alike.items())[:MOST_SETTINGS]]
+    return table([Column(title) for title in ("nodes", *NODE_FACTS.values())], rows, len(alike), "results.json")
 
 
 def series_table(sides: Sequence[tuple[str, Series]], room: Room) -> Table:

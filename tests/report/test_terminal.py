@@ -1,11 +1,12 @@
 import io
 import sys
+from dataclasses import replace
 
 import pytest
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.report.terminal import show
-from tests.analysis.runs import measured, run, unmeasured
+from tests.analysis.runs import ab_run, measured, pairs, run, unmeasured
 from tests.report.examples import KINDS
 
 
@@ -66,3 +67,10 @@ def test_an_ascii_log_gets_the_account_too(monkeypatch):
     monkeypatch.setattr(sys, "stdout", log)
     show(analyse(run([measured(1, city="日本")])))
     assert rb"\u65e5" in log.buffer.getvalue()
+
+
+def test_a_comparison_does_not_hide_the_rest_of_a_suite(shown):
+    compared, plain = ab_run(pairs([2] * 6, [1] * 6)), run([measured(777, benchmark="other")])
+    both = {name: [*getattr(compared, name), *getattr(plain, name)] for name in ("benchmarks", "measurements")}
+    text = shown(replace(compared, **both))
+    assert "777" in text and "worse" in text

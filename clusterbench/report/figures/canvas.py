@@ -22,6 +22,7 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5
 GOOD, UNCLEAR, BAD, QUIET, INK = "#0072b2", "#c98a00", "#c62828", "#8a94a0", "#39424e"
 HALF, FULL = 5.4, 11.2  # widths, in inches
 ROW = 0.24  # the height of a labelled row
+LETTER = 0.075  # the width of a label's letter
 MOST_SHAPES = 600  # More marks than this become pixels, which keeps the page small and quick.
 
 Plot = Callable[[float], Figure]  # draws at the width on offer, or at the full width if it needs that
@@ -75,7 +76,7 @@ def rows_frame(labels: Sequence[str], width: float, row: float = ROW, bottom: fl
 
 
 def label_margin(labels: Sequence[str]) -> float:
-    return 0.3 + 0.075 * max(map(len, labels))
+    return 0.3 + LETTER * max(map(len, labels))
 
 
 def shorten(label: str, most: int) -> str:
@@ -106,18 +107,20 @@ def scale(axes: Axes, side: Literal["x", "y"], label: str, log: bool, marks: Seq
     else:
         whole = bool(marks) and all(mark.is_integer() for mark in marks)
         axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=whole))
-    if ticks := _spaced(marks, log):
+    if ticks := _spaced(marks, log, axes.bbox.width / axes.figure.dpi):
         axis.set_major_locator(ticker.FixedLocator(ticks))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value)))
     axis.set_label_text(f"{label}, log scale" if log else label)
 
 
-def _spaced(marks: Sequence[float], log: bool) -> list[float]:
+def _spaced(marks: Sequence[float], log: bool, inches: float) -> list[float]:
     """Those marks whose labels have room."""
     if not 2 <= len(marks) <= (32 if log else 8):
         return []
     places = {mark: math.log(mark) if log else mark for mark in sorted(marks)}
-    room = (max(places.values()) - min(places.values())) * (max(len(_tick(mark)) for mark in marks) + 2) / 56
+    room = (
+        (max(places.values()) - min(places.values())) * (max(len(_tick(mark)) for mark in marks) + 2) * LETTER / inches
+    )
     kept = [min(marks)]
     for mark, place in places.items():
         if place - places[kept[-1]] >= room:

@@ -168,7 +168,9 @@ def _whiskers(
         if ends:
             places, values = zip(*ends, strict=True)
             x, y = (places, values) if side == "y" else (values, places)
-            axes.plot(x, y, color=colour, linestyle=style, lw=width, rasterized=crowded)
+            # Caps show where a bar ends when another lies over it.
+            cap = "none" if len(dots) > MOST_JOINED else "_" if side == "y" else "|"
+            axes.plot(x, y, color=colour, linestyle=style, lw=width, marker=cap, ms=6, rasterized=crowded)
 
 
 def _parameter_axis(axes: Axes, name: str, dots: Sequence[Dot]) -> None:
