@@ -3,7 +3,7 @@
 # The base needs Python 3.10 or newer as python3. To test a reader, add its sdist with `image.packages`.
 ARG base_image=python:3.12-slim
 FROM ${base_image}
-USER root
+USER 0
 
 # A pip requirement, such as tensorflow-cpu==2.22.0, or tensorflow[and-cuda] for GpuLoad.
 # Default: the base's own TensorFlow, else the newest. A base that has everything needs no network.
