@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import tensorflow as tf
@@ -118,21 +119,17 @@ def _one_epoch(dataset: Any, devices: list[str], expected_records: int) -> tuple
         load_all: Any = pool.map if len(devices) > 1 else map
         started = ended = time.perf_counter()
         batches = iter(dataset)
-        while step := [batch for _, batch in zip(range(len(devices) or 1), batches, strict=False)]:
+        while step := list(islice(batches, len(devices) or 1)):
             for device, count in zip(devices, load_all(_load, devices, step), strict=False):
                 loaded[device] += count
             records += sum(data.shape[0] for data, _, _ in step)
             size += sum(int(batch_bytes) for _, _, batch_bytes in step)
             ended = time.perf_counter()
             if records > expected_records:
-                _UNFINISHED.append(batches)
-                break
+                break  # it may never end
     for device, count in loaded.items():
         print(f"{count} records reached {device}", flush=True)
     return records, size, ended - started
-
-
-_UNFINISHED: list[Any] = []  # destroying an iterator waits for its reader, which may never return
 
 
 def _load(device: str, batch: tuple[Any, Any, Any]) -> int:

@@ -40,8 +40,9 @@ def pipe_dataset(
     # A call from TensorFlow into Python costs about as much as reading 500 kB, so each brings many records.
     def groups() -> Iterator[Any]:
         records = source.records(read)
-        while group := _group(records, batch_size or 1):
-            yield np.array(group, dtype=object)  # numpy's own string type drops trailing zero bytes
+        # Unlike a loop, `map` and `iter` keep no hold on a group, so the next one can reuse its memory.
+        # numpy's own string type would drop trailing zero bytes.
+        return map(partial(np.array, dtype=object), iter(partial(_group, records, batch_size or 1), []))
 
     dataset = tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
     return dataset.rebatch(batch_size) if batch_size else dataset.unbatch()

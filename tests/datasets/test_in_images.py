@@ -4,12 +4,9 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tarfile
-from importlib import metadata
 from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
 
 from tests.busybox import build_context
 
@@ -17,6 +14,12 @@ pytestmark = pytest.mark.cluster
 
 SITE = Path(sysconfig.get_path("purelib"))
 METRICS = r"metrics: {records: '^total: records=(\d+)', rate: {regex: 'total.*bytes_per_second=(\d+)', better: higher}}"
+TRAIN = """
+cd /opt/ml/input
+grep '"dimension": "16"' config/hyperparameters.json
+mkdir /opt/ml/model/saved /opt/ml/pipe_state/mine
+if [ -d data/elizabeth ]; then cat data/elizabeth/*; else : < data/elizabeth_0; cat data/elizabeth_1; fi | wc -c
+"""
 READER = """
 from clusterbench.datasets.reader import pipe_dataset
 
@@ -40,24 +43,13 @@ def python_base(lab):
         shutil.copy(path, root / path.relative_to("/"))
     for pattern in ("pip-*.whl", "setuptools-*.whl"):
         shutil.unpack_archive(next(Path("/usr/share/python-wheels").glob(pattern)), root / "opt/tools", "zip")
-    for name in installed_files(["wheel"]):
-        (root / "opt/tools" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(SITE / name, root / "opt/tools" / name)
+    for path in (*SITE.glob("wheel"), *SITE.glob("wheel-*"), SITE / "packaging"):
+        shutil.copytree(path, root / "opt/tools" / path.name)
     with (folder / "Dockerfile").open("a") as file:
-        file.write(f"COPY root /\nRUN ln -sf {python} /bin/python3\nENV PYTHONPATH=/opt/tools PIP_NO_INDEX=1\n")
+        file.write(f"COPY root /\nRUN ln -sf {python} /bin/python3\nENV PYTHONPATH=/opt/tools:/site PIP_NO_INDEX=1\n")
+        file.write("RUN mkdir -p /site/tensorflow /site/google_crc32c\n")
     lab.run("docker", "build", "--tag=pipemode-python", folder)
     return "pipemode-python"
-
-
-def installed_files(names):
-    """Of these packages and all that they need."""
-    names, seen = list(names), set()
-    while names:
-        if (name := names.pop()) not in seen:
-            seen.add(name)
-            needs = map(Requirement, metadata.requires(name) or [])
-            names += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-            yield from (str(path) for path in metadata.files(name) if ".." not in path.parts)
 
 
 def results(run):
@@ -65,32 +57,25 @@ def results(run):
         return list(csv.DictReader(file))
 
 
-def test_the_shipped_image_runs_on_the_cluster(lab, python_base):
+def test_a_script_with_sagemakers_own_paths_runs_unchanged(lab):
     folder = lab.folder()
-    (folder / "base").mkdir()
-    with tarfile.open(folder / "base/site.tar", "w", dereference=True) as tar:
-        for name in set(installed_files([*metadata.packages_distributions()["tensorflow"], "google-crc32c"])):
-            if not name.startswith(("tensorflow/include/", "clang/")):
-                tar.add(SITE / name, name)
-    (folder / "base/Dockerfile").write_text(f"FROM {python_base}\nADD site.tar /opt/tools\n")
-    lab.run("docker", "build", "--tag=pipemode-tensorflow", folder / "base")
-    shutil.rmtree(folder / "base")
-    (folder / "image.yaml").write_text(f"""
-image:
-  build: {lab.shared}/source
-  dockerfile: {lab.shared}/source/docker/pipemode/Dockerfile
-  args: {{base_image: pipemode-tensorflow}}
-params: {{mode: [pipe, file]}}
-dataset: {{dimension: 16, records: 7, copies: 2, format: tfrecord, epochs: 2, mode: '{{{{ mode }}}}'}}
+    with (build_context(folder / "image") / "Dockerfile").open("a") as file:
+        file.write('COPY train /\nUSER 7\nENTRYPOINT ["sh", "-e", "/train"]\n')
+    (folder / "image/train").write_text(TRAIN)
+    (folder / "script.yaml").write_text("""
+image: {build: image}
+params: {mode: [pipe, file]}
+repeats: 2
+dataset: {dimension: 16, records: 7, copies: 2, epochs: 3, mode: '{{ mode }}'}
+metrics: {size: '^(\\d+)$'}
 workers: 1
-{METRICS}
 """)
-    lab.clusterbench("deploy", "image.yaml", "run", cwd=folder)
-    assert [(row["node"][:4], float(row["records"])) for row in results(folder / "run")] == [("node", 28)] * 2
+    lab.clusterbench("deploy", "script.yaml", "run", cwd=folder)
+    assert [float(row["size"]) for row in results(folder / "run")] == [14 * 176] * 4
 
 
-def test_two_sdists_of_a_reader_are_compared(lab, python_base):
-    """TensorFlow is mounted, which saves exporting it twice."""
+def test_two_sdists_of_a_reader_are_compared_in_the_shipped_image(lab, python_base):
+    """TensorFlow is mounted over the base's /site, which saves exporting and loading a gigabyte for each."""
     folder = lab.folder()
     for build in ("old", "new"):
         source = folder / build / "fastreader-1.0"
@@ -99,12 +84,14 @@ def test_two_sdists_of_a_reader_are_compared(lab, python_base):
         (source / "setup.py").write_text("import setuptools; setuptools.setup(name='fastreader', version='1.0')")
         shutil.make_archive(str(source), "gztar", source.parent, source.name)
     (folder / "builds.yaml").write_text(f"""
-command: python3 -m clusterbench.datasets.benchmarks input-only
 params: {{build: [old, new]}}
 compare: {{build: old}}
-image: {{ref: {python_base}, packages: '{{{{ build }}}}/fastreader-1.0.tar.gz'}}
-mounts: ['{SITE}:/site:ro', '{lab.shared}/source:/source:ro']
-env: {{PYTHONPATH: '/source:/site'}}
+image:
+  build: {lab.shared}/source
+  dockerfile: {lab.shared}/source/docker/pipemode/Dockerfile
+  args: {{base_image: {python_base}}}
+  packages: '{{{{ build }}}}/fastreader-1.0.tar.gz'
+mounts: ['{SITE}:/site:ro']
 dataset: {{dimension: 16, records: 7, hyperparameters: {{reader: 'fastreader:records'}}}}
 expect: 'this is the {{{{ build }}}} build'
 workers: 1
