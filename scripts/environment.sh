@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, from the checkout's root.
 
+unset PYTHONDONTWRITEBYTECODE # or every start of the command would compile it anew
+
 die() {
     echo "${0##*/}: $*" >&2
     exit 1

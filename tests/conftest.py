@@ -1,15 +1,31 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from tests.lab import Lab
+from tests.project import Project, slots_of
 
 
 @pytest.fixture(scope="session")
 def lab():
     with Lab() as cluster:
         yield cluster
+
+
+@pytest.fixture
+def project(tmp_path):
+    """For the local backend."""
+    yield (project := Project(tmp_path))
+    for pid in slots_of(project):
+        os.kill(pid, signal.SIGTERM)
+
+
+@pytest.fixture
+def on_cluster(lab):
+    yield Project(lab.folder(), lab)
+    lab.drain_queue()
 
 
 @pytest.fixture(scope="session")

@@ -124,8 +124,4 @@ def _find_new_job(execute: Execute, request: Request, known: list[str], deadline
 def could_start(execute: Execute, request: Request) -> bool:
     """Whether any node that is up could take the job. Slurm knows the GPUs, features and limits; we do not."""
     status, _, error = execute(request.sbatch(1, "--test-only"))
-    if status:
-        return not NO_SUCH_NODE.search(error)
-    start = re.search(r"to start at (\d{4}-\d\d-\d\d)", error)
-    far_off = time.strftime("%Y-%m-%d", time.localtime(time.time() + 300 * 86400))  # how Slurm says "never"
-    return not start or start[1] < far_off
+    return status == 0 or not NO_SUCH_NODE.search(error)

@@ -12,7 +12,7 @@ from clusterbench.steps.location import Location
 from clusterbench.steps.tracker import Tracker
 from clusterbench.workloads.collected import Collected
 from clusterbench.workloads.gathering import LOG_INCOMPLETE, NEVER_RAN, gather
-from clusterbench.workloads.workload import workload_named
+from clusterbench.workloads.workload import merger_for
 
 
 def collect(location: Location) -> Collected:
@@ -38,13 +38,14 @@ def collect_with_outputs(
             if time.monotonic() >= deadline or not any(LOG_INCOMPLETE in row.reason for row in collected.measurements):
                 index = replace(index, merging=index.merging | (merging or {}))
                 collected = _with_notes(collected, plan, notes)
-                return workload_named(plan.workload).merge(collected, root, plan.layout, index)
+                merge = merger_for(plan.workload)
+                return merge(collected, root, plan.layout, index) if merge else (collected, {})
         time.sleep(2)
 
 
 def collect_foreign(location: Location, layout: Layout, merging: dict[str, Any]) -> tuple[Collected, dict[str, bytes]]:
     """From a folder that Tensile's own driver filled."""
-    from clusterbench.workloads.tensile.workload import Tensile, adopt
+    from clusterbench.workloads.tensile.partials import adopt, merge_partials
 
     tasks = location.names(layout.results)
     with location.host.mirror(
@@ -53,7 +54,7 @@ def collect_foreign(location: Location, layout: Layout, merging: dict[str, Any])
         collected, index = adopt(root, layout, location.root.rpartition("/")[2], tasks)
         if not collected.measurements:
             raise UsageError(f"{location}: holds no manifest and no Tensile tasks; check the path, or deploy first")
-        return Tensile().merge(collected, root, layout, replace(index, merging=index.merging | merging))
+        return merge_partials(collected, root, layout, replace(index, merging=index.merging | merging))
 
 
 def _with_notes(collected: Collected, plan: Plan, notes: dict[str, Notes]) -> Collected:

@@ -15,7 +15,7 @@ from clusterbench.steps.publishing import check_ownership, finish_shelving, iden
 from clusterbench.steps.supplies import Delivery, Rehearsal
 from clusterbench.steps.tracker import Tracker
 from clusterbench.workloads.index import Index
-from clusterbench.workloads.workload import Situation, workload_named
+from clusterbench.workloads.workload import Situation, workload_for
 
 Backend = Literal["slurm", "local"]
 
@@ -43,7 +43,7 @@ def deploy(
     progress: Progress = SILENT,
 ) -> Deployment:
     """Split the config into tasks, export its images and write the scripts. Nothing is submitted."""
-    workload = workload_named("tensile" if config.is_tensile else "sweep")
+    workload = workload_for(config)
     for warning in [*config.warnings, *workload.check(config)]:
         progress.warn(warning)
     with open_run(run, ssh, progress) as location:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from clusterbench.config.benchmark import Benchmark
@@ -13,8 +12,7 @@ from clusterbench.config.checks import MAX_MEASUREMENTS, too_large
 from clusterbench.config.load import Config
 from clusterbench.config.settings import Settings
 from clusterbench.errors import UsageError
-from clusterbench.node.plan import Group, Layout, Point, Pool
-from clusterbench.workloads.collected import Collected
+from clusterbench.node.plan import Group, Point, Pool
 from clusterbench.workloads.index import Assignment, Index, Listed, measurements_in
 from clusterbench.workloads.points import Readings, describe, make_point, point_id, surroundings
 from clusterbench.workloads.workload import Situation, Split
@@ -68,11 +66,6 @@ class Sweep:
         pools = {name: catalogue.pool(needs[name], tasks[name].node) for name in needs}
         used_names = sorted({*situation.previous.used_names, *tasks})
         return Split(replace(catalogue.index, tasks=tasks, used_names=used_names), catalogue.points, pools)
-
-    def merge(
-        self, collected: Collected, root: Path, layout: Layout, index: Index
-    ) -> tuple[Collected, dict[str, bytes]]:
-        return collected, {}
 
 
 class Catalogue:

@@ -51,23 +51,28 @@ class Split:
     files: Mapping[str, bytes] = field(default_factory=dict)  # more for the run directory
 
 
+# Completes what was collected from a run directory, and gives further files for the final folder.
+Merger = Callable[[Collected, Path, Layout, Index], tuple[Collected, dict[str, bytes]]]
+
+
 class Workload(Protocol):
     def check(self, config: Config) -> list[str]:
         """Warnings. Raises UsageError for input that it cannot split."""
 
     def split(self, config: Config, situation: Situation) -> Split: ...
 
-    def merge(
-        self, collected: Collected, root: Path, layout: Layout, index: Index
-    ) -> tuple[Collected, dict[str, bytes]]:
-        """What was collected, completed, and any further files for the final folder."""
 
-
-def workload_named(name: str) -> Workload:
-    if name == "tensile":
-        from clusterbench.workloads.tensile.workload import Tensile
-
-        return Tensile()
+def workload_for(config: Config) -> Workload:
     from clusterbench.workloads.sweep import Sweep
+    from clusterbench.workloads.tensile.workload import Tensile
 
-    return Sweep()
+    return Tensile() if config.is_tensile else Sweep()
+
+
+def merger_for(workload: str) -> Merger | None:
+    """Apart from `Workload`, so that reading a run back needs none of the config's libraries."""
+    if workload != "tensile":
+        return None
+    from clusterbench.workloads.tensile.partials import merge_partials
+
+    return merge_partials

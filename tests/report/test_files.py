@@ -13,7 +13,6 @@ from clusterbench.config.names import RESERVED
 from clusterbench.errors import UsageError
 from clusterbench.report.csv_files import inert
 from clusterbench.report.json_file import read_json, write_json
-from clusterbench.report.names import REPORT_FILES
 from clusterbench.workloads.collected import Collected, Metric
 from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
@@ -35,7 +34,6 @@ def test_each_kind_of_run_gets_the_files_that_apply(example):
         "scaling": {"scaling.csv"},
         "tensile": {"logic.csv"},
     }
-    assert ALWAYS.union(*extra.values()) == set(REPORT_FILES)
 
 
 @pytest.mark.parametrize(

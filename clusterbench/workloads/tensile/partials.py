@@ -1,0 +1,55 @@
+"""Finding the partial logic files of a run, and saying which tasks should have left one and did not."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from clusterbench.node.contracts import PARTIALS
+from clusterbench.node.plan import Layout
+from clusterbench.workloads.collected import Benchmark, Collected, Measurement
+from clusterbench.workloads.index import Index
+from clusterbench.workloads.tensile.merge import merge
+from clusterbench.workloads.tensile.split import task_order
+
+
+def merge_partials(
+    collected: Collected, root: Path, layout: Layout, index: Index
+) -> tuple[Collected, dict[str, bytes]]:
+    partials = {
+        shard.task: sorted(
+            path for path in (root / layout.results / shard.task / PARTIALS).glob("[!.]*") if path.is_file()
+        )
+        for shard in collected.measurements
+    }
+    in_order = [path for name in sorted(partials, key=task_order) for path in partials[name]]
+    merged = merge(in_order, force=index.merging["force_merge"], trim=index.merging["trim"])
+    expected, measurements = set(index.merging["expected"]), []
+    for shard in collected.measurements:
+        own = partials[shard.task]
+        if damaged := [f"{path.relative_to(root)}: {merged.damaged[path]}" for path in own if path in merged.damaged]:
+            shard = replace(shard, status="failed", values=(), reason=f"damaged partial {'; '.join(damaged)}")
+        elif own and shard.status == "missing":  # a partial is published only on success, so it is proof enough
+            shard = replace(shard, status="ok", reason="")
+        elif not own and shard.status == "ok" and shard.task in expected:
+            reason = f"left no partial in {layout.results}/{shard.task}/{PARTIALS}"
+            shard = replace(shard, status="failed", values=(), reason=reason)
+        measurements.append(shard)
+    warnings = [*collected.warnings, *merged.warnings]
+    return replace(collected, measurements=measurements, logic=merged.summaries, warnings=warnings), merged.outputs
+
+
+def adopt(root: Path, layout: Layout, run_name: str, results: list[str]) -> tuple[Collected, Index]:
+    """A folder that Tensile's own driver filled. It has no plan, so its tasks are the folders that it holds."""
+    tasks = [path.name for path in (root / layout.tasks).glob("*") if path.is_dir()]
+    tasks += [name for name in results if not Path(layout.final).is_relative_to(f"{layout.results}/{name}")]
+    names = sorted(
+        {name for name in tasks if name[0] != "." and not (root / layout.results / name).is_file()}, key=task_order
+    )
+    shards = [Measurement(name, run_name, {"shard": name}, 0, name, name, "ok") for name in names]
+    expected = [name for name in names if _asks_for_logic(root / layout.tasks / name)]
+    merging = {"force_merge": False, "trim": True, "expected": expected}
+    return Collected(run_name, [Benchmark(run_name, ("shard",))], shards), Index(merging=merging)
+
+
+def _asks_for_logic(task: Path) -> bool:
+    configs = list(task.glob("*.y*ml"))
+    return not configs or any(b"\nLibraryLogic" in b"\n" + path.read_bytes() for path in configs)

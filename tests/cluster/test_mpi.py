@@ -1,0 +1,95 @@
+import sysconfig
+import zipfile
+
+import pytest
+
+from tests.project import processes
+from tests.python_image import python_context
+
+pytestmark = pytest.mark.cluster
+LIBRARIES = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}"
+RANKS = """
+import ctypes, socket
+
+mpi, rank, size = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL), ctypes.c_int(), ctypes.c_int()
+world = ctypes.byref(ctypes.c_char.in_dll(mpi, "ompi_mpi_comm_world"))
+mpi.MPI_Init(None, None)
+mpi.MPI_Comm_rank(world, ctypes.byref(rank))
+mpi.MPI_Comm_size(world, ctypes.byref(size))
+mpi.MPI_Barrier(world)
+print(f"seen: {rank.value}/{size.value} {open('note').read().strip()} {socket.gethostname()}\\n", end="")
+mpi.MPI_Finalize()
+"""
+
+
+def assert_two_ranks_on_two_hosts(project):
+    ranks, _, hosts = zip(*sorted(map(str.split, project.printed())), strict=True)
+    assert ranks == ("0/2", "1/2")
+    assert len(set(hosts)) == 2
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_the_launcher_wraps_the_command_alone(on_cluster, launcher):
+    on_cluster.write("ranks.py", RANKS)
+    on_cluster.deploy(f"""
+        mpi: {{nodes: 2, launcher: {launcher}, interface: eth0}}
+        files: [ranks.py]
+        env: {{NOTE: hello}}
+        prepare: echo x >>@HERE@/count
+        before: echo x >>@HERE@/count; echo $NOTE >note
+        command: test $NOTE = hello; python3 ranks.py
+    """)
+    assert_two_ranks_on_two_hosts(on_cluster)
+    assert on_cluster.lines("count") == ["x", "x"]
+    assert not list(on_cluster.run.glob("Work/*"))
+
+
+def test_one_failed_rank_fails_the_measurement_and_a_timeout_ends_them_all(on_cluster):
+    on_cluster.deploy(
+        """
+        mpi: {nodes: 2}
+        command: test $SLURM_PROCID{{ kind }} != 1fails; sleep 77.125
+        params: {kind: [fails, hangs]}
+        timeout: 4s
+        retries: 0
+        """,
+        status=1,
+    )
+    assert on_cluster.column("status") == ["failed", "timeout"]
+    assert not processes("sleep", "77.125")
+
+
+def test_each_node_count_is_a_pool_and_the_report_shows_scaling(on_cluster):
+    output = on_cluster.deploy("""
+        mpi: {nodes: '{{ nodes }}', ranks_per_node: 2}
+        params: {nodes: [1, 2]}
+        command: 'test $SLURM_PROCID != 0 || { echo seen: $SLURM_JOB_NUM_NODES $SLURM_NTASKS; echo rate $SLURM_NTASKS; }'
+        metrics: {rate: {regex: 'rate (.)', better: higher}}
+    """)
+    assert sorted(on_cluster.printed()) == ["1 2", "2 4"]
+    assert "efficiency" in output.lower()
+
+
+def test_locally_mpirun_starts_the_ranks(project):
+    project.write("ranks.py", RANKS)
+    project.deploy(
+        "mpi: {ranks_per_node: 2}\nfiles: [ranks.py]\nbefore: echo hi >note\ncommand: $CLUSTERBENCH_PYTHON ranks.py"
+    )
+    assert sorted(line.split()[0] for line in project.printed()) == ["0/2", "1/2"]
+
+
+def test_an_image_with_the_package_under_test_gives_two_ranks_on_two_hosts(on_cluster):
+    folders = [f"{LIBRARIES}/openmpi", f"{LIBRARIES}/pmix2", "/usr/share/openmpi", "/etc/openmpi"]
+    python_context(on_cluster.folder / "image", folders)
+    with zipfile.ZipFile(on_cluster.folder / "ranks-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("ranks.py", RANKS)
+        wheel.writestr("ranks-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: ranks\nVersion: 1\n")
+        wheel.writestr("ranks-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("ranks-1.dist-info/RECORD", "")
+    on_cluster.deploy("""
+        image: {build: image, packages: [ranks-1-py3-none-any.whl]}
+        mpi: {nodes: 2}
+        before: echo hello >note
+        command: python3 -m ranks
+    """)
+    assert_two_ranks_on_two_hosts(on_cluster)

@@ -1,0 +1,106 @@
+"""One contract, held by Docker, rootless Podman and Apptainer alike."""
+
+import os
+import signal
+import statistics
+from itertools import pairwise
+
+import pytest
+
+from tests.lab import UID, wait_until
+from tests.project import COMPLETE, processes, slots_of
+
+pytestmark = [pytest.mark.cluster, pytest.mark.parametrize("runtime", ["docker", "podman", "apptainer"])]
+
+
+def test_a_command_finds_the_same_surroundings(on_cluster, busybox, runtime):
+    on_cluster.write("image/Dockerfile", f'FROM {busybox}\nARG LIB\nENV FROM_IMAGE=$LIB\nUSER 12\nENTRYPOINT ["false"]')
+    on_cluster.write("data/input", "mounted")
+    on_cluster.write("note", "{{ lib }}")
+    output = on_cluster.deploy(
+        f"""
+        runtime: {runtime}
+        image: {{build: image, args: {{LIB: '{{{{ lib }}}}'}}}}
+        params: {{lib: [a, b]}}
+        mounts: ['data:/data:ro', '.:/out']
+        templates: [note]
+        env: {{TEXT: 'it''s $(a), "b"'}}
+        prepare: echo $FROM_IMAGE >built
+        before: touch $HOME/writable $TMPDIR/writable
+        command: |
+          echo seen: $FROM_IMAGE $(ls) $(cat built note) $(cat /data/input) $(id -u) "$TEXT" ${{LEAK-none}}
+          if touch /data/new; then exit 9; fi
+          touch kept /out/made-$CLUSTERBENCH_SLOT
+          echo place: $CLUSTERBENCH_SLOT $CUDA_VISIBLE_DEVICES $(grep Cpus_allowed_list /proc/self/status | cut -f2)
+        artifacts: [kept]
+        each_node: true
+        slots: 2
+        slurm: {{gpus: 2, nodelist: 'node[1-2]'}}
+        """,
+        env={"LEAK": "leaked"},
+        status=COMPLETE,
+    )
+    assert on_cluster.statuses() == {"ok": 8}, output
+    assert set(on_cluster.printed()) == {
+        f'{lib} built note {lib} {lib} mounted {UID} it\'s $(a), "b" none' for lib in "ab"
+    }
+    assert set(on_cluster.printed("place: ")) == {"0 0 0", "1 1 1"}
+    assert (on_cluster.folder / "made-0").stat().st_uid == UID
+    assert {path.stat().st_uid for path in on_cluster.run.glob("Results/*/*/*/kept")} == {UID}
+    assert len(list(on_cluster.run.glob("Image/*.tar.gz"))) == 2
+    assert len(list(on_cluster.run.glob("Image/*.sif"))) == (2 if runtime == "apptainer" else 0)
+    assert {record["runtime"].split()[0] for record in on_cluster.records("ok")} == {runtime}
+
+
+def test_exit_statuses_timeouts_and_leftovers_are_as_on_the_host(on_cluster, busybox, runtime):
+    nap = f"{os.getpid()}.1"
+    output = on_cluster.deploy(
+        f"""
+        runtime: {runtime}
+        image: {busybox}
+        workers: 1
+        retries: 0
+        timeout: 3s
+        benchmarks:
+          fails: {{command: printf 'last words'; exit 7}}
+          hangs: {{command: trap '' TERM; setsid sleep {nap} & sleep {nap}}}
+          litters: {{command: 'test $(pidof sleep | wc -w) = 0; setsid sleep {nap} &', repeats: 2}}
+          nothing: {{command: 'true', repeats: 20}}
+        """,
+        status=1,
+    )
+    assert on_cluster.column("status") == ["failed", "timeout"] + ["ok"] * 22
+    assert "status 7" in output and "last words" in output
+    assert not processes("sleep", nap)
+    # Against the same run's container starts, which come between the measurements that end their container.
+    trivial = statistics.median(map(float, on_cluster.column("seconds")[4:]))
+    records = sorted(
+        (record for record in on_cluster.records() if "seconds" in record), key=lambda record: record["started"]
+    )
+    assert trivial < max(b["started"] - a["started"] - a["seconds"] for a, b in pairwise(records)) / 2
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "scancel"])
+def test_no_container_outlives_its_worker(on_cluster, lab, busybox, runtime, ending):
+    nap = f"{os.getpid()}.2"
+    command = f"trap '' TERM; test ! -e /out/done || exit 0; setsid sleep {nap} & sleep {nap}; true"
+    on_cluster.deploy(f"runtime: {runtime}\nimage: {busybox}\nmounts: ['.:/out']\ncommand: {command}", "--detach")
+    wait_until(lambda: len(processes("sleep", nap)) == 2)
+    node = on_cluster.records()[0]["node"]
+    on_cluster.write("done", "")
+    if ending == "SIGKILL":
+        os.kill(*slots_of(on_cluster), signal.SIGKILL)
+    else:
+        lab.run("scancel", "--me")
+    wait_until(lambda: not processes("sleep", nap), 15)
+    wait_until(lambda: not lab.run("docker", "ps", "--all", "--quiet", host=node))
+
+
+@pytest.mark.parametrize("shell", ["with sh", "without sh"])
+def test_without_a_command_the_entry_point_runs(on_cluster, busybox, runtime, shell):
+    bare = f"FROM scratch\nCOPY --from={busybox} /bin/busybox /bin/busybox\nWORKDIR /bin"
+    base = f"FROM {busybox}\nWORKDIR /bin" if shell == "with sh" else bare
+    script = "echo seen: $PWD $A"
+    on_cluster.write("image/Dockerfile", f'{base}\nENTRYPOINT ["/bin/busybox", "sh"]\nCMD ["-c", "{script}"]')
+    on_cluster.deploy(f"runtime: {runtime}\nimage: {{build: image}}\nenv: {{A: b}}")
+    assert on_cluster.printed() == ["/bin b"]
