@@ -13,6 +13,7 @@ from clusterbench.datasets.formats import CorruptRecord
 from clusterbench.errors import ClusterbenchError
 
 WAIT_SECONDS = 120
+_BUFFER_BYTES = 1 << 16  # few reads for small records, and little extra copying for large ones
 
 
 def input_folder() -> Path:
@@ -63,7 +64,7 @@ class Channel:
             return
         for path in sorted((self.pipe_dir / self.name).rglob("*")):
             if not path.is_dir():
-                with path.open("rb") as stream:
+                with path.open("rb", _BUFFER_BYTES) as stream:
                     yield stream
 
     def records(self, read: Callable[[IO[bytes]], Iterator[bytes]]) -> Iterator[bytes]:
@@ -93,8 +94,7 @@ class Channel:
         while not path.exists() and time.monotonic() < deadline:
             time.sleep(0.01)
         if path.exists():
-            # A plain open would wait for a writer for ever.
-            stream = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+            stream = open(path, "rb", _BUFFER_BYTES, opener=_without_waiting)  # noqa: SIM115
             has_data = select.poll()
             has_data.register(stream, select.POLLIN)
             if has_data.poll(max(1, deadline - time.monotonic()) * 1000):
@@ -102,3 +102,8 @@ class Channel:
                 return stream
             stream.close()
         raise ClusterbenchError(f"{path}: no data came within {self.wait_seconds:g} s; check the feed and its epochs")
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """A plain open of a FIFO would wait for a writer for ever."""
+    return os.open(path, flags | os.O_NONBLOCK)
