@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 from . import gpus, mpi, processes, signals
 from .containers import Containers
 from .contracts import Contracts
+from .faults import Unfit
 from .history import Record
 from .journal import Journal, Output
 from .plan import Point, Pool, digest, encode
@@ -50,11 +52,12 @@ class Bench:
 
     def get_ready(self, point: Point) -> None:
         """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
-        self._shell(point)
+        with contextlib.suppress(Unfit):
+            self._shell(point)
 
     def measure(self, key: str, point: Point, repeat: int, journal: Journal) -> Record:
-        shell = self._shell(point)
         try:
+            shell = self._shell(point)
             contents = self._prepared(point, shell, journal) if point.prepare else self._workspace.files(point)
             for _ in range(0 if key in self._warm else point.warmup):
                 self._execute("warm-up", point, repeat, shell, contents, journal, None)
@@ -62,6 +65,8 @@ class Bench:
             return self._execute("command", point, repeat, shell, contents, journal, f"{key}.{repeat}")
         except Failure as failure:
             return failure.record
+        except Unfit as reason:
+            return {"status": "failed", "reason": str(reason), "started": time.time()}
 
     def _execute(
         self,

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import gpus
-from .faults import NodeFault
+from .faults import NodeFault, Unfit
 from .image import Image
 from .journal import Output
 from .processes import execute
@@ -72,7 +72,7 @@ class Containers:
             raise NodeFault(f"the image is for {image.architecture}, not {os.uname().machine}; set image.platform")
         for mount in mounts:
             if not os.path.exists(mount.source):
-                raise NodeFault(f"{mount.source} does not exist here, so it cannot be mounted; correct `mounts`")
+                raise Unfit(f"{mount.source} does not exist here, so it cannot be mounted; correct `mounts`")
         if image.digest not in self._loaded:
             self._loaded[image.digest] = self.runtime.load(image, self._run, self._slot)
         name = f"clusterbench-{self._slot.job}-{self._slot.number}"
@@ -105,7 +105,7 @@ class SingleRuns:
         self._runtime, self._container, self._folder, self._host = runtime, container, folder, host
 
     def script(self, text: str) -> list[str]:
-        raise NodeFault("the image has no `sh` to run a command with; add one, or use only the image's entry point")
+        raise Unfit("the image has no `sh` to run a command with; add one, or use only the image's entry point")
 
     def run(self, command: Command, output: Output) -> Outcome:
         name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"

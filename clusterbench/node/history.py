@@ -46,7 +46,6 @@ class Trial:
 class History:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         """`files` maps the names of a task's record files to their content."""
-        self.size = 0
         self.trials: dict[str, list[Trial]] = {}  # by group, since the last `--retry-failed`
         self.set_aside: dict[str, list[Trial]] = {}
         for name in sorted(files):
@@ -54,7 +53,6 @@ class History:
 
     def add(self, attempt: str, records: Iterable[Record]) -> None:
         for record in records:
-            self.size += 1
             trials = self.trials.setdefault(record["group"], [])
             if record["status"] == "retry":
                 self.set_aside.setdefault(record["group"], []).extend(trials)
@@ -63,6 +61,12 @@ class History:
             if not trials or trials[-1].attempt != attempt:
                 trials.append(Trial(attempt))
             trials[-1].records[record["point"]] = record
+
+    @property
+    def progress(self) -> int:
+        """How many trials have brought a group nearer to its end. Rounds go on only while this grows."""
+        trials = (trial for own in self.trials.values() for trial in own)
+        return sum(not any(record.get("blameless") for record in trial.records.values()) for trial in trials)
 
     def of(self, group: Group) -> list[Trial]:
         return self.trials.get(group.key, [])

@@ -52,7 +52,7 @@ def _round_by_hand(root: Path, pool: str) -> int:
     notes = read_notes(root, pool)
     for number in count(1):
         if not notes.order(number):
-            order = Order(plan_file, number, records=0, finished=[], submission=submission)
+            order = Order(plan_file, number, progress=0, finished=[], submission=submission)
             create(root / note_path(pool, number, "order"), **asdict(order))
         if _read_order(root, pool, number).submission == submission:
             return number

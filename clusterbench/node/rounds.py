@@ -19,20 +19,20 @@ class Order:
 
     plan: str
     first: int  # the round with which a person started this series
-    records: int  # how many the pool had when this was written
+    progress: int  # of the pool, when this was written
     finished: list[str]  # tasks that need no look
-    idle: int = 0  # rounds in a row that added no record
+    idle: int = 0  # rounds in a row that made no progress
     exclude: list[str] = field(default_factory=list)  # nodes found faulty
     needs: list[str] = field(default_factory=list)  # new files that a worker must see before it starts
     submission: str = ""  # for a round started by hand, what its workers have in common
     token: str = ""
 
-    def following(self, records: int, finished: list[str], faulty: Collection[str]) -> Order | None:
+    def following(self, progress: int, finished: list[str], faulty: Collection[str]) -> Order | None:
         """None once rounds have stopped getting anywhere."""
-        idle = self.idle + 1 if records == self.records else 0
+        idle = self.idle + 1 if progress == self.progress else 0
         if idle >= MAX_IDLE_ROUNDS:
             return None
-        return replace(self, records=records, finished=finished, idle=idle, exclude=sorted({*self.exclude, *faulty}))
+        return replace(self, progress=progress, finished=finished, idle=idle, exclude=sorted({*self.exclude, *faulty}))
 
 
 def note_path(pool: str, number: int, note: str) -> str:

@@ -77,15 +77,15 @@ class RunDirectory:
         return History(files)
 
     def is_finished(self, task: Task, history: History) -> bool:
-        return history.size > 0 and all(map(history.is_finished, self.contents(task)[0]))
+        return bool(history.trials) and all(map(history.is_finished, self.contents(task)[0]))
 
     def progress(self, tasks: list[Task]) -> tuple[int, list[str]]:
-        """How many records the tasks have, and which of them are finished."""
-        records, finished = 0, []
+        """The sum of their progress, and which of them are finished."""
+        progress, finished = 0, []
         begun = set(names(self.root / self.plan.layout.results))
         for task in tasks:
             if task.name in begun:
                 history = self.history(task)
-                records += history.size
+                progress += history.progress
                 finished += [task.name] * self.is_finished(task, history)
-        return records, finished
+        return progress, finished

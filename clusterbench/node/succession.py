@@ -92,8 +92,8 @@ class Succession:
         return sorted(slurm.job_ids(execute, self._run.plan, self._next) or ())
 
     def _queue_next(self) -> None:
-        records, finished = self._run.progress(self._tasks)
-        order = self._order.following(records, finished, self.faulty_nodes())
+        progress, finished = self._run.progress(self._tasks)
+        order = self._order.following(progress, finished, self.faulty_nodes())
         left, plan = len(self._tasks) - len(finished), self._run.plan
         if not order or not left or self.notes().get(self._name.round, "cancelled"):
             return

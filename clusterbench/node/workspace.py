@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .faults import NodeFault
+from .faults import NodeFault, Unfit
 from .placeholders import fill
 from .plan import Point
 from .processes import locked
@@ -34,13 +34,11 @@ class Workspace:
             path = self._run.root / os.path.expandvars(os.path.expanduser(parent))
             try:
                 if "$" in str(path.relative_to(self._run.root) if path.is_relative_to(self._run.root) else path):
-                    raise NodeFault(f"workdir {parent} names a variable that is not set here; set it in `setup`")
+                    raise Unfit(f"workdir {parent} names a variable that is not set here; set it in `setup`")
                 path.mkdir(parents=True, exist_ok=True)
                 self._bases[parent] = Path(tempfile.mkdtemp(prefix="clusterbench-", dir=path)).resolve()
             except OSError as error:
-                raise NodeFault(
-                    f"cannot make a working folder in {path}: {error.strerror}; correct `workdir`"
-                ) from None
+                raise Unfit(f"cannot make a working folder in {path}: {error.strerror}; correct `workdir`") from None
             (self.own / f"base{len(self._bases)}.remove").write_text(f"rm -rf {shlex.quote(str(self._bases[parent]))}")
         return self._bases[parent]
 

@@ -52,7 +52,8 @@ class Labelling:
 def results(findings: Findings) -> Rows:
     all_series = [summary.series for summary in findings.summaries]
     labelling = Labelling.of(all_series, rows=False)
-    plain = list({"seconds": None, **{series.metric.name: None for series in all_series if not series.row}})
+    measured = [series.metric.name for series in all_series if not series.row]
+    plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
     titles = [inert(f"{name}_metric" if name in labelling.names else name) for name in plain]
     yield [*labelling.header, "repeat", "node", "status", *titles, "slot", "attempt_count", "reason", "measurement_id"]

@@ -34,8 +34,8 @@ class Launcher:
             # so taking the same number is safe either way.
             self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)
         else:
-            records, finished = self._progress_of(pool)
-            self._order(pool, number, Order(self._plan.file, number, records, finished, needs=needs or []), notes)
+            progress, finished = self._progress_of(pool)
+            self._order(pool, number, Order(self._plan.file, number, progress, finished, needs=needs or []), notes)
 
     def follow_up(self, pool: str, notes: Notes) -> bool:
         """The round that the nodes could not queue. False if rounds have stopped getting anywhere."""
@@ -86,4 +86,4 @@ class Launcher:
 
     def _progress_of(self, pool: str) -> tuple[int, list[str]]:
         tallies = self._tracker.pools[pool]
-        return sum(tally.records for tally in tallies.values()), [name for name in tallies if not tallies[name].left]
+        return sum(tally.progress for tally in tallies.values()), [name for name in tallies if not tallies[name].left]

@@ -16,7 +16,7 @@ from clusterbench.workloads.index import Index, measurements_in
 class Tally:
     """Of one task."""
 
-    records: int = 0
+    progress: int = 0
     ok: int = 0
     failures: list[Record] = field(default_factory=list)
     left: int = 0
@@ -111,7 +111,7 @@ class Tracker:
 
 
 def _tally(groups: list[Group], history: History) -> Tally:
-    tally, spans = Tally(history.size), defaultdict(list)
+    tally, spans = Tally(history.progress), defaultdict(list)
     for group in groups:
         if history.is_finished(group) and (trial := history.counted(group)):
             for record in trial.records.values():

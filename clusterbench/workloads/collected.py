@@ -114,4 +114,5 @@ class Collected:
     errors: Sequence[str] = ()  # failures that belong to no measurement; they give exit status 1
     warnings: Sequence[str] = ()
     logic: Sequence[LogicSummary] = ()
+    plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config

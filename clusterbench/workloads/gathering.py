@@ -36,6 +36,7 @@ def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
         each_node=each_node,
         partial=is_live,
         warnings=list(gatherer.warnings),
+        plain_metrics=list({name: None for reading in gatherer.readings for name in reading.plain_metrics}),
         provenance=provenance,
     )
 
@@ -49,7 +50,7 @@ class _Gatherer:
         self._run, self._index, self._is_live = RunDirectory(root, plan), index, is_live
         self.nodes: dict[str, Node] = {}
         self.warnings: dict[str, None] = {}
-        self._readings = [Reading(fields, self.warnings) for fields in index.readings]
+        self.readings = [Reading(fields, self.warnings) for fields in index.readings]
         self._points = {
             point.id: (point, dict(zip(index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
             for point in index.points
@@ -74,7 +75,7 @@ class _Gatherer:
         if counted:
             status, reason = counted.status, counted.reason
         if counted and status == "ok":
-            status, reason, values = self._judge(counted, self._readings[point.reading])
+            status, reason, values = self._judge(counted, self.readings[point.reading])
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
         telling = counted if counted and status != "ok" else failures[-1] if failures else None
         pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""

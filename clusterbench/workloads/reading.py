@@ -27,6 +27,7 @@ class Reading:
         limits = rules.pop("seconds", None)
         self.seconds = replace(SECONDS, gates=limits is not None or not rules, **limits or {})
         self._rules = [Rule(name, rule, warnings) for name, rule in rules.items()]
+        self.plain_metrics = [rule.metric.name for rule in self._rules if not rule.row_names]
         self._checks = [(kind, check) for kind in ("expect", "reject") for check in fields.get(kind, ())]
 
     def wrong_answer(self, source: Source) -> str | None:
@@ -64,6 +65,12 @@ class Rule:
         self._fields, self._warnings = fields, warnings
         self.file: str | None = fields.get("file")
         self.metric = Metric(name, fields.get("unit", ""), fields.get("better"), fields.get("min"), fields.get("max"))
+        self._pattern = pattern = re.compile(fields.get("regex", ""), re.MULTILINE)
+        unnamed = (number for number in range(1, pattern.groups + 1) if number not in pattern.groupindex.values())
+        self._group = pattern.groupindex.get("value") or next(unnamed, pattern.groups)
+        self.row_names = fields.get("by") or [
+            name for name, group in pattern.groupindex.items() if group != self._group
+        ]
 
     def numbers(self, text: str) -> dict[Labels, float | ValueError]:
         numbers: dict[Labels, float | ValueError] = {}
@@ -83,21 +90,18 @@ class Rule:
         self._warnings[f"metric {self.metric.name}: {message}"] = None
 
     def _matches(self, text: str) -> Iterator[tuple[Labels, str]]:
-        pattern = re.compile(self._fields["regex"], re.MULTILINE)
-        unnamed = (number for number in range(1, pattern.groups + 1) if number not in pattern.groupindex.values())
-        group = pattern.groupindex.get("value") or next(unnamed, pattern.groups)
-        labels = [name for name, number in pattern.groupindex.items() if number != group]
-        for match in pattern.finditer(text):
-            if match[group] is not None:
-                if warning := doubt(match[group], text[match.end(group) : match.end(group) + 8]):
+        for match in self._pattern.finditer(text):
+            if (spelling := match[self._group]) is not None:
+                end = match.end(self._group)
+                if warning := doubt(spelling, text[end : end + 8]):
                     self._warn(warning)
-                yield tuple((name, match[name] or "") for name in labels), match[group]
+                yield tuple((name, match[name] or "") for name in self.row_names), spelling
 
     def _json_values(self, text: str) -> Iterator[tuple[Labels, str]]:
         documents = list(_documents(text))
         if not documents:
             raise Unreadable(f"{self.file or 'the output'} holds no valid JSON")
-        by = self._fields.get("by", ())
+        by = self.row_names
         for found in (_search(self._fields["json"], document) for document in documents):
             for item in found if isinstance(found, list) and (by or len(found) < 2) else [found]:
                 if item is None:

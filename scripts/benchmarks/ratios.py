@@ -1,5 +1,6 @@
 """What every benchmark here reports: our cost beside a peer's, measured in the same run."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -12,13 +13,22 @@ class Ratio(NamedTuple):
     target: float  # the least that theirs / ours should be; 0.5 means "within 2 times"
 
 
+def figure(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
+
+
 def describe(ratio: float) -> str:
     return f"{ratio:.2f}x less" if ratio >= 1 else f"{1 / ratio:.2f}x more"
 
 
-def show(ratios: list[Ratio]) -> None:
+def show(ratios: Iterable[Ratio]) -> None:
     print("| Work | Beside | Ours | Theirs | Ratio | Target | Holds |\n|---|---|---|---|---|---|---|")
     for work, peer, ours, theirs, unit, target in ratios:
         holds = "yes" if theirs / ours >= target else "NO"
-        cells = [f"{ours:.4g} {unit}", f"{theirs:.4g} {unit}", describe(theirs / ours), describe(target), holds]
+        cells = [
+            *(f"{figure(cost)} {unit}" for cost in (ours, theirs)),
+            describe(theirs / ours),
+            describe(target),
+            holds,
+        ]
         print(f"| {work} | {peer} | {' | '.join(cells)} |", flush=True)

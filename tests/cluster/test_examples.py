@@ -1,5 +1,7 @@
 """Each shipped example, as `init` writes it, with the real program."""
 
+import re
+
 import pytest
 
 from tests.project import COMPLETE
@@ -40,7 +42,8 @@ def test_hpcc_gives_no_result_when_it_is_wrong_though_it_exits_0(on_cluster, fau
 def test_pingpong_is_plotted_by_size(on_cluster):
     run_example(on_cluster, "pingpong", YIELDING, "repeats=2", "command=./pingpong 5")
     assert sorted({int(row["size"]) for row in values(on_cluster, "latency")}) == [4**power for power in range(10)]
-    assert "latency against size" in (on_cluster.run / "Results/Final/report.html").read_text()
+    plots = re.findall(r"<svg.*?</svg>", (on_cluster.run / "Results/Final/report.html").read_text(), re.DOTALL)
+    assert any(">size" in plot and ">latency" in plot for plot in plots)
 
 
 def test_fio(on_cluster):
@@ -66,7 +69,7 @@ def test_nodes(on_cluster):
 
 def test_image(on_cluster, busybox):
     run_example(on_cluster, "image", f"image.args.base_image={busybox}", "repeats=1")
-    assert len({row["value"] for row in values(on_cluster, "compressed")}) > 1
+    assert len({row["value"] for row in values(on_cluster, "compressed")}) == 2
 
 
 def test_the_tensile_stand_in_with_upstreams_command_line(on_cluster, busybox):

@@ -58,13 +58,21 @@ def test_an_archive_runs(on_cluster, lab, busybox, archive):
 
 def test_an_image_for_another_architecture_is_caught_before_upload(on_cluster, lab):
     other = "arm64" if os.uname().machine == "x86_64" else "amd64"
-    lab.run("sh", "-c", f"tar c -C /bin busybox | docker import --platform linux/{other} - foreign:1")
-    on_cluster.write("bench.yaml", "image: foreign:1\ncommand: x")
+    on_cluster.write("Dockerfile", "FROM scratch\nCOPY Dockerfile /")
+    on_cluster.write("bench.yaml", f"image: {{build: ., platform: linux/{other}}}\ncommand: x")
     address, environment = f"login:{on_cluster.run}", {"DOCKER_HOST": lab.docker_host}
     from_laptop = Project(on_cluster.folder)
     output = from_laptop.clusterbench("bench.yaml", address, "--ssh-config", lab.ssh_config, env=environment, status=2)
     assert "set image.platform" in output
     assert not list(on_cluster.run.glob("Image/*"))
+
+
+def test_a_point_that_cannot_run_in_its_image_fails_alone(on_cluster, busybox):
+    on_cluster.write("bare/Dockerfile", "FROM scratch\nCOPY Dockerfile /")
+    suite = "{fine: {}, unmounted: {mounts: /no/such}, bare: {image: {build: bare}}}"
+    output = on_cluster.deploy(f"command: 'true'\nimage: {busybox}\nretries: 0\nbenchmarks: {suite}", status=1)
+    assert on_cluster.column("status") == ["ok", "failed", "failed"]
+    assert "/no/such does not exist" in output and "has no `sh`" in output
 
 
 def test_from_a_laptop_the_image_is_built_here_and_the_report_comes_back(on_cluster, lab, busybox, project):

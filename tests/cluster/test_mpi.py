@@ -63,7 +63,7 @@ def test_each_node_count_is_a_pool_and_the_report_shows_scaling(on_cluster):
     output = on_cluster.deploy("""
         mpi: {nodes: '{{ nodes }}', ranks_per_node: 2}
         params: {nodes: [1, 2]}
-        command: 'test $SLURM_PROCID != 0 || { echo seen: $SLURM_JOB_NUM_NODES $SLURM_NTASKS; echo rate $SLURM_NTASKS; }'
+        command: test $SLURM_PROCID = 0 || exit 0; echo seen:" "$SLURM_JOB_NUM_NODES $SLURM_NTASKS; echo rate 1
         metrics: {rate: {regex: 'rate (.)', better: higher}}
     """)
     assert sorted(on_cluster.printed()) == ["1 2", "2 4"]
@@ -72,9 +72,7 @@ def test_each_node_count_is_a_pool_and_the_report_shows_scaling(on_cluster):
 
 def test_locally_mpirun_starts_the_ranks(project):
     project.write("ranks.py", RANKS)
-    project.deploy(
-        "mpi: {ranks_per_node: 2}\nfiles: [ranks.py]\nbefore: echo hi >note\ncommand: $CLUSTERBENCH_PYTHON ranks.py"
-    )
+    project.deploy("mpi: {ranks_per_node: 2}\nfiles: [ranks.py]\nbefore: echo hi >note\ncommand: python3 ranks.py")
     assert sorted(line.split()[0] for line in project.printed()) == ["0/2", "1/2"]
 
 

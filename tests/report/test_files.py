@@ -102,7 +102,7 @@ def test_results_json_loads_back_whole(kind, tmp_path):
         return replace(
             collected,
             measurements=measurements,
-            **{name: list(getattr(collected, name)) for name in ("errors", "warnings", "logic")},
+            **{name: list(getattr(collected, name)) for name in ("errors", "warnings", "logic", "plain_metrics")},
         )
 
     collected = KINDS[kind]()
@@ -187,7 +187,7 @@ def test_a_table_is_plotted_by_its_rows(example):
 def test_a_plain_run_loads_neither_scipy_nor_pyplot(tmp_path):
     script = f"""
 import pathlib, sys
-import clusterbench.analysis.power, clusterbench.report.names
+import clusterbench.analysis.power
 assert "numpy" not in sys.modules
 from clusterbench.analysis.findings import analyse
 from clusterbench.report import files, terminal

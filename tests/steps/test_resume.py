@@ -193,6 +193,14 @@ def test_a_measurement_that_keeps_killing_its_worker_fails_with_that_reason(proj
     assert "died under it 3 times" in output
 
 
+def test_a_fault_in_the_middle_of_a_measurement_does_not_loop(project):
+    project.write("input", "")
+    project.deploy("command: 'true'\nfiles: [input]", "--deploy-only")
+    next(project.run.glob("Files/*.tar")).write_text("damaged")
+    assert "is damaged" in project.clusterbench("run", project.run, status=1)
+    project.deploy()
+
+
 def test_a_suspended_measurement_is_made_again(project):
     measure(project, "command: '! mkdir @HERE@/once || kill -CONT $PPID'")
     assert [record["status"] for record in project.records() if record["status"] != "started"] == ["interrupted", "ok"]
