@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clusterbench.cli import options
-from clusterbench.cli.display import display, echo, printable
+from clusterbench.cli.display import Aside, display, echo, printable
 from clusterbench.errors import UsageError
 
 STEP_FLAGS = {
@@ -90,10 +90,11 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
 
     from clusterbench.cli.memory import recall
     from clusterbench.cli.summaries import describe_status
+    from clusterbench.steps.location import open_run
     from clusterbench.steps.status import status
 
-    address, ssh = recall(address, ssh)
-    summary = status(address, ssh=ssh)
+    with open_run(*recall(address, ssh), Aside()) as location:
+        summary = status(location)
     echo([json.dumps(vars(summary), indent=2)] if as_json else describe_status(summary))
     if not as_json and summary.failed:
         echo([f"For their output: clusterbench logs {shlex.quote(summary.run)}"])
@@ -113,7 +114,7 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
     from clusterbench.steps import logs
     from clusterbench.steps.location import open_run
 
-    with open_run(*recall(address, ssh)) as location:
+    with open_run(*recall(address, ssh), Aside()) as location:
         last_heading = None
         for heading, output in logs.follow(location) if follow else ():
             click.echo(b"" if heading == last_heading else f"\n==> {printable(heading)}\n".encode(), nl=False)

@@ -32,6 +32,15 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minute:02d} min" if hours else f"{minute} min {second:02d} s" if minute else f"{second} s"
 
 
+class Aside(Progress):
+    """For a command whose output is data: only a lost connection has anything to say, on standard error."""
+
+    def say(self, message: str) -> None:
+        click.echo(printable(message), err=True)
+
+    warn = say
+
+
 class Lines(Progress):
     def __init__(self) -> None:
         self._activity = ""

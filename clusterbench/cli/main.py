@@ -1,6 +1,7 @@
 """The `clusterbench` command: its spellings, and its exit statuses."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -75,6 +76,8 @@ def _interrupt(*_: Any) -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale that lacks a character is no reason to fail
     gc.set_threshold(50_000, 20, 100)  # a large plan is millions of objects, none of them garbage
     try:
         sys.exit(cli.main(prog_name="clusterbench", standalone_mode=False))

@@ -106,6 +106,11 @@ def _read_column(path: Path, column: dict[int, str], delimiter: str, warnings: l
     if "" in values:
         line = next(line for line, cell in column.items() if not cell)
         warnings.append(f"{path}:{line}: an empty cell gives an empty parameter; remove the row if it is no case")
+    words = {line: cell for line, cell in column.items() if cell and not re.search(r"\d", cell)}
+    if len(words) == 1 and len(values) > 2 and (line := min(words)) in (min(column), max(column)):
+        warnings.append(f"{path}:{line}: '{words[line]}' stands among numbers; remove the row if it is no case")
+    elif re.fullmatch(r"(grand )?totals?:?|sum|average", values[-1] if values else "", re.IGNORECASE):
+        warnings.append(f"{path}:{max(column)}: '{values[-1]}' looks like a footer; remove the row if it is no case")
     place = first(COMMA_NUMBER)
     if place and delimiter != ",":
         commas = [value for value in values if COMMA_NUMBER.fullmatch(value)]

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .dataset import Dataset
-from .plan import Point
+from .plan import PARTIALS, Point
 from .runtimes.runtime import Mount
 from .storage import RunDirectory
 from .workspace import empty, keep
 
 TENSILE_FOLDERS = {"TASK": "TaskDir", "RESULT": "ResultDir", "LOG": "LogDir"}
-PARTIALS = "3_LibraryLogic"
 
 
 class Contracts:

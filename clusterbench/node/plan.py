@@ -11,6 +11,7 @@ from .image import Image
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
 
 
 def encode(value: Any) -> bytes:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from clusterbench.errors import UsageError
-from clusterbench.node.contracts import PARTIALS
-from clusterbench.node.plan import Layout, Plan
+from clusterbench.node.plan import PARTIALS, Layout, Plan
 from clusterbench.node.rounds import Notes
 from clusterbench.steps.location import Location
 from clusterbench.steps.tracker import Tracker

@@ -1,7 +1,9 @@
 """Step 1: put all that the nodes need into the run directory."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Literal
 
 from clusterbench.config.load import Config
@@ -18,6 +20,7 @@ from clusterbench.workloads.index import Index
 from clusterbench.workloads.workload import Situation, workload_for
 
 Backend = Literal["slurm", "local"]
+TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ def deploy(
         check_ownership(location)
         backend = backend or choose_backend(config, location)
         progress.say(f"Backend: {backend}")
+        if backend == "local" and not location.host.name:
+            _require_tensorflow(config)
         cluster = location.scheduler(backend, "").survey(config)
         if not dry_run:
             finish_shelving(location)
@@ -81,6 +86,15 @@ def deploy(
 def choose_backend(config: Config | None, location: Location) -> Backend:
     """A config that asks for Slurm never falls back by itself: its numbers would come from the wrong machine."""
     return "slurm" if (config and config.site.slurm) or location.host.call(operations.which, "sbatch") else "local"
+
+
+def _require_tensorflow(config: Config) -> None:
+    """Say so before gigabytes of data are built for our own benchmarks."""
+    for keys in (benchmark.keys for benchmark in config.benchmarks if "image" not in benchmark.keys):
+        if TENSORFLOW_BENCHMARK.search(str(keys.get("command"))) and not find_spec("tensorflow"):
+            from clusterbench.datasets.benchmarks import NEEDS_TENSORFLOW
+
+            raise UsageError(f"{keys['command'].origin}: {NEEDS_TENSORFLOW}")
 
 
 def _previous_plan(config: Config, location: Location, fresh: bool) -> Plan | None:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from clusterbench import __version__
+from tests.lab import ROOT
 from tests.project import COMMAND
 
 
@@ -120,4 +121,12 @@ def test_the_doctor_names_a_remedy_for_each_problem(project):
     project.write("bench.yaml", "command: x\npython: python2.1")
     output = project.clusterbench("doctor", "bench.yaml", "run", "--cluster-backend", "local", status=1)
     assert "no Python 3.9 or newer" in output
+    assert not project.run.exists()
+
+
+def test_without_tensorflow_the_extra_is_named_before_any_data_is_built(project):
+    project.write("hidden/sitecustomize.py", "import sys; sys.modules['tensorflow'] = None")
+    environment = {"PYTHONPATH": f"{project.folder}/hidden:{ROOT}"}
+    output = project.deploy(str(ROOT / "configs/pipemode.yaml"), env=environment, status=2)
+    assert 'pip install ".[tensorflow]"' in output
     assert not project.run.exists()

@@ -80,6 +80,8 @@ def test_a_table_that_could_be_misread_is_refused(tmp_path, table, message):
         (SAME["title"], "lines above it are ignored"),
         ('name,n\na,"1,024"\n', "stays text"),
         ("name,n\nTotal,\n", "empty cell"),
+        ("name,n\nunit,bytes\na,1\nb,2\n", "'bytes' stands among numbers"),
+        ("name,n\na,1\nb,2\nTotal,3\n", "looks like a footer"),
     ],
 )
 def test_a_guess_is_never_silent(tmp_path, table, message):

@@ -1,18 +1,13 @@
 import csv
-import re
 import shutil
-import subprocess
-import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
 
 from tests.busybox import build_context
+from tests.python_image import SITE, python_context
 
 pytestmark = pytest.mark.cluster
 
-SITE = Path(sysconfig.get_path("purelib"))
 METRICS = r"metrics: {records: '^total: records=(\d+)', rate: {regex: 'total.*bytes_per_second=(\d+)', better: higher}}"
 TRAIN = """
 cd /opt/ml/input
@@ -32,22 +27,10 @@ def records(channel):
 @pytest.fixture(scope="module")
 def python_base(lab):
     """This machine's Python, with pip, setuptools and wheel, on busybox."""
-    folder = build_context(lab.folder())
-    root, python, library = folder / "root", Path(sys.executable).resolve(), Path(sysconfig.get_path("stdlib"))
-    unused = shutil.ignore_patterns("test", "config-*", "idlelib", "site-packages", "EXTERNALLY-MANAGED")
-    shutil.copytree(library, root / library.relative_to("/"), ignore=unused)
-    native = [python, *library.glob("lib-dynload/*.so"), *SITE.glob("tensorflow/libtensorflow_cc.so*")]
-    linked = map(Path, re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True)))
-    for path in {python, *(path for path in linked if SITE not in path.parents)}:
-        (root / path.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, root / path.relative_to("/"))
-    for pattern in ("pip-*.whl", "setuptools-*.whl"):
-        shutil.unpack_archive(next(Path("/usr/share/python-wheels").glob(pattern)), root / "opt/tools", "zip")
-    for path in (*SITE.glob("wheel"), *SITE.glob("wheel-*"), SITE / "packaging"):
-        shutil.copytree(path, root / "opt/tools" / path.name)
-    with (folder / "Dockerfile").open("a") as file:
-        file.write(f"COPY root /\nRUN ln -sf {python} /bin/python3\nENV PYTHONPATH=/opt/tools:/site PIP_NO_INDEX=1\n")
-        file.write("RUN mkdir -p /site/tensorflow /site/google_crc32c\n")
+    folder = python_context(lab.folder(), libraries=SITE.glob("tensorflow/libtensorflow_cc.so*"))
+    for name in installed_files(["wheel"]):
+        (copy := folder / "root/opt/tools" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SITE / name, copy)
     lab.run("docker", "build", "--tag=pipemode-python", folder)
     return "pipemode-python"
 

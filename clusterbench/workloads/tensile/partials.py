@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from clusterbench.node.contracts import PARTIALS
-from clusterbench.node.plan import Layout
+from clusterbench.node.plan import PARTIALS, Layout
 from clusterbench.workloads.collected import Benchmark, Collected, Measurement
 from clusterbench.workloads.index import Index
 from clusterbench.workloads.tensile.merge import merge
