@@ -28,9 +28,10 @@ def records(channel):
 def python_base(lab):
     """This machine's Python, with pip, setuptools and wheel, on busybox."""
     folder = python_context(lab.folder(), libraries=SITE.glob("tensorflow/libtensorflow_cc.so*"))
-    for name in installed_files(["wheel"]):
-        (copy := folder / "root/opt/tools" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(SITE / name, copy)
+    for path in (*SITE.glob("wheel"), *SITE.glob("wheel-*"), SITE / "packaging"):
+        shutil.copytree(path, folder / "root/opt/tools" / path.name)
+    with (folder / "Dockerfile").open("a") as file:
+        file.write("ENV PYTHONPATH=/opt/tools:/site\nRUN mkdir -p /site/tensorflow /site/google_crc32c\n")
     lab.run("docker", "build", "--tag=pipemode-python", folder)
     return "pipemode-python"
 
