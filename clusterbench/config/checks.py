@@ -1,7 +1,9 @@
 """Problems that show only when several keys are seen together."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from clusterbench.config.benchmark import Benchmark, placeholder_problems
@@ -11,6 +13,7 @@ from clusterbench.config.site import Site, Slurm
 from clusterbench.config.tree import Keys, locate
 
 MAX_MEASUREMENTS = 1_000_000
+GPU_OPTION = re.compile(r"-G|--gpus|--gres=(.*,)?gpu")
 Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
 
 
@@ -29,9 +32,9 @@ def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list
         measurements += settings.repeats
         if settings is not previous:
             previous = settings
-            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names)]
+            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names), *_file_faults(settings)]
             faults |= {f"{locate(keys, path)}: {fault}": None for path, fault in found}
-            templates.update(path for entry in settings.templates for path in entry.values())
+            templates.update(path for entry in settings.templates for _, path in entry)
         if sweep.compared:
             variants[tuple(point[name] for name in shared)].add(point[sweep.compared])
         if len(problems) > 100 or measurements > MAX_MEASUREMENTS:
@@ -60,6 +63,8 @@ def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
                 ["slots"],
                 f"{slots} slots cannot each have their own of {count} {kind}; use fewer, or raise slurm.{kind}",
             )
+    if slots > 1 and not slurm.gpus and any(map(GPU_OPTION.match, slurm.options)):
+        yield ["slots"], "the slots would share the GPUs that slurm.options asks for; give their number as slurm.gpus"
     if not settings.mpi:
         return
     if settings.image and site.runtime in ("docker", "podman"):
@@ -75,7 +80,7 @@ def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
 def _metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
     for name, rule in settings.metrics.items():
         path, is_read = ["metrics", name], bool(rule.regex or rule.json_)
-        if name == "seconds" and not is_read:
+        if name == "seconds" and not is_read and not rule.file:
             continue  # it only sets limits on the built-in metric
         if not is_read:
             yield path, f"the metric '{name}' does not say how to read it; add regex or json"
@@ -84,6 +89,14 @@ def _metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[
                 yield path, fault
             elif label in parameters:
                 yield path, f"the {kind} '{label}' is named like a parameter; rename one"
+
+
+def _file_faults(settings: Settings) -> Iterator[Fault]:
+    sources: dict[str, Path] = {}
+    for key, entries in (("files", settings.files), ("templates", settings.templates)):
+        for name, path in chain.from_iterable(entries):
+            if (first := sources.setdefault(name, path)) != path and not first.samefile(path):
+                yield [key], f"{first} and {path} would both arrive as '{name}'; rename one, or list their folders"
 
 
 def _template_problems(path: Path, names: tuple[str, ...]) -> list[str]:

@@ -19,6 +19,7 @@ from clusterbench.config.tree import (
     Keys,
     Origin,
     Scalar,
+    Tree,
     from_assignment,
     from_yaml,
     locate,
@@ -128,7 +129,7 @@ class _Reader:
             self.problems.append(f"{keys[key].origin}: {fault or unknown_key(key, allowed)}")
         if keys.get("slurm") == "":  # a bare `slurm:` still asks for Slurm
             keys["slurm"] = placed(Keys(), keys["slurm"].origin)
-        return only(keys, [key for key in allowed if keys.get(key, "") not in UNSET])
+        return only(keys, [key for key in allowed if key in keys and not _is_unset(keys[key])])
 
     def for_tensile(self, keys: Keys) -> Keys:
         for key, value in only(keys, NOT_FOR_TENSILE).items():
@@ -193,6 +194,10 @@ class _Reader:
                     self.problems.append(f"{text.origin._replace(line=text.origin.line + below)}: {fault}")
                     unfillable.append(key)
         return without(keys, unfillable)
+
+
+def _is_unset(value: Tree) -> bool:
+    return isinstance(value, Scalar) and value in UNSET and not value.is_quoted
 
 
 def _inherit(defaults: Keys, own: Keys) -> Keys:

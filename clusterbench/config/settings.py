@@ -25,6 +25,7 @@ from clusterbench.config.values import (
     one_or_more,
     path_of,
 )
+from clusterbench.node.plan import is_our_folder
 
 SHELL_KEYS = ("command", "prepare", "before")
 
@@ -35,14 +36,23 @@ def _short_for(key: str, section: Any) -> BeforeValidator:
     )
 
 
-def _input_files(value: Any) -> dict[str, Path]:
-    """Name in the working folder -> source. What lies under the config's folder keeps its relative path."""
+def _input_files(value: Any) -> list[tuple[str, Path]]:
+    """Pairs of name in the working folder and source. What lies under the config's folder keeps its relative path."""
     path, folder = path_of(value), folder_of(value)
     found = [] if path.exists() else glob.glob(os.path.expanduser(value), root_dir=folder, recursive=True)
+    found = [name for name in found if not _is_our_output(Path(name), folder)]
     if not found:
         existing(value)
     sources = {name: folder / os.path.expanduser(name) for name in sorted(found) or [value]}
-    return {os.path.normpath(name) if _is_inside(name) else path.resolve().name: path for name, path in sources.items()}
+    return [
+        (os.path.normpath(name) if _is_inside(name) else os.path.basename(os.path.abspath(path)), path)
+        for name, path in sources.items()
+    ]
+
+
+def _is_our_output(name: Path, folder: Path) -> bool:
+    """`**` would otherwise match more at each deploy, and make every measurement look new."""
+    return "__pycache__" in name.parts or any(is_our_folder(folder / parent) for parent in name.parents[:-1])
 
 
 def _is_inside(name: str) -> bool:
@@ -81,7 +91,8 @@ def _mount(value: Any) -> Mount:
 
 
 InputFiles = Annotated[
-    tuple[Annotated[dict[str, Path], PlainValidator(_input_files, json_schema_input_type=str)], ...], one_or_more(str)
+    tuple[Annotated[list[tuple[str, Path]], PlainValidator(_input_files, json_schema_input_type=str)], ...],
+    one_or_more(str),
 ]
 WorkingFile = Annotated[Line, AfterValidator(_in_working_folder)]
 
@@ -165,7 +176,7 @@ class Settings(Section):
     files: InputFiles = ()
     """Copied with the run, and found in the command's working folder."""
     prepare: Filled | None = None
-    """Untimed, once per worker for each distinct text. Its outputs join `files`."""
+    """Untimed, once per worker for each distinct text and `env`. Its outputs join `files`."""
     before: Filled | None = None
     """Untimed, before each measurement."""
     templates: InputFiles = ()

@@ -25,6 +25,7 @@ class Origin(NamedTuple):
 
 class Scalar(str):
     origin: Origin
+    is_quoted = False
 
 
 class Items(list["Tree"]):
@@ -67,7 +68,9 @@ def from_yaml(node: yaml.Node, text: str, origin: Origin, problems: list[str]) -
         is_plain = isinstance(node, yaml.ScalarNode) and not node.style
         if is_plain and text.startswith(" #", node.end_mark.index) and _has_open_quote(node.value):
             problems.append(f"{here}: YAML takes ' #' for a comment, which cuts this value short; use `key: |`")
-        return placed(Scalar(node.value), here)
+        scalar = placed(Scalar(node.value), here)
+        scalar.is_quoted = not is_plain
+        return scalar
 
     def convert_mapping(node: yaml.MappingNode, here: Origin) -> Tree:
         own: dict[str, Tree] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from .faults import NodeFault, Stopped
 from .history import History, Record, Trial
 from .journal import Journal
 from .plan import Group, Point
+from .processes import locked
 from .slot import Slot
 
 MAX_LOST = 3  # times that a worker may vanish under one measurement
@@ -21,11 +23,15 @@ class Attempt:
         self._bench, self._slot, self._journal, self._points = bench, slot, journal, points
 
     def run(self, group: Group, history: History, first_round: int, had_whole_job: bool) -> list[Record]:
-        if reason := _hopeless([trial for trial in history.of(group) if trial.round >= first_round]):
+        trials = [trial for trial in history.of(group) if trial.round >= first_round]
+        if reason := _hopeless(trials):
             return self._give_up(group, "failed", reason)
         for key in group.points:
             self._bench.get_ready(self._points[key])  # so that no image load comes between two variants
-        return [self._measure(group, key, had_whole_job) for key in group.points]
+        # Neighbours die together. Last chances are taken in turn, so that only the culprit fails.
+        is_last_chance = len(_losses(trials)) == MAX_LOST - 1
+        with locked(self._slot.scratch / "last-chance.lock") if is_last_chance else contextlib.nullcontext():
+            return [self._measure(group, key, had_whole_job) for key in group.points]
 
     def _measure(self, group: Group, key: str, had_whole_job: bool) -> Record:
         point, journal = self._points[key], self._journal
@@ -59,10 +65,14 @@ class Attempt:
         return record
 
 
+def _losses(trials: Sequence[Trial]) -> list[str]:
+    """The nodes on which a worker vanished under them."""
+    return [trial.node for trial in trials if "started" in trial.statuses]
+
+
 def _hopeless(trials: Sequence[Trial]) -> str | None:
     """Why to stop trying something that never gets as far as failing."""
-    lost = [trial.node for trial in trials if "started" in trial.statuses]
-    if len(lost) >= MAX_LOST:
+    if len(lost := _losses(trials)) >= MAX_LOST:
         return (
             f"its worker or node died under it {len(lost)} times (on {', '.join(sorted(set(lost)))}); it may exhaust "
             "memory or crash the node"

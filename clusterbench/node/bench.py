@@ -16,6 +16,7 @@ from .containers import Containers
 from .contracts import Contracts
 from .faults import Unfit
 from .history import Record
+from .inheritance import inherited
 from .journal import Journal, Output
 from .plan import Point, Pool, digest, encode
 from .runtimes.runtime import Mount
@@ -24,8 +25,8 @@ from .slot import Slot, hardware
 from .storage import RunDirectory
 from .workspace import Workspace, empty, keep
 
-# `prepare` sees these, and any variable that its text names. One build can then serve every thread count.
-BUILD_VARIABLES = re.compile(r"CC|CXX|FC|F77|F90|LD|AR|\w*FLAGS|\w*PATH|\w*(HOME|ROOT|DIR)|LDLIBS|(CMAKE|CARGO|GO)\w*")
+# `prepare` sees these only if its text names them, so that one build serves every thread count.
+THREADING_VARIABLES = re.compile(r"(OMP|GOMP|KMP)_\w+|\w+_NUM_THREADS")
 
 
 class Failure(Exception):
@@ -41,12 +42,14 @@ class Bench:
         self._workspace = Workspace(run, slot)
         self._contracts = Contracts(run, self._workspace.own)
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
-        self._host = HostShell(self._watchdog, slot.owner, grace=4 if pool.mpi_nodes else 0)
+        present = gpus.detect()
+        environment = {**inherited(os.environ, present), "CLUSTERBENCH_OWNER": slot.owner}
+        self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
         self._containers: Containers | None = None
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
-        if present := gpus.detect():
+        if present:
             own = (gpus.select(present, slot.gpus) or present)[0]
             self.provenance.update(gpu=own.model, gpu_driver=own.driver)
 
@@ -152,7 +155,9 @@ class Bench:
     def _prepared(self, point: Point, shell: Shell, journal: Journal) -> Path:
         """The first of a worker's slots to need a build makes it. The others get its outputs, or its failure."""
         named = set(re.findall(r"\w+", point.prepare))
-        env = {name: text for name, text in point.env.items() if name in named or BUILD_VARIABLES.fullmatch(name)}
+        env = {
+            name: text for name, text in point.env.items() if name in named or not THREADING_VARIABLES.fullmatch(name)
+        }
         templates = [name for name in point.templates if Path(name).name in point.prepare]
         filled = [digest(self._workspace.filled(point, name)) for name in templates]
         key = digest(encode([point.prepare, point.files, point.image, point.mounts, env, filled]))
@@ -163,6 +168,8 @@ class Bench:
                 empty(folder)
                 if files := self._workspace.files(point):
                     shutil.copytree(files, folder, dirs_exist_ok=True)
+                for name in point.templates:
+                    (folder / name).unlink()  # a build that reads one unnamed must fail, not serve the wrong points
                 self._workspace.fill_templates(point, templates, folder)
                 command = Command(shell.script(point.prepare), folder, {**self._environment(point), **env}, None)
                 try:

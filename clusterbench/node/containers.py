@@ -35,7 +35,7 @@ class Containers:
         self._mask = slot.gpus
         present = gpus.detect()
         if not self._mask and present and run.plan.workload == "tensile":
-            self._mask = str(slot.number)
+            self._mask = str(slot.place)
         self._gpus = gpus.select(present, self._mask)
         self._loaded: dict[str, str] = {}
         self._shells: dict[tuple[str, tuple[Mount, ...]], Session | SingleRuns] = {}

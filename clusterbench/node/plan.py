@@ -5,13 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .image import Image
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+MARKER = ".clusterbench"  # the first file of every run directory
+REPORT_MARKER = ".clusterbench-report"  # lists a report's files, so that those of an earlier merge do not linger
 PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
+
+
+def is_our_folder(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (MARKER, REPORT_MARKER))
 
 
 def encode(value: Any) -> bytes:

@@ -73,9 +73,9 @@ class Notes:
         return self.about_nodes("fault", order.first) if order else {}
 
     def about_nodes(self, kind: str, since: int) -> dict[str, str]:
-        """Node -> reason, for the notes named `<kind>.<node>`."""
+        """Node, or an MPI job's list of nodes -> reason, for the notes named `<kind>.<node>`."""
         return {
-            note.partition(".")[2]: content.get("reason", "")
+            content["nodes"]: content.get("reason", "")
             for number in sorted(self._notes)
             for note, content in self._notes[number].items()
             if number >= since and note.startswith(f"{kind}.")

@@ -43,10 +43,9 @@ def time_left(started: float, timeout: float | None) -> float | None:
 
 
 class HostShell:
-    def __init__(self, watchdog: processes.Watchdog, owner: str, grace: float = 0) -> None:
+    def __init__(self, watchdog: processes.Watchdog, environment: Mapping[str, str], grace: float = 0) -> None:
         """With `grace`, a command gets that long after TERM: a launcher needs it to end its remote ranks."""
-        self._watchdog, self._grace = watchdog, grace
-        self._environment = {**os.environ, "CLUSTERBENCH_OWNER": owner}
+        self._watchdog, self._environment, self._grace = watchdog, environment, grace
 
     def script(self, text: str) -> list[str]:
         return [*BASH, text]

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from .faults import Stopped
 
 _STOPPING = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+LONGEST_WAIT = 1e6  # seconds; select overflows on an absurd timeout
 received: set[int] = set()
 _wakeup: list[int] = []
 
@@ -33,7 +34,7 @@ def check() -> None:
 def wait(descriptors: Sequence[int], timeout: float | None) -> bool:
     """Return when there is input, a signal arrives (as when a child ends) or the time is up. True for input."""
     check()
-    ready = select.select([*descriptors, *_wakeup], [], [], timeout)[0]
+    ready = select.select([*descriptors, *_wakeup], [], [], timeout and min(timeout, LONGEST_WAIT))[0]
     for descriptor in set(ready).intersection(_wakeup):
         os.read(descriptor, 4096)
     check()

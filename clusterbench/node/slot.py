@@ -25,13 +25,15 @@ class Slot:
         if self.on_slurm:
             self.node = variables.get("SLURMD_NODENAME") or socket.gethostname()
             self.job = variables["SLURM_JOB_ID"]
-            self.number = int(variables.get("SLURM_PROCID", 0))
+            self.place, self.places = int(variables.get("SLURM_PROCID", 0)), pool.slots  # on this machine
         else:
-            worker, self.number = divmod(int(variables["CLUSTERBENCH_PLACE"]), pool.slots)
-            self.node, self.job = socket.gethostname(), f"local{worker}"
-            _take_share(worker * pool.slots + self.number, pool.workers * pool.slots, plan.gpus)
+            self.place, self.places = int(variables["CLUSTERBENCH_PLACE"]), pool.workers * pool.slots
+            self.node, self.job = socket.gethostname(), f"local{self.place // pool.slots}"
+            _take_share(self.place, self.places, plan.gpus)
+        self.number = self.place % pool.slots
+        # Which node of an MPI job is at fault cannot be told, so they are avoided together.
+        self.job_nodes = variables["SLURM_JOB_NODELIST"] if self.on_slurm and pool.mpi_nodes > 1 else self.node
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
-        self.count = pool.slots
         self.cpus = ranges(_cpus())
         self.gpus = next((variables[mask] for mask in GPU_MASKS if variables.get(mask)), "").replace("NoDevFiles", "")
         self.scratch = Path(variables["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import shutil
 import sys
 from collections.abc import Collection
 from dataclasses import asdict
@@ -13,6 +15,7 @@ from . import signals, slurm
 from .plan import JobName, Task
 from .processes import execute
 from .rounds import Notes, Order, note_path
+from .slot import Slot
 from .storage import RunDirectory, create, names
 
 
@@ -25,9 +28,19 @@ def read_notes(root: Path, pool: str) -> Notes:
     return Notes(files)
 
 
+def _submitted_environment() -> dict[str, str] | None:
+    """As it was before `setup`, which the next round runs again. None if that would not do for sbatch."""
+    try:
+        entries = os.fsdecode(Path("/proc", os.environ["CLUSTERBENCH_JOB_PID"], "environ").read_bytes()).split("\0")
+    except OSError:
+        return None
+    variables = dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
+    return variables if shutil.which("sbatch", path=variables.get("PATH", "")) else None
+
+
 class Succession:
-    def __init__(self, run: RunDirectory, name: JobName, order: Order, tasks: list[Task]) -> None:
-        self._run, self._name, self._order, self._tasks = run, name, order, tasks
+    def __init__(self, run: RunDirectory, name: JobName, order: Order, tasks: list[Task], slot: Slot) -> None:
+        self._run, self._name, self._order, self._tasks, self._slot = run, name, order, tasks, slot
         self._next = name._replace(round=name.round + 1)
         self._pool = run.plan.pools[name.pool]
         self._on_slurm = run.plan.backend == "slurm"
@@ -44,9 +57,10 @@ class Succession:
 
     def has_other_node(self, nodes: Collection[str]) -> bool:
         """Whether a job could run on a node that is neither one of these nor faulty."""
-        if not self._on_slurm or self._pool.node or self._pool.mpi_nodes:
+        if not self._on_slurm or self._pool.node:
             return False
-        if (asked := frozenset(nodes)) not in self._startable:
+        asked = frozenset(self._slot.job_nodes if node == self._slot.node else node for node in nodes)
+        if asked not in self._startable:
             self._startable[asked] = slurm.could_start(execute, self._request(asked | self.faulty_nodes()))
         return self._startable[asked]
 
@@ -74,11 +88,11 @@ class Succession:
         if is_due and not notes.get(self._next.round, "queued") and self.note(f"renewed.{os.environ['SLURM_JOB_ID']}"):
             self._queue_next()
 
-    def keep_next_off(self, node: str, kind: str, reason: str = "") -> None:
-        """`kind` is `fault`, which holds for all later rounds, or `avoid`, which holds for the next."""
-        self.note(f"{kind}.{node}", reason=reason)
+    def keep_next_off(self, kind: str, reason: str = "") -> None:
+        """Off this job's nodes. A `fault` holds for all later rounds, and an `avoid` for the next."""
+        self.note(f"{kind}.{self._slot.node}", reason=reason, nodes=self._slot.job_nodes)
         notes = self.notes()
-        nodes = {node, *notes.about_nodes("avoid", self._name.round), *self.faulty_nodes()}
+        nodes = {self._slot.job_nodes, *notes.about_nodes("avoid", self._name.round), *self.faulty_nodes()}
         if self.has_other_node(nodes):
             exclusion = f"ExcNodeList={slurm.excluded(self._run.plan, nodes)}"
             for job in self._queued_next():
@@ -103,7 +117,8 @@ class Succession:
         exclude = order.exclude if order.exclude and self.has_other_node(order.exclude) else []
         request = self._request(exclude)._replace(after={own, *(slurm.job_ids(execute, plan, self._name) or ())})
         try:
-            jobs = slurm.submit(execute, request, self._pool.workers_for(left), patience=60)
+            as_submitted = functools.partial(execute, env=_submitted_environment())
+            jobs = slurm.submit(as_submitted, request, self._pool.workers_for(left), patience=60)
         except slurm.Refused as refusal:
             print(f"clusterbench: the next round could not be queued ahead: {refusal}", file=sys.stderr)
             self.note("refused", self._next.round, reason=str(refusal))

@@ -32,7 +32,7 @@ class Worker:
         self._tasks = {task.name: task for task in tasks if task.slot in (None, slot.number)}
         self._fresh = deque(Offer(name) for name in self._tasks if name not in self._finished)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
-        self._succession = Succession(run, name, order, tasks)
+        self._succession = Succession(run, name, order, tasks, slot)
         self._health = Health(run, slot.node)
         self._has_measured = False
 
@@ -47,7 +47,7 @@ class Worker:
                     self._attempt(offer, bench)
             self._claims.owners()
             if declined := self._claims.released():
-                succession.keep_next_off(node, "avoid")
+                succession.keep_next_off("avoid")
             succession.end(self._finished, nothing_to_claim=not declined)
         except Stopped:
             if self._slot.is_out_of_time:
@@ -56,7 +56,7 @@ class Worker:
         except (NodeFault, OSError) as fault:
             signals.sleep(0.3)  # the end of the job may be the cause
             with contextlib.suppress(OSError):
-                succession.keep_next_off(node, "fault", str(fault))
+                succession.keep_next_off("fault", str(fault))
             raise
         finally:
             self._claims.leave()

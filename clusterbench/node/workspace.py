@@ -60,7 +60,7 @@ class Workspace:
         folder = self.base(point) / f"work{self._made}"  # a new name each time, which no node can have cached
         try:
             if contents:
-                shutil.copytree(contents, folder, symlinks=True)
+                _copy(contents, folder)
             else:
                 folder.mkdir()
             self.fill_templates(point, point.templates, folder)
@@ -83,6 +83,16 @@ class Workspace:
             remove(folder)
 
 
+def _copy(contents: Path, folder: Path) -> None:
+    try:
+        shutil.copytree(contents, folder, symlinks=True)
+    except shutil.Error as error:
+        source, _, cause = error.args[0][0]
+        if os.path.isfile(source) and os.access(source, os.R_OK):
+            raise NodeFault(f"cannot fill a working folder: {cause}") from None
+        raise Unfit(f"{Path(source).name} is unreadable or no plain file; remove it at the end of `prepare`") from None
+
+
 def _extract(archive: Path, folder: Path) -> None:
     try:
         with tarfile.open(archive) as tar:
@@ -98,15 +108,16 @@ def keep(patterns: Iterable[str], folder: Path, destination: Path) -> bool:
     found = {
         name for pattern in patterns for name in glob.glob(f"{glob.escape(str(folder))}/{pattern}", recursive=True)
     }
-    inside = [path for name in found for path in [Path(name), *Path(name).rglob("*")] if path.is_file()]
-    for path in set(inside):
+    inside = [path for name in found for path in [Path(name), *Path(name).rglob("*")]]
+    readable = {path for path in inside if os.path.isfile(path) and os.access(path, os.R_OK)}
+    for path in readable:
         copy = destination / path.relative_to(folder)
         copy.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb") as source, copy.open("wb") as file:
             shutil.copyfileobj(source, file)
             file.flush()
             os.fsync(file.fileno())
-    return bool(inside)
+    return bool(readable)
 
 
 def remove(folder: Path) -> None:

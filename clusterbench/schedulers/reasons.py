@@ -2,6 +2,7 @@
 
 import re
 
+OWN_LIMIT = "waiting until your other jobs leave room under a limit of the account or QOS"
 WAITING = {
     "None": "just submitted",
     "Resources": "waiting for free nodes",
@@ -15,7 +16,7 @@ WAITING = {
     "PartitionDown": "its partition is down",
     "PartitionInactive": "its partition is inactive",
     "ReqNodeNotAvail|Nodes required|NodeDown": "the nodes that it needs are down, drained or reserved",
-    "QOS|Assoc": "waiting until your other jobs leave room under a limit of the account or QOS",
+    "QOS|Assoc": OWN_LIMIT,
 }
 HOPELESS = {
     "PartitionTimeLimit": "its time limit is over the partition's; lower slurm.time",

@@ -4,7 +4,7 @@ import time
 
 from clusterbench.progress import SILENT, Progress
 from clusterbench.steps.location import Address, Location, Ssh, open_run
-from clusterbench.steps.supervisor import CANCELLED, cancel_jobs, list_jobs
+from clusterbench.steps.supervisor import CANCELLED, cancel_pools, list_jobs
 from clusterbench.steps.tracker import Tracker
 
 PATIENCE = 45  # a little over Slurm's usual wait between TERM and KILL
@@ -16,9 +16,10 @@ def cancel(run: Address | Location, *, ssh: Ssh | None = None, progress: Progres
         tracker = Tracker.of_jobs(location, location.plan())
         list_jobs(tracker, progress)
         had_jobs, began = bool(tracker.live_jobs), time.monotonic()
+        cancel_pools(tracker, tracker.plan.pools, [], CANCELLED)  # an attached command may have more to submit
         # Again and again, since a worker may be queuing the next round at this very moment.
         while tracker.live_jobs and (waited := time.monotonic() - began) < PATIENCE:
-            cancel_jobs(tracker, tracker.live_jobs, CANCELLED)
+            cancel_pools(tracker, tracker.plan.pools, tracker.live_jobs, CANCELLED)
             time.sleep(0.1 + waited / 4)
             list_jobs(tracker, progress)
         if tracker.live_jobs:

@@ -28,7 +28,8 @@ class Launcher:
     def start(self, pool: str, notes: Notes, needs: list[str] | None = None) -> None:
         """The first round of a series."""
         number, latest = notes.latest + 1, notes.order(notes.latest)
-        is_unsubmitted = notes.latest > notes.latest_queued and not notes.get(notes.latest, "refused")
+        is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
+        is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
         if latest and is_unsubmitted and latest.plan == self._plan.file and not needs:
             # Its author may be submitting it now, or have been killed at it. Jobs of one round share their claims,
             # so taking the same number is safe either way.
@@ -50,8 +51,7 @@ class Launcher:
         for job in self._tracker.jobs:
             if job.name.pool in self._due and (job.is_live or job.name == self._due[job.name.pool][1].name):
                 del self._due[job.name.pool]
-        submissions = [submission for when, submission in self._due.values() if when <= time.monotonic()]
-        if not submissions:
+        if not (submissions := self._ready()):
             return
         self.is_queue_full, self._pause = False, min(30, self._pause * 1.5)
         queued = []
@@ -73,6 +73,16 @@ class Launcher:
             self._progress.say(
                 f"Submitted job {', '.join(queued[:8])}" + f" and {len(queued) - 8} more" * (len(queued) > 8)
             )
+
+    def _ready(self) -> list[Submission]:
+        """Those whose time has come, and that nobody has cancelled meanwhile."""
+        ready = {pool: submission for pool, (when, submission) in self._due.items() if when <= time.monotonic()}
+        notes = self._location.notes(self._plan) if ready else {}
+        for pool, submission in ready.items():
+            if cancelled := notes[pool].get(submission.name.round, "cancelled"):
+                self.refusals[pool] = cancelled["reason"]
+                del self._due[pool]
+        return [submission for pool, submission in ready.items() if pool in self._due]
 
     def _order(self, pool: str, number: int, order: Order, notes: Notes) -> None:
         is_mine = self._location.create(note_path(pool, number, "order"), **asdict(order))

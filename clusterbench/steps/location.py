@@ -21,8 +21,6 @@ from clusterbench.schedulers.scheduler import Scheduler, scheduler_named
 from clusterbench.workloads.index import Index
 
 Address = str | os.PathLike[str]
-MARKER = ".clusterbench"  # the first file of every run directory
-REPORT_MARKER = ".clusterbench-report"  # lists a report's files, so that those of an earlier merge do not linger
 LOCAL_FILE_SYSTEMS = {"ext2/ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlayfs", "f2fs"}
 
 

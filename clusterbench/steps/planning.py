@@ -53,7 +53,7 @@ def make_plan(
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, location.scheduler(situation.backend, run_id), cluster, split),
+        pools=_pools(config, situation.backend, location.scheduler(situation.backend, run_id), cluster, split),
         tasks=tasks,
         images=images,
         runtime=site.runtime,
@@ -81,12 +81,13 @@ def named(plan: Plan) -> Plan:
     return replace(plan, file=f"Plans/{digest(encode(replace(plan, file='')))}.json")
 
 
-def _pools(config: Config, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
+def _pools(config: Config, backend: str, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
     task_counts = Counter(pool.name for pool in split.pools.values())
     pools = {}
     for name, pool in sorted({pool.name: pool for pool in split.pools.values()}.items()):
-        most = 1 if pool.node else config.site.workers or cluster.workers // (pool.mpi_nodes or 1)
-        workers = replace(pool, workers=most).workers_for(task_counts[name])
+        most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
+        # Local workers divide the machine, and their shares must not depend on how much there is to do.
+        workers = most if backend == "local" else replace(pool, workers=most).workers_for(task_counts[name])
         pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool))
     return pools
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from clusterbench import node
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.node.plan import MANIFEST, Plan, digest
-from clusterbench.steps.location import MARKER, Location
+from clusterbench.node.plan import MANIFEST, MARKER, Plan, digest
+from clusterbench.steps.location import Location
 from clusterbench.workloads.index import Index
 
 SHELVING = "Previous/.moving"

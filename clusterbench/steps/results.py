@@ -8,11 +8,11 @@ from typing import Any, Literal
 from clusterbench.analysis.findings import Findings, analyse
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.plan import Layout
+from clusterbench.node.plan import REPORT_MARKER, Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import write_reports
 from clusterbench.steps.collect import collect_foreign, collect_with_outputs
-from clusterbench.steps.location import REPORT_MARKER, Address, Location, Ssh, open_run
+from clusterbench.steps.location import Address, Location, Ssh, open_run
 
 
 @dataclass(frozen=True)

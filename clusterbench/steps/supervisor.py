@@ -3,12 +3,13 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.node.rounds import Notes, note_path
 from clusterbench.progress import Progress
+from clusterbench.schedulers.reasons import OWN_LIMIT
 from clusterbench.schedulers.scheduler import Job
 from clusterbench.steps.launcher import Launcher
 from clusterbench.steps.tracker import Tracker
@@ -33,13 +34,16 @@ def list_jobs(tracker: Tracker, progress: Progress) -> None:
         time.sleep(3)
 
 
-def cancel_jobs(tracker: Tracker, jobs: Sequence[Job], reason: str) -> None:
-    """The note keeps workers, and any attached command, from starting another round."""
+def cancel_pools(tracker: Tracker, pools: Collection[str], jobs: Sequence[Job], reason: str) -> None:
+    """The notes keep workers, and any attached command, from starting another round."""
     notes = tracker.location.notes(tracker.plan)
-    for pool, number in {(job.name.pool, job.name.round) for job in jobs if job.name.pool in notes}:
-        for noted in {number, notes[pool].latest} - {0}:
-            tracker.location.create(note_path(pool, noted, "cancelled"), reason=reason)
-    tracker.scheduler.cancel(tracker.plan, jobs)
+    for pool in pools:
+        own = {job.name.round for job in jobs if job.name.pool == pool}
+        for number in {*own, notes[pool].latest_queued, notes[pool].latest} - {0}:
+            if not notes[pool].get(number, "cancelled"):
+                tracker.location.create(note_path(pool, number, "cancelled"), reason=reason)
+    if jobs:
+        tracker.scheduler.cancel(tracker.plan, jobs)
 
 
 class Supervisor:
@@ -102,11 +106,11 @@ class Supervisor:
     def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
         current = [job for job in jobs if job.name.round == first]
-        is_behind_us = node and any(job.nodes == node for job in self._tracker.live_jobs)
+        reason, ours = current[0].reason, {job.nodes for job in self._tracker.live_jobs if not job.is_pending}
+        is_behind_us = node and (node in ours or (ours and reason.startswith(OWN_LIMIT)))
         if is_behind_us or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)
             return
-        reason = current[0].reason
         if all(job.is_hopeless for job in current):
             self._stop(pool, jobs, f"the job can never start: {reason}")
         elif node and self._has_lasted(pool, "pending", self._plan.node_wait):
@@ -116,7 +120,7 @@ class Supervisor:
 
     def _stop(self, pool: str, jobs: list[Job], reason: str) -> None:
         self.stopped[pool] = reason
-        cancel_jobs(self._tracker, jobs, reason)
+        cancel_pools(self._tracker, [pool], jobs, reason)
 
     def _revive(self, pool: str, notes: Notes) -> None:
         """The pool has work left and no job."""

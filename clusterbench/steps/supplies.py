@@ -14,10 +14,10 @@ from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.dataset import Dataset
 from clusterbench.node.image import Image
-from clusterbench.node.plan import Layout, digest
+from clusterbench.node.plan import Layout, digest, is_our_folder
 from clusterbench.progress import Progress
 from clusterbench.schedulers.scheduler import Cluster
-from clusterbench.steps.location import MARKER, REPORT_MARKER, Location
+from clusterbench.steps.location import Location
 
 BUILD_LOG = "dockerBuildLog.log"
 
@@ -46,11 +46,11 @@ class Rehearsal:
         if not settings.files and not settings.templates:
             return "", []
         if (key := repr((settings.files, settings.templates))) not in self._bundles:
-            sources = {name: path for entry in (*settings.files, *settings.templates) for name, path in entry.items()}
+            sources = {name: path for entry in (*settings.files, *settings.templates) for name, path in entry}
             members = dict(sorted(member for name, path in sources.items() for member in _members(name, path)))
             name = f"Files/{_content_digest(members)}.tar"
             self._store_files(name, members)
-            self._bundles[key] = name, sorted(name for entry in settings.templates for name in entry)
+            self._bundles[key] = name, sorted(name for entry in settings.templates for name, _ in entry)
         return self._bundles[key]
 
     def _make_image(self, source: ImageSource) -> Image:
@@ -138,11 +138,7 @@ def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Ite
     """Links are followed. What changes by itself is left out, since it would make every measurement look new."""
     if path.is_file():
         yield name, path
-    elif (
-        path.is_dir()
-        and path.resolve() not in above
-        and not any((path / name).exists() for name in (MARKER, REPORT_MARKER))
-    ):
+    elif path.is_dir() and path.resolve() not in above and not is_our_folder(path):
         yield name, path
         for child in path.iterdir():
             if child.name not in (".git", "__pycache__"):

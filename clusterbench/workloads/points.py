@@ -16,7 +16,7 @@ from clusterbench.workloads import collected
 from clusterbench.workloads.workload import Supplies
 
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")
-HARDWARE_OPTION = re.compile(r"-C|-G|--(constraint|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
+HARDWARE_OPTION = re.compile(r"-[CGc]|--(constraint|cpus-per|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
 _BLANK = vars(Point(""))
 
 
@@ -56,7 +56,9 @@ def surroundings(config: Config, backend: str) -> list[Any]:
     """What, of where a run takes place, can change a value. Time limits, accounts and node lists cannot."""
     site, slurm = config.site, config.site.slurm or Slurm()
     hardware = sorted(filter(HARDWARE_OPTION.match, slurm.options))
-    return [backend, site.setup, slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware]
+    sharing = (site.workers or 1) if backend == "local" and not site.each_node else 1
+    request = slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware
+    return [backend, site.setup, sharing, *request]
 
 
 def point_id(point: Point, *context: Any) -> str:

@@ -43,6 +43,19 @@ def test_small_limits_with_accounting_only_slow_the_run(site):
     assert not site.lab.queue()
 
 
+@on_site(max_submit_jobs=1)
+def test_cancel_stops_a_command_that_is_waiting_for_room_in_the_queue(site):
+    site.lab.run("sbatch", "--hold", "--wrap=true")
+    command = site.start_deploy(COUNTING)
+    assert any("as many jobs as Slurm allows" in line for line in command.stdout)
+    site.clusterbench("cancel", site.run)
+    site.lab.run("scancel", "--me")
+    site.finish(command, status=1)
+    assert site.statuses() == {"missing": 8}
+    site.deploy()
+    assert_each_was_measured_once(site)
+
+
 @on_site(max_array_size=0)
 def test_a_site_without_arrays_gets_plain_jobs(site):
     assert site.deploy(COUNTING + "workers: 3").partition("Submitted job")[2].splitlines()[0].count(",") == 2

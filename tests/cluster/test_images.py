@@ -68,7 +68,7 @@ def test_an_image_for_another_architecture_is_caught_before_upload(on_cluster, l
 
 
 def test_a_point_that_cannot_run_in_its_image_fails_alone(on_cluster, busybox):
-    on_cluster.write("bare/Dockerfile", "FROM scratch\nCOPY Dockerfile /")
+    on_cluster.write("bare/Dockerfile", "FROM scratch\nCOPY Dockerfile /bare")
     suite = "{fine: {}, unmounted: {mounts: /no/such}, bare: {image: {build: bare}}}"
     output = on_cluster.deploy(f"command: 'true'\nimage: {busybox}\nretries: 0\nbenchmarks: {suite}", status=1)
     assert on_cluster.column("status") == ["ok", "failed", "failed"]

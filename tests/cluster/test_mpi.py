@@ -70,6 +70,21 @@ def test_each_node_count_is_a_pool_and_the_report_shows_scaling(on_cluster):
     assert "efficiency" in output.lower()
 
 
+def test_a_broken_node_does_not_swallow_an_mpi_pool(on_cluster):
+    output = on_cluster.deploy("mpi: {nodes: 2}\ncommand: test $SLURMD_NODENAME != node2\nrepeats: 30")
+    assert on_cluster.statuses() == {"ok": 30}
+    assert "node[1-2]" in output
+
+
+@pytest.mark.parametrize(
+    ("launcher", "ranks"), [("", ["0/1"]), ("mpirun -n 2", ["0/2", "1/2"]), ("srun -n1 --mpi=pmix", ["0/1"])]
+)
+def test_without_the_mpi_key_a_command_may_use_mpi_within_its_slot(on_cluster, launcher, ranks):
+    on_cluster.write("ranks.py", RANKS)
+    on_cluster.deploy(f"files: [ranks.py]\nbefore: echo hi >note\ncommand: {launcher} python3 ranks.py\ntimeout: 1m")
+    assert sorted(line.split()[0] for line in on_cluster.printed()) == ranks
+
+
 def test_locally_mpirun_starts_the_ranks(project):
     project.write("ranks.py", RANKS)
     project.deploy("mpi: {ranks_per_node: 2}\nfiles: [ranks.py]\nbefore: echo hi >note\ncommand: python3 ranks.py")

@@ -54,6 +54,14 @@ def test_a_killed_worker_costs_no_measurement(on_cluster):
     assert_completes_unattended(on_cluster)
 
 
+def test_a_later_round_does_not_run_setup_on_top_of_itself(on_cluster):
+    config = GATED + "setup: ['export FLAGS=x$FLAGS']\nbefore: 'echo seen: $FLAGS'"
+    start_detached(on_cluster, config)
+    os.kill(slots_of(on_cluster)[0], signal.SIGKILL)
+    assert_completes_unattended(on_cluster)
+    assert on_cluster.printed() == ["x"] * 7
+
+
 def test_a_cancelled_worker_costs_no_measurement(on_cluster, lab):
     start_detached(on_cluster)
     lab.run("scancel", lab.queue("%i", "--states=RUNNING")[0])

@@ -42,6 +42,11 @@ def test_a_time_limit_means_what_it_looks_like(load, spelling, seconds):
     assert load(f"command: x\nslurm: {{time: {spelling}}}").site.slurm.time == seconds
 
 
+def test_only_a_bare_none_removes_a_key(load):
+    found = settings(load("command: x\nreject: 'null'\nexpect: none"))
+    assert ([check.regex for check in found.reject], found.expect) == (["null"], ())
+
+
 def test_cases_are_crossed_with_params_and_exclusions_left_out(load):
     config = load("""
         command: x
@@ -99,6 +104,9 @@ BAD = {
     "command: x\nmetrics: {status: (.)}": "2: .*named like a result column",
     "command: x\nmetrics: {seconds: (.)}": "2: .*named like a result column",
     "command: x\nparams: {n: 1}\nmetrics: {m: '(?P<n>.) (.)'}": "3: .*named like a parameter",
+    "command: x\nmetrics: {seconds: {file: f}}": "2: .*add regex or json",
+    "command: x\nfiles: [/proc/stat, /proc/self/stat]": "2: .*both arrive as 'stat'",
+    "command: x\nslots: 2\nslurm: {options: [--gres=gpu:2]}": "2: .*give their number as slurm.gpus",
     "command: x\nmetrics: {m: {unit: s}}": "2: .*add regex or json",
     "command: x\nmetrics: {m: {json: 'a[['}}": "2: .*bad JMESPath",
     "command: x\nmetrics: {m: {regex: a, better: more}}": "2: .*'higher' or 'lower'",

@@ -6,6 +6,7 @@ import pytest
 
 from clusterbench.node import gpus
 from clusterbench.node.faults import NodeFault
+from clusterbench.node.inheritance import inherited
 from clusterbench.node.runtimes.choice import RUNTIMES
 from clusterbench.node.runtimes.runtime import Container
 
@@ -25,7 +26,7 @@ def amd(tmp_path, monkeypatch):
 
 
 def arguments(runtime, chosen, folder):
-    slot = SimpleNamespace(job="1", cpus="0", count=2, scratch=folder)
+    slot = SimpleNamespace(job="1", cpus="0", places=2, scratch=folder)
     return " ".join(RUNTIMES[runtime](False).command(Container("name", "image", slot, [], chosen, "/", {}), ["sh"]))
 
 
@@ -36,6 +37,11 @@ def test_a_container_gets_only_the_render_node_of_its_slot(amd, runtime, tmp_pat
     command = arguments(runtime, [gpu], tmp_path)
     assert "--device=/dev/kfd" in command
     assert (command.count("/dev/dri"), "renderD144" in command) == (1, True)
+
+
+def test_on_an_amd_host_only_one_mask_is_kept(amd):
+    masks = {"ROCR_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "1"}
+    assert (inherited(masks, amd), inherited(masks, [])) == ({"ROCR_VISIBLE_DEVICES": "1"}, masks)
 
 
 def test_a_gpu_that_cannot_be_resolved_is_a_fault(amd):

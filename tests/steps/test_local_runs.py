@@ -106,7 +106,7 @@ def test_only_the_command_is_timed(project):
         before: sleep 0.4; echo ready >state
         command: 'echo seen: $(cat built state input.txt)'
         templates: [input.txt]
-        env: {THREADS: '{{ n }}'}
+        env: {OMP_NUM_THREADS: '{{ n }}'}
         params: {flags: [-O1, -O2], n: [1, a b]}
         slots: 2
     """)
@@ -134,13 +134,41 @@ def test_a_failed_build_fails_its_own_points_with_the_compilers_output(project):
 
 
 def test_a_build_is_repeated_for_the_variables_that_it_reads(project):
+    project.write("build.sh", "echo $OPT >built")
     project.deploy("""
-        prepare: echo $OPT >built
+        files: [build.sh]
+        prepare: sh build.sh
         command: 'echo seen: $(cat built) {{ opt }}'
         env: {OPT: '{{ opt }}'}
         params: {opt: [a, b]}
     """)
     assert sorted(project.printed()) == ["a a", "b b"]
+
+
+def test_a_build_sees_only_the_templates_that_it_names(project):
+    project.write("size.h", "{{ n }}")
+    config = "templates: [size.h]\nparams: {n: [1, 2]}\ncommand: 'echo seen: $(cat built)'\nprepare: cat %s >built"
+    assert "No such file" in project.deploy(config % "*.h", status=1)
+    project.deploy(config % "size.h")
+    assert sorted(project.printed()) == ["1", "2"]
+
+
+def test_a_build_that_cannot_be_copied_fails_its_points_and_not_the_node(project):
+    config = "prepare: '{{ tool }} x'\nparams: {tool: [mkfifo, touch]}\ncommand: ls x\ntimeout: 999999999999999d"
+    assert "x is unreadable or no plain file" in project.deploy(config, status=1)
+    assert project.column("status") == ["failed", "ok"]
+
+
+def test_a_measurement_that_kills_its_neighbour_too_fails_alone(project):
+    """Each slot notes its process id, and the killer ends all that are in the middle of a measurement."""
+    config = """
+        slots: 2
+        benchmarks:
+          killer: {command: 'sleep 1; kill -9 $(cat @HERE@/victim) $PPID'}
+          victim: {command: 'echo $PPID >@HERE@/victim; sleep 2; : >@HERE@/victim'}
+    """
+    assert "died under it 3 times" in project.deploy(config, status=1)
+    assert project.column("status") == ["failed", "ok"]
 
 
 def test_warm_up_is_not_counted(project):
@@ -201,8 +229,14 @@ def test_slots_have_their_own_cpus_and_gpus(project):
     assert len({record["cpus"] for record in project.records("ok")}) == min(2, len(os.sched_getaffinity(0)))
 
 
+def test_a_local_workers_share_does_not_depend_on_the_amount_of_work(project):
+    project.deploy("command: 'echo seen: $(nproc)'\nworkers: 2")
+    assert project.printed() == [str(max(1, len(os.sched_getaffinity(0)) // 2))]
+
+
 def test_setup_reaches_the_commands_and_its_failure_stops_the_run(project):
-    project.deploy("setup: ['module() { echo seen: module $1 $A; }', export A=1, cd /]\ncommand: module load")
+    project.write("vendor.sh", "grep -q absent /dev/null\nexport A=1")
+    project.deploy("setup: ['module() { echo seen: module $1 $A; }', . @HERE@/vendor.sh, cd /]\ncommand: module load")
     assert project.printed() == ["module load 1"]
     output = project.deploy("setup: [ls /no/such/module]\ncommand: 'true'", status=1)
     assert "setup failed" in output

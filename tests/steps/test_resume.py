@@ -46,6 +46,7 @@ def test_an_edited_config_measures_only_what_is_new(project):
         "files: [bench.yaml]",
         "setup: ['true']",
         "slots: 2",
+        "workers: 2",  # locally they divide the machine
         "name: other",
     ],
 )
@@ -59,6 +60,11 @@ def test_a_changed_input_file_measures_anew_and_a_touched_one_does_not(project):
     for content, reused in [("a", 0), ("a", 1), ("b", 0)]:
         project.write("input", content)
         assert measure(project, "command: cat input\nfiles: [input]") == reused
+
+
+def test_a_pattern_does_not_match_inside_the_run(project):
+    project.write("tool.py", "")
+    assert [measure(project, "command: ls tool.py\nfiles: ['**/*.py']") for _ in range(2)] == [0, 1]
 
 
 def test_a_compared_group_is_reused_only_whole(project):

@@ -63,6 +63,12 @@ def test_a_failed_a_silent_and_a_damaged_task_are_named_while_the_rest_is_merged
     assert merged_sizes(project) == [4, 5, 6, 7]
 
 
+def test_a_shard_with_a_wrong_answer_is_not_merged(project):
+    command = f"{STAND_IN}; echo $CLUSTERBENCH_TASK_FILE"
+    tune(project, [4, 5], "--set=task_size=1", "--set=reject=0000.yaml", command=command, status=1)
+    assert merged_sizes(project) == [5]
+
+
 def test_folders_and_scripts_can_be_renamed(project):
     names = [f"BenchmarkFinalLogicDir='{project.run}/Logic'", "BenchmarkResultsDir=run/Out", "BenchmarkLogsDir=Text"]
     tune(project, [4], "--benchmark-parameters", *names, "SLURM.SCRIPTS.JobScriptName=go.sh", "FinalLogicTrim=False")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from ..storage import RunDirectory, create, names
 from .runtime import Container, last_lines, unpack, verified_archive
 
 CONVERSION_TIMEOUT = 3600
+TURN = 600  # seconds after which another worker converts too, in case the first has died
 
 # An MPI rank learns who it is from variables that exist only once the launcher has started it.
 RANK = """\
@@ -54,16 +57,18 @@ class Apptainer:
                     mark.touch()
             return str(folder / image.archive)
         sif, claims = folder / f"{key}.sif", run.root / f"Rounds/.images/{slot.round:04d}"
+        began = time.monotonic()
         for _ in signals.ticks(CONVERSION_TIMEOUT, 0.25):
             if sif.name in names(folder) and sif.exists():
                 return str(sif)
             failures = sum(name.startswith(f"{key}.failed.") for name in names(claims))
-            claim = claims / f"{key}.converting.{failures}"
+            turn = failures + int((time.monotonic() - began) / TURN)
+            claim = claims / f"{key}.converting.{turn}"
             if not claim.exists() and create(claim):
                 try:
                     self._convert(image, sif, run, slot)
                 except (NodeFault, OSError):
-                    create(claims / f"{key}.failed.{failures}")  # lets another node try
+                    create(claims / f"{key}.failed.{turn}")  # lets another node try
                     raise
                 return str(sif)
         raise NodeFault("gave up waiting for another node to convert the image to SIF")
@@ -87,7 +92,8 @@ class Apptainer:
                     shutil.copyfileobj(built, copy, 1 << 20)
                     copy.flush()
                     os.fsync(copy.fileno())
-                draft.rename(sif)
+                with contextlib.suppress(FileExistsError):  # one that is in use must not be replaced
+                    os.link(draft, sif)
             finally:
                 draft.unlink(missing_ok=True)
 

@@ -115,10 +115,10 @@ class Docker(Engine):
             return [*options, "--user=0:0"]  # which is this user outside
         options += [f"--user={os.getuid()}:{os.getgid()}", *(f"--group-add={group}" for group in os.getgroups())]
         # The daemon is outside the job, so it knows nothing of the job's limits.
-        if container.slot.cpus and (self._on_slurm or container.slot.count > 1):
+        if container.slot.cpus and (self._on_slurm or container.slot.places > 1):
             options.append(f"--cpuset-cpus={container.slot.cpus}")
         if self._on_slurm and (megabytes := _job_memory()):
-            options.append(f"--memory={megabytes // container.slot.count}m")
+            options.append(f"--memory={megabytes // container.slot.places}m")
         return options
 
 

@@ -13,17 +13,19 @@ from clusterbench.workloads.tensile.split import task_order
 def merge_partials(
     collected: Collected, root: Path, layout: Layout, index: Index
 ) -> tuple[Collected, dict[str, bytes]]:
+    # A shard that gave a wrong answer has published its partial too, since only merging reads the checks.
     partials = {
         shard.task: sorted(
             path for path in (root / layout.results / shard.task / PARTIALS).glob("[!.]*") if path.is_file()
         )
         for shard in collected.measurements
+        if shard.status != "failed"
     }
     in_order = [path for name in sorted(partials, key=task_order) for path in partials[name]]
     merged = merge(in_order, force=index.merging["force_merge"], trim=index.merging["trim"])
     expected, measurements = set(index.merging["expected"]), []
     for shard in collected.measurements:
-        own = partials[shard.task]
+        own = partials.get(shard.task, [])
         if damaged := [f"{path.relative_to(root)}: {merged.damaged[path]}" for path in own if path in merged.damaged]:
             shard = replace(shard, status="failed", values=(), reason=f"damaged partial {'; '.join(damaged)}")
         elif own and shard.status == "missing":  # a partial is published only on success, so it is proof enough
