@@ -13,7 +13,7 @@ from clusterbench.datasets.formats import CorruptRecord
 from clusterbench.errors import ClusterbenchError
 
 WAIT_SECONDS = 120
-_BUFFER_BYTES = 1 << 16  # few reads for small records, and little extra copying for large ones
+_BUFFER_BYTES = 1 << 14  # few reads for small records, and little extra copying for large ones
 
 
 def input_folder() -> Path:

@@ -14,7 +14,7 @@ from clusterbench.datasets.formats import FORMATS
 from clusterbench.datasets.shape import Shape
 
 # Each block has its own seed, so changing either of these changes every dataset.
-BLOCK_VALUES = 1 << 17
+BLOCK_VALUES = 1 << 19
 BLOCK_RECORDS = 4096
 
 
@@ -24,7 +24,7 @@ Values = NDArray[np.float64]
 def generate(shape: Shape, distinct: int) -> Iterator[bytes]:
     """The bytes of one distinct file, in blocks of whole records."""
     step = max(1, min(BLOCK_RECORDS, BLOCK_VALUES // shape.dimension))
-    threads = min(4, os.cpu_count() or 1) if shape.dimension <= BLOCK_VALUES * 8 else 1
+    threads = min(4, os.cpu_count() or 1) if shape.dimension <= BLOCK_VALUES * 2 else 1
     # They take turns, since fresh memory costs half as much again as filling it.
     buffers = cycle([np.empty((step, shape.dimension)) for _ in range(threads + 1)])
     ahead: deque[Future[tuple[list[int], Values]]] = deque()

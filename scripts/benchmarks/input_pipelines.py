@@ -31,7 +31,7 @@ from clusterbench.progress import SILENT
 ROOT = Path(__file__).parents[2]
 PEER_PACKAGES = ["sagemaker-tensorflow==2.14.0.1.20.0", "tensorflow-cpu==2.14.1", "numpy<2"]
 PEER_READER = "sagemaker_tensorflow:PipeModeDataset"
-ROUNDS = 7
+ROUNDS = 11
 
 
 def write_plainly(shape: Shape, folder: Path) -> None:

@@ -68,8 +68,8 @@ def test_the_seed_alone_decides_the_bytes(monkeypatch):
 def test_memory_does_not_grow_with_the_file(tmp_path):
     tracemalloc.start()
     try:
-        build(Shape(records=120), FolderStore(tmp_path))
-        assert tracemalloc.get_traced_memory()[1] < 20_000_000 < data_files(tmp_path)[0].stat().st_size / 3
+        build(Shape(records=300), FolderStore(tmp_path))
+        assert tracemalloc.get_traced_memory()[1] < 45_000_000 < data_files(tmp_path)[0].stat().st_size / 3
     finally:
         tracemalloc.stop()
 
