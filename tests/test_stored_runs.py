@@ -1,0 +1,59 @@
+"""Run directories written by the product on the test cluster, one archive for each format version. Never edit one."""
+
+import shutil
+import tarfile
+
+import pytest
+
+import clusterbench
+from clusterbench.node.plan import FORMAT_VERSION
+from tests.lab import ROOT
+from tests.project import Project
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    with tarfile.open(ROOT / f"tests/stored_runs/version-{request.param}.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["sweep", "sweep/Previous/0001", "nodes", "tensile"])
+def test_a_stored_run_merges_to_the_results_that_it_had(stored, name):
+    project = Project(stored, run=name)
+    final = project.run / "Results/Final"
+    tables = {path.stem: project.table(path.stem) for path in final.glob("*.csv")}
+    logic = {path.name: path.read_text() for path in final.glob("*.yaml")}
+    shutil.rmtree(final)
+    clusterbench.results(project.run)
+    assert {"results", "metrics", "summary"} <= tables.keys()
+    for table, rows in tables.items():
+        for old, new in zip(rows, project.table(table), strict=True):
+            assert {column: cell(new[column]) for column in old} == pytest.approx(
+                {column: cell(old[column]) for column in old}
+            )
+    assert logic == {path.name: path.read_text() for path in final.glob("*.yaml")}
+
+
+def cell(text):
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def test_a_stored_report_and_dataset_open(stored):
+    project = Project(stored)
+    (dataset,) = stored.glob("sweep/Datasets/*")
+    assert ": ok" in project.clusterbench("dataset", "verify", dataset)
+    assert "same" in project.clusterbench("compare", "nodes/Results/Final/results.json", "nodes").lower()
+
+
+def test_deploying_the_same_config_into_a_stored_run_reuses_it_all(stored, monkeypatch):
+    """Ids must not drift, or an upgrade would measure everything again."""
+    monkeypatch.setenv("SLURM_CONF", "/dev/null")  # no cluster to ask,
+    shutil.rmtree(stored / "sweep/Rounds")  # and no earlier jobs to ask about
+    config = clusterbench.load_config(stored / "sweep.yaml")
+    deployment = clusterbench.deploy(config, stored / "sweep", backend="slurm")
+    assert deployment.reused == deployment.measurements > 0
