@@ -51,8 +51,11 @@ class Change:
         """The verdict for a reader, to whom "inconclusive" would hide a clear change that has no direction."""
         return "changed" if self.changed and self.verdict == "inconclusive" else self.verdict
 
-    def fails(self, fail_on: FailOn) -> bool:
-        return self.gates and self.verdict in ("worse", fail_on)
+
+def fail(changes: Sequence[Change], fail_on: FailOn) -> bool:
+    """Where nothing can gate, the run as a whole is inconclusive."""
+    verdicts = {change.verdict for change in changes if change.gates} or {"inconclusive"}
+    return bool(changes) and not verdicts.isdisjoint({"worse", fail_on})
 
 
 def by_concern(change: Change) -> tuple[bool, int, float]:
@@ -122,7 +125,7 @@ def comparison_verdict(changes: Sequence[Change]) -> str:
     others = [change for change in changes if change.changed and not change.gates]
     if not gating:
         told = f"{len(others):,} of {counted(len(changes), 'comparison')} changed"
-        return f"No verdict, since no metric that could gate has a direction; {told}{_largest(others)}."
+        return f"No verdict, since no metric that could gate has values and a direction; {told}{_largest(others)}."
     baselines = {change.match.baseline for change in gating}
     total = f"{counted(len(gating), 'comparison')} with {baselines.pop() if len(baselines) == 1 else 'the baseline'}"
     tally = Counter(change.verdict for change in gating)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from clusterbench.analysis.comparisons import Change, FailOn, comparison_verdict, comparison_warnings, pair_up
+from clusterbench.analysis.comparisons import Change, FailOn, comparison_verdict, comparison_warnings, fail, pair_up
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried
 from clusterbench.analysis.node_scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes import NodeVerdict, judge_nodes, node_verdict, node_warnings
@@ -39,7 +39,7 @@ class Findings:
     def exit_status(self) -> int:
         if self.failures or self.collected.errors:
             return 1
-        regressed = any(change.fails(self.fail_on) for change in self.comparisons)
+        regressed = fail(self.comparisons, self.fail_on)
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
 
     @cached_property

@@ -38,7 +38,7 @@ def _facts(run: Collected) -> dict[str, str]:
     for field, what in NODE_FACTS.items():
         values = {getattr(node, field) for name, node in run.nodes.items() if name in used}
         facts[what] = "; ".join(sorted(str(value) for value in values if value))
-    facts["image"] = "; ".join(sorted({each.image for each in run.measurements if each.image}))
+    facts["image"] = "; ".join(sorted({each.image[:12] for each in run.measurements if each.image}))
     settings = {key: value for key, value in run.provenance.items() if key in ("version", "backend", "config")}
     return facts | dict(flatten(settings))
 

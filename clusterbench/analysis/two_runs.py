@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from clusterbench.analysis.comparisons import Change, FailOn, Match, comparison_verdict, comparison_warnings
+from clusterbench.analysis.comparisons import Change, FailOn, Match, comparison_verdict, comparison_warnings, fail
 from clusterbench.analysis.findings import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
@@ -34,7 +34,7 @@ class Contrast:
     def exit_status(self) -> int:
         if _gaps(self.base) or _gaps(self.new) or not self.comparisons:
             return 1
-        return 3 if any(change.fails(self.fail_on) for change in self.comparisons) else 0
+        return 3 if fail(self.comparisons, self.fail_on) else 0
 
     @property
     def verdict(self) -> str:

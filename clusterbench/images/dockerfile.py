@@ -1,7 +1,7 @@
 """What must be known of a Dockerfile before it is built."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _BUILDKIT_SYNTAX = re.compile(
     r"""^RUN\s+--
@@ -11,12 +11,20 @@ _BUILDKIT_SYNTAX = re.compile(
       | ^(?:ARG\s+|FROM\s.*\$\{?)(?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PREDEFINED_ARG = re.compile(r"\w+_proxy|BUILDKIT_\w+|SOURCE_DATE_EPOCH", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::([-+])([^}]*))?\})")
 
 
 def needs_buildkit(text: str) -> bool:
     names_a_frontend = re.match(r"(?:\s*#\s*\w+\s*=.*\n)*?\s*#\s*syntax\s*=", text, re.IGNORECASE)
     return bool(names_a_frontend) or any(_BUILDKIT_SYNTAX.match(line) for line in _instructions(text))
+
+
+def unused_args(text: str, args: Iterable[str]) -> list[str]:
+    """Builders pass over these with at most a line in their log."""
+    lines = (line.split() for line in _instructions(text))
+    declared = {word.partition("=")[0] for keyword, *words in lines if keyword.upper() == "ARG" for word in words}
+    return [name for name in args if name not in declared and not _PREDEFINED_ARG.fullmatch(name)]
 
 
 def base_images(text: str, args: dict[str, str], platform: str | None) -> Iterator[tuple[str, str | None]]:

@@ -90,6 +90,10 @@ def push(obtained: Obtained, progress: Progress) -> Image:
 def _build(engine: Engine, source: ImageSource, folder: Path, exclude: Path | None, transcript: Transcript) -> Image:
     path = Path(source.dockerfile or folder / "Dockerfile")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
+    for name in dockerfile.unused_args(text, source.args):
+        transcript.progress.warn(
+            f"{path} has no `ARG {name}`, so that build argument has no effect; check its spelling"
+        )
     # Private bases are pulled beforehand, so that no builder needs the credentials.
     for reference, platform in dockerfile.base_images(text, source.args, source.platform):
         if not _has(engine, reference, platform) and (login := credentials.login_for(reference, transcript.progress)):

@@ -19,7 +19,7 @@ class Transcript:
     def __init__(self, log: BinaryIO | None, progress: Progress) -> None:
         self.progress = progress
         self._log = log
-        self._activity = self._tail = self._unit = ""
+        self._activity = self._tail = self._unit = self._step = ""
         self._login: Login | None = None
         self._done = 0
 
@@ -41,6 +41,7 @@ class Transcript:
             self._log.write(text.encode(errors="replace"))
             self._log.flush()
         if step := _STEP.match(text):
+            self._step = text
             self.advance(int(step[1]) - 1, int(step[2]), "steps")
 
     def run(self, command: list[str], stdin: IO[bytes] | None = None, env: dict[str, str] | None = None) -> bool:
@@ -65,6 +66,10 @@ class Transcript:
         remedy = "mend the step shown below"
         if "buildx component is missing" in self._tail:
             remedy = "it needs BuildKit, so install Docker's buildx plugin"
+        elif " FROM " in self._step:
+            remedy = (
+                "its base image cannot be had, so check the name and the network, or name another in FROM or image.args"
+            )
         elif "exec format error" in self._tail:
             remedy = "this machine cannot run the image's programs, so install QEMU's binfmt support or build elsewhere"
         return self._failure(place, "the build failed", remedy)

@@ -220,5 +220,5 @@ class Bench:
 
 def _describe(status: int) -> str:
     names = {128 + number: number.name for number in signal.Signals}
-    hint = {126: "not executable", 127: "not found", **names}.get(status)
+    hint = {126: "not executable", 127: "not found; list a program of your own under `files`", **names}.get(status)
     return f"exited with status {status}" + (f" ({hint})" if hint else "")

@@ -1,9 +1,7 @@
 """Step 1: put all that the nodes need into the run directory."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Literal
 
 from clusterbench.config.load import Config
@@ -11,8 +9,9 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.plan import Plan, Point
 from clusterbench.progress import SILENT, Progress
+from clusterbench.steps.advice import advice, check_interpreter, left_out, require_tensorflow
 from clusterbench.steps.location import Address, Location, Ssh, open_run
-from clusterbench.steps.planning import advice, layout_of, make_plan
+from clusterbench.steps.planning import layout_of, make_plan
 from clusterbench.steps.publishing import check_ownership, finish_shelving, identity, publish, shelve
 from clusterbench.steps.supplies import Delivery, Rehearsal
 from clusterbench.steps.tracker import Tracker
@@ -20,7 +19,6 @@ from clusterbench.workloads.index import Index
 from clusterbench.workloads.workload import Situation, workload_for
 
 Backend = Literal["slurm", "local"]
-TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,10 @@ def deploy(
         check_ownership(location)
         backend = backend or choose_backend(config, location)
         progress.say(f"Backend: {backend}")
-        if backend == "local" and not location.host.name:
-            _require_tensorflow(config)
+        if location.host.name:
+            check_interpreter(config, location, progress)
+        elif backend == "local":
+            require_tensorflow(config)
         cluster = location.scheduler(backend, "").survey(config)
         if not dry_run:
             finish_shelving(location)
@@ -70,6 +70,10 @@ def deploy(
         plan, files, scripts = make_plan(config, location, run_id, situation, cluster, split, supplies.images)
         for warning in [*cluster.warnings, *advice(config, plan, split)]:
             progress.warn(warning)
+        if situation.started and dry_run and any(point.image or point.dataset for point in split.points.values()):
+            progress.warn("a dry run builds no image or dataset, so it cannot tell what a deploy would reuse")
+        elif loss := left_out(situation, split.index):
+            progress.warn(loss)
         if not dry_run:
             if previous and (fresh or _work(previous) != _work(plan)):
                 _require_no_jobs(location, previous)
@@ -86,15 +90,6 @@ def deploy(
 def choose_backend(config: Config | None, location: Location) -> Backend:
     """A config that asks for Slurm never falls back by itself: its numbers would come from the wrong machine."""
     return "slurm" if (config and config.site.slurm) or location.host.call(operations.which, "sbatch") else "local"
-
-
-def _require_tensorflow(config: Config) -> None:
-    """Say so before gigabytes of data are built for our own benchmarks."""
-    for keys in (benchmark.keys for benchmark in config.benchmarks if "image" not in benchmark.keys):
-        if TENSORFLOW_BENCHMARK.search(str(keys.get("command"))) and not find_spec("tensorflow"):
-            from clusterbench.datasets.benchmarks import NEEDS_TENSORFLOW
-
-            raise UsageError(f"{keys['command'].origin}: {NEEDS_TENSORFLOW}")
 
 
 def _previous_plan(config: Config, location: Location, fresh: bool) -> Plan | None:

@@ -10,6 +10,7 @@ from clusterbench.steps.collect import collect
 from clusterbench.steps.location import Location
 from clusterbench.steps.tracker import Tracker
 from clusterbench.workloads.collected import Attempt, Measurement
+from clusterbench.workloads.gathering import NOT_ENDED
 
 JOB_LOG_TAIL = 4000
 
@@ -29,7 +30,7 @@ def excerpts(location: Location, filters: Sequence[str], everything: bool, limit
         )
     tries = [(row, attempt) for row in selected for attempt in row.attempts]
     failed = [(row, row.counted) for row in selected if row.counted and row.status != "ok"]
-    stumbled = [(row, attempt) for row, attempt in tries if attempt.status != "ok"]
+    stumbled = [(row, attempt) for row, attempt in tries if attempt.status != "ok" and attempt.reason != NOT_ENDED]
     latest = sorted(tries, key=lambda pair: pair[1].started)[-1:]
     chosen = tries if everything or filters else failed or stumbled or latest
     for row, attempt in chosen if everything else chosen[:limit]:
@@ -57,8 +58,9 @@ def _matches(row: Measurement, wanted: str) -> bool:
 
 def _heading(row: Measurement, attempt: Attempt) -> str:
     status, reason = (row.status, row.reason) if attempt is row.counted else (attempt.status, attempt.reason)
+    outcome = "running" if reason == NOT_ENDED else ", ".join(filter(None, [status, reason]))
     point = " ".join([row.benchmark, *(f"{name}={value}" for name, value in row.parameters.items())])
-    return f"{point} repeat={row.repeat} on {attempt.node}: {status}{f', {reason}' * bool(reason)} ({attempt.log})"
+    return f"{point} repeat={row.repeat} on {attempt.node}: {outcome} ({attempt.log})"
 
 
 def _output(location: Location, attempt: Attempt) -> bytes:

@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import replace
 
 from clusterbench import __version__
-from clusterbench.analysis.power import repeats_needed
 from clusterbench.config.load import Config
 from clusterbench.config.site import Slurm
 from clusterbench.node.image import Image
@@ -90,33 +89,3 @@ def _pools(config: Config, backend: str, scheduler: Scheduler, cluster: Cluster,
         workers = most if backend == "local" else replace(pool, workers=most).workers_for(task_counts[name])
         pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool))
     return pools
-
-
-def advice(config: Config, plan: Plan, split: Split) -> list[str]:
-    """What would make the node-hours a waste."""
-    index, warnings = split.index, []
-    compared = [point for point in index.points if index.benchmarks[point.benchmark].comparison]
-    samples = Counter(
-        key for _, task in index.planned() for group in task.groups if len(group.points) > 1 for key in group.points
-    )
-    comparisons, undirected = 0, set()
-    for point in compared:
-        benchmark, metrics = index.benchmarks[point.benchmark], index.readings[point.reading].get("metrics", {})
-        assert benchmark.comparison
-        if point.values[benchmark.parameters.index(benchmark.comparison.parameter)] != benchmark.comparison.baseline:
-            comparisons += (point.id in samples) * max(1, len(metrics))
-        undirected |= {name for name, rule in metrics.items() if name != "seconds" and "better" not in rule}
-    if comparisons and (fewest := min(samples.values())) < (needed := repeats_needed(comparisons)):
-        warnings.append(
-            f"{fewest} repeat(s) are too few: among {comparisons} comparison(s), a lone change can get a verdict only "
-            f"with `repeats: {needed}` or more"
-        )
-    warnings += [
-        f"the metric {name} has no `better`, so it cannot gate; add higher or lower" for name in sorted(undirected)
-    ]
-    longest = max((point.timeout or 0 for point in split.points.values()), default=0)
-    if plan.time_limit and longest > plan.time_limit:
-        warnings.append(f"`timeout` is longer than a job's time limit of {plan.time_limit:g} s, which will come first")
-    if config.site.slurm and config.site.slurm.gpus == 0 and plan.workload == "tensile" and plan.backend == "slurm":
-        warnings.append("slurm.gpus is not set, so the jobs ask for no GPU and tune on one GPU of each node")
-    return warnings

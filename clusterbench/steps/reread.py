@@ -17,6 +17,8 @@ def reread(config: Config, location: Location, progress: Progress) -> None:
     """Points are matched by benchmark and parameters. Nothing is built, and what was measured stays as it is."""
     plan = location.plan()
     index, readings = location.index(plan), Readings()
+    if len(config.benchmarks) == len(index.benchmarks) == 1:  # it is named after its file, which may be a copy
+        config = replace(config, benchmarks=(replace(config.benchmarks[0], name=index.benchmarks[0].name),))
     positions = {
         (benchmark.name, frozenset(parameters.items())): readings.position(settings)
         for benchmark in config.benchmarks

@@ -54,7 +54,9 @@ class Rehearsal:
         return self._bundles[key]
 
     def _make_image(self, source: ImageSource) -> Image:
-        return Image(digest(source.model_dump_json().encode()), source.ref or source.archive or source.build or "")
+        arguments = (f"{name}={value}" for name, value in source.args.items())
+        name = " ".join([source.ref or source.archive or source.build or "", *arguments])
+        return Image(digest(source.model_dump_json().encode()), name)
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:
         key = digest(source.model_dump_json().encode())

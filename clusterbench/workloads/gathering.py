@@ -16,6 +16,7 @@ from clusterbench.workloads.reading import Reading, Unreadable, as_text, describ
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
 NEVER_RAN = "never ran"
+NOT_ENDED = "it has not ended"
 LOG_INCOMPLETE = "its saved output is cut short or not visible yet; try again, or use `run --retry-failed`"
 
 
@@ -49,7 +50,7 @@ class _Gatherer:
     def __init__(self, root: Path, plan: Plan, index: Index, is_live: bool) -> None:
         self._run, self._index, self._is_live = RunDirectory(root, plan), index, is_live
         self.nodes: dict[str, Node] = {}
-        self.warnings: dict[str, None] = {}
+        self.warnings = dict.fromkeys(index.warnings)
         self.readings = [Reading(fields, self.warnings) for fields in index.readings]
         self._points = {
             point.id: (point, dict(zip(index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
@@ -113,7 +114,7 @@ class _Gatherer:
             self.warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
         status, reason = record["status"], record.get("reason", "")
         if status == "started":
-            status, reason = "interrupted", "it has not ended" if self._is_live else "its worker or node died"
+            status, reason = "interrupted", NOT_ENDED if self._is_live else "its worker or node died"
         start, end = record.get("log", (0, 0))
         return Attempt(
             status=intern(status),  # type: ignore[arg-type]

@@ -38,6 +38,7 @@ class Index:
     points: list[Listed] = field(default_factory=list)
     tasks: dict[str, Assignment] = field(default_factory=dict)
     used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
+    warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
 
     def encode(self) -> bytes:

@@ -95,6 +95,15 @@ class Catalogue:
             family = tuple(parameters[name] for name in shared) if sweep.compared else key
             families[family].append(Variant(key, settings.repeats, settings.retries, self._needs(settings)))
         self.families += families.values()
+        if sweep.compared and any(map(self._has_twins, families.values())):
+            self.index.warnings.append(
+                f"{benchmark.name}: variants of {sweep.compared} have the same commands, files, environment and image, "
+                "so they cannot differ; unless that is meant, check where the parameter is used"
+            )
+
+    def _has_twins(self, family: list[Variant]) -> bool:
+        points = [self.points[variant.id] for variant in family]
+        return len({point_id(point, point.parameters) for point in points}) < len(points)
 
     def _needs(self, settings: Settings) -> Needs:
         if mpi := settings.mpi:

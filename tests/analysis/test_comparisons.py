@@ -55,7 +55,7 @@ def test_five_pairs_get_no_verdict_and_are_told_how_many_would(factor):
 
 
 def test_a_metric_without_a_direction_is_reported_but_cannot_gate():
-    findings = analyse(ab_run(pairs(BASE, times(0.5), Metric("rate"))), "inconclusive")
+    findings = analyse(ab_run(pairs(BASE, times(0.5), Metric("rate"))))
     [change] = changes(findings)
     assert (change.verdict, change.word, findings.exit_status) == ("inconclusive", "changed", 0)
     assert "rate cannot gate" in findings.warnings[0]

@@ -114,3 +114,12 @@ def test_nodes_pull_a_pushed_image_with_the_users_own_login(on_cluster, lab, bus
     assert on_cluster.printed() == [on_cluster.folder.name]
     assert not list(on_cluster.run.glob("Image/*"))
     assert not any(secret.encode() in path.read_bytes() for path in on_cluster.run.rglob("*") if path.is_file())
+
+
+def test_a_misspelt_build_argument_is_named(on_cluster, busybox):
+    on_cluster.write("image/Dockerfile", f"FROM {busybox}\nARG DELAY=1\nENV DELAY=$DELAY")
+    config = "image: {build: image, args: {DELYA: '{{ d }}'}}\ncommand: x\nparams: {d: [1, 2]}\ncompare: {d: 1}"
+    output = on_cluster.deploy(config, "--deploy-only")
+    assert "no `ARG DELYA`" in output and "cannot differ" in output
+    on_cluster.write("image/Dockerfile", "FROM localhost:1/absent")
+    assert "base image cannot be had" in on_cluster.deploy(config, "--deploy-only", status=1)

@@ -97,6 +97,7 @@ def test_when_a_person_cancels_everything_the_command_stops_and_says_how_to_resu
 def test_cancel_ends_every_round(on_cluster, lab):
     start_detached(on_cluster)
     assert on_cluster.status()["running"] == 2
+    assert ": running (" in on_cluster.clusterbench("logs", on_cluster.run)
     on_cluster.clusterbench("cancel", on_cluster.run)
     assert not lab.queue()
     assert (on_cluster.status()["state"], on_cluster.status()["pending"]) == ("stopped", 6)

@@ -59,7 +59,7 @@ def test_each_kind_of_failure_is_a_row_with_its_cause(project):
 def test_a_corrected_regex_needs_no_new_run(project):
     config = "command: echo x >>@HERE@/count; echo rate 5\nmetrics: {rate: '%s (\\d)'}"
     project.deploy(config % "speed", status=1)
-    project.deploy(config % "rate", "--results-only")
+    project.deploy(project.write("copy.yaml", config % "rate").name, "--results-only")
     project.clusterbench("results", project.run)
     assert (project.column("rate"), project.lines("count")) == (["5.0"], ["x"])
 
@@ -271,6 +271,18 @@ def test_a_regression_and_a_missed_limit_give_exit_status_3(project):
     project.deploy(config % "better: higher" + "    compare: {v: 1000}", status=3)
     assert [row["verdict"] for row in project.table("comparison") if row["metric"] == "rate"] == ["worse"]
     assert "950" in project.deploy(config % "min: 950", status=3)
+
+
+def test_variants_that_cannot_differ_are_pointed_out_in_the_report(project):
+    config = "command: true %s\nparams: {v: [a, b]}\ncompare: {v: a}"
+    assert "cannot differ" not in project.deploy(config % "{{ v }}", "--dry-run")
+    project.deploy(config % "v")
+    assert "cannot differ" in (project.run / "Results/Final/report.md").read_text()
+
+
+def test_a_comparison_in_which_nothing_can_gate_is_inconclusive(project):
+    project.deploy("command: echo {{ v }}\nparams: {v: [1, 2]}\ncompare: {v: 1}\nrepeats: 6\nmetrics: {m: (.)}")
+    assert "No verdict" in project.clusterbench("results", project.run, "--fail-on", "inconclusive", status=3)
 
 
 def test_the_plan_warns_of_a_comparison_that_cannot_give_a_verdict(project):

@@ -32,6 +32,7 @@ def test_an_edited_config_measures_only_what_is_new(project):
     output = project.deploy(COUNTING % "2, 3" + "timeout: 1m\ntask_size: 1\nmetrics: {seconds: {max: 60}}")
     assert "Reusing 1 earlier" in output
     assert "--fresh" in output
+    assert "1 point(s) of the last deploy" in output
     assert project.column("n") == ["2", "3"]
     assert measure(project, COUNTING % "1, 2, 3") == 3
     assert sorted(project.lines("count")) == ["1", "2", "3"]
@@ -54,6 +55,13 @@ def test_whatever_can_change_a_value_measures_it_anew(project, change):
     measure(project, COUNTING % 1)
     assert measure(project, COUNTING % 1 + change) == 0
     assert project.lines("count") == ["1", "1"]
+
+
+def test_a_renamed_config_is_told_how_to_reuse_its_results(project):
+    measure(project, COUNTING % 1)
+    project.write("copy.yaml", COUNTING % 1)
+    assert "add `name: bench`" in project.deploy("copy.yaml", "--dry-run")
+    assert "Reusing 1" in project.deploy("copy.yaml", "--dry-run", "--set=name=bench")
 
 
 def test_a_changed_input_file_measures_anew_and_a_touched_one_does_not(project):

@@ -68,7 +68,10 @@ class Tensile:
             [Listed(groups[name].points[0], 0, [name], readings.position(settings), common.image) for name in groups],
             tasks,
             sorted({*previous.used_names, *tasks}),
-            {**config.site.tensile.model_dump(), "expected": [shard.name for shard in shards if shard.expects_partial]},
+            merging={
+                **config.site.tensile.model_dump(),
+                "expected": [shard.name for shard in shards if shard.expects_partial],
+            },
         )
         return Split(
             index,
