@@ -25,7 +25,8 @@ def python_context(folder, folders=(), libraries=()):
     linked = map(
         Path, re.findall(r"(/\S+) \(0x", subprocess.run(["ldd", *native], capture_output=True, text=True).stdout)
     )
-    for path in {python, *(path for path in linked if SITE not in path.parents)}:
+    certificates = Path("/etc/ssl/certs/ca-certificates.crt")  # Debian 13's pip does not start without them
+    for path in {python, certificates, *(path for path in linked if SITE not in path.parents)}:
         (root / path.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path.relative_to("/"))
     for pattern in ("pip-*.whl", "setuptools-*.whl"):
