@@ -79,7 +79,7 @@ def test_a_broken_node_does_not_swallow_an_mpi_pool(on_cluster):
 @pytest.mark.parametrize(
     ("launcher", "ranks"), [("", ["0/1"]), ("mpirun -n 2", ["0/2", "1/2"]), ("srun -n1 --mpi=pmix", ["0/1"])]
 )
-def test_without_the_mpi_key_a_command_may_use_mpi_within_its_slot(on_cluster, launcher, ranks):
+def test_without_the_mpi_key_a_command_may_use_mpi_on_its_node(on_cluster, launcher, ranks):
     on_cluster.write("ranks.py", RANKS)
     on_cluster.deploy(f"files: [ranks.py]\nbefore: echo hi >note\ncommand: {launcher} python3 ranks.py\ntimeout: 1m")
     assert sorted(line.split()[0] for line in on_cluster.printed()) == ranks
