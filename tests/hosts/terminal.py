@@ -14,7 +14,8 @@ class Terminal:
     def __init__(self, *arguments):
         self._keyboard, device = os.openpty()
         self._process = subprocess.Popen(
-            ["setsid", "--ctty", sys.executable, *map(str, arguments)],
+            # A suite that was started in the background ignores Ctrl-C, and its children would too.
+            ["env", "--default-signal=INT", "setsid", "--ctty", sys.executable, *map(str, arguments)],
             stdin=device,
             stdout=device,
             stderr=device,
