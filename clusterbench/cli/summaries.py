@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from clusterbench.cli.display import duration
 from clusterbench.steps.status import Status
+from clusterbench.workloads.collected import label
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -38,11 +39,9 @@ def describe_plan(deployment: "Deployment") -> Iterator[str]:
 
 
 def describe_rehearsal(deployment: "Deployment") -> Iterator[str]:
-    from clusterbench.workloads.points import label
-
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
-        name = label(benchmark.name, dict(zip(benchmark.parameters, point.values, strict=True)))
+        name = label(benchmark.name, zip(benchmark.parameters, point.values, strict=True))
         yield f"  {name}: {deployment.points[point.id].command.strip() or 'the entry point'}"
     if (more := len(deployment.index.points) - MAX_LISTED) > 0:
         yield f"  and {more:,} more"

@@ -23,7 +23,8 @@ def too_large(measurements: int) -> str:
 
 def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list[str], warnings: list[str]) -> int:
     """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
-    sweep, measurements, previous = benchmark.sweep, 0, None
+    sweep, measurements = benchmark.sweep, 0
+    previous: Settings | None = None
     faults: dict[str, None] = {}
     templates: set[Path] = set()
     shared = [name for name in sweep.names if name not in (sweep.compared, *sweep.followers())]
@@ -31,10 +32,12 @@ def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list
     for point, settings in benchmark.points(problems):
         measurements += settings.repeats
         if settings is not previous:
-            previous = settings
-            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names), *_file_faults(settings)]
+            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names)]
+            if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
+                found += _file_faults(settings)
+                templates.update(path for entry in settings.templates for _, path in entry)
             faults |= {f"{locate(keys, path)}: {fault}": None for path, fault in found}
-            templates.update(path for entry in settings.templates for _, path in entry)
+            previous = settings
         if sweep.compared:
             variants[tuple(point[name] for name in shared)].add(point[sweep.compared])
         if len(problems) > 100 or measurements > MAX_MEASUREMENTS:

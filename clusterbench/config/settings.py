@@ -36,7 +36,7 @@ def _short_for(key: str, section: Any) -> BeforeValidator:
     )
 
 
-def _input_files(value: Any) -> list[tuple[str, Path]]:
+def _input_files(value: Any) -> tuple[tuple[str, Path], ...]:
     """Pairs of name in the working folder and source. What lies under the config's folder keeps its relative path."""
     path, folder = path_of(value), folder_of(value)
     found = [] if path.exists() else glob.glob(os.path.expanduser(value), root_dir=folder, recursive=True)
@@ -44,10 +44,10 @@ def _input_files(value: Any) -> list[tuple[str, Path]]:
     if not found:
         existing(value)
     sources = {name: folder / os.path.expanduser(name) for name in sorted(found) or [value]}
-    return [
+    return tuple(
         (os.path.normpath(name) if _is_inside(name) else os.path.basename(os.path.abspath(path)), path)
         for name, path in sources.items()
-    ]
+    )
 
 
 def _is_our_output(name: Path, folder: Path) -> bool:
@@ -91,7 +91,7 @@ def _mount(value: Any) -> Mount:
 
 
 InputFiles = Annotated[
-    tuple[Annotated[list[tuple[str, Path]], PlainValidator(_input_files, json_schema_input_type=str)], ...],
+    tuple[Annotated[tuple[tuple[str, Path], ...], PlainValidator(_input_files, json_schema_input_type=str)], ...],
     one_or_more(str),
 ]
 WorkingFile = Annotated[Line, AfterValidator(_in_working_folder)]

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, model_validator
 
 from clusterbench.config.values import Count, Duration, Flag, Line, Lines, Section, Texts, TimeLimit, Whole
+from clusterbench.node.plan import Layout
 
 # Rounds and slots depend on these, so they cannot be left to `options`.
 OWN_OPTIONS = {
@@ -89,13 +90,13 @@ FileName = Annotated[Line, AfterValidator(_file_name)]
 class Names(Section):
     """What things are called in the run directory."""
 
-    tasks: Folder = "Tasks"
-    images: Folder = "Image"
-    results: Folder = "Results"
-    final: Folder = "Results/Final"
-    logs: Folder = "Logs"
-    job_script: FileName = "runBenchmark.sh"
-    task_script: FileName = "enqueueTask.sh"
+    tasks: Folder = Layout.tasks
+    images: Folder = Layout.images
+    results: Folder = Layout.results
+    final: Folder = Layout.final
+    logs: Folder = Layout.logs
+    job_script: FileName = Layout.job_script
+    task_script: FileName = Layout.task_script
 
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:
@@ -140,3 +141,8 @@ class Site(Section):
     slurm: Slurm | None = None
     layout: Names = Names()
     tensile: Merging = Merging()
+
+    @property
+    def local_workers(self) -> int:
+        """How many divide the machine under the local backend."""
+        return 1 if self.each_node else self.workers or 1

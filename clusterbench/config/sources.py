@@ -42,6 +42,15 @@ class ImageSource(Section):
             raise ValueError(f"there is no Dockerfile in {self.build}; add one, or name it with dockerfile")
         return self
 
+    @property
+    def short_name(self) -> str:
+        return self.name or self.ref or Path(self.archive or self.build or "").name
+
+    @property
+    def label(self) -> str:
+        arguments = ", ".join(f"{name}={value}" for name, value in self.args.items())
+        return f"{self.short_name} ({arguments})" if arguments else self.short_name
+
 
 class DatasetSource(Section):
     """The data that each measurement reads: a named dataset, or any shape."""

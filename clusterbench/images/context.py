@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from clusterbench.errors import UsageError
+from clusterbench.node.plan import MANIFEST, is_our_folder
 
 _HIDDEN_DOCKERFILE = ".clusterbench.Dockerfile"
 
@@ -111,10 +112,10 @@ def _walk(root: Path, folder: Path, ignored: _Ignored, exclude: Path | None) -> 
 
 def _is_run_directory(folder: Path) -> bool:
     try:
-        # These mark a run whose deploy failed before it had a manifest, and the report of a remote one.
-        if any((folder / name).is_file() for name in (".clusterbench", ".clusterbench-report")):
+        # The markers also cover a run whose deploy failed before it had a manifest, and the report of a remote one.
+        if is_our_folder(folder):
             return True
-        manifest = json.loads((folder / "manifest.json").read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError):
         return False
     return isinstance(manifest, dict) and "clusterbench" in manifest

@@ -31,7 +31,7 @@ class Obtained:
 def obtain(source: ImageSource, log: BinaryIO, progress: Progress, *, exclude: Path | None = None) -> Obtained:
     """Build, find, pull or read the image. `exclude` is a folder to keep out of the build context."""
     _check(source)
-    with _file_errors(_label(source)):
+    with _file_errors(source.label):
         if source.archive and not (source.packages or source.push):
             path = Path(source.archive)
             image = sif.describe(path, progress) if sif.is_sif(path) else archive.describe(path, progress)
@@ -98,7 +98,7 @@ def _build(engine: Engine, source: ImageSource, folder: Path, exclude: Path | No
     for reference, platform in dockerfile.base_images(text, source.args, source.platform):
         if not _has(engine, reference, platform) and (login := credentials.login_for(reference, transcript.progress)):
             _pull(engine, reference, platform, login, transcript)
-    with context.pack(folder, path, exclude) as (tar, name), transcript.during(f"Building {_label(source)}"):
+    with context.pack(folder, path, exclude) as (tar, name), transcript.during(f"Building {source.label}"):
         recipe = Recipe(str(path), tar, name, source.args, source.platform, dockerfile.needs_buildkit(text))
         return _run(engine, recipe, transcript)
 
@@ -159,10 +159,10 @@ def _adopt(engine: Engine, reference: str) -> Image:
 def _as_asked(image: Image, source: ImageSource) -> Image:
     if not identity.suits(image, source.platform):
         raise UsageError(
-            f"{_label(source)}: the image is for {image.architecture}, but image.platform is {source.platform}; "
+            f"{source.label}: the image is for {image.architecture}, but image.platform is {source.platform}; "
             "use an image or a base image for that platform"
         )
-    return replace(image, source=_label(source))
+    return replace(image, source=source.label)
 
 
 def _check(source: ImageSource) -> None:
@@ -180,18 +180,9 @@ def _check(source: ImageSource) -> None:
         raise UsageError(*problems)
 
 
-def _name(source: ImageSource) -> str:
-    return source.name or source.ref or Path(source.archive or source.build or "").name
-
-
-def _label(source: ImageSource) -> str:
-    arguments = ", ".join(f"{name}={value}" for name, value in source.args.items())
-    return f"{_name(source)} ({arguments})" if arguments else _name(source)
-
-
 def _file_name(source: ImageSource) -> str:
     """Plain enough for any program: to Apptainer and Podman, a colon in a path starts a tag."""
-    name = re.sub(r"(\.tar|\.tar\.gz|\.tgz|\.sif|@sha256:\w+)$", "", _name(source))
+    name = re.sub(r"(\.tar|\.tar\.gz|\.tgz|\.sif|@sha256:\w+)$", "", source.short_name)
     return re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[-80:].strip("-.") or "image"
 
 

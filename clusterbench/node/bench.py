@@ -42,14 +42,13 @@ class Bench:
         self._workspace = Workspace(run, slot)
         self._contracts = Contracts(run, self._workspace.own)
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
-        present = gpus.detect()
-        environment = {**inherited(os.environ, present), "CLUSTERBENCH_OWNER": slot.owner}
+        environment = {**inherited(os.environ, slot.present_gpus), "CLUSTERBENCH_OWNER": slot.owner}
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
         self._containers: Containers | None = None
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
-        if present:
+        if present := slot.present_gpus:
             own = (gpus.select(present, slot.gpus) or present)[0]
             self.provenance.update(gpu=own.model, gpu_driver=own.driver)
 

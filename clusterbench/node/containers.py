@@ -33,10 +33,9 @@ class Containers:
         self.description = f"{self.runtime.name} {version}"
         # Tensile cannot work without a GPU, so its slots get one each even if the job asked for none.
         self._mask = slot.gpus
-        present = gpus.detect()
-        if not self._mask and present and run.plan.workload == "tensile":
+        if not self._mask and slot.present_gpus and run.plan.workload == "tensile":
             self._mask = str(slot.place)
-        self._gpus = gpus.select(present, self._mask)
+        self._gpus = gpus.select(slot.present_gpus, self._mask)
         self._loaded: dict[str, str] = {}
         self._shells: dict[tuple[str, tuple[Mount, ...]], Session | SingleRuns] = {}
         for name in ("home", "tmp"):

@@ -18,7 +18,7 @@ PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
 
 
 def is_our_folder(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (MARKER, REPORT_MARKER))
+    return any((folder / name).is_file() for name in (MARKER, REPORT_MARKER))
 
 
 def encode(value: Any) -> bytes:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
+from .gpus import detect
 from .plan import Plan, Pool
 
 GPU_MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
@@ -36,6 +37,7 @@ class Slot:
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus = ranges(_cpus())
         self.gpus = next((variables[mask] for mask in GPU_MASKS if variables.get(mask)), "").replace("NoDevFiles", "")
+        self.present_gpus = detect()  # the job's; `gpus` is the mask of the slot's own
         self.scratch = Path(variables["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
         self._time_limit = plan.time_limit
 

@@ -21,6 +21,16 @@ def names(folder: Path) -> list[str]:
         return []
 
 
+def read_files(folder: Path, suffix: str) -> dict[str, bytes]:
+    """By name. One that is listed but cannot be opened yet is left out."""
+    files = {}
+    for name in names(folder):
+        if name.endswith(suffix):
+            with contextlib.suppress(FileNotFoundError):
+                files[name] = (folder / name).read_bytes()
+    return files
+
+
 def visible(path: Path, patience: float) -> Path:
     """Wait for a file that is known to exist."""
     for _ in signals.ticks(patience, 0.25):
@@ -69,12 +79,7 @@ class RunDirectory:
         return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
 
     def history(self, task: Task) -> History:
-        folder, files = self.results(task), {}
-        for name in names(folder):
-            if name.endswith(RECORDS):
-                with contextlib.suppress(FileNotFoundError):
-                    files[name] = (folder / name).read_bytes()
-        return History(files)
+        return History(read_files(self.results(task), RECORDS))
 
     def is_finished(self, task: Task, history: History) -> bool:
         return bool(history.trials) and all(map(history.is_finished, self.contents(task)[0]))

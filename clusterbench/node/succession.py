@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import shutil
@@ -16,16 +15,11 @@ from .plan import JobName, Task
 from .processes import execute
 from .rounds import Notes, Order, note_path
 from .slot import Slot
-from .storage import RunDirectory, create, names
+from .storage import RunDirectory, create, read_files
 
 
 def read_notes(root: Path, pool: str) -> Notes:
-    folder, files = root / "Rounds" / pool, {}
-    for name in names(folder):
-        if name.endswith(".json"):
-            with contextlib.suppress(FileNotFoundError):
-                files[name] = (folder / name).read_bytes()
-    return Notes(files)
+    return Notes(read_files(root / "Rounds" / pool, ".json"))
 
 
 def _submitted_environment() -> dict[str, str] | None:

@@ -35,8 +35,8 @@ class Local:
 
     def survey(self, config: Config) -> Cluster:
         name, cpus = self._host.call(operations.machine)
-        workers = 1 if config.site.each_node else config.site.workers or 1
-        slots = workers * max(int(str(benchmark.keys.get("slots", 1))) for benchmark in config.benchmarks)
+        per_worker = max(int(str(benchmark.keys.get("slots", 1))) for benchmark in config.benchmarks)
+        slots = config.site.local_workers * per_worker
         gpus = config.site.slurm.gpus if config.site.slurm else 0
         if 0 < gpus < slots:
             raise UsageError(

@@ -7,12 +7,13 @@ from importlib.util import find_spec
 
 from clusterbench.analysis.power import repeats_needed
 from clusterbench.config.load import Config
+from clusterbench.config.tree import Tree
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.plan import Plan
 from clusterbench.progress import Progress
 from clusterbench.steps.location import Location
-from clusterbench.workloads.index import Assignment, Index
+from clusterbench.workloads.index import Index
 from clusterbench.workloads.workload import Situation, Split
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
@@ -47,18 +48,21 @@ def advice(config: Config, plan: Plan, split: Split) -> list[str]:
     return warnings
 
 
+def _host_commands(config: Config) -> list[Tree]:
+    return [benchmark.keys["command"] for benchmark in config.benchmarks if "image" not in benchmark.keys]
+
+
 def require_tensorflow(config: Config) -> None:
     """Say so before gigabytes of data are built for our own benchmarks."""
-    for keys in (benchmark.keys for benchmark in config.benchmarks if "image" not in benchmark.keys):
-        if TENSORFLOW_BENCHMARK.search(str(keys.get("command"))) and not find_spec("tensorflow"):
+    for command in _host_commands(config):
+        if TENSORFLOW_BENCHMARK.search(str(command)) and not find_spec("tensorflow"):
             from clusterbench.datasets.benchmarks import NEEDS_TENSORFLOW
 
-            raise UsageError(f"{keys['command'].origin}: {NEEDS_TENSORFLOW}")
+            raise UsageError(f"{command.origin}: {NEEDS_TENSORFLOW}")
 
 
 def check_interpreter(config: Config, location: Location, progress: Progress) -> None:
-    on_host = (benchmark.keys for benchmark in config.benchmarks if "image" not in benchmark.keys)
-    is_used = any("CLUSTERBENCH_PYTHON" in str(keys.get("command")) for keys in on_host)
+    is_used = any("CLUSTERBENCH_PYTHON" in str(command) for command in _host_commands(config))
     if is_used and not location.host.call(operations.which, sys.executable):
         progress.warn(
             f"{location.host.name} has no {sys.executable}, so $CLUSTERBENCH_PYTHON is the nodes' python3; provide "
@@ -66,19 +70,16 @@ def check_interpreter(config: Config, location: Location, progress: Progress) ->
         )
 
 
-def left_out(situation: Situation, index: Index) -> str | None:
+def left_out(config: Config, situation: Situation, index: Index) -> str | None:
     """What the last reports held, and the next will not."""
     previous = situation.previous
-    earlier = {key for name, task in previous.planned() if name in situation.started for key in _points_of(task)}
-    if not (gone := earlier.difference(*(_points_of(task) for _, task in index.planned()))):
+    begun = (group for name, task in previous.planned() if name in situation.started for group in task.groups)
+    if not (gone := {key for group in begun for key in group.points} - {point.id for point in index.points}):
         return None
     names = [[benchmark.name for benchmark in each.benchmarks] for each in (previous, index)]
-    is_renamed = len(names[0]) == len(names[1]) == 1 and names[0] != names[1] and not index.merging
+    is_renamed = len(names[0]) == len(names[1]) == 1 and names[0] != names[1] and not config.is_tensile
+    noun = "shard" if config.is_tensile else "point"
     return (
-        f"{len(gone):,} {'shard' if index.merging else 'point'}(s) of the last deploy have changed or left the config, "
+        f"{len(gone):,} {noun}(s) of the last deploy have changed or left the config, "
         "so the merged results will be without them; their records stay, and count again if they come back"
     ) + f". They belong to the name '{names[0][0]}'; to keep it, add `name: {names[0][0]}`" * is_renamed
-
-
-def _points_of(task: Assignment) -> set[str]:
-    return {key for group in task.groups for key in group.points}

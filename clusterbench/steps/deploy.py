@@ -72,7 +72,7 @@ def deploy(
             progress.warn(warning)
         if situation.started and dry_run and any(point.image or point.dataset for point in split.points.values()):
             progress.warn("a dry run builds no image or dataset, so it cannot tell what a deploy would reuse")
-        elif loss := left_out(situation, split.index):
+        elif loss := left_out(config, situation, split.index):
             progress.warn(loss)
         if not dry_run:
             if previous and (fresh or _work(previous) != _work(plan)):

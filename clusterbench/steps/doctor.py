@@ -3,7 +3,7 @@
 import re
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,7 @@ from clusterbench.node.plan import Pool
 from clusterbench.node.runtimes.choice import RUNTIMES
 from clusterbench.node.slurm import command
 from clusterbench.progress import Progress
+from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.schedulers.scripts import render, setup_values
 from clusterbench.steps.deploy import Backend, choose_backend
 from clusterbench.steps.location import Location
@@ -36,11 +37,9 @@ def doctor(
     on_slurm = (backend or choose_backend(config, location)) == "slurm"
     launcher: list[str] = []
     if on_slurm:
-        checks = list(_slurm(config, location))
-        yield from checks
-        if checks[0].outcome == "problem":
+        if not (cluster := (yield from _slurm(config, location))):
             return
-        launcher = _srun(config, location, wait)
+        launcher = _srun(config, location, cluster, wait)
         progress.say(f"Waiting up to {wait} s for a job...")
     else:
         yield Check("Slurm", "note", "not used, so work runs on this machine; for a cluster give RUN as login:folder")
@@ -71,19 +70,21 @@ def doctor(
         yield _gpus(answers, config)
 
 
-def _slurm(config: Config, location: Location) -> Iterator[Check]:
+def _slurm(config: Config, location: Location) -> Generator[Check, None, Cluster | None]:
+    """Returns what Slurm says of the cluster, unless there is a problem."""
+
     def ask(*argv: str) -> tuple[int, str, str]:
         return location.host.call(operations.run, command(None, *argv), 30)
 
     status, settings, error = ask("scontrol", "show", "config")
     if status:
         yield Check("Slurm", "problem", f"does not answer ({error.strip()[-200:]}); use a login node, or login:folder")
-        return
+        return None
     try:
         cluster = location.scheduler("slurm", "").survey(config)
     except ClusterbenchError as refusal:
         yield Check("Slurm", "problem", str(refusal))
-        return
+        return None
     values = dict(re.findall(r"^(\w+) *= *(.*)", settings, re.MULTILINE))
     kinds = ", ".join(sorted(cluster.architectures))
     yield Check(
@@ -97,9 +98,10 @@ def _slurm(config: Config, location: Location) -> Iterator[Check]:
         most = min(map(int, caps))
         advice = f"with at most {max(1, most // 2)} worker(s), the next round can be queued ahead"
         yield Check("Limits", "note", f"MaxSubmitJobs {most}; {advice}")
+    return cluster
 
 
-def _srun(config: Config, location: Location, wait: int) -> list[str]:
+def _srun(config: Config, location: Location, cluster: Cluster, wait: int) -> list[str]:
     """A small, short job starts soonest, so it shares its node."""
     keys = config.site.slurm or Slurm()
     scheduler = location.scheduler("slurm", "")
@@ -108,8 +110,8 @@ def _srun(config: Config, location: Location, wait: int) -> list[str]:
     for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read
         if value := location.host.call(operations.variable, f"SBATCH_{name.upper()}"):
             options.insert(0, f"--{name}={value}")
-    if exclude := scheduler.survey(config).exclude:
-        options.append(f"--exclude={exclude}")
+    if cluster.exclude:
+        options.append(f"--exclude={cluster.exclude}")
     fixed = ["--job-name=clusterbench-doctor", "--time=3", f"--immediate={wait}", "--chdir=/", "--mpi=none"]
     return command(keys.clusters, "srun", *options, *fixed)
 

@@ -9,7 +9,7 @@ from clusterbench.hosts import operations
 from clusterbench.steps.collect import collect
 from clusterbench.steps.location import Location
 from clusterbench.steps.tracker import Tracker
-from clusterbench.workloads.collected import Attempt, Measurement
+from clusterbench.workloads.collected import Attempt, Measurement, label
 from clusterbench.workloads.gathering import NOT_ENDED
 
 JOB_LOG_TAIL = 4000
@@ -59,7 +59,7 @@ def _matches(row: Measurement, wanted: str) -> bool:
 def _heading(row: Measurement, attempt: Attempt) -> str:
     status, reason = (row.status, row.reason) if attempt is row.counted else (attempt.status, attempt.reason)
     outcome = "running" if reason == NOT_ENDED else ", ".join(filter(None, [status, reason]))
-    point = " ".join([row.benchmark, *(f"{name}={value}" for name, value in row.parameters.items())])
+    point = label(row.benchmark, row.parameters.items())
     return f"{point} repeat={row.repeat} on {attempt.node}: {outcome} ({attempt.log})"
 
 

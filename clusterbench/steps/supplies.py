@@ -4,7 +4,7 @@ import hashlib
 import os
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ class Rehearsal:
         self.images: dict[str, Image] = {}
         self._digests: dict[str, str] = {}
         self._datasets: dict[str, Dataset] = {}
-        self._bundles: dict[str, tuple[str, list[str]]] = {}
+        self._bundles: dict[Hashable, tuple[str, list[str]]] = {}
 
     def image(self, source: ImageSource) -> str:
         if (key := source.model_dump_json()) not in self._digests:
@@ -45,7 +45,7 @@ class Rehearsal:
     def files(self, settings: Settings) -> tuple[str, list[str]]:
         if not settings.files and not settings.templates:
             return "", []
-        if (key := repr((settings.files, settings.templates))) not in self._bundles:
+        if (key := (settings.files, settings.templates)) not in self._bundles:
             sources = {name: path for entry in (*settings.files, *settings.templates) for name, path in entry}
             members = dict(sorted(member for name, path in sources.items() for member in _members(name, path)))
             name = f"Files/{_content_digest(members)}.tar"
@@ -54,9 +54,7 @@ class Rehearsal:
         return self._bundles[key]
 
     def _make_image(self, source: ImageSource) -> Image:
-        arguments = (f"{name}={value}" for name, value in source.args.items())
-        name = " ".join([source.ref or source.archive or source.build or "", *arguments])
-        return Image(digest(source.model_dump_json().encode()), name)
+        return Image(digest(source.model_dump_json().encode()), source.label)
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:
         key = digest(source.model_dump_json().encode())

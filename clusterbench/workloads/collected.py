@@ -1,11 +1,16 @@
 """What a run measured: the one shape that analysis and reports read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "failed", "timeout", "no_metric", "missing"]
 Labels = tuple[tuple[str, str], ...]
+
+
+def label(subject: str, labels: Iterable[tuple[str, str]]) -> str:
+    """A point or a table row, as in `gemm n=256`."""
+    return " ".join([subject, *(f"{name}={value}" for name, value in labels)])
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from sys import intern
 from clusterbench.node.history import History, Record
 from clusterbench.node.plan import Group, Plan, Task
 from clusterbench.node.storage import RunDirectory
-from clusterbench.workloads.collected import Attempt, Collected, Labels, Measurement, Node, Value
+from clusterbench.workloads.collected import Attempt, Collected, Labels, Measurement, Node, Value, label
 from clusterbench.workloads.index import Assignment, Index
-from clusterbench.workloads.reading import Reading, Unreadable, as_text, describe_row
+from clusterbench.workloads.reading import Reading, Unreadable, as_text
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
 NEVER_RAN = "never ran"
@@ -186,6 +186,6 @@ def _mark_missing_rows(measurements: list[Measurement]) -> None:
     for position, measurement in enumerate(measurements):
         if measurement.status == "ok" and (expected := rows.get(point_of(measurement))):
             own = {(value.metric.name, value.row) for value in measurement.values}
-            if lacking := [f"{describe_row(*row)} is missing" for row in expected if row not in own]:
+            if lacking := [f"{label(*row)} is missing" for row in expected if row not in own]:
                 reason = f"{_brief(lacking)}, though other repeats have such rows"
                 measurements[position] = replace(measurement, status="no_metric", reason=reason)

@@ -24,7 +24,7 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, sup
     files, templates = supplies.files(settings)
     read = [rule.file for rule in settings.metrics.values()] + [rule.file for rule in settings.expect + settings.reject]
     return Point(
-        label=label(name, parameters),
+        label=collected.label(name, parameters.items()),
         command=fill_shell(settings.command or "", parameters),
         prepare=fill_shell(settings.prepare or "", parameters),
         before=fill_shell(settings.before or "", parameters),
@@ -43,10 +43,6 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, sup
     )
 
 
-def label(benchmark: str, parameters: Mapping[str, str]) -> str:
-    return " ".join([benchmark, *(f"{name}={value}" for name, value in parameters.items())])
-
-
 def given(point: Point) -> dict[str, Any]:
     """Without its defaults: task files stay small, and a field added later changes no id."""
     return {name: value for name, value in vars(point).items() if value != _BLANK[name] or name == "label"}
@@ -56,7 +52,7 @@ def surroundings(config: Config, backend: str) -> list[Any]:
     """What, of where a run takes place, can change a value. Time limits, accounts and node lists cannot."""
     site, slurm = config.site, config.site.slurm or Slurm()
     hardware = sorted(filter(HARDWARE_OPTION.match, slurm.options))
-    sharing = (site.workers or 1) if backend == "local" and not site.each_node else 1
+    sharing = site.local_workers if backend == "local" else 1
     request = slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware
     return [backend, site.setup, sharing, *request]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from clusterbench.workloads.collected import SECONDS, Labels, Metric, Value
+from clusterbench.workloads.collected import SECONDS, Labels, Metric, Value, label
 from clusterbench.workloads.numbers import doubt, parse_number
 
 COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
@@ -50,14 +50,10 @@ class Reading:
                     if isinstance(number, float):
                         values.append(Value(rule.metric, number, row))
                     else:
-                        misses.append(f"{describe_row(rule.metric.name, row)}: {number}")
+                        misses.append(f"{label(rule.metric.name, row)}: {number}")
             except Unreadable as reason:
                 misses.append(f"{rule.metric.name}: {reason}")
         return values, misses
-
-
-def describe_row(metric: str, row: Labels) -> str:
-    return " ".join([metric, *(f"{name}={value}" for name, value in row)])
 
 
 class Rule:
