@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -23,6 +24,14 @@ def start_detached(project, config=GATED):
     project.deploy(config, "--detach")
     wait_until(lambda: "Dependency" in project.lab.queue("%r"))
     return project.await_records("started", 2)
+
+
+def kill_a_worker(project):
+    """Its command outlives it by a moment, in which it must not see `go`."""
+    slot = slots_of(project)[0]
+    children = subprocess.check_output(["pgrep", f"--parent={slot}"], text=True).split()
+    os.kill(slot, signal.SIGKILL)
+    wait_until(lambda: not any(os.path.exists(f"/proc/{child}") for child in children))
 
 
 def assert_completes_unattended(project):
@@ -50,14 +59,14 @@ def test_a_node_that_loses_power_costs_no_measurement(on_cluster, lab):
 
 def test_a_killed_worker_costs_no_measurement(on_cluster):
     start_detached(on_cluster)
-    os.kill(slots_of(on_cluster)[0], signal.SIGKILL)
+    kill_a_worker(on_cluster)
     assert_completes_unattended(on_cluster)
 
 
 def test_a_later_round_does_not_run_setup_on_top_of_itself(on_cluster):
     config = GATED + "setup: ['export FLAGS=x$FLAGS']\nbefore: 'echo seen: $FLAGS'"
     start_detached(on_cluster, config)
-    os.kill(slots_of(on_cluster)[0], signal.SIGKILL)
+    kill_a_worker(on_cluster)
     assert_completes_unattended(on_cluster)
     assert on_cluster.printed() == ["x"] * 7
 
@@ -164,7 +173,7 @@ def test_where_nodes_may_not_submit_the_command_starts_the_next_round(on_cluster
     on_cluster.write("bin/sbatch", f'#!/bin/sh\n{forbid}\nexec /usr/bin/sbatch "$@"', executable=True)
     command = on_cluster.start_deploy(GATED, env={"PATH": f"{on_cluster.folder}/bin:/usr/bin:/bin"})
     on_cluster.await_records("started", 2)
-    os.kill(slots_of(on_cluster)[0], signal.SIGKILL)
+    kill_a_worker(on_cluster)
     on_cluster.write("go", "")
     assert on_cluster.finish(command).count("Submitted") == 2
     assert_each_was_measured_once(on_cluster)
