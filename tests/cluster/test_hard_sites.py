@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import UID, Lab, wait_until
-from tests.project import Project
+from tests.project import COMPLETE, Project
 
 pytestmark = pytest.mark.cluster
 COUNTING = "command: echo {{ n }} >>@HERE@/count\nparams: {n: [1, 2, 3, 4, 5, 6, 7, 8]}\n"
@@ -54,6 +54,16 @@ def test_cancel_stops_a_command_that_is_waiting_for_room_in_the_queue(site):
     assert site.statuses() == {"missing": 8}
     site.deploy()
     assert_each_was_measured_once(site)
+
+
+@on_site(accounting=1)
+def test_a_node_that_waits_for_the_runs_own_jobs_is_not_given_up(site):
+    """One job runs at a time, so the last node's turn comes well after `node_wait`."""
+    site.lab.run("sacctmgr", "-i", "modify", "user", "labuser", "set", "MaxJobs=1", root=True)
+    site.deploy("command: sleep 3\neach_node: true\nnode_wait: 6s", status=COMPLETE)
+    assert site.statuses() == {"ok": 4}
+    starts = [record["started"] for record in site.records("ok")]
+    assert max(starts) - min(starts) >= 9
 
 
 @on_site(max_array_size=0)

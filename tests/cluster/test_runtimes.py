@@ -52,6 +52,30 @@ def test_a_command_finds_the_same_surroundings(on_cluster, busybox, runtime):
     assert {record["runtime"].split()[0] for record in on_cluster.records("ok")} == {runtime}
 
 
+def test_workdir_and_the_files_that_are_read_are_as_on_the_host(on_cluster, busybox, runtime):
+    on_cluster.deploy(
+        f"""
+        runtime: {runtime}
+        image: {busybox}
+        workers: 1
+        workdir: '@HERE@/fast disk'
+        params: {{n: [1, 2, 3]}}
+        command: |
+          echo "seen: $PWD"
+          echo '{{"iops": {{{{ n }}}}}}' >out.json
+        metrics: {{iops: {{json: iops, file: out.json}}}}
+        expect: {{regex: '[12]', file: out.json}}
+        reject: {{regex: '2', file: out.json}}
+        """,
+        status=1,
+    )
+    assert on_cluster.column("status") == ["ok", "failed", "failed"]
+    assert on_cluster.column("iops") == ["1.0", "", ""]
+    disk = on_cluster.folder / "fast disk"
+    assert [folder.startswith(f"{disk}/") for folder in on_cluster.printed()] == [True] * 3
+    wait_until(lambda: not list(disk.iterdir()))
+
+
 def test_exit_statuses_timeouts_and_leftovers_are_as_on_the_host(on_cluster, busybox, runtime):
     nap = f"{os.getpid()}.1"
     output = on_cluster.deploy(

@@ -27,12 +27,12 @@ class Laptop:
 
     def __init__(self, site, client, folder):
         self.site, self.folder, self.there, self.relay = site, folder, site.lab.folder(), site.relay()
-        self.run = f"login:{self.there}/run"
+        self.run, self.python = f"login:{self.there}/run", sys.executable
         self._options = ["--ssh-config", site.config(**self.relay.options), "--ssh", client]
         (folder / "config.yaml").write_text(CONFIG.format(folder=self.there))
 
     def start(self, *arguments):
-        argv = [sys.executable, "-m", "clusterbench", *arguments, *self._options]
+        argv = [self.python, "-m", "clusterbench", *arguments, *self._options]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(argv, cwd=self.folder, text=True, start_new_session=True, **pipes)
         self.site.stack.callback(process.kill)
@@ -100,3 +100,18 @@ def test_ctrl_c_cancels_without_a_second_login(laptop, lab):
     assert deploy.returncode == 130, errors
     wait_until(lambda: not lab.queue(), 20)
     assert laptop.relay.connections == 1
+
+
+@pytest.mark.parametrize("client", ["paramiko"])
+def test_an_interpreter_that_the_cluster_cannot_reach_is_warned_of(laptop):
+    def plan():
+        process = laptop.start("deploy", "config.yaml", laptop.run, "--dry-run")
+        output = "".join(process.communicate())
+        assert process.returncode == 0, output
+        return output
+
+    (laptop.folder / "config.yaml").write_text("command: $CLUSTERBENCH_PYTHON --version")
+    assert "the nodes' python3" not in plan()
+    (laptop.folder / "venv").symlink_to(sys.prefix)  # in a folder that the cluster's user may not enter
+    laptop.python = laptop.folder / "venv/bin/python"
+    assert f"login has no {laptop.python}, so $CLUSTERBENCH_PYTHON is the nodes' python3" in plan()
