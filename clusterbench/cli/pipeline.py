@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -90,8 +91,13 @@ class Pipeline:
     def _run(self, location: Location, progress: Progress) -> None:
         from clusterbench.steps.run import run
 
+        def load_reporting() -> None:
+            """It takes most of a second. On this machine, that would disturb the first measurements."""
+            if "results" in self.steps and location.plan().backend != "local":
+                import_module("clusterbench.steps.results")
+
         options = {name: getattr(self, name) for name in ("detach", "retry_failed", "cancel_on_interrupt")}
-        run(location, **options, progress=progress)
+        run(location, **options, progress=progress, meanwhile=load_reporting)
 
     def _results(self, location: Location, overrides: list[str | Keys], progress: Progress) -> int:
         from clusterbench.report.terminal import show

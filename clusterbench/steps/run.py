@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from collections.abc import Callable
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.node.history import RECORDS, attempt_name
@@ -24,14 +25,19 @@ def run(
     cancel_on_interrupt: bool = False,
     ssh: Ssh | None = None,
     progress: Progress = SILENT,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Status:
-    """Submit workers, unless the run has some already, and wait for them unless `detach`."""
+    """Submit workers, unless the run has some already, and wait for them unless `detach`.
+
+    `meanwhile` is called as the wait begins, for work that can be done while the jobs are queued.
+    """
     with open_run(run, ssh, progress) as location:
         plan = location.plan()
         tracker = Tracker(location, plan, location.index(plan))
         try:
             supervisor = _start(tracker, retry_failed, progress)
             if not detach and (tracker.left or tracker.live_jobs):
+                meanwhile()
                 supervisor.follow()
         except KeyboardInterrupt:
             _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.outlives_command, progress)
