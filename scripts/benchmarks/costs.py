@@ -2,9 +2,11 @@
 
 import csv
 import os
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +26,11 @@ def cost(*argv: object, cwd: Path | None = None) -> Cost:
     if status:
         sys.exit(f"{argv} failed")
     return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def in_turns(rounds: int, *sides: Callable[[], float]) -> list[float]:
+    """The median of each. They alternate, so that a machine whose speed drifts favours none."""
+    return [statistics.median(own) for own in zip(*([side() for side in sides] for _ in range(rounds)), strict=True)]
 
 
 def check(holds: bool, what: str) -> None:

@@ -1,18 +1,18 @@
 """What the command itself costs on one machine: for each measurement, and to start."""
 
-import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from costs import CLUSTERBENCH, check, check_run, cost, echo_config
+from costs import CLUSTERBENCH, check, check_run, cost, echo_config, in_turns
 from ratios import Ratio, show
 
 COUNT = 2000
 
 
-def median_wall(times: int, *argv: object, cwd: Path | None = None) -> float:
-    return statistics.median(cost(*argv, cwd=cwd).wall for _ in range(times))
+def wall(*argv: object, cwd: Path | None = None) -> Callable[[], float]:
+    return lambda: cost(*argv, cwd=cwd).wall
 
 
 def measure() -> list[Ratio]:
@@ -21,14 +21,14 @@ def measure() -> list[Ratio]:
         (folder / "many.yaml").write_text(echo_config(COUNT))
         (folder / "few.yaml").write_text(echo_config(20))
         local = ["--cluster-backend=local", "--fresh"]
-        ours = median_wall(3, CLUSTERBENCH, "deploy", "many.yaml", "many", *local, cwd=folder)
-        check_run(folder / "many", COUNT)
         peer = f"seq {COUNT} | parallel --will-cite --jobs 1 --joblog log echo >out"
-        theirs = median_wall(3, "bash", "-c", peer, cwd=folder)
+        deploy = wall(CLUSTERBENCH, "deploy", "many.yaml", "many", *local, cwd=folder)
+        ours, theirs = in_turns(5, deploy, wall("bash", "-c", peer, cwd=folder))
+        check_run(folder / "many", COUNT)
         check((folder / "out").read_text().split() == [str(n + 1) for n in range(COUNT)], "parallel lost tasks")
         cost(CLUSTERBENCH, "deploy", "few.yaml", "few", *local, cwd=folder)
-        python = median_wall(41, sys.executable, "-c", "pass")
-        help_, status = median_wall(21, CLUSTERBENCH, "--help"), median_wall(21, CLUSTERBENCH, "status", folder / "few")
+        starts = wall(sys.executable, "-c", "pass"), wall(CLUSTERBENCH, "--help")
+        python, help_, status = in_turns(21, *starts, wall(CLUSTERBENCH, "status", folder / "few"))
     return [
         Ratio(
             f"{COUNT:,} trivial measurements, one local slot, whole command",

@@ -22,8 +22,8 @@ def steps(count: int) -> tuple[dict[str, Cost], int]:
 
 
 def measure() -> list[Ratio]:
-    shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
     (small, _), (large, files) = steps(SMALL), steps(LARGE)
+    shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu  # next to the merge, which comes closest to it
     ratios = [Ratio(f"Files and folders of {LARGE:,} measurements", "the limit", files, 20_000, "", 1)]
     for step, (_, cpu, megabytes) in large.items():
         work, tenfold = f"{step} {LARGE:,} measurements", f"10 x that of {SMALL:,}"
