@@ -9,10 +9,11 @@ import socket
 import time
 import uuid
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from .gpus import detect
+from .gpus import Gpu, detect
 from .plan import Plan, Pool
 
 GPU_MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
@@ -37,9 +38,13 @@ class Slot:
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus = ranges(_cpus())
         self.gpus = next((variables[mask] for mask in GPU_MASKS if variables.get(mask)), "").replace("NoDevFiles", "")
-        self.present_gpus = detect()  # the job's; `gpus` is the mask of the slot's own
         self.scratch = Path(variables["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
         self._time_limit = plan.time_limit
+
+    @cached_property
+    def present_gpus(self) -> list[Gpu]:
+        """The job's; `gpus` is the mask of the slot's own. Asked late, so that a hung driver delays no next round."""
+        return detect()
 
     @property
     def is_out_of_time(self) -> bool:
