@@ -10,10 +10,10 @@ from clusterbench.analysis.failures import Failure
 from clusterbench.analysis.findings import STATUS_WORDS, Findings
 from clusterbench.analysis.node_scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
-from clusterbench.analysis.wording import counted, duration, hostlist, labelled, some
+from clusterbench.analysis.wording import counted, duration, hostlist, some
 from clusterbench.report import tables
 from clusterbench.report.outline import Column, Excerpt, Outline, Room, Section, Tone, last_lines, printable
-from clusterbench.workloads.collected import Collected
+from clusterbench.workloads.collected import Collected, label
 
 if TYPE_CHECKING:
     from clusterbench.analysis.two_runs import Contrast
@@ -190,9 +190,7 @@ def _excerpt(failure: Failure, room: Room) -> Excerpt:
     what = STATUS_WORDS.get(failure.status, failure.status)
     where = f" on {hostlist(failure.nodes)}" if failure.nodes else ""
     why = f": {printable(failure.reason, 1000)}" if failure.reason else ""
-    points = dict.fromkeys(
-        f"{each.benchmark} {labelled(each.parameters.items())}".strip() for each in failure.measurements
-    )
+    points = dict.fromkeys(label(each.benchmark, each.parameters.items()) for each in failure.measurements)
     details = [some([printable(point, 120) for point in list(points)[:3]] + [""] * (len(points) - 3))]
     logs = [attempt.log for attempt in example.attempts if attempt.log and attempt.status != "ok"]
     logs = logs or [attempt.log for attempt in example.attempts if attempt.log]

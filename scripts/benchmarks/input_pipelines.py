@@ -12,10 +12,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
+from costs import in_turns
 from ratios import Ratio, show
 
 from clusterbench.config.sources import DatasetSource
@@ -77,15 +79,16 @@ def writing() -> Ratio:
     reuse_freed_memory()  # that import slows every large allocation, the peer's most
     shape = Shape(records=200, files=4)
     has_room = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 2 * shape.total_bytes
-    seconds: dict[object, list[float]] = {write_ours: [], write_plainly: []}
-    for _ in range(ROUNDS):
-        for write in (write_ours, write_plainly):
-            with tempfile.TemporaryDirectory(dir="/dev/shm" if has_room else None) as folder:
-                started = time.perf_counter()
-                write(shape, Path(folder))
-                seconds[write].append(time.perf_counter() - started)
-                check_written(shape, Path(folder))
-    ours, theirs = map(median, seconds.values())
+
+    def timed(write: Callable[[Shape, Path], None]) -> float:
+        with tempfile.TemporaryDirectory(dir="/dev/shm" if has_room else None) as folder:
+            started = time.perf_counter()
+            write(shape, Path(folder))
+            seconds = time.perf_counter() - started
+            check_written(shape, Path(folder))
+        return seconds
+
+    ours, theirs = in_turns(ROUNDS, partial(timed, write_ours), partial(timed, write_plainly))
     return Ratio("Write 419 MB of Examples as RecordIO", "a tf.train.Example loop", ours, theirs, "s", 2)
 
 
@@ -134,12 +137,8 @@ def reading() -> list[Ratio]:
         "InputOnly, 100,000 records of 1 kB": {"dimension": "128", "records": "10000", "copies": "10"},
     }.items():
         with tempfile.TemporaryDirectory() as folder:
-            run = Path(folder)
-            pairs = [
-                (input_only(python, run, data), input_only(python, run, data, reader=PEER_READER))
-                for _ in range(ROUNDS)
-            ]
-        ours, theirs = map(median, zip(*pairs, strict=True))
+            read = partial(input_only, python, Path(folder), data)
+            ours, theirs = in_turns(ROUNDS, read, partial(read, reader=PEER_READER))
         ratios.append(Ratio(work, "PipeModeDataset", ours, theirs, "s", 1))
     return ratios
 
