@@ -12,7 +12,8 @@ from clusterbench.config.names import name_problem
 from clusterbench.errors import UsageError
 
 DELIMITERS = ",;\t|"
-COMMA_NUMBER = re.compile(r"[-+]?\d+(\.\d{3})*,\d+([eE][-+]?\d+)?")
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+COMMA_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d{3})*,\d+([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(([ \u00a0\u202f',]\d{3})+([.,]\d+)?|(\.\d{3}){2,})")
 
@@ -20,6 +21,7 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(([ \u00a0\u202f',]\d{3})+([.,]\d+)?|(\.
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    quoted: list[bool]
 
 
 def read_cases(path: Path, used: Collection[str], warnings: list[str]) -> list[dict[str, str]]:
@@ -35,15 +37,22 @@ def read_cases(path: Path, used: Collection[str], warnings: list[str]) -> list[d
     for index, name in enumerate(header.cells):
         if name:
             column = {row.line: row.cells[index] for row in rows}
-            for case, value in zip(cases, _read_column(path, column, delimiter, warnings), strict=True):
+            warnings += _stray_row_warnings(path, column)
+            is_quoted = any(row.quoted[index] and "," in row.cells[index] for row in rows)
+            for case, value in zip(cases, _read_column(path, column, delimiter, is_quoted, warnings), strict=True):
                 case[name] = value
     return cases
 
 
 def _rows(path: Path, text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # The csv module does not say which cells were quoted. With each quote tripled, the same cells keep their quotes.
+    with_quotes = csv.reader(io.StringIO(text.replace('"', '"""')), reader.dialect)
     try:
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [
+            Row(reader.line_num, [cell.strip() for cell in cells], [cell.startswith('"') for cell in typed])
+            for cells, typed in zip(reader, with_quotes, strict=True)
+        ]
     except csv.Error as error:
         raise UsageError(f"{path}:{reader.line_num}: {error}; look for a quote that is not closed") from None
     return [row for row in rows if any(row.cells)]
@@ -83,7 +92,7 @@ def _header_problems(path: Path, header: Row) -> list[str]:
 def _row_problems(path: Path, header: Row, rows: list[Row]) -> list[str]:
     width = max(index for index, name in enumerate(header.cells) if name) + 1
     problems = []
-    for line, cells in rows:
+    for line, cells, _ in rows:
         if cells == header.cells:
             problems.append(f"{path}:{line}: repeats the header; remove the row")
         elif len(cells) < width:
@@ -98,29 +107,41 @@ def _row_problems(path: Path, header: Row, rows: list[Row]) -> list[str]:
     return problems
 
 
-def _read_column(path: Path, column: dict[int, str], delimiter: str, warnings: list[str]) -> list[str]:
+def _is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell) for pattern in (PLAIN_NUMBER, COMMA_NUMBER, GROUPED))
+
+
+def _stray_row_warnings(path: Path, column: dict[int, str]) -> list[str]:
+    """Point out rows that may be units, totals or padding."""
+    doubts = [(line, "an empty cell gives an empty parameter") for line, cell in column.items() if not cell][:1]
+    filled = [line for line, cell in column.items() if cell]
+    texts = [line for line in filled if not _is_number(column[line])]
+    if len(filled) > 2 and texts in ([min(column)], [max(column)]) and not re.search(r"\d", column[texts[0]]):
+        doubts.append((texts[0], f"'{column[texts[0]]}' stands among numbers"))
+    elif column and re.fullmatch(r"(grand )?totals?:?|sum|average", column[max(column)], re.IGNORECASE):
+        doubts.append((max(column), f"'{column[max(column)]}' looks like a footer"))
+    return [f"{path}:{line}: {doubt}; remove the row if it is no case" for line, doubt in doubts]
+
+
+def _read_column(path: Path, column: dict[int, str], delimiter: str, is_quoted: bool, warnings: list[str]) -> list[str]:
+    """Decimal commas become points only in a column that holds nothing but numbers, with no comma in quotes."""
+
     def first(pattern: re.Pattern[str]) -> str | None:
         return next((f"{path}:{line}: '{cell}'" for line, cell in column.items() if pattern.fullmatch(cell)), None)
 
     values = list(column.values())
-    if "" in values:
-        line = next(line for line, cell in column.items() if not cell)
-        warnings.append(f"{path}:{line}: an empty cell gives an empty parameter; remove the row if it is no case")
-    words = {line: cell for line, cell in column.items() if cell and not re.search(r"\d", cell)}
-    if len(words) == 1 and len(values) > 2 and (line := min(words)) in (min(column), max(column)):
-        warnings.append(f"{path}:{line}: '{words[line]}' stands among numbers; remove the row if it is no case")
-    elif re.fullmatch(r"(grand )?totals?:?|sum|average", values[-1] if values else "", re.IGNORECASE):
-        warnings.append(f"{path}:{max(column)}: '{values[-1]}' looks like a footer; remove the row if it is no case")
     place = first(COMMA_NUMBER)
-    if place and delimiter != ",":
-        commas = [value for value in values if COMMA_NUMBER.fullmatch(value)]
-        if delimiter != ";" or any("." in value for value in values) or all(map(THOUSANDS.fullmatch, commas)):
+    if place and not is_quoted and all(_is_number(value) for value in values if value):
+        commas = [value for value in values if "," in value]
+        is_ambiguous = all(map(THOUSANDS.fullmatch, commas)) or not all(map(COMMA_NUMBER.fullmatch, commas))
+        if delimiter != ";" or is_ambiguous or any("." in value for value in values):
             raise UsageError(
                 f"{place} may hold a decimal comma, a thousands separator or a list; write numbers as 1234.5, "
-                "and lists in quotes in a comma-separated file"
+                "and lists in quotes"
             )
-        warnings.append(f"{place} and its like were read with a decimal comma; use points to be sure")
-        return [value.replace(",", ".") if COMMA_NUMBER.fullmatch(value) else value for value in values]
-    if place := place or first(GROUPED):
+        warnings.append(f"{place} and its like were read with a decimal comma; use points, or quote them if lists")
+        return [value.replace(",", ".") for value in values]
+    holds_lists = any(value.count(",") > 1 and not _is_number(value) for value in values)
+    if (place := place or first(GROUPED)) and not holds_lists:
         warnings.append(f"{place} stays text; if it is a number, write it without separators, with a decimal point")
     return values

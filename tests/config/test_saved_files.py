@@ -56,6 +56,8 @@ def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
     [
         ("name,n\na,0,5\n", ":2: has a cell under no heading.*decimal commas"),
         ("name;n\na;1,024\n", ":2: '1,024' may hold a decimal comma, a thousands separator"),
+        ("name;n\na;0,5\nb;1.5\n", ":2: '0,5' may hold"),
+        ("name;n\na;0,5\nb;1,048,576\n", ":2: '0,5' may hold"),
         ("name\tn\na\t0,1\n", ":2: '0,1' may hold"),
         ("name,n\na,1\nTotal\n", ":3: has 1 of the header's 2 cells"),
         ("name,n\na,1\nname,n\n", ":3: repeats the header"),
@@ -86,3 +88,28 @@ def test_a_table_that_could_be_misread_is_refused(tmp_path, table, message):
 )
 def test_a_guess_is_never_silent(tmp_path, table, message):
     assert any(message in warning for warning in load(tmp_path, table)[1])
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "values", "warning"),
+    [
+        (";", ['"0,1"', '"0,1,2"'], ["0,1", "0,1,2"], None),
+        (";", ["0,1", "0,1,2"], ["0,1", "0,1,2"], None),
+        ("\t", ["0,1", "0,1,2"], ["0,1", "0,1,2"], None),
+        (";", ['"0,1"', "2,3"], ["0,1", "2,3"], "stays text"),
+        ("|", ['"0,1"', '"2,3"'], ["0,1", "2,3"], "stays text"),
+        (";", ["0,1", "0-3"], ["0,1", "0-3"], "stays text"),
+        (";", ["0,1", "all"], ["0,1", "all"], "stays text"),
+        (";", ["00,01", "02,03"], ["00,01", "02,03"], None),
+        (";", ["0,5", "2", "-1,5e3", "1,024"], ["0.5", "2", "-1.5e3", "1.024"], "quote them if lists"),
+        (",", ["-O2", "-O3 -flto", "-Ofast"], ["-O2", "-O3 -flto", "-Ofast"], None),
+        (",", ["native", "avx2", "avx512"], ["native", "avx2", "avx512"], None),
+        (",", ["1.2.3", "1.3.0", "main"], ["1.2.3", "1.3.0", "main"], None),
+        (",", ["-1", "2.5e3", "mean"], ["-1", "2.5e3", "mean"], "'mean' stands among numbers"),
+    ],
+)
+def test_only_a_column_of_numbers_is_taken_for_numbers(tmp_path, delimiter, cells, values, warning):
+    rows = [f'"say ""0,5""{delimiter}x"{delimiter}{cell}' for cell in cells]
+    points, warnings = load(tmp_path, "\n".join([f"name{delimiter}n", *rows]))
+    assert points == [{"name": f'say "0,5"{delimiter}x', "n": value} for value in values]
+    assert [warning in text for text in warnings] == ([True] if warning else [])
