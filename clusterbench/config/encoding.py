@@ -1,19 +1,14 @@
 """Text files, however an editor or a spreadsheet saved them."""
 
-import codecs
+import json
 import re
 from pathlib import Path
+
+from bs4 import UnicodeDammit
 
 from clusterbench.errors import UsageError
 
 MAX_BYTES = 8 << 20
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 def read_text(path: Path, warnings: list[str]) -> str:
@@ -25,23 +20,14 @@ def read_text(path: Path, warnings: list[str]) -> str:
         raise UsageError(f"{path}: cannot be read ({error.strerror}); check the path") from None
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path}:1: is over the size limit of {MAX_BYTES >> 20} MiB; split it into several runs")
-    text = re.sub("\r+\n|\r", "\n", _decode(path, data, warnings).lstrip("\ufeff").rstrip("\x1a"))
+    # The first encoding that fits is taken. Latin-1 fits anything, and turns the bytes that Windows-1252 lacks into
+    # control characters, which are refused below.
+    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252", "latin-1"])
+    text = re.sub("\r+\n|\r", "\n", (decoded.unicode_markup or "").lstrip("\ufeff").rstrip("\x1a"))
     if control := re.search("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufffe\uffff]", text):
         line = text.count("\n", 0, control.start()) + 1
         raise UsageError(f"{path}:{line}: holds the control character {control[0]!r}; save it as plain UTF-8 text")
-    return text
-
-
-def _decode(path: Path, data: bytes, warnings: list[str]) -> str:
-    encoding = next((name for mark, name in MARKS.items() if data.startswith(mark)), None)
-    if not encoding and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    text = data.decode("cp1252", errors="replace")
-    if encoding or "\ufffd" in text:
-        raise UsageError(f"{path}:{line}: is not text in a known encoding; save it as UTF-8")
-    warnings.append(f"{path}:{line}: is not UTF-8, so it was read as Windows-1252; if that is wrong, save it as UTF-8")
+    if decoded.original_encoding == "windows-1252":
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        warnings.append(f"{path}:{line}: is not UTF-8 and was read as Windows-1252; if that is wrong, save it as UTF-8")
     return text

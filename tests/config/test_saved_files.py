@@ -3,11 +3,12 @@
 import pytest
 
 from clusterbench import UsageError, load_config
+from clusterbench.config.encoding import read_text
 
 CLEAN = "name,n,ratio\ncafé,64,0.5\nb c,128,1.25\n"
 POINTS = [{"name": "café", "n": "64", "ratio": "0.5"}, {"name": "b c", "n": "128", "ratio": "1.25"}]
 CONFIG = "command: run {{ name }} {{ n }}\ncases: cases.csv\n"
-ENCODINGS = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"]
 
 
 def load(folder, table, config=CONFIG):
@@ -47,6 +48,15 @@ def test_a_config_gives_the_same_points(tmp_path, encoding):
     assert load(tmp_path, "", text.encode(encoding))[0] == [{"name": "café"}]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", *ENCODINGS])
+def test_short_files_that_mislead_statistical_detectors_are_read_exactly(tmp_path, encoding):
+    for text in ["", "n", "a: 1", "a: 1 \u00b1", "n\naß", "n;name\n0.5;64", "BM,n\n1,2\n", "# coding: utf-16\na: é\n"]:
+        (tmp_path / "file").write_bytes(text.encode(encoding))
+        warnings = []
+        assert read_text(tmp_path / "file", warnings) == text
+        assert bool(warnings) == (encoding == "cp1252" and not text.isascii())
+
+
 def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
     assert load(tmp_path, "Sizes\nn\n1\n2\n", "command: x {{ n }}\ncases: cases.csv")[0] == [{"n": "1"}, {"n": "2"}]
 
@@ -67,6 +77,8 @@ def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
         ("name,n\n", "sweep is empty"),
         ("", "is empty"),
         (b"PK\x03\x04\x14\x00", "control character"),
+        (b"name,n\na,\x81\n", ":2: holds the control character"),
+        (CLEAN.encode("utf-16")[:-1], "control character"),
     ],
 )
 def test_a_table_that_could_be_misread_is_refused(tmp_path, table, message):
@@ -77,7 +89,7 @@ def test_a_table_that_could_be_misread_is_refused(tmp_path, table, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (SAME["cp1252"], "Windows-1252"),
+        (SAME["cp1252"], ":2: is not UTF-8 and was read as Windows-1252"),
         (SAME["decimal commas"], "decimal comma"),
         (SAME["title"], "lines above it are ignored"),
         ('name,n\na,"1,024"\n', "stays text"),
