@@ -31,6 +31,7 @@ def fill_shell(text: str, parameters: Mapping[str, str]) -> str:
 
 @lru_cache
 def _placeholders(text: str) -> list[tuple[re.Match[str], str, bool]]:
+    """Each placeholder, the quoting around it, and whether a plain value would merge with the syntax beside it."""
     contexts = list(_contexts(PLACEHOLDER.sub(lambda match: "x" * len(match[0]), text)))
     return [
         (
@@ -44,19 +45,19 @@ def _placeholders(text: str) -> list[tuple[re.Match[str], str, bool]]:
 
 
 def _contexts(text: str) -> Iterator[str]:
-    """The quoting in force at each character."""
-    stack = ["("]
-    documents: list[tuple[str, str]] = []  # here-documents that start on the next line: quote and delimiter
+    """The quoting in force at each character: a key of REFERENCES, or "literal" in a quoted here-document."""
+    stack = ["("]  # The quotes, brackets and here-documents that are open. The script itself counts as a bracket.
+    documents: list[tuple[str, str]] = []  # The quote and delimiter of each here-document that has not yet ended.
     position = 0
     while position < len(text):
         inside, rest, length = stack[-1], text[position:], 1
         context = {"(": "bare", "`": "bare", "((": '"', "<<": '"'}.get(inside, inside)
-        if inside in ("'", "$'"):
-            length += inside == "$'" and rest[0] == "\\"
+        closer = {"(": ")", "((": "))"}.get(inside, inside)
+        if rest[0] == "\\" and inside != "'":
+            length = 2
+        elif inside in ("'", "$'"):
             if rest[0] == "'":
                 stack.pop()
-        elif rest[0] == "\\":
-            length = 2
         elif rest[0] == "\n" and documents and (inside == "<<" or context == "bare"):
             quote, delimiter = documents[0]
             ending = re.search(rf"\n\t*{re.escape(delimiter)}$", rest, re.MULTILINE)
@@ -67,9 +68,7 @@ def _contexts(text: str) -> Iterator[str]:
                     stack.pop()
             elif inside != "<<":
                 stack.append("<<")
-        elif (
-            len(stack) > 1 and rest.startswith(closer := {"(": ")", "((": "))"}.get(inside, inside)) and inside != "<<"
-        ):
+        elif len(stack) > 1 and inside != "<<" and rest.startswith(closer):
             stack.pop()
             length = len(closer)
         elif opener := re.match(r"""\$?\(\(?|\$?'|["`]""" if context == "bare" else r"\$\(\(?|`", rest):

@@ -12,10 +12,11 @@ from clusterbench.config.names import name_problem
 from clusterbench.errors import UsageError
 
 DELIMITERS = ",;\t|"
-PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+NAME = re.compile(r"[^\W\d][\w-]*")
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 COMMA_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d{3})*,\d+([eE][-+]?\d+)?")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(([ \u00a0\u202f',]\d{3})+([.,]\d+)?|(\.\d{3}){2,})")
+DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}(([ \u00a0\u202f',]\d{3})+([.,]\d+)?|(\.\d{3}){2,})")
 
 
 class Row(NamedTuple):
@@ -26,9 +27,10 @@ class Row(NamedTuple):
 
 def read_cases(path: Path, used: Collection[str], warnings: list[str]) -> list[dict[str, str]]:
     """`used` names the parameters that the config refers to; they help to tell the header from a title."""
-    text = re.sub(r'\A"?sep=."?(?=\n)', "", read_text(path, warnings))
-    delimiter, title, header, rows = _find_table(path, text, used)
-    if title:
+    text = re.sub(r'\A"?sep=."?(?=\n)', "", read_text(path, warnings))  # Excel may start with a `sep=;` line.
+    delimiter, title_rows = _find_header(path, text, used)
+    header, *rows = _rows(path, text, delimiter)[title_rows:]
+    if title_rows:
         warnings.append(f"{path}:{header.line}: taken for the header; the lines above it are ignored")
     problems = [*_header_problems(path, header), *_row_problems(path, header, rows)]
     if problems:
@@ -58,28 +60,23 @@ def _rows(path: Path, text: str, delimiter: str) -> list[Row]:
     return [row for row in rows if any(row.cells)]
 
 
-def _find_table(path: Path, text: str, used: Collection[str]) -> tuple[str, list[Row], Row, list[Row]]:
-    """The header is the first row that names the most parameters in use, or failing that the most columns."""
+def _find_header(path: Path, text: str, used: Collection[str]) -> tuple[str, int]:
+    """The delimiter and the index of the first row that names the most parameters in use, or else the most columns."""
 
-    def likeness(candidate: tuple[str, int]) -> tuple[int, int]:
-        delimiter, index = candidate
-        cells = starts[delimiter][index].cells
-        return len(set(used).intersection(cells)), sum(map(bool, cells))
+    def score(row: Row) -> tuple[int, bool, int]:
+        in_use = len(set(used).intersection(row.cells))
+        filled = [cell for cell in row.cells if cell]
+        return in_use, in_use > 0 or all(map(NAME.fullmatch, filled)), len(filled)
 
     head = "\n".join(text.split("\n", 200)[:200])
-    starts = {delimiter: _rows(path, head, delimiter)[:20] for delimiter in DELIMITERS}
-    candidates = [(delimiter, index) for delimiter in DELIMITERS for index in range(len(starts[delimiter]))]
-    if not starts[","]:
+    if not _rows(path, head, ","):
         raise UsageError(f"{path}:1: is empty; give a header of parameter names, and a row for each case")
-    named = [
-        (delimiter, index)
-        for delimiter, index in candidates
-        if all(re.fullmatch(r"([^\W\d][\w-]*)?", cell) for cell in starts[delimiter][index].cells)
-        or likeness((delimiter, index))[0]
-    ]
-    delimiter, index = max(named or candidates, key=likeness)
-    rows = _rows(path, text, delimiter)
-    return delimiter, rows[:index], rows[index], rows[index + 1 :]
+    scores = {
+        (delimiter, index): score(row)
+        for delimiter in DELIMITERS
+        for index, row in enumerate(_rows(path, head, delimiter)[:20])
+    }
+    return max(scores, key=lambda candidate: scores[candidate])
 
 
 def _header_problems(path: Path, header: Row) -> list[str]:
@@ -108,7 +105,7 @@ def _row_problems(path: Path, header: Row, rows: list[Row]) -> list[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in (PLAIN_NUMBER, COMMA_NUMBER, GROUPED))
+    return any(pattern.fullmatch(cell) for pattern in (PLAIN_NUMBER, COMMA_NUMBER, GROUPED_NUMBER))
 
 
 def _stray_row_warnings(path: Path, column: dict[int, str]) -> list[str]:
@@ -116,7 +113,8 @@ def _stray_row_warnings(path: Path, column: dict[int, str]) -> list[str]:
     doubts = [(line, "an empty cell gives an empty parameter") for line, cell in column.items() if not cell][:1]
     filled = [line for line, cell in column.items() if cell]
     texts = [line for line in filled if not _is_number(column[line])]
-    if len(filled) > 2 and texts in ([min(column)], [max(column)]) and not re.search(r"\d", column[texts[0]]):
+    has_one_text_at_an_end = len(filled) > 2 and len(texts) == 1 and texts[0] in (min(column), max(column))
+    if has_one_text_at_an_end and not re.search(r"\d", column[texts[0]]):
         doubts.append((texts[0], f"'{column[texts[0]]}' stands among numbers"))
     elif column and re.fullmatch(r"(grand )?totals?:?|sum|average", column[max(column)], re.IGNORECASE):
         doubts.append((max(column), f"'{column[max(column)]}' looks like a footer"))
@@ -133,8 +131,8 @@ def _read_column(path: Path, column: dict[int, str], delimiter: str, is_quoted: 
     place = first(COMMA_NUMBER)
     if place and not is_quoted and all(_is_number(value) for value in values if value):
         commas = [value for value in values if "," in value]
-        is_ambiguous = all(map(THOUSANDS.fullmatch, commas)) or not all(map(COMMA_NUMBER.fullmatch, commas))
-        if delimiter != ";" or is_ambiguous or any("." in value for value in values):
+        are_decimals = all(map(COMMA_NUMBER.fullmatch, commas)) and not all(map(DECIMAL_OR_THOUSANDS.fullmatch, commas))
+        if delimiter != ";" or not are_decimals or any("." in value for value in values):
             raise UsageError(
                 f"{place} may hold a decimal comma, a thousands separator or a list; write numbers as 1234.5, "
                 "and lists in quotes"
@@ -142,6 +140,6 @@ def _read_column(path: Path, column: dict[int, str], delimiter: str, is_quoted: 
         warnings.append(f"{place} and its like were read with a decimal comma; use points, or quote them if lists")
         return [value.replace(",", ".") for value in values]
     holds_lists = any(value.count(",") > 1 and not _is_number(value) for value in values)
-    if (place := place or first(GROUPED)) and not holds_lists:
+    if (place := place or first(GROUPED_NUMBER)) and not holds_lists:
         warnings.append(f"{place} stays text; if it is a number, write it without separators, with a decimal point")
     return values
