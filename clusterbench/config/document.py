@@ -1,20 +1,14 @@
 """YAML syntax, and the limits that keep a hostile or mistaken file from exhausting the machine."""
 
 import re
-from pathlib import Path
 
 import yaml
 
-from clusterbench.config.encoding import read_text
 from clusterbench.errors import UsageError
 
 MAX_DEPTH = 50
-MAX_VALUES = 1_000_000  # once aliases are expanded; long text counts one for every 64 characters
+MAX_VALUES = 1_000_000  # Counted with aliases expanded. Long text counts one for every 64 characters.
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-
-def compose(path: Path) -> yaml.Node | None:
-    return compose_text(read_text(path, []), str(path))
 
 
 def compose_text(text: str, label: str) -> yaml.Node | None:
@@ -27,11 +21,11 @@ def compose_text(text: str, label: str) -> yaml.Node | None:
 
 
 def _check_limits(text: str, label: str) -> None:
-    """Go by the parser's events, before anything is built."""
+    """Count on the parser's events, since PyYAML has no limits, and building too deep a document crashes it."""
     values = 0
-    anchored: dict[str | None, tuple[int, int]] = {}  # values and height
-    opened: list[tuple[str | None, int]] = []  # anchor, and the values before it
-    heights = [0]  # of the tallest child so far, at each open level
+    anchored: dict[str | None, tuple[int, int]] = {}  # For each anchor: how many values and levels it holds.
+    opened: list[tuple[str | None, int]] = []  # For each open collection: its anchor, and the values before it.
+    heights = [0]  # For each open collection: how many levels its deepest child has.
     for event in yaml.parse(text, Loader):
         fault, height = "", 0
         if isinstance(event, yaml.ScalarEvent):

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from clusterbench.config.document import compose
+from clusterbench.config.document import compose_text
+from clusterbench.config.encoding import read_text
 from clusterbench.errors import UsageError
-from clusterbench.workloads.tensile.nodes import Values, field, is_null, items, key_of, replaced, sequence, written_out
+from clusterbench.workloads.tensile.nodes import NodeLoader, field, inlined, is_null, items, key_of, replaced, sequence
 from clusterbench.workloads.tensile.sizes import NO_WORK, Work, default_work, weigh
 
 FINAL, SIZES = "BenchmarkFinalParameters", "ProblemSizes"
-_RETIRED = ("InitialSolutionParameters", "BenchmarkForkParameters", "JoinParameters", "BenchmarkJoinParameters")
+_RETIRED_STEPS = ("InitialSolutionParameters", "BenchmarkForkParameters", "JoinParameters", "BenchmarkJoinParameters")
 _TENSILE_KEYS = ("BenchmarkProblems", "GlobalParameters", "LibraryLogic", "ProblemType", "ForkParameters")
 
 
-class Entry(NamedTuple):
+class SizeEntry(NamedTuple):
     """One item of `ProblemSizes`."""
 
     node: yaml.Node
@@ -30,21 +31,21 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Group:
+class SizeGroup:
     """One problem type with one group of parameters: what a shard holds besides its sizes."""
 
     root: yaml.Node
     problem_type: yaml.Node
-    parameters: yaml.Node | None  # None for a problem without groups
-    entries: Sequence[Entry] = ()
-    default: Work = NO_WORK  # what Tensile does for it where it lists no sizes
+    parameters: yaml.Node | None  # A problem without groups has None.
+    entries: Sequence[SizeEntry] = ()
+    default_work: Work = NO_WORK  # A group that lists no sizes is tuned on Tensile's default ones.
 
-    def document(self, entries: Sequence[Entry]) -> yaml.Node:
+    def document(self, entries: Sequence[SizeEntry]) -> yaml.Node:
         """The whole config, with this group alone and only these of its entries."""
         group = self.parameters
         if group is not None and entries:
             first, *others = items(field(group, FINAL))
-            first = replaced(first, SIZES, sequence(written_out(entry.node) for entry in entries))
+            first = replaced(first, SIZES, sequence(inlined(entry.node) for entry in entries))
             group = replaced(group, FINAL, sequence([first, *others]))
         problem = [self.problem_type] if group is None else [self.problem_type, group]
         return replaced(self.root, "BenchmarkProblems", sequence([sequence(problem)]))
@@ -53,24 +54,24 @@ class Group:
 @dataclass(frozen=True)
 class TensileConfig:
     path: Path
-    groups: Sequence[Group]
+    groups: Sequence[SizeGroup]
     writes_logic: bool
     warnings: list[str]
 
 
 def read_configs(path: Path) -> list[TensileConfig]:
     """Read a config, or a folder of them. The UsageError holds every problem of every file."""
-    folder = path.is_dir()
+    is_folder = path.is_dir()
     configs: list[TensileConfig] = []
     problems: list[str] = []
     skipped: list[str] = []
-    for file in _yaml_files(path) if folder else [path]:
+    for file in _yaml_files(path) if is_folder else [path]:
         try:
-            root = compose(file)
-            if folder and _is_foreign(root):
+            root = compose_text(read_text(file, []), str(file))
+            if is_folder and _is_other_yaml(root):
                 skipped.append(f"{file}:1: this is not a Tensile config, so it is left out")
             else:
-                configs.append(_Reader(file).read(root))
+                configs.append(_TensileConfigReader(file).read(root))
         except UsageError as error:
             problems += error.problems
     if problems:
@@ -89,15 +90,15 @@ def _yaml_files(folder: Path) -> list[Path]:
     return [f for f in files if f.suffix in (".yaml", ".yml") and not f.name.startswith(".") and not f.is_dir()]
 
 
-def _is_foreign(root: yaml.Node | None) -> bool:
-    """Such as a site file that lies beside the configs."""
+def _is_other_yaml(root: yaml.Node | None) -> bool:
+    """Whether this is no Tensile config at all, such as a site file that lies beside the configs."""
     return isinstance(root, yaml.MappingNode) and not any(field(root, key) for key in (*_TENSILE_KEYS, "<<"))
 
 
-class _Reader:
+class _TensileConfigReader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._values = Values()
+        self._loader = NodeLoader()
         self._problems: list[str] = []
         self._warnings: list[str] = []
 
@@ -105,7 +106,7 @@ class _Reader:
         if root is None:
             raise UsageError(f"{self._path}:1: the file is empty; a Tensile config needs BenchmarkProblems")
         try:
-            self._values.of(root)
+            self._loader.value_of(root)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise UsageError(
@@ -114,7 +115,7 @@ class _Reader:
         groups = [group for problem in self._benchmark_problems(root) for group in self._groups(root, problem)]
         if self._problems:
             raise UsageError(*dict.fromkeys(self._problems))
-        for key in self._values.overridden:
+        for key in self._loader.overridden:
             self._warn(key, f"{key.value} is given again below, so Tensile ignores this one; join the two")
         writes_logic = field(root, "LibraryLogic") is not None
         if not writes_logic:
@@ -143,7 +144,7 @@ class _Reader:
             self._refuse(key_of(root, "BenchmarkProblems"), "BenchmarkProblems lists no problem; start each with `-`")
         return items(problems)
 
-    def _groups(self, root: yaml.Node, problem: yaml.Node) -> list[Group]:
+    def _groups(self, root: yaml.Node, problem: yaml.Node) -> list[SizeGroup]:
         if not items(problem) or not field(items(problem)[0], "OperationType"):
             self._refuse(
                 problem, "a problem is a list that starts with its type; begin it with `- OperationType: GEMM`"
@@ -153,9 +154,9 @@ class _Reader:
         if groups:
             return [self._group(root, problem_type, group) for group in groups]
         self._warn(problem_type, "this problem has no groups, so it is one task with Tensile's default sizes")
-        return [Group(root, problem_type, None, default=default_work(self._values.of(problem_type)))]
+        return [SizeGroup(root, problem_type, None, default_work=default_work(self._loader.value_of(problem_type)))]
 
-    def _group(self, root: yaml.Node, problem_type: yaml.Node, group: yaml.Node) -> Group:
+    def _group(self, root: yaml.Node, problem_type: yaml.Node, group: yaml.Node) -> SizeGroup:
         final = field(group, FINAL)
         sizes = field(items(final)[0], SIZES) if items(final) else None
         if not isinstance(group, yaml.MappingNode):
@@ -163,19 +164,19 @@ class _Reader:
         elif field(group, "OperationType"):
             self._refuse(group, "a problem type stands where a group belongs; start a new problem with an outer `-`")
         elif is_null(final):
-            self._check_defaulted(group)
-            return Group(root, problem_type, group, default=default_work(self._values.of(problem_type)))
+            self._check_group_without_sizes(group)
+            return SizeGroup(root, problem_type, group, default_work=default_work(self._loader.value_of(problem_type)))
         elif sizes is None or not (is_null(sizes) or isinstance(sizes, yaml.SequenceNode)):
             self._refuse(key_of(group, FINAL), f"{FINAL} does not start with a list of sizes; write `- {SIZES}:` first")
         else:
             self._check_steps(group)
-            entries = self._entries(items(sizes), self._values.of(problem_type))
+            entries = self._entries(items(sizes), self._loader.value_of(problem_type))
             if any(entry.is_size for entry in entries):
-                return Group(root, problem_type, group, entries)
+                return SizeGroup(root, problem_type, group, entries)
             self._warn(key_of(group, FINAL), f"{SIZES} lists no size, so this group's one task will measure nothing")
-        return Group(root, problem_type, group)
+        return SizeGroup(root, problem_type, group)
 
-    def _check_defaulted(self, group: yaml.Node) -> None:
+    def _check_group_without_sizes(self, group: yaml.Node) -> None:
         for step, value in group.value:
             if step.value == SIZES or any(field(item, SIZES) for item in [value, *items(value)]):
                 self._refuse(step, f"Tensile does not tune the sizes under {step.value}; move them to {FINAL}")
@@ -186,18 +187,18 @@ class _Reader:
             self._warn(group, "this group has no sizes, so it is one task with Tensile's default sizes")
 
     def _check_steps(self, group: yaml.Node) -> None:
-        if filled := [step for step in _RETIRED if not is_null(field(group, step))]:
+        if filled := [step for step in _RETIRED_STEPS if not is_null(field(group, step))]:
             self._warn(key_of(group, filled[0]), f"Tensile 4.44 rejects {', '.join(filled)}; use ForkParameters")
         for item in items(field(group, FINAL))[1:]:
             if field(item, SIZES):
                 self._refuse(item, f"Tensile tunes only the first {SIZES} of a group; join the lists")
 
-    def _entries(self, nodes: list[yaml.Node], problem_type: dict[str, Any]) -> list[Entry]:
+    def _entries(self, nodes: list[yaml.Node], problem_type: dict[str, Any]) -> list[SizeEntry]:
         entries = []
         for node in nodes:
-            value = self._values.of(node)
+            value = self._loader.value_of(node)
             try:
-                entries.append(Entry(node, value, weigh(value, problem_type)))
+                entries.append(SizeEntry(node, value, weigh(value, problem_type)))
             except ValueError as error:
                 self._refuse(node, str(error))
         for repeat in [entry for entry in entries if not entry.is_size][1:]:

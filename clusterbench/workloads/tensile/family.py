@@ -39,7 +39,7 @@ class Family:
         self._labels = _labels(path, logic)
 
     def difference(self, path: Path, logic: Logic) -> str | None:
-        """What keeps this file out, if anything."""
+        """How this file differs from the family, or None if it belongs to it."""
         for name, ours, theirs in zip(Target._fields, self._target, logic.target, strict=True):
             if ours != theirs:
                 return f"{name.replace('_', ' ')} ({theirs}, not {ours})"
@@ -62,8 +62,8 @@ def _problem(logic: Logic) -> dict[str, Hashable]:
 
 
 def _labels(path: Path, logic: Logic) -> set[Hashable]:
-    """A key that only one file has may be a feature unknown here. Tensile then gives that file another name.
+    """Two files merge only if they share one of these: the name, the name without its schedule, or the set of keys.
 
-    So files that agree on their common keys must also share the key set, or the name after the schedule's.
+    A key that only one file has may be a feature unknown here, and Tensile then gives that file another name.
     """
     return {path.name, path.stem.removeprefix(f"{logic.schedule}_"), frozenset(logic.problem_type)}

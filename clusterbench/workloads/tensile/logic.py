@@ -12,9 +12,9 @@ _TILES = "TileSelectionIndices"
 _LIST_PLACES = {"Solutions": 5, "ExactLogic": 7, "RangeLogic": 8, _TILES: 9, "DefaultSolution": 12}
 
 
-class Row(NamedTuple):
+class LogicRow(NamedTuple):
     size: tuple[int, ...]
-    position: int  # of its solution
+    position: int  # This is the index of its solution in the file's list.
     efficiency: float
 
 
@@ -25,22 +25,22 @@ class Target(NamedTuple):
     cu_count: Any
     is_apu: bool
     metric: Any
-    library_type: Any  # or the distance, where it is a plain matching table
+    library_type: Any  # For a plain matching table, this is its distance function.
     fp16_alt_impl: bool
     fp16_alt_impl_round: bool
 
 
 @dataclass(frozen=True)
 class Logic:
-    source: Any  # the file's data, which supplies all that is not named here
+    source: Any  # The file's data supplies everything that has no field here.
     schedule: str
     target: Target
     problem_type: Mapping[str, Any]
     solutions: list[Solution]
-    defaults: Solution  # supplies the keys that a solution omits
-    rows: list[Row]
+    defaults: Solution  # These supply the keys that a solution omits.
+    rows: list[LogicRow]
     range_tree: Any
-    tiles: list[int]  # positions of solutions
+    tiles: list[int]  # These are positions in `solutions`.
 
 
 def read_logic(text: bytes) -> Logic:
@@ -82,7 +82,7 @@ def read_logic(text: bytes) -> Logic:
 
 
 def write_logic(logic: Logic) -> bytes:
-    """In the layout of `logic.source`."""
+    """Write the file in the layout in which `logic.source` was read."""
     data = logic.source.copy()
     changes: dict[str, Any] = {"Solutions": logic.solutions}
     fields = _list_fields(data) if isinstance(data, list) else data
@@ -108,7 +108,7 @@ def write_logic(logic: Logic) -> bytes:
 
 def map_tree(tree: Any, change: Callable[[int], Any]) -> Any:
     """Change each position in a range tree: a list of `[threshold, subtree or position]`."""
-    if tree is None or tree == -1:  # no solution
+    if tree is None or tree == -1:  # Both mean that there is no solution.
         return tree
     if not isinstance(tree, list):
         return change(tree)
@@ -162,9 +162,9 @@ def _target(fields: dict[str, Any]) -> Target:
     )
 
 
-def _row(row: Any, checked: Callable[[Any], int]) -> Row:
+def _row(row: Any, checked: Callable[[Any], int]) -> LogicRow:
     match row:
         case [[_, *_] as size, [position, int() | float() as efficiency]] if all(type(n) is int for n in size):
             _require(type(efficiency) is int or isfinite(efficiency), f"the efficiency of {size} is {efficiency}")
-            return Row(tuple(size), checked(position), efficiency)
+            return LogicRow(tuple(size), checked(position), efficiency)
     raise ValueError(f"the row {str(row)[:80]} is not [size, [solution, efficiency]]")

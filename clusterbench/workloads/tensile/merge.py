@@ -14,9 +14,9 @@ from clusterbench.workloads.tensile.winners import Winners
 
 @dataclass(frozen=True)
 class Merged:
-    outputs: dict[str, bytes] = field(default_factory=dict)  # file name -> content
+    outputs: dict[str, bytes] = field(default_factory=dict)  # The keys are file names.
     summaries: list[LogicSummary] = field(default_factory=list)
-    damaged: dict[Path, str] = field(default_factory=dict)  # why; these contributed nothing
+    damaged: dict[Path, str] = field(default_factory=dict)  # These partials were left out, each for its reason.
     warnings: list[str] = field(default_factory=list)
 
 
@@ -25,9 +25,16 @@ class _Output:
     first: Path
     family: Family
     winners: Winners
-    clash: str | None  # how it differs from an earlier output that has the same file name
+    clash: str | None  # If an earlier output has the same file name, this says how the two differ.
     other_names: dict[str, None] = field(default_factory=dict)
     lost_trees: list[Path] = field(default_factory=list)
+
+    def add(self, path: Path, logic: Logic) -> None:
+        self.family.admit(path, logic)
+        if not self.winners.add(logic):
+            self.lost_trees.append(path)
+        if path.name != self.first.name:
+            self.other_names[path.name] = None
 
 
 def merge(partials: Sequence[Path], *, force: bool, trim: bool) -> Merged:
@@ -43,7 +50,7 @@ def merge(partials: Sequence[Path], *, force: bool, trim: bool) -> Merged:
             merged.damaged[path] = str(error)
         else:
             if output := next((o for o in outputs if not o.family.difference(path, logic)), None):
-                _join(output, path, logic)
+                output.add(path, logic)
             else:
                 clash = next((o.family.difference(path, logic) for o in outputs if o.first.name == path.name), None)
                 outputs.append(_Output(path, Family(path, logic), Winners(logic, force=force, trim=trim), clash))
@@ -55,14 +62,6 @@ def merge(partials: Sequence[Path], *, force: bool, trim: bool) -> Merged:
         merged.summaries.append(_summary(name, logic))
         merged.warnings.extend(_warnings(name, output))
     return merged
-
-
-def _join(output: _Output, path: Path, logic: Logic) -> None:
-    output.family.admit(path, logic)
-    if not output.winners.add(logic):
-        output.lost_trees.append(path)
-    if path.name != output.first.name:
-        output.other_names[path.name] = None
 
 
 def _numbered(path: Path, taken: set[str]) -> str:

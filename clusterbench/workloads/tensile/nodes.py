@@ -9,20 +9,20 @@ import yaml
 from clusterbench.workloads.tensile.plain import Dumper
 
 
-class Values(yaml.constructor.SafeConstructor):
+class NodeLoader(yaml.constructor.SafeConstructor):
     """Reads nodes as Tensile's loader does, and leaves each mapping that it read without merge keys or repeats."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.overridden: list[yaml.Node] = []  # keys whose list or mapping is lost to a repeat of the key
+        self.overridden: list[yaml.Node] = []  # These keys lost their list or mapping to a repeat of the key.
 
-    def of(self, node: yaml.Node) -> Any:
+    def value_of(self, node: yaml.Node) -> Any:
         return self.construct_object(node, deep=True)
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (ValueError, LookupError, AttributeError):  # as for the date 2020-13-45, or `!!bool maybe`
+        except (ValueError, LookupError, AttributeError):  # PyYAML raises these for 2020-13-45 or `!!bool maybe`.
             problem = f"'{node.value}' is not a valid {node.tag.rpartition(':')[2]}"
             raise yaml.constructor.ConstructorError(problem=problem, problem_mark=node.start_mark) from None
 
@@ -68,13 +68,13 @@ def replaced(mapping: yaml.Node, name: str, new: yaml.Node) -> yaml.Node:
     return yaml.MappingNode(mapping.tag, pairs, flow_style=False)
 
 
-def written_out(node: yaml.Node, *, flow: bool = False) -> yaml.Node:
+def inlined(node: yaml.Node, *, flow: bool = False) -> yaml.Node:
     """A copy that needs no anchors, with each of its members on one line."""
     if isinstance(node, yaml.MappingNode):
-        pairs = [(written_out(key), written_out(value, flow=True)) for key, value in node.value]
+        pairs = [(inlined(key), inlined(value, flow=True)) for key, value in node.value]
         return yaml.MappingNode(node.tag, pairs, flow_style=flow)
     if isinstance(node, yaml.SequenceNode):
-        return yaml.SequenceNode(node.tag, [written_out(item, flow=True) for item in node.value], flow_style=flow)
+        return yaml.SequenceNode(node.tag, [inlined(item, flow=True) for item in node.value], flow_style=flow)
     return copy(node)
 
 

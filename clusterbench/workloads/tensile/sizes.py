@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeGuard
 from clusterbench.errors import suggestion
 
 KINDS = ("Exact", "Range", "Conv", "MinStride")
-_SAMPLES = 1000  # a longer range is weighed by this many evenly spaced values
+_SAMPLES = 1000  # The cost of a longer range is estimated from this many evenly spaced values.
 _LARGEST = 2**62
 
 
 class Work(NamedTuple):
     sizes: int
-    cost: int  # multiply-adds: m x n x k for every GEMM of every batch
+    cost: int  # This counts multiply-adds: m x n x k for every GEMM of every batch.
 
 
 NO_WORK = Work(0, 0)
@@ -27,7 +27,7 @@ def total(parts: Iterable[Work]) -> Work:
 
 
 def default_work(problem_type: Mapping[str, Any]) -> Work:
-    """Of the four sizes that Tensile gives to a group that names none."""
+    """The work of the four sizes that Tensile gives to a group that names none."""
     batch = [[1]] if problem_type.get("Batched") else []
     return _range([[64, 64, 64, 512], 0, *batch, 0], None)
 
@@ -39,7 +39,7 @@ def weigh(entry: Any, problem_type: Mapping[str, Any]) -> Work:
     if "MinStride" in entry and len(entry) > 1:
         raise ValueError("MinStride shares its entry with a size; give each a `-` of its own")
     gemm = problem_type.get("OperationType") == "GEMM"
-    dimensions = (4 if problem_type.get("Batched") else 3) if gemm else None  # leading dimensions may follow
+    dimensions = (4 if problem_type.get("Batched") else 3) if gemm else None  # Leading dimensions may follow.
     return total(_weigh(kind, value, dimensions) for kind, value in entry.items())
 
 
@@ -72,7 +72,7 @@ def _range(items: Any, dimensions: int | None) -> Work:
     if not isinstance(items, list) or not items:
         raise ValueError("Range needs an item for each dimension; write `Range: [[64, 64, 512], 0, [1], [256]]`")
     items = items + [0] * ((dimensions or 0) - len(items))
-    sources: list[int] = []  # for each dimension, the one whose values it takes
+    sources: list[int] = []  # For each dimension, this names the one whose values it takes.
     for index, item in enumerate(items):
         if type(item) is int and not 0 <= item < index:
             raise ValueError(f"Range copies dimension {item}, which is not an earlier one; write [{item}] for a size")
@@ -97,7 +97,7 @@ def _axis(item: Any, power: int) -> Work:
     def value(index: int) -> int:
         return low + index * step + growth * index * (index - 1) // 2
 
-    count = max(1, bisect_right(range(high - low + 2), high, key=value))  # Tensile always takes `low`
+    count = max(1, bisect_right(range(high - low + 2), high, key=value))  # Tensile always takes `low`.
     samples = min(count, _SAMPLES)
     sampled = sum(value((2 * index + 1) * count // (2 * samples)) ** power for index in range(samples))
     return Work(count, sampled * count // samples)

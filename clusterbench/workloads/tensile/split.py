@@ -5,13 +5,10 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from clusterbench.errors import UsageError
-from clusterbench.workloads.tensile.config import FINAL, SIZES, Entry, Group, TensileConfig, read_configs
-from clusterbench.workloads.tensile.nodes import Values, serialize
+from clusterbench.workloads.tensile.config import FINAL, SIZES, SizeEntry, SizeGroup, TensileConfig
+from clusterbench.workloads.tensile.nodes import NodeLoader, serialize
 from clusterbench.workloads.tensile.plain import frozen, load
 from clusterbench.workloads.tensile.sizes import Work, total
-
-__all__ = ["Shard", "TensileConfig", "read_configs", "split", "task_order"]
 
 # One entry to tune, as (everything but the sizes, the entry). A group without sizes is one job, with None.
 Job = tuple[Hashable, Hashable]
@@ -19,10 +16,10 @@ Job = tuple[Hashable, Hashable]
 
 @dataclass(frozen=True, slots=True)
 class Shard:
-    name: str  # <stem>_NNNN
+    name: str
     text: bytes
-    cost: float  # multiply-adds over all its concrete sizes
-    sizes: int  # concrete ones, with each Range expanded
+    cost: int  # This counts the multiply-adds of all its sizes.
+    sizes: int  # A Range counts as all the sizes that it stands for.
     expects_partial: bool
 
 
@@ -40,35 +37,33 @@ def split(
     `existing` holds the shards that may be kept; of two that overlap, the one listed first is. New shards are
     numbered above every name in `taken`.
     """
-    if task_size < 1:
-        raise UsageError(f"BenchmarkTaskSize: {task_size} is not a number of entries; give 1 or more")
     groups = [
         (config, group, _jobs(group))
         for config in configs
         # Tensile's own driver drops a problem without groups. Ours come last, so that the other numbers agree.
         for group in sorted(config.groups, key=lambda group: group.parameters is None)
     ]
-    shards, covered = _keep(existing, groups)
+    shards, covered = _reusable_shards(existing, groups)
     highest = dict(sorted(map(task_order, [*taken, *existing])))
     for config, group, jobs in groups:
         stem = config.path.stem
-        for run in _cut(group, jobs, covered, task_size):
+        for entries in _cut(group, jobs, covered, task_size):
             highest[stem] = highest.get(stem, -1) + 1
-            if run is not None:
-                work = total([group.default, *(entry.work for entry in run)])
-                shards.append(_shard(f"{stem}_{highest[stem]:04}", serialize(group.document(run)), work, config))
+            if entries is not None:
+                work = total([group.default_work, *(entry.work for entry in entries)])
+                shards.append(_shard(f"{stem}_{highest[stem]:04}", serialize(group.document(entries)), work, config))
     return sorted(shards, key=lambda shard: task_order(shard.name))
 
 
 def _shard(name: str, text: bytes, work: Work, config: TensileConfig) -> Shard:
-    return Shard(name, text, float(min(work.cost, 10**300)), work.sizes, config.writes_logic and work.sizes > 0)
+    return Shard(name, text, work.cost, work.sizes, config.writes_logic and work.sizes > 0)
 
 
-def _jobs(group: Group) -> list[Job]:
-    """One for each entry, MinStride included."""
+def _jobs(group: SizeGroup) -> list[Job]:
+    """One job for each entry, MinStride included."""
     strides = [entry for entry in group.entries if not entry.is_size]
     one_size = [entry for entry in group.entries if entry.is_size][:1]
-    [(setting, _)] = _jobs_in(Values().of(group.document([*strides, *one_size])))
+    [(setting, _)] = _jobs_in(NodeLoader().value_of(group.document([*strides, *one_size])))
     return [(setting, frozen(entry.value)) for entry in group.entries] or [(setting, None)]
 
 
@@ -86,15 +81,15 @@ def _jobs_in(shard: Any) -> list[Job]:
     return [(setting, frozen(entry)) for entry in sizes]
 
 
-def _keep(
-    existing: Mapping[str, bytes], groups: Sequence[tuple[TensileConfig, Group, list[Job]]]
+def _reusable_shards(
+    existing: Mapping[str, bytes], groups: Sequence[tuple[TensileConfig, SizeGroup, list[Job]]]
 ) -> tuple[list[Shard], Counter[Job]]:
     """The existing shards whose every job is still wanted, and the jobs that they cover."""
     wanted = Counter(job for _, _, jobs in groups for job in jobs)
     origins = {
         job: (config, work)
         for config, group, jobs in groups
-        for job, work in zip(jobs, [entry.work for entry in group.entries] or [group.default], strict=True)
+        for job, work in zip(jobs, [entry.work for entry in group.entries] or [group.default_work], strict=True)
     }
     settings = {setting: setting for setting, _ in wanted}
     kept, covered = [], Counter[Job]()
@@ -102,8 +97,8 @@ def _keep(
         try:
             found = _jobs_in(load(text))
         except ValueError:
-            continue  # damaged, so its entries are sharded anew
-        setting = settings.get(found[0][0])  # the config's own object, which compares by identity and so at once
+            continue  # The shard is damaged, so its entries are sharded anew.
+        setting = settings.get(found[0][0])  # Comparing the config's own object with itself is much faster.
         held = Counter((setting, entry) for _, entry in found)
         if all(covered[job] + count <= wanted[job] for job, count in held.items()):
             covered.update(held)
@@ -112,8 +107,8 @@ def _keep(
     return kept, covered
 
 
-def _cut(group: Group, jobs: list[Job], covered: Counter[Job], task_size: int) -> Iterator[list[Entry] | None]:
-    """The entries of each new shard; None uses up a number and makes no shard. Spends `covered`."""
+def _cut(group: SizeGroup, jobs: list[Job], covered: Counter[Job], task_size: int) -> Iterator[list[SizeEntry] | None]:
+    """The entries of each new shard; None skips a number. Each job seen is subtracted from `covered`."""
 
     def is_new(job: Job) -> bool:
         covered[job] -= 1

@@ -3,10 +3,11 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from clusterbench.workloads.tensile.logic import Logic, Row, Solution, map_tree
+from clusterbench.workloads.tensile.logic import Logic, LogicRow, Solution, map_tree
 from clusterbench.workloads.tensile.plain import frozen
 
-_LABELS = dict.fromkeys(("SolutionIndex", "SolutionNameMin", "KernelNameMin"))  # they depend on the rest of the file
+# These keys depend on the rest of the file, so equal solutions may differ in them.
+_LABELS = dict.fromkeys(("SolutionIndex", "SolutionNameMin", "KernelNameMin"))
 _NO_STAGGER = dict.fromkeys(("StaggerUMapping", "StaggerUStride", "_staggerStrideShift"), 0)
 _WITHOUT_TABLE = ("FreeSize", "Prediction")
 
@@ -16,9 +17,9 @@ class Winners:
 
     def __init__(self, first: Logic, *, force: bool, trim: bool) -> None:
         self._first, self._force, self._trim = first, force, trim
-        self._solutions: list[tuple[Solution, Solution]] = []  # each with the defaults of its file
+        self._solutions: list[tuple[Solution, Solution]] = []  # Each comes with the defaults of its file.
         self._positions: dict[Hashable, int] = {}
-        self._rows: dict[tuple[int, ...], Row] = {}
+        self._rows: dict[tuple[int, ...], LogicRow] = {}
         self._tiles: dict[int, None] = {}
         self._tree = map_tree(first.range_tree, self._fold(first).__getitem__)
 
@@ -39,7 +40,7 @@ class Winners:
         return replace(
             self._first,
             solutions=[
-                solution | _unsupplied(solution, its_defaults, defaults) | {"SolutionIndex": position}
+                solution | _lost_defaults(solution, its_defaults, defaults) | {"SolutionIndex": position}
                 for position, (solution, its_defaults) in enumerate(kept)
             ],
             defaults=defaults,
@@ -49,12 +50,12 @@ class Winners:
         )
 
     def _fold(self, logic: Logic) -> list[int]:
-        """Returns our position for each of the file's solutions."""
+        """Take in the file's rows and tiles, and return the merged position of each of its solutions."""
         positions = [self._position(solution, logic.defaults) for solution in logic.solutions]
         for size, row in self._fastest(logic).items():
             held = self._rows.get(size)
             if held is None or self._force or row.efficiency > held.efficiency:
-                self._rows[size] = Row(size, positions[row.position], row.efficiency)
+                self._rows[size] = LogicRow(size, positions[row.position], row.efficiency)
         self._tiles |= dict.fromkeys(positions[position] for position in logic.tiles)
         return positions
 
@@ -66,12 +67,12 @@ class Winners:
             self._solutions.append((solution, defaults))
         return position
 
-    def _fastest(self, logic: Logic) -> dict[tuple[int, ...], Row]:
+    def _fastest(self, logic: Logic) -> dict[tuple[int, ...], LogicRow]:
         """One row for each size of a file. A tie goes to a row that needed no trimming, and then to the first."""
         indices = logic.problem_type.get("TotalIndices")
         # Only leading dimensions are trimmed, and a contraction may have eight true ones.
         shortest_trimmed = 4 + max(4, indices if isinstance(indices, int) else 0)
-        best: dict[tuple[int, ...], Row] = {}
+        best: dict[tuple[int, ...], LogicRow] = {}
         for row in logic.rows:
             size = row.size[:-4] if self._trim and len(row.size) >= shortest_trimmed else row.size
             held = best.setdefault(size, row)
@@ -87,7 +88,7 @@ class Winners:
         return sorted(used)
 
 
-def _unsupplied(solution: Solution, old_defaults: Solution, new_defaults: Solution) -> Solution:
+def _lost_defaults(solution: Solution, old_defaults: Solution, new_defaults: Solution) -> Solution:
     """What a solution took from its own file's defaults, and would not get from the new ones."""
     return {
         key: value

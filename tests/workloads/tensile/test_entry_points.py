@@ -9,8 +9,9 @@ import pytest
 import yaml
 
 from clusterbench.shipped import shipped
+from clusterbench.workloads.tensile.config import read_configs
 from clusterbench.workloads.tensile.merge import merge
-from clusterbench.workloads.tensile.split import read_configs, split
+from clusterbench.workloads.tensile.split import split
 
 STAND_IN = shipped("configs") / "tensile-cpu"
 

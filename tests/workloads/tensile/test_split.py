@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from clusterbench.errors import UsageError
-from clusterbench.workloads.tensile.split import read_configs, split
+from clusterbench.workloads.tensile.config import read_configs
+from clusterbench.workloads.tensile.split import split
 
 FINAL = "BenchmarkFinalParameters"
 GEMM = {"OperationType": "GEMM", "DataType": "s", "Batched": True}
@@ -260,11 +261,6 @@ def test_a_bad_config_is_refused_with_its_line_and_a_remedy(write, data, cause):
     with pytest.raises(UsageError, match=cause) as refusal:
         read_configs(write(data))
     assert all(re.search(r"t\.yaml:\d+: .+; .+", problem) for problem in refusal.value.problems)
-
-
-def test_a_task_size_must_be_positive(deploy):
-    with pytest.raises(UsageError, match="BenchmarkTaskSize"):
-        deploy(config(group(exact(1))), 0)
 
 
 def test_configs_of_one_stem_in_a_folder_get_distinct_names(write, tmp_path):
