@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -41,10 +42,20 @@ def test_a_config_in_the_docs_loads_once_its_files_exist(text, tmp_path, schema)
     folder.mkdir()
     (folder / "Dockerfile").touch()
     (folder / "c.yaml").write_text(text)
-    try:
-        load_config(folder / "c.yaml", overrides=["command=x"] * ("command:" not in text))
-    except UsageError as error:
-        assert all("does not exist" in problem for problem in error.problems), error
+    overrides = [] if "command:" in text else ["command=x"]
+    for _ in range(3):
+        try:
+            assert load_config(folder / "c.yaml", overrides=overrides).benchmarks
+            return
+        except UsageError as error:
+            missing = re.findall(r"does not exist \(looked for (.*)\)", str(error))
+            assert missing, error
+        for path in map(Path, missing):
+            path = path.with_name(path.name.replace("*", "x"))
+            assert path.resolve().is_relative_to(tmp_path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+    pytest.fail("its files could not be made")
 
 
 @pytest.mark.parametrize("text", blocks("(?:sh|console)"))
@@ -84,11 +95,32 @@ def test_the_schema_refuses_an_unknown_key(schema):
     assert not schema.is_valid({"command": "x", "slurm": {"partiton": "a"}})
 
 
-def test_every_key_and_flag_is_documented():
-    reference = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("config", "commands", "ssh"))
-    keys = [*TOP_KEYS, *Slurm.model_fields, *Mpi.model_fields, *MetricRule.model_fields, *RESERVED]
-    flags = [flag for option in cli.commands["deploy"].params for flag in option.opts if flag.startswith("--")]
-    assert not [word for word in [*keys, *flags, *cli.commands] if f"`{word.rstrip('_')}" not in reference]
+def quoted_words(*pages):
+    """Each word that stands in backquotes."""
+    text = re.sub("```.*?```", "", "".join((ROOT / f"docs/{page}.md").read_text() for page in pages), flags=re.DOTALL)
+    return {word for quoted in re.findall("`([^`]+)`", text) for word in re.findall(r"[\w-]+", quoted)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "page", "keys"),
+    [
+        ("Key", "config", TOP_KEYS),
+        ("`slurm.`", "config", Slurm.model_fields),
+        ("Field", "config", MetricRule.model_fields),
+        ("`mpi.`", "clusters", Mpi.model_fields),
+    ],
+)
+def test_the_tables_of_keys_list_exactly_the_keys_that_exist(heading, page, keys):
+    tables = re.findall(rf"^\| {heading} \|.*\n((?:\|.*\n)+)", (ROOT / f"docs/{page}.md").read_text(), re.MULTILINE)
+    first_cells = " ".join(row.split("|")[1] for table in tables for row in table.splitlines())
+    assert set(re.findall(r"`(\w+)`", first_cells)) == {key.rstrip("_") for key in keys}
+
+
+def test_every_command_flag_and_reserved_name_is_documented():
+    commands = [*cli.commands.values(), *cli.commands["dataset"].commands.values()]
+    flags = {flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"}
+    assert {*cli.commands, *flags} - quoted_words("commands", "ssh", "input-pipelines") == set()
+    assert RESERVED - quoted_words("config") == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -47,7 +47,10 @@ def test_a_stored_report_and_dataset_open(stored):
     project = Project(stored)
     (dataset,) = stored.glob("sweep/Datasets/*")
     assert ": ok" in project.clusterbench("dataset", "verify", dataset)
-    assert "same" in project.clusterbench("compare", "nodes/Results/Final/results.json", "nodes").lower()
+    found = clusterbench.compare(stored / "nodes/Results/Final/results.json", stored / "nodes")
+    assert {change.change for change in found.comparisons} == {0}
+    assert not (found.only_base or found.only_new)
+    assert [each.values for each in found.base.measurements] == [list(each.values) for each in found.new.measurements]
 
 
 def test_deploying_the_same_config_into_a_stored_run_reuses_it_all(stored, monkeypatch):

@@ -103,19 +103,21 @@ def _occasion(measurement: Measurement) -> tuple[str, int, str, int | None]:
     return measurement.group, measurement.repeat, measurement.node, measurement.slot
 
 
-def comparison_warnings(changes: Sequence[Change], paired: bool) -> Iterator[str]:
+def comparison_warnings(changes: Sequence[Change], paired: bool, over_nodes: bool = False) -> Iterator[str]:
     if aimless := sorted({change.series.metric.name for change in changes if change.series.metric.better is None}):
         yield f"{some(aimless)} cannot gate without a direction; set 'better: higher' or 'better: lower' on the metric"
     tested = [change for change in changes if change.p_value is not None]
     family = [change for change in tested if change.gates] or tested
     needed = (repeats_needed if paired else unpaired_repeats_needed)(len(family))
     undecided = [change.match for change in family if change.word == "inconclusive"]
+    remedy = f"each node counts once, so use {needed} or more" if over_nodes else f"set 'repeats' to {needed} or more"
     if short := sum(min(len(match.base), len(match.new)) < needed for match in undecided):
         yield (
             f"{short:,} of {counted(len(family), 'comparison')} had too few samples for one lone change to get a "
-            f"verdict; set 'repeats' to {needed} or more"
+            f"verdict; {remedy}"
         )
-    if paired and (lost := sum(len(change.match.new) < change.series.planned for change in changes)):
+    in_verdict = [change for change in changes if change.gates] or changes
+    if paired and (lost := sum(len(change.match.new) < change.series.planned for change in in_verdict)):
         yield f"{counted(lost, 'comparison')} lost pairs; a value whose partner failed or is missing is left out"
 
 

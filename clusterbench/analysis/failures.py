@@ -23,18 +23,24 @@ def failures(collected: Collected) -> list[Failure]:
         (each.status, each.reason, each, node)
         for each in collected.measurements
         if each.status != "ok"
-        for node in (each.node, *(attempt.node for attempt in each.attempts if attempt.reason == each.reason))
+        for node in _blamed(each)
     )
+
+
+def _blamed(measurement: Measurement) -> list[str]:
+    alike = [each for each in measurement.attempts if each is measurement.counted or each.reason == measurement.reason]
+    return [measurement.node, *(node for attempt in alike for node in attempt.suspects)]
 
 
 def retried(collected: Collected) -> list[Failure]:
     """The attempts that failed or were cut short before their measurement passed."""
     return _by_cause(
-        (attempt.status, attempt.reason, each, attempt.node)
+        (attempt.status, attempt.reason, each, node)
         for each in collected.measurements
         if each.status in ("ok", "no_metric") and len(each.attempts) > 1
         for attempt in each.attempts
         if attempt.status not in ("ok", "no_metric")
+        for node in attempt.suspects
     )
 
 
@@ -43,10 +49,11 @@ def broken_nodes(collected: Collected, passed_on_retry: list[Failure]) -> set[st
     accused = {node for failure in passed_on_retry if failure.status != "interrupted" for node in failure.nodes}
     if accused:
         accused -= {
-            attempt.node
+            node
             for each in collected.measurements
             for attempt in each.attempts
             if attempt.status in ("ok", "no_metric")
+            for node in attempt.nodes
         }
     return accused | set(collected.faults)
 

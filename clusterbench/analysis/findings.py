@@ -161,3 +161,5 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield f"{again:,} passed only on retry."
     if findings.suspects and not findings.nodes:
         yield f"Could not measure on {hostlist(findings.suspects)}."
+    if collected.slot_faults:
+        yield f"Could not measure in {some(sorted(collected.slot_faults, key=natural), 8)}."

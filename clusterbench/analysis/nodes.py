@@ -53,7 +53,7 @@ def _judge(
     fault: str | None,
     hopeless: set[tuple[str, Labels]],
 ) -> NodeVerdict:
-    failed = [each for each in measurements if each.status not in ("ok", "missing")]
+    failed = [each for each in measurements if each.has_failed]
     missing = [each for each in measurements if each.status == "missing"]
     worst = scores[0] if scores else None
     lag = (
@@ -100,7 +100,7 @@ def _point(measurement: Measurement) -> tuple[str, Labels]:
 def _failed_everywhere(measurements: Sequence[Measurement]) -> set[tuple[str, Labels]]:
     failed_on = defaultdict(set)
     for measurement in measurements:
-        if measurement.status not in ("ok", "missing"):
+        if measurement.has_failed:
             failed_on[_point(measurement)].add(measurement.node)
     widely = {point for point, nodes in failed_on.items() if len(nodes) > 1}
     return widely and widely - {_point(each) for each in measurements if each.status == "ok"}

@@ -1,22 +1,12 @@
 """What a run's numbers depend on besides the benchmark, and how that differs between two runs."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from clusterbench.analysis.wording import hostlist, some
 from clusterbench.workloads.collected import Collected
-
-NODE_FACTS = {
-    "cpu": "CPU",
-    "cpu_count": "CPU count",
-    "gpu": "GPU",
-    "gpu_driver": "GPU driver",
-    "kernel": "kernel",
-    "runtime": "runtime",
-}
-SECRET = re.compile(r"(?i)secret|passw|credential|(token|key)$")
+from clusterbench.workloads.hardware import NODE_FACTS
 
 
 class Difference(NamedTuple):
@@ -33,7 +23,7 @@ def differences(base: Collected, new: Collected) -> Iterator[Difference]:
 
 
 def _facts(run: Collected) -> dict[str, str]:
-    used = {each.node for each in run.measurements if each.values}
+    used = {node for each in run.measurements if each.values for node in each.nodes}
     facts = {"benchmarks": some([each.name for each in run.benchmarks], 20), "nodes": hostlist(used)}
     for field, what in NODE_FACTS.items():
         values = {getattr(node, field) for name, node in run.nodes.items() if name in used}
@@ -44,12 +34,10 @@ def _facts(run: Collected) -> dict[str, str]:
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Dotted names and their values. A report gets passed on, so variables named like secrets are hidden."""
+    """Dotted names and their values."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
-        elif SECRET.search(key) and prefix.endswith(("env.", "args.")):
-            yield f"{prefix}{key}", "(hidden)"
         elif value not in (None, "", [], ()):
             yield f"{prefix}{key}", ", ".join(map(_spelling, value if isinstance(value, list | tuple) else [value]))
 

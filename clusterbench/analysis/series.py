@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from statistics import median
 
 from clusterbench.analysis.wording import labelled
 from clusterbench.workloads.collected import SECONDS, Labels, Measurement, Metric
@@ -29,6 +30,12 @@ class Series:
 
     def samples(self) -> Iterator[tuple[Measurement, float]]:
         return zip(self.sources, self.values, strict=True)
+
+    def node_medians(self) -> list[float]:
+        by_node = defaultdict(list)
+        for measurement, value in self.samples():
+            by_node[measurement.node].append(value)
+        return [median(values) for values in by_node.values()]
 
 
 def decides(metric: Metric) -> bool:

@@ -1,7 +1,6 @@
 """The median of each series with its exact rank interval, and the limits that it misses."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import median
@@ -54,7 +53,7 @@ def summarise(series: Series, each_node: bool = False) -> Summary:
         only = values[0] if values else None
         return Summary(series, only, only, only, RANGE if values else "", None)
     # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
-    by_node = _node_medians(series) if each_node else []
+    by_node = series.node_medians() if each_node else []
     ordered, interval, too_few = (
         (sorted(by_node), NODE_INTERVAL, NODE_RANGE) if len(by_node) > 1 else (sorted(values), INTERVAL, RANGE)
     )
@@ -108,13 +107,6 @@ def summary_verdict(summaries: Sequence[Summary]) -> str:
         return f"One sample of {name}: {quantity(first.median, metric.unit)}."
     ends = f"{'range' if first.is_range else INTERVAL} {number(first.low)} to {number(first.high)}"
     return f"Median {name}: {quantity(first.median, metric.unit)} ({ends})."
-
-
-def _node_medians(series: Series) -> list[float]:
-    by_node = defaultdict(list)
-    for measurement, value in series.samples():
-        by_node[measurement.node].append(value)
-    return [median(values) for values in by_node.values()]
 
 
 def _spread(values: list[float]) -> float | None:

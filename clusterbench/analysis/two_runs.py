@@ -50,14 +50,24 @@ class Contrast:
 
 
 def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_effect: float | None = None) -> Contrast:
-    """`min_effect` defaults to the one in NEW's config."""
-    if min_effect is None:
-        min_effect = _configured_effect(new)
+    """`min_effect` defaults to each benchmark's own in NEW's config."""
+    effects = {
+        each.name: _configured_effect(new, each.name) if min_effect is None else min_effect for each in new.benchmarks
+    }
+    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
+    is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
+
+    def samples(series: Series, run: Collected) -> list[float]:
+        return series.node_medians() if is_fleet and run.each_node else series.values
+
     # A lone benchmark is named after its config, which may have been copied or renamed.
     named = len(base.benchmarks) > 1 or len(new.benchmarks) > 1
     before, after = _index(base, named), _index(new, named)
     shared = [(before[key], series) for key, series in after.items() if key in before]
-    changes = judge([Match(now, "BASE", then.values, now.values, min_effect) for then, now in shared], paired=False)
+    matches = [
+        Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
+    ]
+    changes = judge(matches, paired=False)
     confounding = list(_confounding(shared))
     return Contrast(
         base=base,
@@ -68,7 +78,7 @@ def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_eff
         only_new=[series for key, series in after.items() if key not in before],
         differences=list(differences(base, new)),
         confounded=bool(confounding),
-        warnings=[*confounding, *_reused(shared), *comparison_warnings(changes, paired=False)],
+        warnings=[*confounding, *_reused(shared), *comparison_warnings(changes, paired=False, over_nodes=is_fleet)],
     )
 
 
@@ -77,9 +87,11 @@ def parse_effect(text: str) -> float:
     return TypeAdapter[float](Fraction).validate_python(text)
 
 
-def _configured_effect(run: Collected) -> float:
+def _configured_effect(run: Collected, benchmark: str) -> float:
+    config = run.provenance.get("config", {})
+    own = config.get("benchmarks", {}).get(benchmark, {})
     try:
-        return parse_effect(run.provenance["config"]["min_effect"])
+        return parse_effect((config | own)["min_effect"])
     except (LookupError, TypeError, ValueError):
         return DEFAULT_MIN_EFFECT
 
@@ -104,7 +116,7 @@ def _gaps(run: Collected) -> str:
 
 def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
     nodes = [
-        ({each.node for each in then.sources}, {each.node for each in now.sources})
+        tuple({node for each in side.sources for node in each.nodes} for side in (then, now))
         for then, now in shared
         if then.values and now.values
     ]

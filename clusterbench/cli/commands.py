@@ -116,7 +116,7 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
 
     with open_run(*recall(address, ssh), Aside()) as location:
         last_heading = None
-        for heading, output in logs.follow(location) if follow else ():
+        for heading, output in logs.follow(location, filters) if follow else ():
             click.echo(b"" if heading == last_heading else f"\n==> {printable(heading)}\n".encode(), nl=False)
             click.echo(output, nl=False)
             last_heading = heading

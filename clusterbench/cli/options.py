@@ -28,7 +28,13 @@ def ssh_options(command: Command) -> Command:
 def config_options(command: Command) -> Command:
     for option in (
         click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a config key."),
-        click.option("--site", type=click.Path(), help="[default: ~/.config/clusterbench/site.yaml]"),
+        click.option(
+            "--site",
+            "sites",
+            multiple=True,
+            type=click.Path(),
+            help="A later one wins. [default: ~/.config/clusterbench/site.yaml]",
+        ),
         click.option(
             "--cluster-backend",
             "backend",

@@ -25,7 +25,7 @@ class Pipeline:
     config: str | None = None
     address: str | None = None
     ssh: Ssh | None = None
-    site: str | None = None
+    sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
     parameters: Sequence[str] = ()
     backend: Literal["slurm", "local"] | None = None
@@ -43,7 +43,7 @@ class Pipeline:
         self.config, self.address, self.steps = translation.config, translation.run, translation.steps
         overrides: list[str | Keys] = [*self.assignments, *translation.overrides]
         self._check_usage()
-        config = load_config(self.config, self.site, overrides) if self.config and "deploy" in self.steps else None
+        config = load_config(self.config, self.sites, overrides) if self.config and "deploy" in self.steps else None
         address, ssh = recall(self.address, self.ssh)
         with display() as progress, open_run(address, ssh, progress) as location:
             if config:
@@ -84,20 +84,21 @@ class Pipeline:
         if plan and self.config and plan.workload == "sweep":
             from clusterbench.steps.reread import reread
 
-            reread(load_config(self.config, self.site, overrides), location, progress)
+            reread(Path(self.config), self.sites, overrides, location, progress)
         elif unused := [text for text in self.assignments if not text.startswith(("tensile.", "layout."))]:
             progress.warn(f"--set {unused[0]} has no effect without the deploy step")
+        elif self.sites:
+            progress.warn("--site has no effect without the deploy step")
 
     def _run(self, location: Location, progress: Progress) -> None:
-        from clusterbench.steps.run import run
+        from clusterbench.steps.run import measure
 
         def load_reporting() -> None:
             """It takes most of a second. On this machine, that would disturb the first measurements."""
             if "results" in self.steps and location.plan().backend != "local":
                 import_module("clusterbench.steps.results")
 
-        options = {name: getattr(self, name) for name in ("detach", "retry_failed", "cancel_on_interrupt")}
-        run(location, **options, progress=progress, meanwhile=load_reporting)
+        measure(location, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)
 
     def _results(self, location: Location, overrides: list[str | Keys], progress: Progress) -> int:
         from clusterbench.report.terminal import show

@@ -43,7 +43,7 @@ def init(example: str | None, folder: Path) -> None:
 @click.option("--wait", type=click.IntRange(1), default=300, show_default=True, help="Seconds that the job may queue.")
 @options.ssh_options
 def doctor(
-    paths: tuple[str, ...], site: str | None, assignments: tuple[str, ...], backend: Any, wait: int, ssh: Any
+    paths: tuple[str, ...], sites: tuple[str, ...], assignments: tuple[str, ...], backend: Any, wait: int, ssh: Any
 ) -> None:
     """Check Slurm, the run directory, Python, runtimes and GPUs with one short job."""
     import os
@@ -56,9 +56,9 @@ def doctor(
         raise UsageError("doctor needs RUN, with a CONFIG before it if you like, as in: clusterbench doctor /nfs/run1")
     *config_path, address = paths
     config = (
-        load_config(paths[0], site, assignments)
+        load_config(paths[0], sites, assignments)
         if config_path
-        else load_config(os.devnull, site, ["command=true", *assignments])
+        else load_config(os.devnull, sites, ["command=true", *assignments])
     )
     has_problems = False
     with display() as progress, open_run(address, ssh, progress) as location:

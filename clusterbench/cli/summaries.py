@@ -20,10 +20,12 @@ def describe_plan(deployment: "Deployment") -> Iterator[str]:
     plan, points = deployment.plan, deployment.index.points
     what = f"{len(points):,} {'shard' if plan.workload == 'tensile' else 'point'}(s) in {len(plan.tasks):,} task(s)"
     yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}, seed {plan.seed}"
-    pinned = Counter(pool.slots for pool in plan.pools.values() if pool.node)
+    shapes = (
+        "for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)" for pool in plan.pools.values() if pool.node
+    )
     limit = f", time limit {time_limit(plan.time_limit)} ({duration(plan.time_limit)})" if plan.time_limit else ""
-    for slots, nodes in pinned.items():
-        yield f"  a job on each of {nodes} node(s), with {slots} slot(s){limit}"
+    for shape, nodes in Counter(shapes).items():
+        yield f"  a job on each of {nodes} node(s), {shape}{limit}"
     for pool in (pool for pool in plan.pools.values() if not pool.node):
         shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
         yield f"  {pool.workers} worker(s) with {shape}{limit}"

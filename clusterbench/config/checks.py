@@ -32,7 +32,7 @@ def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list
     for point, settings in benchmark.points(problems):
         measurements += settings.repeats
         if settings is not previous:
-            found = [*_running_faults(settings, site), *_metric_faults(settings, sweep.names)]
+            found = [*_running_faults(settings, site), *metric_faults(settings, sweep.names)]
             if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
                 found += _file_faults(settings)
                 templates.update(path for entry in settings.templates for _, path in entry)
@@ -80,7 +80,7 @@ def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
         yield ["mpi"], "MPI ranks cannot share a FIFO; use `mode: file` for the dataset"
 
 
-def _metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
+def metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
     for name, rule in settings.metrics.items():
         path, is_read = ["metrics", name], bool(rule.regex or rule.json_)
         if name == "seconds" and not is_read and not rule.file:

@@ -57,9 +57,7 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str], label: str) -> str:
     mark = error.problem_mark or error.context_mark
     number = min(mark.line if mark else 0, len(lines) - 1)
     line, problem = lines[number], " ".join(filter(None, [error.problem, error.context]))
-    if spaced := [index for index, text in enumerate(lines[: number + 1]) if re.match(r"[\w -]+:\u00a0", text)]:
-        remedy = f"replace the no-break space after the key on line {spaced[0] + 1} with a plain one"
-    elif re.match(r" *\t", line):
+    if re.match(r" *\t", line):
         remedy = "indent with spaces, not tabs"
     elif "{{" in line and not re.search(r"""['"].*\{\{""", line):
         remedy = "put a value that starts with {{, or has one inside [ ] or { }, in quotes"

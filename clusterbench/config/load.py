@@ -12,6 +12,7 @@ from clusterbench.config.benchmark import Benchmark, placeholder_problems, place
 from clusterbench.config.checks import MAX_MEASUREMENTS, check_benchmark, too_large
 from clusterbench.config.document import compose_text
 from clusterbench.config.encoding import read_text
+from clusterbench.config.layers import is_none, merge, without_unset
 from clusterbench.config.settings import Settings
 from clusterbench.config.site import Site
 from clusterbench.config.sweep import SweepKeys, read_sweep
@@ -19,7 +20,6 @@ from clusterbench.config.tree import (
     Keys,
     Origin,
     Scalar,
-    Tree,
     from_assignment,
     from_yaml,
     locate,
@@ -30,14 +30,13 @@ from clusterbench.config.tree import (
     without,
 )
 from clusterbench.config.validation import unknown_key, validate
-from clusterbench.errors import UsageError
+from clusterbench.errors import UsageError, suggestion
 from clusterbench.shipped import shipped
 
 BENCHMARK_KEYS = [*Settings.model_fields, *SweepKeys.model_fields]
 TOP_KEYS = [*BENCHMARK_KEYS, *Site.model_fields, "benchmarks"]
 TENSILE_KEYS = {"BenchmarkProblems", "GlobalParameters", "ProblemType"}
 NOT_FOR_TENSILE = [*SweepKeys.model_fields, "benchmarks", "repeats", "each_node", "mpi", "dataset"]
-UNSET = ("none", "null", "~", "")
 
 
 @dataclass(frozen=True)
@@ -51,53 +50,77 @@ class Config:
     warnings: tuple[str, ...]
 
 
-def load_config(
-    path: str | os.PathLike[str], site: str | os.PathLike[str] | None = None, overrides: Sequence[str | Keys] = ()
-) -> Config:
-    """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site file."""
-    return _Reader().config(Path(path), Path(site) if site else _default_site(), overrides)
+File = str | os.PathLike[str]
+
+
+def load_config(path: File, site: File | Sequence[File] | None = None, overrides: Sequence[str | Keys] = ()) -> Config:
+    """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site files."""
+    return Loader().config(Path(path), site, overrides)
 
 
 def site_overrides(overrides: Sequence[str | Keys]) -> Site:
     """The overrides that still matter once a run is deployed: how to merge, and where its folders are."""
-    reader = _Reader()
+    reader = Loader()
     site = reader.site(only(reader.changes(overrides), ["tensile", "layout"]))
     if reader.problems:
         raise UsageError(*reader.problems)
     return site
 
 
-def _default_site() -> Path | None:
+def _site_files(site: File | Sequence[File] | None) -> list[Path]:
+    if site:
+        return [Path(site)] if isinstance(site, str | os.PathLike) else [Path(name) for name in site]
     path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "clusterbench", "site.yaml")
-    return path if os.path.isfile(path) else None
+    return [path] if os.path.isfile(path) else []
 
 
-class _Reader:
+class Loader:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self.warnings: list[str] = []
+        self.odd_spaces: list[str] = []
         self.measurements = 0
 
-    def config(self, path: Path, site_path: Path | None, overrides: Sequence[str | Keys]) -> Config:
-        own = self.file(path)
-        is_tensile = own is None
-        keys, changes = placed(Keys(), Origin(str(path), path.parent, 1)), self.changes(overrides)
-        site_keys = self.file(site_path) if site_path else keys
-        if site_keys is None:
-            raise UsageError(f"{site_path}:1: is not a site file; give a YAML file with keys such as slurm and image")
-        for layer in (_tensile_defaults() if is_tensile else keys, site_keys, own or keys, changes):
-            keys = overlay(keys, layer)
-        keys = self.known(keys, TOP_KEYS)
-        if is_tensile:
-            keys = self.for_tensile(keys)
+    def config(self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys]) -> Config:
+        keys, is_tensile = self.merged(path, sites, overrides)
         site = self.site(keys)
         name = site.name or path.resolve().stem
-        suite = self.suite(name, keys, only(changes, BENCHMARK_KEYS))
-        benchmarks = [self.benchmark(name, keys, site) for name, keys in suite.items()]
-        if self.problems:
-            raise UsageError(*sorted(dict.fromkeys(self.problems), key=_position))
-        warnings = tuple(dict.fromkeys(self.warnings))
+        benchmarks = [self.benchmark(name, keys, site) for name, keys in self.suite(name, keys).items()]
+        self.raise_problems()
+        warnings = tuple(dict.fromkeys([*self.warnings, *self.odd_spaces]))
         return Config(name, path, site, tuple(filter(None, benchmarks)), is_tensile, keys, warnings)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise UsageError(*sorted(dict.fromkeys([*self.problems, *self.odd_spaces]), key=_position))
+
+    def merged(
+        self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys]
+    ) -> tuple[Keys, bool]:
+        """All the keys in force, and whether the config is Tensile's."""
+        own, changes = self.file(path), self.changes(overrides)
+        layers = [*([_tensile_defaults()] if own is None else []), *map(self.site_file, _site_files(sites))]
+        config = placed(own or Keys(), Origin(str(path), path.parent, 1))
+        self.check_removals(merge(layers, config, placed(Keys(), config.origin), []), changes)
+        keys = self.known(merge(layers, config, changes, self.warnings), TOP_KEYS)
+        if isinstance(suite := keys.get("benchmarks"), Keys):  # --set beats a benchmark's own keys too
+            for name, member in suite.items():
+                if isinstance(member, Keys):
+                    suite[name] = overlay(member, only(changes, member.keys() & BENCHMARK_KEYS))
+        return (self.for_tensile(keys), True) if own is None else (keys, False)
+
+    def site_file(self, path: Path) -> Keys:
+        if (keys := self.file(path)) is None:
+            raise UsageError(f"{path}:1: is not a site file; give a YAML file with keys such as slurm and image")
+        return keys
+
+    def check_removals(self, keys: Keys, changes: Keys) -> None:
+        """A misspelt name would otherwise leave in the very benchmark that was to be left out."""
+        suite, changed = keys.get("benchmarks"), changes.get("benchmarks")
+        names = list(suite) if isinstance(suite, Keys) else []
+        for name, value in changed.items() if isinstance(changed, Keys) else ():
+            if is_none(value) and name not in names:
+                self.problems.append(f"{value.origin}: there is no benchmark '{name}'; {suggestion(name, names)}")
 
     def changes(self, overrides: Sequence[str | Keys]) -> Keys:
         keys = placed(Keys(), Origin("--set", Path()))
@@ -110,15 +133,26 @@ class _Reader:
         if path.is_dir():
             return None
         text, origin = read_text(path, self.warnings), Origin(str(path), path.parent, 1)
-        node = compose_text(text, str(path))
+        # Text copied from a web page often has these, and YAML takes them for part of a word.
+        for space in re.finditer(
+            r"^[ -]*(?:[\w.-]+ *:? *)?([\u00a0\u202f])|^[^#\n]*[,{\[]([\u00a0\u202f])", text, re.MULTILINE
+        ):
+            line = text.count("\n", 0, space.start()) + 1
+            self.odd_spaces.append(f"{path}:{line}: holds a no-break space; unless it is meant, type a plain one")
+        try:
+            node = compose_text(text, str(path))
+        except UsageError as error:
+            raise UsageError(*error.problems, *self.odd_spaces) from None
         if node is None:
             return placed(Keys(), origin)
         if isinstance(node, yaml.MappingNode) and any(str(key.value) in TENSILE_KEYS for key, _ in node.value):
             return None
-        if not isinstance(keys := from_yaml(node, text, origin, self.problems), Keys):
+        keys = from_yaml(node, text, origin, self.problems)
+        if not isinstance(keys, Keys):
             raise UsageError(
                 f"{keys.origin}: is not a mapping of keys; a config needs `command: ...` or, for Tensile, "
-                "`BenchmarkProblems`"
+                "`BenchmarkProblems`",
+                *self.odd_spaces,
             )
         return keys
 
@@ -127,9 +161,7 @@ class _Reader:
         for key in keys.keys() - set(allowed):
             fault = f"'{key}' holds for the whole run; move it to the top" if key in TOP_KEYS else None
             self.problems.append(f"{keys[key].origin}: {fault or unknown_key(key, allowed)}")
-        if keys.get("slurm") == "":  # a bare `slurm:` still asks for Slurm
-            keys["slurm"] = placed(Keys(), keys["slurm"].origin)
-        return only(keys, [key for key in allowed if key in keys and not _is_unset(keys[key])])
+        return without_unset(only(keys, allowed))
 
     def for_tensile(self, keys: Keys) -> Keys:
         for key, value in only(keys, NOT_FOR_TENSILE).items():
@@ -149,7 +181,7 @@ class _Reader:
             self.problems.append(f"{keys[key].origin}: {key} is the same for every point; remove its placeholder")
         return without(keys, refused)
 
-    def suite(self, name: str, keys: Keys, changes: Keys) -> dict[str, Keys]:
+    def suite(self, name: str, keys: Keys) -> dict[str, Keys]:
         defaults, suite = only(keys, BENCHMARK_KEYS), keys.get("benchmarks")
         if suite is None:
             return {name: defaults}
@@ -159,7 +191,7 @@ class _Reader:
         members = {}
         for name, own in suite.items():
             if isinstance(own, Keys):
-                members[name] = self.known(overlay(_inherit(defaults, own), changes), BENCHMARK_KEYS)
+                members[name] = self.known(inherit(defaults, own), BENCHMARK_KEYS)
             else:
                 self.problems.append(f"{own.origin}: the benchmark '{name}' needs a mapping, as in {{command: ...}}")
         return members
@@ -196,11 +228,7 @@ class _Reader:
         return without(keys, unfillable)
 
 
-def _is_unset(value: Tree) -> bool:
-    return isinstance(value, Scalar) and value in UNSET and not value.is_quoted
-
-
-def _inherit(defaults: Keys, own: Keys) -> Keys:
+def inherit(defaults: Keys, own: Keys) -> Keys:
     """A benchmark's key replaces the default. `env` is merged, and default parameters stay if they are still used."""
     keys = placed(Keys(defaults | own), own.origin)
     inherited = only(defaults, ["env"])

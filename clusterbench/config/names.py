@@ -1,4 +1,4 @@
-"""What a parameter or metric may be called."""
+"""What a parameter or metric may be called, and which names suggest a secret."""
 
 import re
 
@@ -7,6 +7,7 @@ RESERVED = frozenset({
     "benchmark", "repeat", "node", "slot", "status", "seconds", "reason", "metric", "value", "unit",
     "samples", "median", "low", "high", "spread", "change", "verdict", "pairs",
 })  # fmt: skip
+HIDDEN = "(hidden)"
 
 
 def name_problem(name: str, kind: str) -> str | None:
@@ -15,3 +16,8 @@ def name_problem(name: str, kind: str) -> str | None:
     if not re.fullmatch(r"[^\W\d][\w-]*", name):
         return f"'{name}' cannot name a {kind}; start with a letter, and use only letters, digits, _ and -"
     return None
+
+
+def is_secret(variable: str) -> bool:
+    """Whether the name of an `env` variable or a build argument suggests that its value is one."""
+    return bool(re.search(r"(?i)secret|passw|credential|(token|key)$", variable))

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
+from clusterbench.config.own_output import is_own_output, is_run_directory
 from clusterbench.config.sources import DatasetSource, ImageSource
 from clusterbench.config.values import (
     Count,
@@ -25,7 +26,6 @@ from clusterbench.config.values import (
     one_or_more,
     path_of,
 )
-from clusterbench.node.plan import is_our_folder
 
 SHELL_KEYS = ("command", "prepare", "before")
 
@@ -39,6 +39,8 @@ def _short_for(key: str, section: Any) -> BeforeValidator:
 def _input_files(value: Any) -> tuple[tuple[str, Path], ...]:
     """Pairs of name in the working folder and source. What lies under the config's folder keeps its relative path."""
     path, folder = path_of(value), folder_of(value)
+    if is_run_directory(path):
+        raise ValueError(f"'{value}' is a run directory, which is never shipped; name the files in it that you need")
     found = [] if path.exists() else glob.glob(os.path.expanduser(value), root_dir=folder, recursive=True)
     found = [name for name in found if not _is_our_output(Path(name), folder)]
     if not found:
@@ -52,7 +54,7 @@ def _input_files(value: Any) -> tuple[tuple[str, Path], ...]:
 
 def _is_our_output(name: Path, folder: Path) -> bool:
     """`**` would otherwise match more at each deploy, and make every measurement look new."""
-    return "__pycache__" in name.parts or any(is_our_folder(folder / parent) for parent in name.parents[:-1])
+    return "__pycache__" in name.parts or any(is_own_output(folder / part) for part in (name, *name.parents[:-1]))
 
 
 def _is_inside(name: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -17,6 +18,11 @@ OWN_OPTIONS = {
     "--output": "-o", "--error": "-e", "--wrap": "", "--quiet": "-Q", "--ntasks-per-node": "",
 }  # fmt: skip
 KEYED_OPTIONS = {"--time": "-t", "--partition": "-p", "--nodelist": "-w", "--exclude": "-x", "--clusters": "-M"}
+SAME_SETTING = {
+    "-A": "--account", "-C": "--constraint", "-G": "--gpus", "-L": "--licenses", "-b": "--begin",
+    "-c": "--cpus-per-task", "-d": "--dependency", "-m": "--distribution", "-q": "--qos",
+    "--mem-per-cpu": "--mem", "--mem-per-gpu": "--mem",
+}  # fmt: skip
 
 
 def _word(text: str) -> str:
@@ -25,7 +31,7 @@ def _word(text: str) -> str:
     return text
 
 
-def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
+def one_to_an_item(options: Iterable[str]) -> list[str]:
     """One argument to an item: `--mem 4G` becomes `--mem=4G`, and `-C a100` becomes `-Ca100`."""
     arguments: list[str] = []
     for option in options:
@@ -37,6 +43,17 @@ def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
                 arguments[-1] += ("=" if arguments[-1].startswith("--") else "") + word
             else:
                 raise ValueError(f"'{word}' is not an sbatch option; write it as in --qos=high")
+    return arguments
+
+
+def setting_of(option: str) -> str:
+    """What an sbatch option sets, however it is spelled. Of two options for one setting, a job can have only one."""
+    name = option.partition("=")[0] if option.startswith("--") else option[:2]
+    return SAME_SETTING.get(name, name)
+
+
+def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
+    arguments = one_to_an_item(options)
     for argument in arguments:
         for long, short in (OWN_OPTIONS | KEYED_OPTIONS).items():
             if argument.partition("=")[0] == long or argument[:2] == short:

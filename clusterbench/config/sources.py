@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from clusterbench.config.names import HIDDEN, is_secret
 from clusterbench.config.values import Count, ExistingPath, ExistingPaths, Line, Lines, Section, Text, Whole
 
 
@@ -48,7 +49,7 @@ class ImageSource(Section):
 
     @property
     def label(self) -> str:
-        arguments = ", ".join(f"{name}={value}" for name, value in self.args.items())
+        arguments = ", ".join(f"{name}={HIDDEN if is_secret(name) else value}" for name, value in self.args.items())
         return f"{self.short_name} ({arguments})" if arguments else self.short_name
 
 

@@ -72,7 +72,10 @@ class Sweep:
 def read_sweep(keys: Keys, used: Collection[str], problems: list[str], warnings: list[str]) -> Sweep | None:
     """None if its parameters' names are unknown, so that nothing else can be checked against them."""
     keys = only(keys, SweepKeys.model_fields)
-    table = keys.get("cases")
+    table, params = keys.get("cases"), keys.get("params")
+    for name, typed in params.items() if isinstance(params, Keys) else ():
+        if isinstance(typed, Scalar) and not typed and not typed.is_quoted:
+            problems.append(f"{typed.origin}: '{name}' has no values; give some, or write '' for one that is empty")
     sweep = validate(SweepKeys, without(keys, ["cases"]) if isinstance(table, Scalar) else keys, problems)
     if sweep and isinstance(table, Scalar):
         try:

@@ -1,7 +1,8 @@
 """A config as text, lists and mappings that remember where they were written."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -96,6 +97,15 @@ def from_yaml(node: yaml.Node, text: str, origin: Origin, problems: list[str]) -
 
 def _has_open_quote(text: str) -> bool:
     return bool(re.search("""['"]""", re.sub(r"""\\.|'[^']*'|"(\\.|[^"\\])*\"""", "", text)))
+
+
+def from_plain(value: Any, origin: Origin) -> Tree:
+    """From Python's or JSON's mappings, lists and scalars."""
+    if isinstance(value, Mapping):
+        return placed(Keys({str(key): from_plain(item, origin) for key, item in value.items()}), origin)
+    if isinstance(value, list | tuple | range):
+        return placed(Items(from_plain(item, origin) for item in value), origin)
+    return placed(Scalar(json.dumps(value) if value is None or isinstance(value, bool) else value), origin)
 
 
 def from_assignment(assignment: str, problems: list[str]) -> Keys:

@@ -20,7 +20,7 @@ def validate(model: type[Model], keys: Keys, problems: list[str]) -> Model | Non
 
 
 def unknown_key(key: str, known: list[str]) -> str:
-    return f"unknown key '{key}'; {suggestion(key, known)}"
+    return f"unknown key {key!r}; {suggestion(key, known)}"
 
 
 def _describe(model: type[BaseModel], fault: ErrorDetails) -> str:

@@ -7,6 +7,7 @@ standard library, and takes and returns only built-in types.
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import os
 import shutil
@@ -23,13 +24,30 @@ def run(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
     try:
         # In a session of its own, so that Ctrl-C cannot cut a submission in half.
         done = subprocess.run(
-            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, start_new_session=True
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=timeout,
+            start_new_session=True,
+            env=_users_environment(),
         )
     except FileNotFoundError:
         return NOT_FOUND, "", f"{argv[0]}: command not found"
     except subprocess.TimeoutExpired:
         return TIMED_OUT, "", f"timed out after {timeout:g} s"
     return done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+
+
+def _users_environment() -> dict[str, str]:
+    """Where no locale is set, Python sets LC_CTYPE as it starts, and every job would inherit that."""
+    variables = dict(os.environ)
+    if variables.get("LC_CTYPE") == "C.UTF-8":
+        for at_start in read(["/proc/self/environ"]).values():
+            del variables["LC_CTYPE"]
+            for entry in os.fsdecode(at_start).split("\0"):
+                if entry.startswith("LC_CTYPE="):
+                    variables["LC_CTYPE"] = entry.partition("=")[2]
+    return variables
 
 
 def run_once(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
@@ -66,7 +84,8 @@ def read_new(folder: str, subfolders: Sequence[str], suffix: str, offsets: Mappi
     """What each `folder/<subfolder>/*<suffix>` holds past its offset, by its name relative to `folder`."""
     found = {}
     for subfolder in set(names(folder)).intersection(subfolders):
-        for name in (f"{subfolder}/{file}" for file in names(f"{folder}/{subfolder}") if file.endswith(suffix)):
+        files = [file for file in names(f"{folder}/{subfolder}") if file.endswith(suffix) and not file.startswith(".")]
+        for name in (f"{subfolder}/{file}" for file in files):
             for data in read([f"{folder}/{name}"], offsets.get(name, 0)).values():
                 found[name] = data
     return found
@@ -128,8 +147,13 @@ def create(path: str, data: bytes) -> bool:
     with _draft(path, data) as draft:
         try:
             os.link(draft, path)
-        except (FileExistsError, PermissionError):
-            return read([path]).get(path) == data
+        except OSError as error:
+            existing = read([path]).get(path)  # some file systems tell the loser of a race EPERM, not EEXIST
+            if existing is not None or error.errno == errno.EEXIST:
+                return existing == data
+            if error.errno in (errno.EPERM, errno.ENOSYS, errno.ENOTSUP):
+                raise OSError(errno.ENOTSUP, "the file system has no hard links") from None
+            raise
     return True
 
 

@@ -61,6 +61,8 @@ class Attempt:
 
     def _record(self, group: Group, key: str, fields: Record, durable: bool = True) -> Record:
         record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._bench.provenance}
+        if self._points[key].mpi:
+            record["node_list"] = ",".join(self._slot.nodes_of(self._points[key]))
         self._journal.record(record, durable)
         return record
 

@@ -82,21 +82,23 @@ class Bench:
     ) -> Record:
         """`name` is that of the folder for its artifacts; a warm-up keeps none."""
         record: Record = {}
+        before: Record = {}
         with self._workspace.working_folder(point, contents) as folder:
             try:
                 with self._contracts.honoured(point, folder) as variables:
                     variables = {**variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
                     env = {**self._environment(point), **variables}
                     if point.before:
-                        self._step(
-                            "before", shell, Command(shell.script(point.before), folder, env, point.timeout), journal
-                        )
+                        command = Command(shell.script(point.before), folder, env, point.timeout)
+                        before = self._step("before", shell, command, journal)
                     command = self._command(point, shell, Command([], folder, env, point.timeout), variables)
                     record = self._step(step, self._host if point.mpi else shell, command, journal)
             except Failure as failure:
                 record = failure.record
                 raise
             finally:
+                if before.get("left_running"):
+                    record["left_running"] = "before"
                 if record and name:
                     if keep(point.artifacts, folder, journal.artifacts / name):
                         record["artifacts"] = name
@@ -119,7 +121,8 @@ class Bench:
             argv = self._containers.rank_command(image, self._mounts(point), command._replace(env=env))
         launcher = mpi.launcher(point.mpi, self._slot.on_slurm, self._run.plan.gpus, env)
         folder = command.folder if point.command else self._workspace.base(point)
-        return Command([*launcher, *argv], folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
+        argv = [*launcher, *mpi.rank_wrapper(self._slot.nodes), *argv]
+        return Command(argv, folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
 
     def _step(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
         if step != "command":
@@ -127,7 +130,7 @@ class Bench:
         output, started = Output(journal), time.time()
         signals.received.discard(signal.SIGCONT)
         try:
-            status, seconds = shell.run(command, output)
+            status, seconds, left_running = shell.run(command, output)
         finally:
             output.close()
         # Slurm ends a job with CONT, then TERM, to every process. The command may get them before we do.
@@ -139,10 +142,16 @@ class Bench:
             record["seconds"] = seconds
         if output.dropped:
             record["dropped"] = output.dropped
+        if left_running and step in ("prepare", "before"):
+            journal.heading(f"{step} left processes running, which were killed")
+            record["left_running"] = step
         if signal.SIGCONT in signals.received:
             record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
         elif status is None:
             record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
+        elif status and self._pool.mpi_nodes and (first := mpi.first_failure(journal.read(output.span))):
+            reason = f"{step}: rank {first.rank} on {first.node} {_describe(first.status)}"
+            record.update(status="failed", reason=reason, step=step, exit_status=first.status, failed_node=first.node)
         elif status:
             record.update(status="failed", reason=f"{step} {_describe(status)}", step=step)
         if record["status"] != "ok":
@@ -208,7 +217,8 @@ class Bench:
     def _identity(self, point: Point) -> dict[str, str]:
         interpreter = self._run.plan.interpreter
         python = interpreter if not point.image and os.access(interpreter, os.X_OK) else "python3"
-        return {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number)}
+        nodes = ",".join(self._slot.nodes_of(point))
+        return {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
 
     def close(self) -> None:
         if self._containers:

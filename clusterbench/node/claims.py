@@ -22,6 +22,7 @@ class Offer(NamedTuple):
     turn: int = 1
     avoid: Collection[str] = ()  # nodes on which it has failed
     firmly: bool = False  # in this very round; otherwise those nodes may have it as a last resort
+    slot: str = ""  # the slot in which it failed last, which may have it only as a last resort, on any node
 
 
 class Claims:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .dataset import Dataset
-from .plan import PARTIALS, Point
+from .plan import PARTIALS, REPLACED_PARTIALS, Point
 from .runtimes.runtime import Mount
 from .storage import RunDirectory
 from .workspace import empty, keep
@@ -58,9 +58,8 @@ class Contracts:
         task = attempt.parent
         keep(["*"], self._folder / "LogDir", self._run.root / self._run.plan.layout.logs / task.name)
         keep([PARTIALS, "2_BenchmarkData"], self._folder / "ResultDir", attempt)
-        if not (attempt / PARTIALS).exists():
-            return
-        if succeeded:
-            with contextlib.suppress(FileNotFoundError):
-                (task / PARTIALS).rename(attempt / "replaced")
-        (attempt / PARTIALS).rename(task / PARTIALS if succeeded else attempt / "unpublished")
+        if succeeded and (task / PARTIALS).exists():
+            attempt.mkdir(exist_ok=True)
+            (task / PARTIALS).rename(attempt / REPLACED_PARTIALS)
+        with contextlib.suppress(FileNotFoundError):
+            (attempt / PARTIALS).rename(task / PARTIALS if succeeded else attempt / "unpublished")

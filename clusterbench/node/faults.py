@@ -1,8 +1,18 @@
 """What keeps a worker from measuring."""
 
+from collections.abc import Collection
+
 
 class NodeFault(Exception):
     """This node cannot measure. The worker ends, and no measurement's retries are spent."""
+
+    def __init__(self, reason: str, nodes: Collection[str] = ()) -> None:
+        super().__init__(reason)
+        self.nodes = nodes  # where the job has several, those at fault; empty if that is unknown
+
+
+class SlotFault(Exception):
+    """This slot cannot measure, though others on its node can. Only the slot ends."""
 
 
 class Unfit(Exception):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from .plan import Group
@@ -11,10 +12,37 @@ from .plan import Group
 RECORDS = ".jsonl"
 Record = dict[str, Any]
 
+NUMBER = (int, float)
+FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(["group", "point", "status", "reason", "artifacts", "job", "cpus", "gpus"], str),
+    **dict.fromkeys(["node", "node_list", "failed_node", "cpu", "kernel", "gpu", "gpu_driver", "runtime"], str),
+    "started": NUMBER,
+    "seconds": NUMBER,
+    "slot": int,
+    "log": list,
+}
+_BEGUN = {"group", "point", "node", "started"}
+REQUIRED_FIELDS: dict[str, Set[str]] = {  # by status
+    "retry": {"group"},
+    "started": _BEGUN,
+    "ok": {*_BEGUN, "seconds", "log"},
+    **dict.fromkeys(["failed", "timeout", "interrupted"], frozenset({*_BEGUN, "reason"})),
+}
+
 
 def attempt_name(round_number: int, turn: int, owner: str) -> str:
     """Names sort in the order of the attempts. Turn 0 is for `--retry-failed`, which comes before a round."""
     return f"{round_number:04d}-{turn:03d}-{owner}"
+
+
+def suspects(record: Record) -> list[str]:
+    """The nodes that a failure points at: that of the rank that failed first, or else all on which it ran."""
+    return str(record.get("failed_node") or record.get("node_list") or record["node"]).split(",")
+
+
+def slot_name(number: int, gpus: str) -> str:
+    """What tells a slot from the others on its node. Local workers share slot numbers, but never GPUs."""
+    return f"slot {number} (GPU {gpus})" if gpus else f"slot {number}"
 
 
 class Trial:
@@ -36,6 +64,15 @@ class Trial:
     def node(self) -> str:
         return str(next(iter(self.records.values()))["node"])
 
+    @property
+    def slot(self) -> str:
+        record = next(iter(self.records.values()))
+        return slot_name(record.get("slot", 0), record.get("gpus", ""))
+
+    @property
+    def suspects(self) -> set[str]:
+        return {node for record in self.records.values() if record["status"] != "ok" for node in suspects(record)}
+
     def passed(self, group: Group) -> bool:
         return self.statuses.count("ok") == len(group.points)
 
@@ -49,7 +86,8 @@ class History:
         self.trials: dict[str, list[Trial]] = {}  # by group, since the last `--retry-failed`
         self.set_aside: dict[str, list[Trial]] = {}
         for name in sorted(files):
-            self.add(name[: -len(RECORDS)], _records(files[name]))
+            if re.match(r"\d+-", name):  # a copied run may hold other files, such as the `._*` that macOS leaves
+                self.add(name[: -len(RECORDS)], _records(files[name]))
 
     def add(self, attempt: str, records: Iterable[Record]) -> None:
         for record in records:
@@ -97,5 +135,22 @@ def _records(data: bytes) -> Iterator[Record]:
             record = json.loads(line)
         except ValueError:
             continue
-        if isinstance(record, dict) and record.keys() >= {"group", "point", "status", "node"}:
+        if isinstance(record, dict) and _is_sound(record):
             yield record
+
+
+def _is_sound(record: Record) -> bool:
+    if not all(isinstance(value, FIELD_TYPES.get(name, object)) for name, value in record.items()):
+        return False
+    required = REQUIRED_FIELDS.get(record.get("status", ""))
+    if required is None or not record.keys() >= required:
+        return False
+    if record["status"] == "retry":
+        return True
+    span = record.get("log", [0, 0])
+    return (
+        record["point"] in record["group"].rpartition(".")[0].split("+")
+        and [type(offset) for offset in span] == [int, int]
+        and 0 <= span[0] <= span[1]
+        and 0 <= record["started"] + record.get("seconds", 0) < 1e11  # false for NaN too
+    )

@@ -22,6 +22,7 @@ FIRST_SIGHT_WAIT = 120  # until the plan is read, and with it `fs_delay`
 
 
 def main(job_name: str) -> int:
+    _restore_locale()
     signals.install()
     processes.adopt_orphans()
     root, name = Path.cwd(), JobName.parse(job_name)
@@ -39,6 +40,13 @@ def main(job_name: str) -> int:
         print(f"clusterbench: {os.uname().nodename} cannot measure: {fault}", file=sys.stderr)
         return 1
     return 0
+
+
+def _restore_locale() -> None:
+    """Where no locale is set, Python sets LC_CTYPE as it starts, and every command would inherit that."""
+    os.environ.pop("LC_CTYPE", None)
+    if original := os.environ.pop("CLUSTERBENCH_LC_CTYPE", ""):
+        os.environ["LC_CTYPE"] = original
 
 
 def _read_order(root: Path, pool: str, number: int) -> Order:

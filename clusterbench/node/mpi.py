@@ -4,10 +4,40 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .processes import execute
+
+# Runs one rank's command. The launcher's own status is often that of the SIGTERM with which it ended the other ranks.
+RANK = """\
+export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-${SLURM_PROCID-0}}}}
+export CLUSTERBENCH_NODE=${0:-${SLURMD_NODENAME:-$(uname -n)}}
+"$@" && exit
+status=$?
+echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status" >&2
+exit $status
+"""
+KILLED = (137, 143)  # the statuses after SIGKILL and SIGTERM
+
+
+class FailedRank(NamedTuple):
+    rank: int
+    node: str
+    status: int
+
+
+def rank_wrapper(nodes: list[str]) -> list[str]:
+    """Goes between the launcher and a rank's command."""
+    return ["bash", "--norc", "-c", RANK, nodes[0] if len(nodes) == 1 else ""]
+
+
+def first_failure(output: str) -> FailedRank | None:
+    """The first rank that failed by itself; failing that, the first that was killed."""
+    reports = re.findall(r"clusterbench: rank (\d+) on (\S+) exited with status (\d+)$", output, re.MULTILINE)
+    ranks = [FailedRank(int(rank), node, int(status)) for rank, node, status in reports]
+    return min(ranks, key=lambda rank: rank.status in KILLED, default=None)
 
 
 def launcher(mpi: Mapping[str, Any], on_slurm: bool, gpus: int, variables: Collection[str]) -> list[str]:

@@ -15,6 +15,7 @@ MANIFEST = "manifest.json"
 MARKER = ".clusterbench"  # the first file of every run directory
 REPORT_MARKER = ".clusterbench-report"  # lists a report's files, so that those of an earlier merge do not linger
 PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
+REPLACED_PARTIALS = "replaced"  # in an attempt's folder: those that were there when it published its own
 
 
 def is_our_folder(folder: Path) -> bool:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from . import signals
 
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 # Waits for the end of its input, which comes however the worker dies. Each line is the process group in progress.
 WATCHDOG = """\
@@ -50,8 +50,17 @@ def find(program: str) -> str:
 
 def adopt_orphans() -> None:
     """A daemon or `setsid` child then stays our descendant, where `kill_children` finds it."""
+    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def resume_when_orphaned() -> None:
+    """For a child that must outlive the worker. If the worker dies in a suspended job, nobody else would resume it."""
+    _prctl(PR_SET_PDEATHSIG, signal.SIGCONT)
+
+
+def _prctl(option: int, value: int) -> None:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        ctypes.CDLL(None).prctl(option, int(value), 0, 0, 0)
 
 
 def children() -> set[int]:
@@ -71,16 +80,17 @@ def kill_group(process: subprocess.Popen[bytes], number: int = signal.SIGKILL) -
         os.killpg(process.pid, number)
 
 
-def kill_children(spared: Collection[int]) -> None:
-    """Each death hands us the next generation."""
-    spared = set(spared)
+def kill_children(spared: Collection[int]) -> bool:
+    """True if any had not ended by itself. A dead child's own children become ours, so this takes several passes."""
+    spared, any_killed = set(spared), False
     while doomed := children() - spared:
         for child in doomed:
             try:
                 os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+                any_killed |= os.WTERMSIG(os.waitpid(child, 0)[1]) == signal.SIGKILL
             except OSError:
                 spared.add(child)
+    return any_killed
 
 
 class Watchdog:
@@ -94,6 +104,7 @@ class Watchdog:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            preexec_fn=resume_when_orphaned,
         )
         os.set_blocking(self._lifeline, False)
 
@@ -104,6 +115,7 @@ class Watchdog:
     def close(self) -> None:
         os.close(self._lifeline)
         os.close(self._input)
+        self._process.send_signal(signal.SIGCONT)
         self._process.wait()
 
 

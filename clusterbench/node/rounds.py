@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
+
+from .hostlist import expand
 
 MAX_IDLE_ROUNDS = 3
 
@@ -47,10 +49,10 @@ class Notes:
         for name, data in files.items():
             number, _, note = name[: -len(".json")].partition(".")
             try:
-                content = json.loads(data)
-                self._notes.setdefault(int(number), {})[note] = content
-            except ValueError:
-                continue
+                round_number, content = int(number), dict(json.loads(data))
+            except (ValueError, TypeError):
+                continue  # a damaged note counts as never written
+            self._notes.setdefault(round_number, {})[note] = {"reason": "", "nodes": "", "jobs": [], **content}
 
     @property
     def latest(self) -> int:
@@ -64,19 +66,30 @@ class Notes:
         return self._notes.get(number, {}).get(note)
 
     def order(self, number: int) -> Order | None:
-        fields = self.get(number, "order")
-        return Order(**fields) if fields else None
+        note = self.get(number, "order") or {}
+        try:
+            return Order(**{field.name: note[field.name] for field in fields(Order)})
+        except KeyError:
+            return None
 
     def faults(self) -> dict[str, str]:
         """Node -> why it could not measure, since a person last started the run."""
         order = self.order(self.latest)
         return self.about_nodes("fault", order.first) if order else {}
 
+    def retired_slots(self) -> dict[str, str]:
+        """Node and slot -> why it could not measure, since a person last started the run."""
+        order = self.order(self.latest)
+        return {note["nodes"]: note["reason"] for note in self._of_kind("retired", order.first)} if order else {}
+
     def about_nodes(self, kind: str, since: int) -> dict[str, str]:
-        """Node, or an MPI job's list of nodes -> reason, for the notes named `<kind>.<node>`."""
-        return {
-            content["nodes"]: content.get("reason", "")
+        """Node -> reason, for the notes named `<kind>.<node>`."""
+        return {node: note["reason"] for note in self._of_kind(kind, since) for node in expand(note["nodes"])}
+
+    def _of_kind(self, kind: str, since: int) -> list[dict[str, Any]]:
+        return [
+            content
             for number in sorted(self._notes)
             for note, content in self._notes[number].items()
             if number >= since and note.startswith(f"{kind}.")
-        }
+        ]

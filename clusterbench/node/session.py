@@ -65,7 +65,7 @@ class Session:
         finally:
             if not is_clean:  # only the container's end is sure to reach every process
                 self.close()
-        return Outcome(status, seconds)
+        return Outcome(status, seconds, process_count > self._idle_processes)
 
     def start(self) -> None:
         if self._client and self._client.poll() is None:
@@ -80,6 +80,7 @@ class Session:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            preexec_fn=processes.resume_when_orphaned,
             bufsize=0,
         )
         transcript = Transcript()

@@ -28,6 +28,7 @@ class Command(NamedTuple):
 class Outcome(NamedTuple):
     exit_status: int | None  # None after a timeout; 128 + n for signal n
     seconds: float
+    left_running: bool = False  # it left processes behind, which were killed
 
 
 class Shell(Protocol):
@@ -75,22 +76,23 @@ class HostShell:
                 status = _follow(process, pipe.fileno(), output, started, command.timeout)
                 seconds = time.perf_counter() - started
             finally:
-                self._end(process, earlier)
+                left_running = self._end(process, earlier)
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(BlockingIOError):
                 while data := os.read(pipe.fileno(), CHUNK):
                     output.write(data)
-        return Outcome(128 - status if status and status < 0 else status, seconds)
+        return Outcome(128 - status if status and status < 0 else status, seconds, left_running)
 
-    def _end(self, process: subprocess.Popen[bytes], spared: set[int]) -> None:
+    def _end(self, process: subprocess.Popen[bytes], spared: set[int]) -> bool:
         if self._grace and process.poll() is None:
             processes.kill_group(process, signal.SIGTERM)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(self._grace)
         processes.kill_group(process)
         process.wait()
-        processes.kill_children(spared)
+        left_running = processes.kill_children(spared)
         self._watchdog.guard(None)
+        return left_running
 
 
 def _follow(

@@ -14,7 +14,9 @@ from itertools import groupby
 from pathlib import Path
 
 from .gpus import Gpu, detect
-from .plan import Plan, Pool
+from .history import slot_name
+from .hostlist import expand
+from .plan import Plan, Point, Pool
 
 GPU_MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
@@ -33,13 +35,17 @@ class Slot:
             self.node, self.job = socket.gethostname(), f"local{self.place // pool.slots}"
             _take_share(self.place, self.places, plan.gpus)
         self.number = self.place % pool.slots
-        # Which node of an MPI job is at fault cannot be told, so they are avoided together.
-        self.job_nodes = variables["SLURM_JOB_NODELIST"] if self.on_slurm and pool.mpi_nodes > 1 else self.node
+        self.nodes = expand(variables["SLURM_JOB_NODELIST"]) if self.on_slurm and pool.mpi_nodes > 1 else [self.node]
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus = ranges(_cpus())
         self.gpus = next((variables[mask] for mask in GPU_MASKS if variables.get(mask)), "").replace("NoDevFiles", "")
+        self.name = slot_name(self.number, self.gpus)
         self.scratch = Path(variables["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
         self._time_limit = plan.time_limit
+
+    def nodes_of(self, point: Point) -> list[str]:
+        """Those that it runs on. A variant of a comparison may need fewer than the job has."""
+        return self.nodes[: point.mpi.get("nodes", 1)]
 
     @cached_property
     def present_gpus(self) -> list[Gpu]:

@@ -75,8 +75,11 @@ class RunDirectory:
         return self.root / self.plan.layout.results / task.name
 
     def contents(self, task: Task) -> tuple[list[Group], dict[str, Point]]:
-        fields = json.loads(self.file(self.plan.task_file(task)).read_bytes())
-        return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
+        try:
+            fields = json.loads(self.file(self.plan.task_file(task)).read_bytes())
+            return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
+        except (ValueError, TypeError, KeyError):
+            raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
 
     def history(self, task: Task) -> History:
         return History(read_files(self.results(task), RECORDS))

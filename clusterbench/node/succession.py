@@ -6,6 +6,7 @@ import functools
 import os
 import shutil
 import sys
+import time
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +17,8 @@ from .processes import execute
 from .rounds import Notes, Order, note_path
 from .slot import Slot
 from .storage import RunDirectory, create, read_files
+
+QUEUING_TIME = 10  # seconds in which the first worker of a round should have queued the next
 
 
 def read_notes(root: Path, pool: str) -> Notes:
@@ -39,6 +42,7 @@ class Succession:
         self._pool = run.plan.pools[name.pool]
         self._on_slurm = run.plan.backend == "slurm"
         self._startable: dict[frozenset[str], bool] = {}
+        self._check_time = time.monotonic() + QUEUING_TIME
 
     def note(self, note: str, number: int | None = None, **content: object) -> bool:
         return create(self._run.root / note_path(self._name.pool, number or self._name.round, note), **content)
@@ -53,7 +57,7 @@ class Succession:
         """Whether a job could run on a node that is neither one of these nor faulty."""
         if not self._on_slurm or self._pool.node:
             return False
-        asked = frozenset(self._slot.job_nodes if node == self._slot.node else node for node in nodes)
+        asked = frozenset(nodes)
         if asked not in self._startable:
             self._startable[asked] = slurm.could_start(execute, self._request(asked | self.faulty_nodes()))
         return self._startable[asked]
@@ -75,18 +79,33 @@ class Succession:
             self._cancel_pending(self._name)  # they would only hold the next round up
         self.ensure_next()
 
+    def check_next(self) -> None:
+        """Once, between two tasks: the worker that was to queue the next round may have died before it did."""
+        if self._on_slurm and not self._pool.node and time.monotonic() > self._check_time:
+            self._check_time = float("inf")
+            if not self.notes().get(self._next.round, "refused"):
+                self.ensure_next()
+
     def ensure_next(self) -> None:
-        """Try again, once for each job, if the next round was refused or never asked for."""
+        """Queue the next round unless it is queued. Each job tries that once."""
         notes = self.notes()
-        is_due = self._pool.node or notes.get(self._next.round, "refused")
-        if is_due and not notes.get(self._next.round, "queued") and self.note(f"renewed.{os.environ['SLURM_JOB_ID']}"):
+        if notes.get(self._next.round, "queued") or not self.note(f"renewed.{os.environ['SLURM_JOB_ID']}"):
+            return
+        if self._pool.node or notes.get(self._next.round, "refused") or not self._queued_next():
             self._queue_next()
 
-    def keep_next_off(self, kind: str, reason: str = "") -> None:
-        """Off this job's nodes. A `fault` holds for all later rounds, and an `avoid` for the next."""
-        self.note(f"{kind}.{self._slot.node}", reason=reason, nodes=self._slot.job_nodes)
-        notes = self.notes()
-        nodes = {self._slot.job_nodes, *notes.about_nodes("avoid", self._name.round), *self.faulty_nodes()}
+    def retire_slot(self, reason: str) -> None:
+        slot = self._slot
+        self.note(f"retired.{slot.node}.{slot.place}", reason=reason, nodes=f"{slot.node} {slot.name}")
+
+    def is_slot_retired(self) -> bool:
+        return f"{self._slot.node} {self._slot.name}" in self.notes().retired_slots()
+
+    def keep_next_off(self, kind: str, suspects: Collection[str], reason: str = "") -> None:
+        """Off this job's suspect nodes, or all of them. A `fault` holds for all later rounds, an `avoid` for one."""
+        own = [node for node in self._slot.nodes if node in suspects] or self._slot.nodes
+        self.note(f"{kind}.{self._slot.node}", reason=reason, nodes=",".join(own))
+        nodes = {*own, *self.notes().about_nodes("avoid", self._name.round), *self.faulty_nodes()}
         if self.has_other_node(nodes):
             exclusion = f"ExcNodeList={slurm.excluded(self._run.plan, nodes)}"
             for job in self._queued_next():

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,12 +29,24 @@ def inert(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
+def _beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
+    """Where a user has chosen the name of one of our columns, ours gives way."""
+    for name in ours:
+        if name in users:
+            name += suffix
+        while name in users:
+            name += "_"
+        yield name
+
+
 class Labelling:
     """The columns that say which point a row is about: its benchmark, and each parameter and table group."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(dict.fromkeys(names))
-        self.header = ["benchmark", *map(inert, self.names)]
+
+    def header(self, *columns: str) -> list[str]:
+        return ["benchmark", *map(inert, self.names), *_beside(self.names, columns)]
 
     @classmethod
     def of(cls, all_series: Sequence[Series], rows: bool = True) -> "Labelling":
@@ -55,21 +67,22 @@ def results(findings: Findings) -> Rows:
     measured = [series.metric.name for series in all_series if not series.row]
     plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
-    titles = [inert(f"{name}_metric" if name in labelling.names else name) for name in plain]
-    yield [*labelling.header, "repeat", "node", "status", *titles, "slot", "attempt_count", "reason", "measurement_id"]
+    titles = [*_beside(labelling.names, plain, "_metric")]
+    last = _beside([*labelling.names, *titles], ["slot", "attempt_count", "reason", "measurement_id", "node_list"])
+    yield [*labelling.header("repeat", "node", "status"), *map(inert, titles), *last]
     for each in findings.collected.measurements:
         values = {metric.name: value for metric, value, row in each.values if not row}
         yield [
             *labelling.cells(each.benchmark, each.parameters),
             *(each.repeat, inert(each.node), each.status),
             *map(values.get, plain),
-            *(each.slot, len(each.attempts), inert(each.reason), inert(each.id)),
+            *(each.slot, len(each.attempts), inert(each.reason), inert(each.id), inert(",".join(each.nodes))),
         ]
 
 
 def metrics(findings: Findings) -> Rows:
     labelling = Labelling.of([summary.series for summary in findings.summaries])
-    yield [*labelling.header, "repeat", "node", "metric", "value", "unit", "slot"]
+    yield labelling.header("repeat", "node", "metric", "value", "unit", "slot")
     for each in findings.collected.measurements:
         point, node = labelling.cells(each.benchmark, each.parameters), inert(each.node)
         for metric, value, row in each.values:
@@ -81,7 +94,7 @@ def summary(findings: Findings) -> Rows:
     labelling = Labelling.of([each.series for each in findings.summaries])
     misses = {limit.series: len(limit.misses) for limit in findings.missed_limits}
     extra = ["sample_min", "sample_max", "unit", "interval_kind", "spread", "samples_planned", "limit_misses"]
-    yield [*labelling.header, "metric", "samples", "median", "low", "high", *extra]
+    yield labelling.header("metric", "samples", "median", "low", "high", *extra)
     for series, median, low, high, kind, spread in findings.summaries:
         values = series.values
         figures: Sequence[str | float | None] = (
@@ -104,7 +117,7 @@ def comparison(changes: Sequence[Change]) -> Rows:
     labelling = Labelling.of([change.series for change in changes])
     sides = ["compared_with", "base_median", "new_median", "unit", "base_samples", "new_samples"]
     test = ["p_value", "p_adjusted", "can_gate", "reason"]
-    yield [*labelling.header, "metric", "change", "low", "high", "verdict", *sides, *test]
+    yield labelling.header("metric", "change", "low", "high", "verdict", *sides, *test)
     for each in changes:
         yield [
             *labelling.series_cells(each.series),
@@ -140,7 +153,7 @@ def nodes(findings: Findings) -> Rows:
 def scaling(findings: Findings) -> Rows:
     steps = [step for study in findings.scaling for step in study.steps]
     labelling = Labelling.of([step.summary.series for step in steps])
-    yield [*labelling.header, "metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency"]
+    yield labelling.header("metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency")
     for step in steps:
         series = step.summary.series
         measured = [step.summary.median, inert(series.metric.unit)]

@@ -11,6 +11,7 @@ from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
 from clusterbench.workloads.collected import Attempt, Collected, Measurement, Metric
+from clusterbench.workloads.secrets import without_secrets
 
 if TYPE_CHECKING:
     from clusterbench.analysis.two_runs import Contrast
@@ -76,7 +77,7 @@ def read_json(path: Path) -> Collected:
         metrics = TypeAdapter(list[Metric]).validate_python(document["metrics"])
         for record in document["measurements"]:
             _restore(record, metrics)
-        return TypeAdapter(Collected).validate_python(document)
+        return without_secrets(TypeAdapter(Collected).validate_python(document))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; {remedy}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -25,7 +25,7 @@ MOST_WARNINGS = 20
 
 def run_outline(findings: Findings, room: Room) -> Outline:
     collected = findings.collected
-    unsure = collected.partial or _undecided(findings.comparisons) or bool(findings.suspects)
+    unsure = collected.partial or _undecided(findings.comparisons) or bool(findings.suspects or collected.slot_faults)
     results, troubles = list(_results(findings, room)), list(_troubles(findings, room))
     summary = [] if collected.logic else list(_summary(findings, room))
     if room.full:
@@ -94,7 +94,7 @@ def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
     if attempts:
         start = min(attempt.started for attempt in attempts)
         end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
-        yield "nodes", f"{len({attempt.node for attempt in attempts}):,}"
+        yield "nodes", f"{len({node for attempt in attempts for node in attempt.nodes}):,}"
         yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
         yield "first to last", duration(end - start)
 
@@ -169,11 +169,12 @@ def _troubles(findings: Findings, room: Room) -> Iterator[Section]:
         yield _causes("Missing" if only_missing else "Failures", findings.failures, room)
     if findings.retried:
         yield _causes("Passed on retry", findings.retried, room)
-    if collected.faults:
+    if collected.faults or collected.slot_faults:
         nodes = defaultdict(list)
         for node, fault in collected.faults.items():
             nodes[fault].append(node)
         lines = [f"{hostlist(names)}: {fault}" for fault, names in nodes.items()]
+        lines += [f"{slot}: {fault}" for slot, fault in collected.slot_faults.items()]
         yield Section("Node faults", notes=_lines(lines, room.causes, "fault"))
 
 

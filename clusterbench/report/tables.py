@@ -6,12 +6,13 @@ from heapq import nsmallest
 
 from clusterbench.analysis.comparisons import Change, by_concern
 from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.provenance import NODE_FACTS, flatten
+from clusterbench.analysis.provenance import flatten
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
 from clusterbench.report.outline import Column, Room, Table, clipped, printable
 from clusterbench.workloads.collected import Collected
+from clusterbench.workloads.hardware import NODE_FACTS
 
 MOST_PARAMETER_COLUMNS = 6
 MOST_SETTINGS = 200
@@ -123,7 +124,7 @@ def limit_table(limits: Sequence[MissedLimit], suite: bool, room: Room) -> Table
             *naming.cells(each.series),
             each.text,
             f"{len(each.misses):,} of {len(each.series.values):,}",
-            hostlist(source.node for source, _ in each.misses),
+            hostlist(node for source, _ in each.misses for node in source.nodes),
         ]
         for each in shown
     )

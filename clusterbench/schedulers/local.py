@@ -20,7 +20,7 @@ START = 'cd "$1" && exec </dev/null >>"$2" 2>&1 && { bash "${@:3}" & }'
 # Every process of a job has the job's name as an argument. Minimal systems lack ps, and others /proc.
 LIST = """\
 if [ -d /proc/self ]; then
-    grep -aHsxz "$1" /proc/[0-9]*/cmdline | tr '\\0:' '\\n '
+    grep -aHsxzE "$1" /proc/[0-9]*/cmdline | tr '\\0:' '\\n '
 else
     ps -A -ww -o pid= -o args=
 fi"""
@@ -30,8 +30,8 @@ class Local:
     outlives_command = False
     shortest_pause = 0.5
 
-    def __init__(self, host: Host, root: str, tag: str) -> None:
-        self._host, self._root, self._prefix = host, root, f"cb-{tag}-"
+    def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
+        self._host, self._root, self._prefix = host, root, f"cb-({'|'.join(tags)})-"
 
     def survey(self, config: Config) -> Cluster:
         name, cpus = self._host.call(operations.machine)
@@ -56,6 +56,9 @@ class Local:
         arguments = [self._root, f"{plan.layout.logs}/local.out", plan.layout.job_script, *names]
         status, _, error = self._host.call(operations.run_once, ["bash", "-c", START, "bash", *arguments])
         return [Refused(error.strip()) if status else [name] for name in names]
+
+    def idle_nodes(self, plan: Plan) -> set[str]:
+        return set()
 
     def listing(self, plan: Plan) -> list[str]:
         return ["sh", "-c", LIST, "sh", f"{self._prefix}.*-[0-9][0-9]*"]

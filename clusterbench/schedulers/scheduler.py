@@ -38,6 +38,11 @@ class Job(NamedTuple):
     def is_pending(self) -> bool:
         return self.state == "PENDING"
 
+    @property
+    def is_active(self) -> bool:
+        """It may still measure. One that is being cleaned up may not, and on a lost node that can take minutes."""
+        return self.is_live and self.state not in ("COMPLETING", "STAGE_OUT")
+
 
 class Submission(NamedTuple):
     name: JobName
@@ -56,6 +61,9 @@ class Scheduler(Protocol):
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Exception]:
         """For each, its job ids, or else `node.slurm.Refused`."""
 
+    def idle_nodes(self, plan: Plan) -> set[str]:
+        """Those on which a job could start at once."""
+
     def listing(self, plan: Plan) -> list[str]:
         """The arguments of a program that lists this run's jobs."""
 
@@ -64,10 +72,10 @@ class Scheduler(Protocol):
     def cancel(self, plan: Plan, jobs: Sequence[Job]) -> None: ...
 
 
-def scheduler_named(backend: str, host: Host, root: str, tag: str) -> Scheduler:
-    """`tag` is the part of a job's name that stands for the run."""
+def scheduler_named(backend: str, host: Host, root: str, tags: Sequence[str]) -> Scheduler:
+    """A tag is the part of a job's name that stands for the run."""
     from clusterbench.schedulers.local import Local
     from clusterbench.schedulers.slurm import Slurm
 
     schedulers: dict[str, type[Slurm | Local]] = {"slurm": Slurm, "local": Local}
-    return schedulers[backend](host, root, tag)
+    return schedulers[backend](host, root, tags)

@@ -26,8 +26,8 @@ class Slurm:
     outlives_command = True
     shortest_pause = 1.0
 
-    def __init__(self, host: Host, root: str, tag: str) -> None:
-        self._host, self._root, self._prefix = host, root, f"cb-{tag}-"
+    def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
+        self._host, self._root, self._prefix = host, root, f"cb-(?:{'|'.join(tags)})-"
 
     def survey(self, config: Config) -> Cluster:
         from clusterbench.schedulers.survey import survey
@@ -83,16 +83,16 @@ class Slurm:
                 raise slurm.Refused(error.strip())
         return slurm.submit(self._execute_once, request, submission.workers, SUBMIT_PATIENCE)
 
+    def _node_states(self, plan: Plan) -> dict[str, str]:
+        query = slurm.command(plan.cluster, "sinfo", "--all", "--Node", "--noheader", "--format=%N|%T")
+        return dict(re.findall(r"^(\S+)\|(\S+)$", self._execute(query)[1], re.MULTILINE))
+
     def _unusable_nodes(self, plan: Plan) -> dict[str, str]:
-        output = self._execute(slurm.command(plan.cluster, "sinfo", "--all", "--Node", "--noheader", "--format=%N|%T"))[
-            1
-        ]
-        states = dict(re.findall(r"^(\S+)\|(\S+)$", output, re.MULTILINE))
-        return {
-            node: state.replace("*", ", not responding")
-            for node, state in states.items()
-            if UNUSABLE_NODE.search(state)
-        }
+        states = self._node_states(plan).items()
+        return {node: state.replace("*", ", not responding") for node, state in states if UNUSABLE_NODE.search(state)}
+
+    def idle_nodes(self, plan: Plan) -> set[str]:
+        return {node for node, state in self._node_states(plan).items() if state in ("idle", "idle~")}
 
     def listing(self, plan: Plan) -> list[str]:
         """By user, not by id: Slurm forgets ids, and then fails the whole query."""

@@ -83,3 +83,12 @@ def left_out(config: Config, situation: Situation, index: Index) -> str | None:
         f"{len(gone):,} {noun}(s) of the last deploy have changed or left the config, "
         "so the merged results will be without them; their records stay, and count again if they come back"
     ) + f". They belong to the name '{names[0][0]}'; to keep it, add `name: {names[0][0]}`" * is_renamed
+
+
+def unseen_change(config: Config, previous: Plan) -> str | None:
+    """`login_shell` can change a value, but it is in no id, so that older runs keep theirs."""
+    keys = previous.config.get("slurm") or {}
+    had_login_shell = str(keys.get("login_shell")).lower() == "true"
+    if previous.backend != "slurm" or had_login_shell == bool(config.site.slurm and config.site.slurm.login_shell):
+        return None
+    return "slurm.login_shell has changed, but earlier measurements are reused; if it can change them, use --fresh"

@@ -11,32 +11,37 @@ from clusterbench.steps.location import Location
 from clusterbench.steps.tracker import Tracker
 from clusterbench.workloads.collected import Collected
 from clusterbench.workloads.gathering import LOG_INCOMPLETE, NEVER_RAN, gather
+from clusterbench.workloads.secrets import without_secrets
 from clusterbench.workloads.workload import merger_for
 
 
 def collect(location: Location) -> Collected:
-    return collect_with_outputs(location, location.plan())[0]
+    return collect_with_outputs(track(location, location.plan()))[0]
+
+
+def track(location: Location, plan: Plan) -> Tracker:
+    """The scheduler is asked only if that matters, so a finished run opens where there is none."""
+    tracker = Tracker(location, plan, location.index(plan))
+    if any(notes.latest for notes in location.notes(plan).values()):
+        tracker.poll(list_jobs=False)
+        if tracker.left:
+            tracker.poll(list_jobs=True)
+    return tracker
 
 
 def collect_with_outputs(
-    location: Location, plan: Plan, merging: dict[str, Any] | None = None, patience: float = 0
+    tracker: Tracker, merging: dict[str, Any] | None = None, patience: float = 0
 ) -> tuple[Collected, dict[str, bytes]]:
     """With `patience`, wait that long for logs that lag behind their records."""
-    index, notes = location.index(plan), location.notes(plan)
-    tracker = Tracker(location, plan, index)
-    if any(own.latest for own in notes.values()):
-        tracker.poll(list_jobs=False)
-    # Slurm is asked only if it matters, so a finished run opens where there is none.
-    is_live = bool(
-        tracker.left and any(own.latest for own in notes.values()) and tracker.poll(True) and tracker.live_jobs
-    )
+    location, plan, index = tracker.location, tracker.plan, tracker.index
+    notes, is_live = location.notes(plan), bool(tracker.left and any(job.is_active for job in tracker.jobs))
     deadline = time.monotonic() + patience
     while True:
         with location.host.mirror(location.root, [f"{plan.layout.results}/{task.name}" for task in plan.tasks]) as root:
             collected = gather(root, plan, index, is_live)
             if time.monotonic() >= deadline or not any(LOG_INCOMPLETE in row.reason for row in collected.measurements):
                 index = replace(index, merging=index.merging | (merging or {}))
-                collected = _with_notes(collected, plan, notes)
+                collected = without_secrets(_with_notes(collected, plan, notes))
                 merge = merger_for(plan.workload)
                 return merge(collected, root, plan.layout, index) if merge else (collected, {})
         time.sleep(2)
@@ -58,9 +63,10 @@ def collect_foreign(location: Location, layout: Layout, merging: dict[str, Any])
 
 def _with_notes(collected: Collected, plan: Plan, notes: dict[str, Notes]) -> Collected:
     """Add what went wrong outside any measurement, since a person last started the run."""
-    faults, obstacles = {}, {}
+    faults, slot_faults, obstacles = {}, {}, {}
     for pool, own in notes.items():
         faults.update(own.faults())
+        slot_faults.update(own.retired_slots())
         if note := own.get(own.latest, "cancelled") or own.get(own.latest, "refused"):
             obstacles[pool] = note["reason"]
     reasons = {task.name: obstacles[task.pool] for task in plan.tasks if task.pool in obstacles}
@@ -70,4 +76,4 @@ def _with_notes(collected: Collected, plan: Plan, notes: dict[str, Notes]) -> Co
         else row
         for row in collected.measurements
     ]
-    return replace(collected, faults=faults, measurements=measurements)
+    return replace(collected, faults=faults, slot_faults=slot_faults, measurements=measurements)

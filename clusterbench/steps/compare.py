@@ -5,6 +5,7 @@ from pathlib import Path
 
 from clusterbench.analysis.comparisons import FailOn
 from clusterbench.analysis.two_runs import Contrast, contrast
+from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.report.json_file import read_json
 from clusterbench.steps.collect import collect
@@ -15,22 +16,22 @@ from clusterbench.workloads.collected import Collected
 def compare(
     base: Address,
     new: Address,
-    output: Path | None = None,
+    output: Address | None = None,
     *,
     fail_on: FailOn = "worse",
     min_effect: float | None = None,
     ssh: Ssh | None = None,
 ) -> Contrast:
     """Test NEW against BASE, and write the report into `output` if there is one."""
-    if output and os.path.exists(output / "results.json"):
+    if output and os.path.exists(Path(output, "results.json")):
         raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
     found = contrast(_load(base, ssh), _load(new, ssh), fail_on, min_effect)
     if output:
         from clusterbench.report.files import write_contrast  # It loads matplotlib.
 
         try:
-            output.mkdir(parents=True, exist_ok=True)
-            write_contrast(found, output)
+            Path(output).mkdir(parents=True, exist_ok=True)
+            Path(output, REPORT_MARKER).write_text("\n".join(write_contrast(found, Path(output))))
         except OSError as error:
             raise ClusterbenchError(f"{output}: {error.strerror}; choose an --output that you can write") from None
     return found

@@ -9,10 +9,11 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.plan import Plan, Point
 from clusterbench.progress import SILENT, Progress
-from clusterbench.steps.advice import advice, check_interpreter, left_out, require_tensorflow
+from clusterbench.steps.advice import advice, check_interpreter, left_out, require_tensorflow, unseen_change
 from clusterbench.steps.location import Address, Location, Ssh, open_run
 from clusterbench.steps.planning import layout_of, make_plan
 from clusterbench.steps.publishing import check_ownership, finish_shelving, identity, publish, shelve
+from clusterbench.steps.status import failures_of
 from clusterbench.steps.supplies import Delivery, Rehearsal
 from clusterbench.steps.tracker import Tracker
 from clusterbench.workloads.index import Index
@@ -55,7 +56,7 @@ def deploy(
             check_interpreter(config, location, progress)
         elif backend == "local":
             require_tensorflow(config)
-        cluster = location.scheduler(backend, "").survey(config)
+        cluster = location.scheduler(backend).survey(config)
         if not dry_run:
             finish_shelving(location)
         previous = _previous_plan(config, location, fresh)
@@ -83,7 +84,9 @@ def deploy(
         tracker = Tracker(location, plan, split.index)
         if situation.started:
             tracker.poll(list_jobs=False)
-        reused, failures = tracker.total - tracker.left, tracker.failures().total()
+        reused, failures = tracker.total - tracker.left, failures_of(tracker)[1].total()
+        if previous and reused and (change := unseen_change(config, previous)):
+            progress.warn(change)
         return Deployment(str(location), plan, split.index, split.points, scripts, tracker.total, reused, failures)
 
 

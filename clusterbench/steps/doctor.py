@@ -81,7 +81,7 @@ def _slurm(config: Config, location: Location) -> Generator[Check, None, Cluster
         yield Check("Slurm", "problem", f"does not answer ({error.strip()[-200:]}); use a login node, or login:folder")
         return None
     try:
-        cluster = location.scheduler("slurm", "").survey(config)
+        cluster = location.scheduler("slurm").survey(config)
     except ClusterbenchError as refusal:
         yield Check("Slurm", "problem", str(refusal))
         return None
@@ -104,7 +104,7 @@ def _slurm(config: Config, location: Location) -> Generator[Check, None, Cluster
 def _srun(config: Config, location: Location, cluster: Cluster, wait: int) -> list[str]:
     """A small, short job starts soonest, so it shares its node."""
     keys = config.site.slurm or Slurm()
-    scheduler = location.scheduler("slurm", "")
+    scheduler = location.scheduler("slurm")
     own = ("--exclusive", "--no-requeue", "--requeue", "--open-mode", "--time=", "--cpus-per-task")
     options = [option for option in scheduler.options(config, Pool("doctor")) if not option.startswith(own)]
     for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read

@@ -25,6 +25,12 @@ class Launcher:
     def is_due(self, pool: str) -> bool:
         return pool in self._due
 
+    def due_on_idle_nodes(self) -> set[str]:
+        """The pools that are still to be submitted, and whose own node is free."""
+        pinned = {pool: node for pool in self._due if (node := self._plan.pools[pool].node)}
+        idle = self._tracker.scheduler.idle_nodes(self._plan) if pinned else set()
+        return {pool for pool, node in pinned.items() if node in idle}
+
     def start(self, pool: str, notes: Notes, needs: list[str] | None = None) -> None:
         """The first round of a series."""
         number, latest = notes.latest + 1, notes.order(notes.latest)
@@ -49,12 +55,12 @@ class Launcher:
     def submit_due(self) -> None:
         """Call it after a listing that succeeded."""
         for job in self._tracker.jobs:
-            if job.name.pool in self._due and (job.is_live or job.name == self._due[job.name.pool][1].name):
+            if job.name.pool in self._due and (job.is_active or job.name == self._due[job.name.pool][1].name):
                 del self._due[job.name.pool]
         if not (submissions := self._ready()):
             return
         self.is_queue_full, self._pause = False, min(30, self._pause * 1.5)
-        queued = []
+        queued, retry_time = [], time.monotonic() + self._pause
         for submission, outcome in zip(
             submissions, self._tracker.scheduler.submit(self._plan, submissions), strict=True
         ):
@@ -65,7 +71,7 @@ class Launcher:
                 queued += outcome
                 self._pause = 1.0
             elif isinstance(outcome, QueueFull):
-                self._due[pool], self.is_queue_full = (time.monotonic() + self._pause, submission), True
+                self._due[pool], self.is_queue_full = (retry_time, submission), True
             else:
                 self._location.create(note_path(pool, number, "refused"), reason=str(outcome))
                 self.refusals[pool] = str(outcome)
@@ -82,7 +88,11 @@ class Launcher:
             if cancelled := notes[pool].get(submission.name.round, "cancelled"):
                 self.refusals[pool] = cancelled["reason"]
                 del self._due[pool]
-        return [submission for pool, submission in ready.items() if pool in self._due]
+        submissions = [submission for pool, submission in ready.items() if pool in self._due]
+        if len(submissions) > 1:  # under a limit on jobs, one for a busy node would keep out one that could start
+            startable = self.due_on_idle_nodes()
+            submissions.sort(key=lambda submission: submission.name.pool not in startable)
+        return submissions
 
     def _order(self, pool: str, number: int, order: Order, notes: Notes) -> None:
         is_mine = self._location.create(note_path(pool, number, "order"), **asdict(order))
@@ -92,7 +102,11 @@ class Launcher:
         name = JobName(self._location.tag(self._plan.run_id), pool, number)
         left = sum(tally.left > 0 for tally in self._tracker.pools[pool].values())
         avoid = {*order.exclude, *notes.about_nodes("avoid", max(order.first, notes.latest_queued))}
-        self._due[pool] = time.monotonic() + delay, Submission(name, self._plan.pools[pool].workers_for(left), avoid)
+        others = (when for when, _ in self._due.values() if self.is_queue_full)  # it must not jump the line
+        self._due[pool] = (
+            max([time.monotonic() + delay, *others]),
+            Submission(name, self._plan.pools[pool].workers_for(left), avoid),
+        )
 
     def _progress_of(self, pool: str) -> tuple[int, list[str]]:
         tallies = self._tracker.pools[pool]

@@ -1,5 +1,6 @@
 """A run directory, on whichever host it is."""
 
+import errno
 import json
 import os
 import re
@@ -14,13 +15,14 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.plan import FORMAT_VERSION, MANIFEST, Plan, digest
+from clusterbench.node.plan import FORMAT_VERSION, MANIFEST, MARKER, Plan, digest
 from clusterbench.node.rounds import Notes
 from clusterbench.progress import SILENT, Progress
 from clusterbench.schedulers.scheduler import Scheduler, scheduler_named
 from clusterbench.workloads.index import Index
 
 Address = str | os.PathLike[str]
+PATHS = "Rounds/.paths"
 LOCAL_FILE_SYSTEMS = {"ext2/ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlayfs", "f2fs"}
 
 
@@ -61,8 +63,12 @@ class Location:
         return self.host.call(operations.create, self.path(name), data)
 
     def find_plan(self) -> Plan | None:
-        data = self.read([MANIFEST]).get(MANIFEST)
-        if data is None or b'"clusterbench"' not in data:
+        """None where no deploy has finished yet."""
+        found = self.read([MANIFEST, MARKER])
+        data = found.get(MANIFEST)
+        if data is None and MARKER in found and self._has_results():
+            raise self._damage("is missing")
+        if data is None or not (b'"clusterbench"' in data or MARKER in found):
             return None
         try:
             if (version := json.loads(data)["format_version"]) > FORMAT_VERSION:
@@ -71,10 +77,22 @@ class Location:
                     f"clusterbench {__version__} reads; upgrade clusterbench"
                 )
             return Plan.decode(data)
-        except (ValueError, TypeError, KeyError) as error:
-            raise ClusterbenchError(
-                f"{self}/{MANIFEST}: is damaged ({error}); restore it from its copy in Plans/"
-            ) from None
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise self._damage(f"is damaged ({error if data else 'it is empty'})") from None
+
+    def _latest_copy(self) -> str | None:
+        """Of the manifest."""
+        newest_first = self.host.call(operations.run, ["ls", "-t", self.path("Plans")])[1].split()
+        return next((f"Plans/{name}" for name in newest_first if re.fullmatch(r"\w+\.json", name)), None)
+
+    def _has_results(self) -> bool:
+        copies = self.read([copy]) if (copy := self._latest_copy()) else {}
+        return any(self.names(Plan.decode(data).layout.results) for data in copies.values())
+
+    def _damage(self, fault: str) -> ClusterbenchError:
+        copy = self._latest_copy()
+        remedy = f"restore it from its latest copy: cp {copy} {MANIFEST}" if copy else "restore it from a backup"
+        return ClusterbenchError(f"{self}/{MANIFEST}: {fault}; no measurement is lost; {remedy}")
 
     def plan(self) -> Plan:
         if plan := self.find_plan():
@@ -101,8 +119,25 @@ class Location:
         """For job names. The path is in it, so that a copy of a run is not taken for the original."""
         return digest(os.fsencode(run_id + self.root))[:10]
 
-    def scheduler(self, backend: str, run_id: str) -> Scheduler:
-        return scheduler_named(backend, self.host, self.root, self.tag(run_id))
+    def note_path(self, run_id: str) -> None:
+        """Record the path by which jobs are named, so that they are still found if the folder is moved."""
+        self.host.call(operations.write_changed, {self.path(f"{PATHS}/{self.tag(run_id)}"): os.fsencode(self.root)})
+
+    def _tags(self, run_id: str) -> list[str]:
+        """Also those of the run's earlier paths. If the run is still there too, this is a copy, and has no say."""
+        own = self.tag(run_id)
+        paths = self.read([f"{PATHS}/{tag}" for tag in self.names(PATHS) if tag != own and tag.isalnum()])
+        earlier = [Location(self.host, os.fsdecode(path)) for path in paths.values()]
+        return [own, *(place.tag(run_id) for place in earlier if not place._holds(run_id))]
+
+    def _holds(self, run_id: str) -> bool:
+        try:
+            return run_id.encode() in self.read([MARKER]).get(MARKER, b"")
+        except PermissionError:  # a copy of somebody else's run
+            return True
+
+    def scheduler(self, backend: str, run_id: str = "") -> Scheduler:
+        return scheduler_named(backend, self.host, self.root, self._tags(run_id) if run_id else [])
 
     def delay(self, plan: Plan) -> float:
         """How late what a node wrote may show up here."""
@@ -139,10 +174,12 @@ def open_run(address: Address | Location, ssh: Ssh | None = None, progress: Prog
 
 
 def _explain(error: OSError, address: str) -> str:
-    remedies = {
-        "No space left on device": "free some space, then repeat the command; nothing that was measured is lost",
-        "Disk quota exceeded": "free some space, then repeat the command; nothing that was measured is lost",
-        "Permission denied": "check who owns it, or choose another folder",
+    free_space = "free some space, then repeat the command; nothing that was measured is lost"
+    remedies: dict[int | None, str] = {
+        errno.ENOSPC: free_space,
+        errno.EDQUOT: free_space,
+        errno.EACCES: "check who owns it, or choose another folder",
+        errno.ENOTSUP: "put the run directory on another one, such as NFS, Lustre or a local disk",
     }
-    cause = error.strerror or str(error)
-    return f"{error.filename or address}: {cause}; {remedies.get(cause, 'put that right, then repeat the command')}"
+    remedy = remedies.get(error.errno, "put that right, then repeat the command")
+    return f"{error.filename or address}: {error.strerror or error}; {remedy}"

@@ -52,7 +52,7 @@ def make_plan(
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, situation.backend, location.scheduler(situation.backend, run_id), cluster, split),
+        pools=_pools(config, situation.backend, location.scheduler(situation.backend), cluster, split),
         tasks=tasks,
         images=images,
         runtime=site.runtime,

@@ -1,5 +1,6 @@
 """Writing a plan into the run directory, such that a deploy killed at any moment can simply be repeated."""
 
+import contextlib
 import json
 import re
 import secrets
@@ -35,8 +36,9 @@ def identity(location: Location, previous: Plan | None, is_dry_run: bool) -> tup
     """The run's id and seed. They are written first and once, so two deploys at the same time make the same plan."""
     run_id, seed = (previous.run_id, previous.seed) if previous else (secrets.token_hex(8), secrets.randbelow(2**31))
     if not is_dry_run and not location.create(MARKER, run_id=run_id, seed=seed) and not previous:
-        marker = json.loads(location.read([MARKER])[MARKER])
-        return marker["run_id"], marker["seed"]
+        with contextlib.suppress(ValueError, KeyError):  # nothing depends on a damaged one yet
+            marker = json.loads(location.read([MARKER])[MARKER])
+            return marker["run_id"], marker["seed"]
     return run_id, seed
 
 
@@ -77,6 +79,7 @@ def publish(location: Location, plan: Plan, index: Index, files: dict[str, bytes
     location.write(
         {name: text.encode() for name, text in scripts.items() if old_scripts.get(name) != text.encode()}, True
     )
+    location.note_path(plan.run_id)
     publish_plan(location, plan)
     unused = set(location.names(layout.tasks)) - index.tasks.keys() - set(location.names(layout.results))
     location.host.call(operations.remove, [location.path(f"{layout.tasks}/{name}") for name in unused])

@@ -1,17 +1,19 @@
 """Step 3: merge what the nodes wrote into the final folder."""
 
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from clusterbench.analysis.findings import Findings, analyse
+from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.plan import REPORT_MARKER, Layout
+from clusterbench.node.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import write_reports
-from clusterbench.steps.collect import collect_foreign, collect_with_outputs
+from clusterbench.steps.collect import collect_foreign, collect_with_outputs, track
 from clusterbench.steps.location import Address, Location, Ssh, open_run
 
 
@@ -30,7 +32,7 @@ def results(
     run: Address | Location,
     *,
     fail_on: Literal["worse", "inconclusive"] = "worse",
-    output: Path | None = None,
+    output: Address | None = None,
     merging: dict[str, Any] | None = None,
     layout: Layout | None = None,
     just_ran: bool = False,
@@ -46,7 +48,9 @@ def results(
     with open_run(run, ssh, progress) as location, tempfile.TemporaryDirectory() as scratch:
         if plan := location.find_plan():
             layout = plan.layout
-            collected, outputs = collect_with_outputs(location, plan, merging, location.delay(plan) if just_ran else 0)
+            collected, outputs = collect_with_outputs(
+                track(location, plan), merging, location.delay(plan) if just_ran else 0
+            )
         else:
             layout = layout or Layout()
             collected, outputs = collect_foreign(location, layout, merging or {})
@@ -55,16 +59,16 @@ def results(
         for name, data in outputs.items():
             Path(scratch, name).write_bytes(data)
         if location.host.name and not output:
-            output = Path(location.root.rpartition("/")[2])
+            output = location.root.rpartition("/")[2]
         if output:
-            _publish(Location(LocalHost(), str(output.absolute())), Path(scratch), files, progress)
+            _publish(Location(LocalHost(), os.path.abspath(output)), Path(scratch), files, progress)
         try:
             _publish(Location(location.host, location.path(layout.final)), Path(scratch), files, progress)
         except OSError as error:
             if not output:
                 raise
             progress.warn(f"{location}/{layout.final} could not be written ({error.strerror})")
-        return Results(findings, output or Path(location.path(layout.final)), files)
+        return Results(findings, Path(output or location.path(layout.final)), files)
 
 
 def _publish(final: Location, folder: Path, files: list[str], progress: Progress) -> None:

@@ -32,18 +32,29 @@ def run(
     `meanwhile` is called as the wait begins, for work that can be done while the jobs are queued.
     """
     with open_run(run, ssh, progress) as location:
-        plan = location.plan()
-        tracker = Tracker(location, plan, location.index(plan))
-        try:
-            supervisor = _start(tracker, retry_failed, progress)
-            if not detach and (tracker.left or tracker.live_jobs):
-                meanwhile()
-                supervisor.follow()
-        except KeyboardInterrupt:
-            _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.outlives_command, progress)
-            raise
-        _report_obstacles(supervisor, tracker, detach, progress)
-        return summarise(tracker)
+        return summarise(measure(location, detach, retry_failed, cancel_on_interrupt, progress, meanwhile))
+
+
+def measure(
+    location: Location,
+    detach: bool,
+    retry_failed: bool,
+    cancel_on_interrupt: bool,
+    progress: Progress,
+    meanwhile: Callable[[], object],
+) -> Tracker:
+    plan = location.plan()
+    tracker = Tracker(location, plan, location.index(plan))
+    try:
+        supervisor = _start(tracker, retry_failed, progress)
+        if not detach and (tracker.left or tracker.live_jobs):
+            meanwhile()
+            supervisor.follow()
+    except KeyboardInterrupt:
+        _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.outlives_command, progress)
+        raise
+    _report_obstacles(supervisor, tracker, detach, progress)
+    return tracker
 
 
 def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervisor:
@@ -55,7 +66,8 @@ def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervis
         progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
         return supervisor
     list_jobs(tracker, progress)
-    busy = {job.name.pool for job in tracker.live_jobs}
+    tracker.location.note_path(tracker.plan.run_id)
+    busy = supervisor.attach(notes)
     if busy and retry_failed:
         raise ClusterbenchError(f"{tracker.location}: still has jobs; use --retry-failed once they have ended")
     if busy:
@@ -72,7 +84,7 @@ def _reopen_failures(tracker: Tracker, notes: dict[str, Notes], progress: Progre
     """A `retry` record sets a group's earlier trials aside. Returns the new files, by pool."""
     failed = defaultdict(set)
     for row in collect(tracker.location).measurements:
-        if row.status not in ("ok", "missing"):
+        if row.has_failed:
             failed[row.task].add((row.id.partition(".")[0], row.repeat))
     progress.say(f"Retrying {sum(map(len, failed.values()))} failed measurement(s).")
     files, needs = {}, defaultdict(list)

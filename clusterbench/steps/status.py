@@ -1,7 +1,7 @@
 """Where a run stands."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from clusterbench.steps.location import Address, Location, Ssh, open_run
 from clusterbench.steps.tracker import Tracker
@@ -21,7 +21,7 @@ class Status:
     seconds_left: float | None
     failures: dict[str, int]  # by reason
     jobs: dict[str, int]  # live ones, by what they are doing
-    faults: dict[str, str]  # node -> why it could not measure
+    faults: dict[str, str]  # node or slot -> why it could not measure
     scheduler_error: str
 
 
@@ -32,21 +32,23 @@ def status(run: Address | Location, *, ssh: Ssh | None = None) -> Status:
         tracker.poll(list_jobs=False)
         if tracker.left:
             tracker.poll(list_jobs=True)
-        faults = {node: why for notes in location.notes(plan).values() for node, why in notes.faults().items()}
-        summary = replace(summarise(tracker), faults=faults)
-        if tracker.live_jobs or not (any(tracker.index.readings) or plan.workload == "tensile"):
-            return summary
-        # Only the output can tell a wrong answer or a missing metric, and that is read once the jobs have ended.
-        from clusterbench.steps.collect import collect
+        return summarise(tracker)
 
-        rows = collect(location).measurements
-        failures = Counter(row.reason for row in rows if row.status not in ("ok", "missing"))
-        ok, failed = sum(row.status == "ok" for row in rows), failures.total()
-        return replace(summary, ok=ok, failed=failed, pending=summary.total - ok - failed, failures=dict(failures))
+
+def failures_of(tracker: Tracker) -> tuple[int, Counter[str]]:
+    """How many measurements have passed, and why the others that are finished have not."""
+    if tracker.left == tracker.total or not (any(tracker.index.readings) or tracker.plan.workload == "tensile"):
+        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures()
+    # Only the output can show a wrong answer or a missing metric.
+    from clusterbench.steps.collect import collect_with_outputs
+
+    rows = collect_with_outputs(tracker)[0].measurements
+    return sum(row.status == "ok" for row in rows), Counter(row.reason for row in rows if row.has_failed)
 
 
 def summarise(tracker: Tracker) -> Status:
-    failures, running, live = tracker.failures(), tracker.running(), tracker.live_jobs
+    (ok, failures), running, live = failures_of(tracker), tracker.running(), tracker.live_jobs
+    notes = tracker.location.notes(tracker.plan).values()
     if not tracker.left:
         state = "finished"
     elif tracker.listing_error:
@@ -58,13 +60,13 @@ def summarise(tracker: Tracker) -> Status:
         run=str(tracker.location),
         state=state,
         total=tracker.total,
-        ok=sum(tally.ok for tally in tracker.tallies.values()),
+        ok=ok,
         failed=failures.total(),
         running=running,
-        pending=tracker.left - running,
+        pending=tracker.total - ok - failures.total() - running,
         seconds_left=tracker.seconds_left() if state == "running" else None,
         failures=dict(failures),
         jobs=dict(Counter(f"pending: {job.reason}" if job.is_pending else job.state.lower() for job in jobs)),
-        faults={},
+        faults={place: why for own in notes for place, why in (own.faults() | own.retired_slots()).items()},
         scheduler_error=tracker.listing_error,
     )

@@ -55,6 +55,15 @@ class Supervisor:
         self._since: dict[tuple[str, str], float] = {}  # when a pool was first seen in some state
         self._said: set[str] = set()
         self._fs_delay: float | None = None
+        self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
+        self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
+
+    def attach(self, notes: dict[str, Notes]) -> set[str]:
+        """Returns the pools that have active jobs. What was cancelled before now is no reason to stop."""
+        self._over_before = {job.id for job in self._tracker.jobs if not job.is_active}
+        active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
+        self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
+        return {name.pool for name in active}
 
     def follow(self) -> None:
         tracker, began = self._tracker, time.monotonic()
@@ -97,11 +106,22 @@ class Supervisor:
         self.launcher.submit_due()
         if self.launcher.is_queue_full:
             self._say_once("You have as many jobs as Slurm allows; the rest are submitted as others end.")
+            self._make_room(live)
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not unfinished and self._has_lasted("", "finished", 10)
         if is_lingering and live:
             tracker.scheduler.cancel(self._plan, tracker.live_jobs)
         return bool(unfinished - self.stopped.keys() or (live and not is_lingering))
+
+    def _make_room(self, live: dict[str, list[Job]]) -> None:
+        """A job that waits for a busy node gives its place in the queue to one whose node is free, and queues again."""
+        waiting = [pool for pool in live if self._plan.pools[pool].node and (pool, "pending") in self._since]
+        waiting = [pool for pool in waiting if pool not in self.stopped and self._has_lasted(pool, "pending", 5)]
+        if waiting and (wanted := self.launcher.due_on_idle_nodes()):
+            notes, idle = self._location.notes(self._plan), self._tracker.scheduler.idle_nodes(self._plan)
+            for pool in [pool for pool in waiting if self._plan.pools[pool].node not in idle][: len(wanted)]:
+                self._tracker.scheduler.cancel(self._plan, live[pool])
+                self.launcher.start(pool, notes[pool])
 
     def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
@@ -127,11 +147,12 @@ class Supervisor:
         number = notes.latest_queued
         if any(job.name.pool == pool and job.name.round > number for job in self._tracker.jobs):
             number = notes.latest  # a worker was ended between queuing it and saying so
+        number = self._attached.get((pool, number), number)
         ended = [job for job in self._tracker.jobs if job.name.pool == pool and job.name.round in (number, 0)]
         order, has_started = notes.order(number), notes.get(number, "started")
         if note := notes.get(number, "cancelled"):
             self.stopped[pool] = note["reason"]
-        elif any(job.state == "CANCELLED" and job.nodes for job in ended):
+        elif any(job.state == "CANCELLED" and job.nodes and job.id not in self._over_before for job in ended):
             self.stopped[pool] = CANCELLED
         elif not self._has_lasted(pool, "idle", self._delay()):
             self._say_once("The jobs have ended; waiting for their files to show up.")

@@ -8,13 +8,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from clusterbench.config.own_output import is_own_output
 from clusterbench.config.settings import Settings
 from clusterbench.config.sources import DatasetSource, ImageSource
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.dataset import Dataset
 from clusterbench.node.image import Image
-from clusterbench.node.plan import Layout, digest, is_our_folder
+from clusterbench.node.plan import Layout, digest
 from clusterbench.progress import Progress
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.steps.location import Location
@@ -138,10 +139,10 @@ def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Ite
     """Links are followed. What changes by itself is left out, since it would make every measurement look new."""
     if path.is_file():
         yield name, path
-    elif path.is_dir() and path.resolve() not in above and not is_our_folder(path):
+    elif path.is_dir() and path.resolve() not in above:
         yield name, path
         for child in path.iterdir():
-            if child.name not in (".git", "__pycache__"):
+            if child.name not in (".git", "__pycache__") and not is_own_output(child):
                 yield from _members(os.path.normpath(f"{name}/{child.name}"), child, above | {path.resolve()})
 
 

@@ -49,6 +49,17 @@ class Attempt:
     cpus: str = ""  # those that it could use, as in `0-3,8`
     gpus: str = ""
     artifacts: str = ""  # a folder, relative to the run directory
+    node_list: str = ""  # under MPI: all of its nodes, with commas
+    failed_node: str = ""  # under MPI: that of the rank that failed first
+
+    @property
+    def nodes(self) -> list[str]:
+        return (self.node_list or self.node).split(",")
+
+    @property
+    def suspects(self) -> list[str]:
+        """The nodes that its failure points at."""
+        return [self.failed_node] if self.failed_node else self.nodes
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +81,15 @@ class Measurement:
     counted: Attempt | None = None
     log_tail: str = ""  # of the last attempt that failed
     image: str = ""  # digest
+
+    @property
+    def has_failed(self) -> bool:
+        """By its exit status, its checks or its metrics. One that is missing has neither failed nor passed."""
+        return self.status not in ("ok", "missing")
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.counted.nodes if self.counted else [self.node] if self.node else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +136,7 @@ class Collected:
     each_node: bool = False
     partial: bool = False  # jobs were still queued or running
     faults: Mapping[str, str] = field(default_factory=dict)  # node -> why it could not measure
+    slot_faults: Mapping[str, str] = field(default_factory=dict)  # the same for single slots, as in `node3 slot 0`
     errors: Sequence[str] = ()  # failures that belong to no measurement; they give exit status 1
     warnings: Sequence[str] = ()
     logic: Sequence[LogicSummary] = ()

@@ -1,6 +1,7 @@
 """From the records and logs in a run directory to one row for each planned measurement."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,8 @@ from sys import intern
 from clusterbench.node.history import History, Record
 from clusterbench.node.plan import Group, Plan, Task
 from clusterbench.node.storage import RunDirectory
-from clusterbench.workloads.collected import Attempt, Collected, Labels, Measurement, Node, Value, label
+from clusterbench.workloads.collected import Attempt, Collected, Labels, Measurement, Value, label
+from clusterbench.workloads.hardware import Hardware
 from clusterbench.workloads.index import Assignment, Index
 from clusterbench.workloads.reading import Reading, Unreadable, as_text
 
@@ -18,6 +20,9 @@ TAIL_BYTES, TAIL_LINES = 2000, 15
 NEVER_RAN = "never ran"
 NOT_ENDED = "it has not ended"
 LOG_INCOMPLETE = "its saved output is cut short or not visible yet; try again, or use `run --retry-failed`"
+LEFT_RUNNING = (
+    "`before` left processes running, which were killed before the command began; start a server in `command`"
+)
 
 
 def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
@@ -33,10 +38,10 @@ def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
         plan.name,
         index.benchmarks,
         measurements,
-        nodes=gatherer.nodes,
+        nodes=gatherer.hardware.nodes(),
         each_node=each_node,
         partial=is_live,
-        warnings=list(gatherer.warnings),
+        warnings=[*gatherer.warnings, *gatherer.hardware.changes()],
         plain_metrics=list({name: None for reading in gatherer.readings for name in reading.plain_metrics}),
         provenance=provenance,
     )
@@ -49,7 +54,7 @@ def point_of(measurement: Measurement) -> str:
 class _Gatherer:
     def __init__(self, root: Path, plan: Plan, index: Index, is_live: bool) -> None:
         self._run, self._index, self._is_live = RunDirectory(root, plan), index, is_live
-        self.nodes: dict[str, Node] = {}
+        self.hardware = Hardware()
         self.warnings = dict.fromkeys(index.warnings)
         self.readings = [Reading(fields, self.warnings) for fields in index.readings]
         self._points = {
@@ -69,7 +74,10 @@ class _Gatherer:
             trial for trial in [*history.set_aside.get(group.key, ()), *history.of(group)] if key in trial.records
         ]
         attempts = {trial: self._attempt(task, trial.attempt, trial.records[key]) for trial in trials}
-        counted_trial = history.counted(group)
+        is_due_another_try = self._is_live and not history.is_finished(group)
+        counted_trial = None if is_due_another_try else history.counted(group)
+        for trial in trials:
+            self.hardware.add(trial.records[key], is_counted=trial is counted_trial)
         counted = attempts[counted_trial] if counted_trial else None
         values: list[Value] = []
         status, reason = "missing", self._why_missing(list(attempts.values()))
@@ -90,7 +98,7 @@ class _Gatherer:
             group=group.key + pin if len(group.points) > 1 else name,
             status=status,  # type: ignore[arg-type]
             reason=reason,
-            node=counted.node if counted else assignment.node,
+            node=(counted.failed_node or counted.node) if counted else assignment.node,
             slot=counted.slot if counted else assignment.slot,
             values=tuple(values),
             attempts=tuple(attempts.values()),
@@ -108,8 +116,8 @@ class _Gatherer:
 
     def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
         node, folder = intern(record["node"]), f"{self._run.plan.layout.results}/{task.name}/{name}"
-        if node not in self.nodes or (record.get("runtime") and not self.nodes[node].runtime):
-            self.nodes[node] = Node(**{field: record[field] for field in Node.__slots__ if field in record})
+        if record.get("left_running") == "before":
+            self.warnings[LEFT_RUNNING] = None
         if record.get("dropped"):
             self.warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
         status, reason = record["status"], record.get("reason", "")
@@ -130,6 +138,8 @@ class _Gatherer:
             cpus=intern(record.get("cpus", "")),
             gpus=intern(record.get("gpus", "")),
             artifacts=f"{folder}/{record['artifacts']}" if "artifacts" in record else "",
+            node_list=intern(record.get("node_list", "")),
+            failed_node=record.get("failed_node", ""),
         )
 
     def _judge(self, attempt: Attempt, reading: Reading) -> tuple[str, str, list[Value]]:
@@ -161,6 +171,8 @@ class _Gatherer:
     def _tail(self, attempt: Attempt) -> str:
         start, end = attempt.log_span
         text = as_text(read_span(self._run.root, attempt.log, max(start, end - TAIL_BYTES), end))
+        if end - start > TAIL_BYTES:
+            text = re.sub(r"\A\S+\s", "", text)  # half a word could be half a secret, which no mask would find
         return intern("\n".join(text.rstrip().splitlines()[-TAIL_LINES:]))
 
 

@@ -174,3 +174,22 @@ def test_a_full_disk_is_named_and_loses_nothing(small_disk):
     assert set(project.statuses()) <= {"ok", "missing"}
     project.clusterbench("--run-and-results-only", project.run)
     assert project.column("rate") == ["7.0"] * 8
+
+
+@on_site(max_submit_jobs=1)
+@pytest.mark.parametrize("is_all_busy", [False, True])
+def test_under_a_submit_limit_idle_nodes_do_not_wait_for_a_busy_one(site, is_all_busy):
+    def occupy(node):
+        site.lab.run("sbatch", "--exclusive", f"-w{node}", f"-J{node}", "-o/dev/null", "--wrap=sleep 300", root=True)
+        wait_until(lambda: node in site.lab.queue("%N"))
+
+    for node in ["node1", "node2"] if is_all_busy else ["node1"]:
+        occupy(node)
+    command = site.start_deploy("command: 'true'\neach_node: true\nslurm: {nodelist: 'node[1-2]'}")
+    if is_all_busy:
+        wait_until(lambda: "PENDING" in site.lab.queue("%T"))
+        site.lab.run("scancel", "--name=node2", root=True)
+    assert site.await_records("ok")[0]["node"] == "node2"
+    site.lab.run("scancel", "--name=node1", root=True)
+    site.finish(command, status=COMPLETE)
+    assert site.statuses() == {"ok": 2}

@@ -73,7 +73,22 @@ def test_each_node_count_is_a_pool_and_the_report_shows_scaling(on_cluster):
 def test_a_broken_node_does_not_swallow_an_mpi_pool(on_cluster):
     output = on_cluster.deploy("mpi: {nodes: 2}\ncommand: test $SLURMD_NODENAME != node2\nrepeats: 30")
     assert on_cluster.statuses() == {"ok": 30}
-    assert "node[1-2]" in output
+    assert output.count("--exclude=node2\n") == 1
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_the_rank_that_failed_first_is_named_with_its_node_and_status(on_cluster, launcher):
+    config = f"""
+        mpi: {{nodes: 2, ranks_per_node: 2, launcher: {launcher}}}
+        slurm: {{nodelist: 'node[3-4]'}}
+        command: |
+          echo seen: $CLUSTERBENCH_RANK $CLUSTERBENCH_NODE $CLUSTERBENCH_NODES
+          sleep 1; test $CLUSTERBENCH_RANK != 3 || exit 7; sleep 60
+        retries: 0
+    """
+    assert "1 failed on node4: command: rank 3 on node4 exited with status 7" in on_cluster.deploy(config, status=1)
+    assert (on_cluster.column("node"), on_cluster.column("node_list")) == (["node4"], ["node3,node4"])
+    assert sorted(on_cluster.printed()) == [f"{rank} node{3 + rank // 2} node3,node4" for rank in range(4)]
 
 
 @pytest.mark.parametrize(

@@ -241,3 +241,63 @@ def test_a_damaged_archive_is_named_and_the_next_deploy_replaces_it(on_cluster, 
     assert "is damaged" in on_cluster.clusterbench("--run-and-results-only", on_cluster.run, status=1)
     assert on_cluster.statuses() == {"missing": 2}
     on_cluster.deploy()
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_slot_that_is_broken_on_every_node_costs_no_measurement(on_cluster, workers):
+    output = on_cluster.deploy(
+        f"command: test $CLUSTERBENCH_SLOT != 0; sleep 0.3\nslots: 2\nrepeats: 24\nworkers: {workers}"
+    )
+    assert on_cluster.statuses() == {"ok": 24}
+    assert "slot 0" in output and "--exclude" not in output
+
+
+def test_jobs_that_were_ending_before_the_command_began_do_not_stop_it(on_cluster, lab):
+    node = start_detached(on_cluster)[0]["node"]
+    lab.control("stop-node", node)
+    try:
+        lab.run("scancel", "--me")
+        wait_until(lambda: set(lab.queue("%T")) == {"COMPLETING"})
+        on_cluster.write("go", "")
+        assert "Submitted" in on_cluster.clusterbench("--run-and-results-only", on_cluster.run)
+    finally:
+        lab.control("start-node", node)
+    assert on_cluster.statuses() == {"ok": 6}
+
+
+def test_another_worker_queues_the_next_round_if_the_first_dies_before_it_does(on_cluster, lab):
+    fatal = 'case "$SLURMD_NODENAME$*" in node*--dependency*) ! mkdir @HERE@/once || { kill -9 $PPID; exit 1; };; esac'
+    on_cluster.write("bin/sbatch", f'#!/bin/sh\n{fatal}\nexec /usr/bin/sbatch "$@"', executable=True)
+    on_cluster.deploy(GATED, "--detach", env={"PATH": f"{on_cluster.folder}/bin:/usr/bin:/bin"})
+    on_cluster.await_records("started")
+    wait_until(lambda: (on_cluster.folder / "once").exists() and len(lab.queue()) == 1)
+    # A claim without a live owner, as a second death would leave it, can be finished only by a next round.
+    unclaimed = {f"task_000{n}.1" for n in range(6)} - set(os.listdir(on_cluster.run / "Rounds/slots1/0001"))
+    on_cluster.write(f"run/Rounds/slots1/0001/{min(unclaimed)}", "a dead worker")
+    assert_completes_unattended(on_cluster)
+
+
+def test_cancel_finds_the_jobs_of_a_run_that_was_moved(on_cluster, lab):
+    start_detached(on_cluster)
+    on_cluster.run = on_cluster.run.rename(on_cluster.folder / "moved")
+    assert "Cancelled" in on_cluster.clusterbench("cancel", on_cluster.run)
+    assert not lab.queue()
+
+
+def test_a_change_of_login_shell_is_pointed_out_and_changes_no_id(on_cluster):
+    on_cluster.deploy("command: 'true'")
+    output = on_cluster.deploy(None, "--set=slurm.login_shell=true")
+    assert "Reusing 1" in output and "login_shell has changed" in output
+
+
+def test_an_each_node_suite_with_mpi_counts_its_nodes_once(on_cluster):
+    output = on_cluster.deploy("each_node: true\ncommand: x\nbenchmarks: {a: {}, b: {mpi: {nodes: 1}}}", "--dry-run")
+    assert output.count("a job on each of 4 node(s)") == 2
+
+
+def test_doctor_says_so_when_dockers_daemon_is_down(on_cluster):
+    on_cluster.write(
+        "bin/docker", '#!/bin/sh\nDOCKER_HOST=unix://@HERE@/none exec /usr/bin/docker "$@"', executable=True
+    )
+    output = on_cluster.clusterbench("doctor", on_cluster.run, f"--set=setup=PATH={on_cluster.folder}/bin:$PATH")
+    assert "docker: the Docker daemon does not answer" in output and "template" not in output

@@ -291,3 +291,15 @@ def test_the_plan_warns_of_a_comparison_that_cannot_give_a_verdict(project):
     )
     assert "`repeats: 6`" in output
     assert "cannot gate" in output
+
+
+def test_lost_pairs_are_counted_among_the_comparisons_of_the_verdict(project):
+    config = """
+        command: test {{ v }}$CLUSTERBENCH_REPEAT != b0; echo rate 1
+        params: {v: [a, b]}
+        compare: {v: a}
+        repeats: 3
+        metrics: {rate: {regex: rate (.), better: higher}}
+    """
+    output = project.deploy(config, status=1)
+    assert "1 comparison lost pairs" in output and "1 of 1 comparison" in output

@@ -107,3 +107,16 @@ def test_a_folder_that_upstream_filled_is_merged_and_its_lost_task_named(project
     assert outputs[0] != outputs[1]
     project.write("run/Tasks/task_0004/task_0004.yaml", CONFIG)
     assert "task_0004" in project.clusterbench("--results-only", project.run, status=1)
+
+
+@pytest.mark.parametrize("retry", ["cancelled", "silent"])
+def test_a_rejected_partial_is_not_merged_after_a_retry_that_leaves_none(project, retry):
+    second_time = {"cancelled": "sleep 60", "silent": "true"}[retry]
+    command = f"if mkdir {project.folder}/once; then {STAND_IN}; echo wrong; else {second_time}; fi"
+    tune(project, [4], "--set=reject=wrong", command=command, status=1)
+    project.clusterbench("run", project.run, "--retry-failed", "--detach")
+    project.await_records(*{"cancelled": ("started", 2), "silent": ("ok", 2)}[retry])
+    project.clusterbench("cancel", project.run)
+    project.clusterbench("results", project.run, status=1)
+    assert project.status()["ok"] == 0
+    assert not list(project.run.glob("Results/Final/*.yaml"))

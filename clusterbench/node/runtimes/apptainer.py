@@ -24,7 +24,7 @@ TURN = 600  # seconds after which another worker converts too, in case the first
 # An MPI rank learns who it is from variables that exist only once the launcher has started it.
 RANK = """\
 for name in "${!PMIX_@}" "${!PMI_@}" "${!OMPI_@}" "${!SLURM_@}" "${!NCCL_@}" "${!UCX_@}" "${!FI_@}" \\
-    CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES; do
+    CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES CLUSTERBENCH_RANK CLUSTERBENCH_NODE; do
     [[ -z ${!name+set} ]] || export "$0$name=${!name}"
 done
 exec "$1" "$2" ${PMIX_SERVER_TMPDIR:+"--bind=$PMIX_SERVER_TMPDIR"} "${@:3}"

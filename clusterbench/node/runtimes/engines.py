@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import socket
@@ -93,13 +94,18 @@ class Docker(Engine):
         address = self.environment.get("DOCKER_HOST", "")
         if self._on_slurm and not (address.startswith("unix://") and Path(address[len("unix://") :]).exists()):
             self.environment.pop("DOCKER_HOST", None)  # the submitter's, which sbatch has passed on
-        info = self._call("info", "--format={{.ServerVersion}}|{{.Name}}|{{.SecurityOptions}}")
-        version, host, security = info.strip().split("|", 2)
+        # As JSON, since a template that names the daemon's fields fails where the daemon is down.
+        _, output, error = execute(["docker", "info", "--format={{json .}}"], env=self.environment)
+        info = json.loads(output) if output.startswith("{") else {}
+        version, host = str(info.get("ServerVersion", "")), info.get("Name", "")
         if not version:
-            raise NodeFault("the Docker daemon does not answer, or this user may not use it")
+            cause = last_lines("\n".join(info.get("ServerErrors") or [error]))
+            raise NodeFault(
+                f"the Docker daemon does not answer, or this user may not use it ({cause})" if info else cause
+            )
         if self._on_slurm and host.partition(".")[0] != socket.gethostname().partition(".")[0]:
             raise NodeFault(f"docker would run containers on {host}, not here; switch to the default Docker context")
-        self._is_rootless = "rootless" in security
+        self._is_rootless = "rootless" in str(info.get("SecurityOptions"))
         return version
 
     def _load(self, archive: Path, scratch: Path) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from clusterbench.node.plan import PARTIALS, Layout
+from clusterbench.node.plan import PARTIALS, REPLACED_PARTIALS, Layout
 from clusterbench.workloads.collected import Benchmark, Collected, Measurement
 from clusterbench.workloads.index import Index
 from clusterbench.workloads.tensile.merge import merge
@@ -13,13 +13,11 @@ from clusterbench.workloads.tensile.split import task_order
 def merge_partials(
     collected: Collected, root: Path, layout: Layout, index: Index
 ) -> tuple[Collected, dict[str, bytes]]:
-    # A shard that gave a wrong answer has published its partial too, since only merging reads the checks.
+    # A shard that gave a wrong answer has published its partial too, since nodes read no checks.
     partials = {
-        shard.task: sorted(
-            path for path in (root / layout.results / shard.task / PARTIALS).glob("[!.]*") if path.is_file()
-        )
+        shard.task: sorted(path for path in _partials_folder(shard, root, layout).glob("[!.]*") if path.is_file())
         for shard in collected.measurements
-        if shard.status != "failed"
+        if shard.status in ("ok", "no_metric")
     }
     in_order = [path for name in sorted(partials, key=task_order) for path in partials[name]]
     merged = merge(in_order, force=index.merging["force_merge"], trim=index.merging["trim"])
@@ -28,14 +26,19 @@ def merge_partials(
         own = partials.get(shard.task, [])
         if damaged := [f"{path.relative_to(root)}: {merged.damaged[path]}" for path in own if path in merged.damaged]:
             shard = replace(shard, status="failed", values=(), reason=f"damaged partial {'; '.join(damaged)}")
-        elif own and shard.status == "missing":  # a partial is published only on success, so it is proof enough
-            shard = replace(shard, status="ok", reason="")
         elif not own and shard.status == "ok" and shard.task in expected:
             reason = f"left no partial in {layout.results}/{shard.task}/{PARTIALS}"
             shard = replace(shard, status="failed", values=(), reason=reason)
         measurements.append(shard)
     warnings = [*collected.warnings, *merged.warnings]
     return replace(collected, measurements=measurements, logic=merged.summaries, warnings=warnings), merged.outputs
+
+
+def _partials_folder(shard: Measurement, root: Path, layout: Layout) -> Path:
+    """Those of the attempt that counts. If a later one published its own, it moved these aside."""
+    later = shard.attempts[shard.attempts.index(shard.counted) + 1 :] if shard.counted else ()
+    set_aside = (root / attempt.log.removesuffix(".log") / REPLACED_PARTIALS for attempt in later)
+    return next(filter(Path.exists, set_aside), root / layout.results / shard.task / PARTIALS)
 
 
 def adopt(root: Path, layout: Layout, run_name: str, results: list[str]) -> tuple[Collected, Index]:

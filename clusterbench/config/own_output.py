@@ -1,0 +1,25 @@
+"""Telling what clusterbench wrote from a user's input. As input, it would make every measurement look new."""
+
+import os
+from pathlib import Path
+
+from clusterbench.node.plan import MARKER
+
+REPORT_MARKER = ".clusterbench-report"  # lists the files of the report beside it
+
+
+def is_run_directory(path: Path) -> bool:
+    return os.path.isfile(path / MARKER)
+
+
+def is_own_output(path: Path) -> bool:
+    """True for a run directory, a report's file, and a folder that holds a report and nothing else."""
+    if os.path.isdir(path):
+        report = _report_files(path)
+        return is_run_directory(path) or bool(report and report.issuperset(os.listdir(path)))
+    return path.name in _report_files(path.parent)
+
+
+def _report_files(folder: Path) -> set[str]:
+    marker = folder / REPORT_MARKER
+    return {marker.name, *marker.read_text(errors="replace").splitlines()} if os.path.isfile(marker) else set()
