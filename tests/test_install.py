@@ -23,9 +23,8 @@ def call(*argv, cwd):
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     source = tmp_path_factory.mktemp("packages") / "source"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "runs", "build", "dist")
-    )
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "runs", "dist"))
+    shutil.rmtree(source / "build", ignore_errors=True)  # as a pattern, it would drop images/build too
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], [*identity, "commit", "--message=all"]):
         call("git", *arguments, cwd=source)

@@ -10,11 +10,14 @@ from typing import BinaryIO
 
 from clusterbench.config.sources import ImageSource
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.images import archive, context, credentials, dockerfile, identity, packages, sif, writing
-from clusterbench.images.engine import Engine, Recipe
-from clusterbench.images.engines import connect
+from clusterbench.images import identity
+from clusterbench.images.archive import sif, tarball, writing
+from clusterbench.images.build import context, dockerfile, packages
+from clusterbench.images.engines import credentials
+from clusterbench.images.engines.choose import connect
+from clusterbench.images.engines.engine import Engine, Recipe
+from clusterbench.images.engines.output import Transcript
 from clusterbench.images.streams import counted, read_chunks
-from clusterbench.images.transcript import Transcript
 from clusterbench.node.image import Image
 from clusterbench.progress import Progress
 
@@ -34,7 +37,7 @@ def obtain(source: ImageSource, log: BinaryIO, progress: Progress, *, exclude: P
     with _file_errors(source.label):
         if source.archive and not (source.packages or source.push):
             path = Path(source.archive)
-            image = sif.describe(path, progress) if sif.is_sif(path) else archive.describe(path, progress)
+            image = sif.describe(path, progress) if sif.is_sif(path) else tarball.describe(path, progress)
             return Obtained(_as_asked(image, source), source)
         engine = connect(progress)
         transcript = Transcript(log, progress)
@@ -66,8 +69,8 @@ def export(obtained: Obtained, folder: Path, progress: Progress) -> Image:
                 checksum = writing.copy(chunks, target, image)
         else:
             target = folder / f"{stem}.tar.gz"
-            size = (engine.config(image.tag) or {}).get("size") if engine else archive.plain_size(original)
-            with closing(engine.save(image.tag) if engine else archive.repack(original)) as tar:
+            size = (engine.config(image.tag) or {}).get("size") if engine else tarball.plain_size(original)
+            with closing(engine.save(image.tag) if engine else tarball.repack(original)) as tar:
                 chunks, small = counted(tar, progress, activity, size), source.compression == "small"
                 # An engine checks its own layers as it saves them.
                 checksum = writing.compress(chunks, target, image, small=small, hash_layers=not engine)
@@ -138,10 +141,10 @@ def _pull(
 
 
 def _load(engine: Engine, path: Path, transcript: Transcript) -> Image:
-    image = archive.describe(path, transcript.progress)
+    image = tarball.describe(path, transcript.progress)
     if engine.config(image.tag):
         return image
-    with closing(archive.repack(path)) as tar, transcript.during(f"Loading {path.name}"):
+    with closing(tarball.repack(path)) as tar, transcript.during(f"Loading {path.name}"):
         engine.load(tar, str(path), transcript)
         return _adopt(engine, transcript.loaded_image(str(path)))
 

@@ -14,10 +14,10 @@ from urllib3.exceptions import HTTPError
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
-from clusterbench.images.credentials import Login
-from clusterbench.images.engine import Recipe
+from clusterbench.images.engines.credentials import Login
+from clusterbench.images.engines.engine import Recipe
+from clusterbench.images.engines.output import Transcript
 from clusterbench.images.streams import CHUNK_SIZE, Chunks
-from clusterbench.images.transcript import Transcript
 
 _FAILURES = (DockerException, RequestException, HTTPError)
 

@@ -11,7 +11,7 @@ from typing import IO, cast
 
 from clusterbench.errors import UsageError
 from clusterbench.images import identity
-from clusterbench.images.contents import BadArchive, Contents, damaged
+from clusterbench.images.archive.contents import BadArchive, Contents, damaged
 from clusterbench.images.streams import Chunks, ForwardFile, counted, read_chunks
 from clusterbench.node.image import Image
 from clusterbench.progress import SILENT, Progress

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
-from clusterbench.images.context import as_tar
+from clusterbench.images.build.context import as_tar
 
 _SUFFIXES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 _FOLDER = "/opt/clusterbench-packages"

@@ -13,9 +13,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.images import credentials
+from clusterbench.images.engines import credentials
+from clusterbench.images.engines.output import Transcript
 from clusterbench.images.prepare import push
-from clusterbench.images.transcript import Transcript
 from clusterbench.progress import SILENT, Progress
 from tests.images.archives import classic, obtained, write
 from tests.lab import wait_until

@@ -3,7 +3,7 @@ import tarfile
 import pytest
 
 from clusterbench.errors import UsageError
-from clusterbench.images.context import pack
+from clusterbench.images.build.context import pack
 
 RUN = '{"clusterbench": 1}'
 

@@ -3,13 +3,13 @@
 from shutil import which
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.images.engine import Engine
-from clusterbench.images.podman_engine import Podman
+from clusterbench.images.engines.engine import Engine
+from clusterbench.images.engines.podman import Podman
 from clusterbench.progress import Progress
 
 
 def connect(progress: Progress) -> Engine:
-    from clusterbench.images.docker_engine import Docker  # the SDK is slow to import
+    from clusterbench.images.engines.docker import Docker  # the SDK is slow to import
 
     try:
         return Docker()

@@ -14,7 +14,7 @@ from typing import IO, Any, cast
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
-from clusterbench.images.contents import BadArchive, Contents, damaged
+from clusterbench.images.archive.contents import BadArchive, Contents, damaged
 from clusterbench.images.streams import ForwardFile
 from clusterbench.node.image import Image
 

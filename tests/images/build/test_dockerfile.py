@@ -1,6 +1,6 @@
 import pytest
 
-from clusterbench.images.dockerfile import base_images, needs_buildkit
+from clusterbench.images.build.dockerfile import base_images, needs_buildkit
 
 
 @pytest.mark.parametrize(

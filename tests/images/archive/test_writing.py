@@ -10,7 +10,7 @@ import tarfile
 import pytest
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.images import writing
+from clusterbench.images.archive import writing
 from clusterbench.images.prepare import export
 from clusterbench.progress import SILENT, Progress
 from tests.images.archives import classic, files_of, obtained, sha256, tar_of, write

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Protocol
 
-from clusterbench.images.credentials import Login
+from clusterbench.images.engines.credentials import Login
+from clusterbench.images.engines.output import Transcript
 from clusterbench.images.identity import Config
 from clusterbench.images.streams import Chunks
-from clusterbench.images.transcript import Transcript
 
 
 @dataclass(frozen=True)

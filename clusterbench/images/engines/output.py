@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import IO, BinaryIO, Self
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.images.credentials import Login, registry_of
+from clusterbench.images.engines.credentials import Login, registry_of
 from clusterbench.progress import Progress
 
 _STEP = re.compile(r"^(?:Step |(?:\[\S+\] )?STEP |#\d+ \[[^]]*?)(\d+)/(\d+)")

@@ -1,0 +1,1 @@
+"""Image files: read the one that a user gives, and write the one that the nodes load."""

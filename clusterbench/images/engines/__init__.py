@@ -1,0 +1,1 @@
+"""The container engines that make images on the machine that deploys."""
