@@ -11,10 +11,10 @@ from typing import Literal
 from clusterbench.errors import ConnectionLost
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
+from clusterbench.hosts.ssh.connection import NeedsOpenSsh, Pipe, Unreachable
 from clusterbench.hosts.ssh.openssh_client import OpenSshPipe
-from clusterbench.hosts.ssh.pipe import NeedsOpenSsh, Pipe, Unreachable
-from clusterbench.hosts.ssh.session import Dropped, Session
-from clusterbench.hosts.ssh.settings import check_name, resolve
+from clusterbench.hosts.ssh.rpc import Dropped, Session
+from clusterbench.hosts.ssh.ssh_config import check_name, resolve
 from clusterbench.hosts.ssh.transfers import Upload, download
 from clusterbench.progress import SILENT, Progress
 

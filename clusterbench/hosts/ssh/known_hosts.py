@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.hosts.ssh.settings import Settings
+from clusterbench.hosts.ssh.ssh_config import Settings
 
 Problem = Literal["unknown", "changed", "revoked"]
 

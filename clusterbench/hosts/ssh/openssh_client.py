@@ -5,10 +5,16 @@ import shlex
 import shutil
 
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.hosts.ssh.child import Child
+from clusterbench.hosts.ssh.connection import (
+    CONNECT_SECONDS,
+    KEEPALIVE_SECONDS,
+    REMOTE_COMMAND,
+    Unreachable,
+    last_words,
+)
 from clusterbench.hosts.ssh.known_hosts import Problem, known_name, refusal
-from clusterbench.hosts.ssh.pipe import CONNECT_SECONDS, KEEPALIVE_SECONDS, REMOTE_COMMAND, Unreachable, last_words
-from clusterbench.hosts.ssh.settings import Settings
+from clusterbench.hosts.ssh.process import Child
+from clusterbench.hosts.ssh.ssh_config import Settings
 
 _KEY_PROBLEMS: dict[Problem, str] = {
     "revoked": r"host key for (\S+) (?:is marked as revoked|was revoked)|Host key \S+ (\S+) revoked by file",

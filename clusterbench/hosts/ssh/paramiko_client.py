@@ -9,9 +9,7 @@ import paramiko
 from paramiko.ssh_exception import IncompatiblePeer
 
 from clusterbench.hosts.ssh import known_hosts
-from clusterbench.hosts.ssh.child import Child
-from clusterbench.hosts.ssh.paramiko_login import log_in
-from clusterbench.hosts.ssh.pipe import (
+from clusterbench.hosts.ssh.connection import (
     CONNECT_SECONDS,
     KEEPALIVE_SECONDS,
     REMOTE_COMMAND,
@@ -20,7 +18,9 @@ from clusterbench.hosts.ssh.pipe import (
     Unreachable,
     last_words,
 )
-from clusterbench.hosts.ssh.settings import Settings
+from clusterbench.hosts.ssh.paramiko_login import log_in
+from clusterbench.hosts.ssh.process import Child
+from clusterbench.hosts.ssh.ssh_config import Settings
 
 LOGIN_SECONDS = 180  # a second factor may wait for a phone
 WINDOW = 8 << 20

@@ -11,8 +11,8 @@ from queue import SimpleQueue
 import paramiko
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.hosts.ssh.pipe import NeedsOpenSsh
-from clusterbench.hosts.ssh.settings import Settings
+from clusterbench.hosts.ssh.connection import NeedsOpenSsh
+from clusterbench.hosts.ssh.ssh_config import Settings
 
 _KEYWORDS = {
     "publickey": "PubkeyAuthentication",

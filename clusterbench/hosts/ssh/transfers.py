@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from clusterbench.hosts.ssh import far_files
-from clusterbench.hosts.ssh.far_files import BLOCK
-from clusterbench.hosts.ssh.session import Session
+from clusterbench.hosts.ssh import remote_files
+from clusterbench.hosts.ssh.remote_files import BLOCK
+from clusterbench.hosts.ssh.rpc import Session
 from clusterbench.progress import Progress
 
 
@@ -36,7 +36,7 @@ class Upload:
             try:
                 self._send_rest(session)
                 if self._is_at(self._draft, session):
-                    session.call(far_files.publish, self._draft, self._destination, self._prefix)
+                    session.call(remote_files.publish, self._draft, self._destination, self._prefix)
                     return
             except OSError as error:
                 if error.filename == str(self._source):
@@ -51,18 +51,18 @@ class Upload:
 
     def _is_at(self, path: str, session: Session) -> bool:
         return (
-            session.call(far_files.size, path) == self._size
+            session.call(remote_files.size, path) == self._size
             and session.call(operations.checksum, path) == self._checksum
         )
 
     def _send_rest(self, session: Session) -> None:
         activity = f"Uploading {posixpath.basename(self._destination)}"
-        offsets = range(session.call(far_files.open_draft, self._draft), self._size, BLOCK)
+        offsets = range(session.call(remote_files.open_draft, self._draft), self._size, BLOCK)
         self._progress.update(activity, min(offsets.start, self._size), self._size, "bytes")
         with self._source.open("rb") as file:
             file.seek(offsets.start)
             blocks = ((self._draft, offset, file.read(BLOCK)) for offset in offsets)
-            for offset, _ in zip(offsets, session.pipeline(far_files.write_block, blocks), strict=True):
+            for offset, _ in zip(offsets, session.pipeline(remote_files.write_block, blocks), strict=True):
                 self._progress.update(activity, min(offset + BLOCK, self._size), self._size, "bytes")
 
 
@@ -70,7 +70,7 @@ def download(session: Session, folder: str, parts: Sequence[str], target: Path, 
     """Only plain files and folders are made, so nothing that arrives can lead out of `target`."""
     done = 0
     calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts)))
-    for pieces in itertools.takewhile(bool, session.pipeline(far_files.next_pieces, calls)):
+    for pieces in itertools.takewhile(bool, session.pipeline(remote_files.next_pieces, calls)):
         if done >= BLOCK:
             progress.update("Downloading", done, None, "bytes")
         for name, offset, data in pieces:

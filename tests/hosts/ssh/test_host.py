@@ -8,7 +8,7 @@ import pytest
 from clusterbench.errors import ClusterbenchError, ConnectionLost
 from clusterbench.hosts import operations
 from clusterbench.hosts.ssh import host as ssh_host
-from clusterbench.hosts.ssh import session
+from clusterbench.hosts.ssh import rpc
 from tests.hosts.sshd import Heard, hostname
 from tests.lab import wait_until
 
@@ -65,8 +65,8 @@ def test_a_submission_is_never_repeated(host, interrupted):
 
 
 def test_silence_is_a_drop_but_a_slow_call_is_not(site, relay, connect, client, monkeypatch):
-    monkeypatch.setattr(session, "HEARTBEAT_SECONDS", 0.1)
-    monkeypatch.setattr(session, "SILENCE_SECONDS", 1.5)
+    monkeypatch.setattr(rpc, "HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr(rpc, "SILENCE_SECONDS", 1.5)
     host = connect(site.config(relay.gate, HostName="node1", ProxyJump="gate"), client)
     assert host.call(operations.run_once, ["sleep", "2.5"])[0] == 0
     assert relay.connections == 1

@@ -7,7 +7,7 @@ import pytest
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from clusterbench.hosts.ssh import session
+from clusterbench.hosts.ssh import rpc
 from tests.hosts.sshd import hostname
 from tests.lab import wait_until
 
@@ -59,7 +59,7 @@ def test_a_profile_that_exits_is_quoted(site, connect, client):
 
 
 def test_an_rc_file_that_never_ends_is_given_up_on(site, connect, client, monkeypatch):
-    monkeypatch.setattr(session, "START_SECONDS", 2)
+    monkeypatch.setattr(rpc, "START_SECONDS", 2)
     user = site.account(files={".bashrc": "cat >/dev/null\n"})
     with pytest.raises(ClusterbenchError, match="took over 2 s before Python could start"):
         hostname(connect(site.config(Port=site.sshd(), User=user), client))

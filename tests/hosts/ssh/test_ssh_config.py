@@ -5,7 +5,7 @@ import pytest
 
 from clusterbench.errors import UsageError
 from clusterbench.hosts.ssh.host import SshHost
-from clusterbench.hosts.ssh.settings import resolve
+from clusterbench.hosts.ssh.ssh_config import resolve
 
 
 @pytest.fixture(params=[pytest.param("ssh -G", marks=pytest.mark.cluster), "paramiko"])

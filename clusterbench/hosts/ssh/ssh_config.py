@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from clusterbench.errors import UsageError
-from clusterbench.hosts.ssh.pipe import last_words
+from clusterbench.hosts.ssh.connection import last_words
 
 MAX_JUMPS = 10
 _OFF = ("", "no", "false", "none")

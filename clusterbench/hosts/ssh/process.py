@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from clusterbench.hosts.ssh.pipe import Tail
+from clusterbench.hosts.ssh.connection import Tail
 
 
 class Child:

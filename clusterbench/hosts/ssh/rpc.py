@@ -15,8 +15,8 @@ from typing import Any
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
-from clusterbench.hosts.ssh import far_end, far_files
-from clusterbench.hosts.ssh.pipe import LISTENING, NO_PYTHON, Pipe, Unreachable, last_words
+from clusterbench.hosts.ssh import remote_files, rpc_server
+from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, Pipe, Unreachable, last_words
 
 START_SECONDS = 180.0  # for prompts and a slow profile
 HEARTBEAT_SECONDS = 5.0
@@ -101,7 +101,7 @@ class Session:
         )
 
     def _ask(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], level: int) -> Reply:
-        request = far_end.encode((f"{function.__module__}.{function.__name__}", args, kwargs), level)
+        request = rpc_server.encode((f"{function.__module__}.{function.__name__}", args, kwargs), level)
         reply: Reply = SimpleQueue()
         with self._lock:
             if not self.alive:
@@ -129,7 +129,7 @@ class Session:
                     reply.put(None)
                     continue
             try:
-                self._send(far_end.frame(self._marker, number, request))
+                self._send(rpc_server.frame(self._marker, number, request))
             except OSError:
                 self.close()
 
@@ -142,8 +142,8 @@ class Session:
     def _receive_answers(self) -> None:
         # Whatever goes wrong here, be it the network or a garbled frame, a new connection is the cure.
         with contextlib.closing(self), contextlib.suppress(Exception):
-            for payload in filter(None, far_end.payloads(self._receive, self._marker)):
-                answer = far_end.decode(payload)
+            for payload in filter(None, rpc_server.payloads(self._receive, self._marker)):
+                answer = rpc_server.decode(payload)
                 with self._lock:
                     self._waiting.popleft().put(answer)
 
@@ -156,6 +156,6 @@ class Session:
 
 
 def _program(marker: bytes) -> bytes:
-    sources = {module.__name__: inspect.getsource(module) for module in (operations, far_files)}
-    program = f"{inspect.getsource(far_end)}\nserve({sources!r}, {marker!r}, {HEARTBEAT_SECONDS})"
+    sources = {module.__name__: inspect.getsource(module) for module in (operations, remote_files)}
+    program = f"{inspect.getsource(rpc_server)}\nserve({sources!r}, {marker!r}, {HEARTBEAT_SECONDS})"
     return f"\n{json.dumps(program)}\n".encode()
