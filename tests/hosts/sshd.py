@@ -30,7 +30,7 @@ def hostname(host):
     return host.call(operations.run, ["hostname"])[1].strip()
 
 
-class Heard(Progress):
+class RecordedProgress(Progress):
     def __init__(self, on_update=lambda done: None):
         self.lines, self.updates, self.on_update = [], [], on_update
 

@@ -33,7 +33,7 @@ _RECEIVE_PROGRAM = (
 REMOTE_COMMAND = f"exec /bin/sh -c '{_LOG_IN}' '{_FIND_PYTHON}' '{_RECEIVE_PROGRAM}'"
 
 
-class Unreachable(ClusterbenchError):
+class HostUnreachable(ClusterbenchError):
     """No connection could be made, for a reason that may pass."""
 
 
@@ -44,7 +44,7 @@ class NeedsOpenSsh(ClusterbenchError):
         super().__init__(f"{name}: paramiko cannot use {feature}; pass --ssh openssh to use the ssh program")
 
 
-class Pipe(Protocol):
+class SshConnection(Protocol):
     """`send` and `recv` work as on a socket with a short timeout."""
 
     def send(self, data: bytes, /) -> int: ...
@@ -59,7 +59,7 @@ class Pipe(Protocol):
     def close(self) -> None: ...
 
 
-class Tail:
+class StderrReader:
     """Keeps reading an error stream, so that it never fills up, and remembers its end."""
 
     def __init__(self, receive: Callable[[int], bytes], *, show_login: bool = False) -> None:
@@ -82,7 +82,7 @@ class Tail:
         return self._end.decode(errors="replace")
 
 
-def last_words(output: str) -> str:
+def last_lines(output: str) -> str:
     """The end of a program's output, fit for a one-line message."""
     lines = ("".join(filter(str.isprintable, line)).strip() for line in output.splitlines())
     return " / ".join([line for line in lines if line][-3:])[-400:]

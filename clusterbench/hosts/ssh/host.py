@@ -11,11 +11,11 @@ from typing import Literal
 from clusterbench.errors import ConnectionLost
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
-from clusterbench.hosts.ssh.connection import NeedsOpenSsh, Pipe, Unreachable
-from clusterbench.hosts.ssh.openssh_client import OpenSshPipe
-from clusterbench.hosts.ssh.rpc import Dropped, Session
+from clusterbench.hosts.ssh.connection import HostUnreachable, NeedsOpenSsh, SshConnection
+from clusterbench.hosts.ssh.openssh_client import OpenSshConnection
+from clusterbench.hosts.ssh.rpc import ConnectionDropped, RpcSession
 from clusterbench.hosts.ssh.ssh_config import check_name, resolve
-from clusterbench.hosts.ssh.transfers import Upload, download
+from clusterbench.hosts.ssh.transfers import ResumableUpload, download
 from clusterbench.progress import SILENT, Progress
 
 PAUSES = (0, 1, 2, 4, 8, 15, *[30] * 9)  # seconds before each try at reconnecting: five minutes in all
@@ -39,7 +39,7 @@ class SshHost:
         self.client = client  # settled by the first connection
         self._config = config and config.absolute()
         self._progress = progress
-        self._session: Session | None = None
+        self._session: RpcSession | None = None
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         if operation.__name__ not in operations.UNREPEATABLE:
@@ -47,20 +47,20 @@ class SshHost:
         self.call(operations.read, [])  # find a dead connection now, while there is no doubt about what was sent
         try:
             return self._connected().call(operation, *args, **kwargs)
-        except Dropped:
+        except ConnectionDropped:
             raise ConnectionLost(
                 f"{self.name}: the connection dropped during a command, which may or may not have run;"
                 " look with `clusterbench status`"
             ) from None
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
-        self._repeat(Upload(source, destination, progress).run, UPLOAD_TRIES)
+        self._repeat(ResumableUpload(source, destination, progress).run, UPLOAD_TRIES)
 
     @contextlib.contextmanager
     def mirror(self, folder: str, parts: Sequence[str]) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="clusterbench-") as temporary:
 
-            def fetch(session: Session) -> Path:
+            def fetch(session: RpcSession) -> Path:
                 target = Path(temporary, "mirror")
                 shutil.rmtree(target, ignore_errors=True)
                 target.mkdir()
@@ -74,16 +74,16 @@ class SshHost:
             self._session.close()
         self._session = None
 
-    def _repeat(self, work: Callable[[Session], T], tries: int = TRIES) -> T:
+    def _repeat(self, work: Callable[[RpcSession], T], tries: int = TRIES) -> T:
         for _ in range(tries):
-            with contextlib.suppress(Dropped):
+            with contextlib.suppress(ConnectionDropped):
                 return work(self._connected())
-        raise Unreachable(
+        raise HostUnreachable(
             f"{self.name}: the connection dropped {tries} times in a row; check the network and your limits on"
             " the login node, then repeat the command"
         )
 
-    def _connected(self) -> Session:
+    def _connected(self) -> RpcSession:
         if not self._session:
             self._session = self._connect()
         elif not self._session.alive:
@@ -91,35 +91,35 @@ class SshHost:
             self._session = self._reconnect()
         return self._session
 
-    def _reconnect(self) -> Session:
+    def _reconnect(self) -> RpcSession:
         self._progress.say(f"Lost the connection to {self.name}; reconnecting.")
         for pause in PAUSES:
             time.sleep(pause)
             try:
                 session = self._connect()
-            except Unreachable as error:  # any other refusal would not pass, and trying on could lock the account
+            except HostUnreachable as error:  # any other refusal would not pass, and trying on could lock the account
                 reason = error
             else:
                 self._progress.say(f"Connected to {self.name} again.")
                 return session
-        raise Unreachable(
+        raise HostUnreachable(
             f"{reason}\nGave up reconnecting. Submitted jobs go on; `clusterbench run` follows them again."
         )
 
-    def _connect(self) -> Session:
+    def _connect(self) -> RpcSession:
         settings = resolve(self.name, self._config)
         may_switch = not self.client and shutil.which("ssh")
         if self.client != "openssh" and not (may_switch and any(hop.wants_openssh() for hop in settings.route())):
-            from clusterbench.hosts.ssh.paramiko_client import ParamikoPipe
+            from clusterbench.hosts.ssh.paramiko_client import ParamikoConnection
 
             try:
-                return self._begin("paramiko", ParamikoPipe(settings))
+                return self._begin("paramiko", ParamikoConnection(settings))
             except NeedsOpenSsh:
                 if not may_switch:
                     raise
-        return self._begin("openssh", OpenSshPipe(settings))
+        return self._begin("openssh", OpenSshConnection(settings))
 
-    def _begin(self, client: Literal["paramiko", "openssh"], pipe: Pipe) -> Session:
-        session = Session(self.name, pipe)
+    def _begin(self, client: Literal["paramiko", "openssh"], pipe: SshConnection) -> RpcSession:
+        session = RpcSession(self.name, pipe)
         self.client = client
         return session

@@ -9,31 +9,31 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.hosts.ssh.ssh_config import Settings
+from clusterbench.hosts.ssh.ssh_config import HostConfig
 
-Problem = Literal["unknown", "changed", "revoked"]
+HostKeyProblem = Literal["unknown", "changed", "revoked"]
 
 
-class Entry(NamedTuple):
+class KnownHostKey(NamedTuple):
     marker: str  # empty, @revoked or @cert-authority
     key_type: str
     key: str  # base64
 
 
-def known_name(settings: Settings) -> str:
+def known_name(settings: HostConfig) -> str:
     """The host's name in known_hosts."""
     host, port = settings["HostName"], settings["Port"]
     return (settings["HostKeyAlias"] or (host if port == "22" else f"[{host}]:{port}")).lower()
 
 
-def entries(settings: Settings) -> list[Entry]:
+def entries(settings: HostConfig) -> list[KnownHostKey]:
     found = list(_entries(settings, known_name(settings)))
     if not settings["HostKeyAlias"] and all(entry.marker == "@revoked" for entry in found):
         found += _entries(settings, settings["HostName"].lower())  # as ssh does: try again without the port
     return found
 
 
-def problem_with(key: str, known: list[Entry]) -> Problem | None:
+def problem_with(key: str, known: list[KnownHostKey]) -> HostKeyProblem | None:
     if any(entry.key == key for entry in known if entry.marker == "@revoked"):
         return "revoked"
     trusted = [entry.key for entry in known if not entry.marker]
@@ -42,7 +42,7 @@ def problem_with(key: str, known: list[Entry]) -> Problem | None:
     return "changed" if trusted else "unknown"
 
 
-def refusal(settings: Settings, problem: Problem) -> ClusterbenchError:
+def refusal(settings: HostConfig, problem: HostKeyProblem) -> ClusterbenchError:
     files = settings.known_hosts_files()
     forget = shlex.join(["ssh-keygen", "-R", known_name(settings), *(["-f", str(files[0])] if files else [])])
     advice = {
@@ -54,13 +54,13 @@ def refusal(settings: Settings, problem: Problem) -> ClusterbenchError:
     return ClusterbenchError(f"{settings.name}: its host key {advice[problem]}")
 
 
-def _entries(settings: Settings, name: str) -> Iterator[Entry]:
+def _entries(settings: HostConfig, name: str) -> Iterator[KnownHostKey]:
     for file in settings.known_hosts_files():
         with contextlib.suppress(OSError):
             for fields in map(str.split, file.read_text(errors="replace").splitlines()):
                 marker = fields.pop(0) if fields and fields[0].startswith("@") else ""
                 if len(fields) >= 3 and not fields[0].startswith("#") and _matches(name, fields[0]):
-                    yield Entry(marker, fields[1], fields[2])
+                    yield KnownHostKey(marker, fields[1], fields[2])
 
 
 def _matches(name: str, patterns: str) -> bool:

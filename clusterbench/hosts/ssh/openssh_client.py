@@ -9,26 +9,26 @@ from clusterbench.hosts.ssh.connection import (
     CONNECT_SECONDS,
     KEEPALIVE_SECONDS,
     REMOTE_COMMAND,
-    Unreachable,
-    last_words,
+    HostUnreachable,
+    last_lines,
 )
-from clusterbench.hosts.ssh.known_hosts import Problem, known_name, refusal
-from clusterbench.hosts.ssh.process import Child
-from clusterbench.hosts.ssh.ssh_config import Settings
+from clusterbench.hosts.ssh.known_hosts import HostKeyProblem, known_name, refusal
+from clusterbench.hosts.ssh.process import SocketProcess
+from clusterbench.hosts.ssh.ssh_config import HostConfig
 
-_KEY_PROBLEMS: dict[Problem, str] = {
+_KEY_PROBLEMS: dict[HostKeyProblem, str] = {
     "revoked": r"host key for (\S+) (?:is marked as revoked|was revoked)|Host key \S+ (\S+) revoked by file",
     "changed": r"Host key for (\S+) has changed",
     "unknown": r"host key is known for (\S+)",
 }
 
 
-class OpenSshPipe:
-    def __init__(self, settings: Settings) -> None:
+class OpenSshConnection:
+    def __init__(self, settings: HostConfig) -> None:
         if not shutil.which("ssh"):
             raise UsageError(f"{settings.name}: there is no ssh program here; install OpenSSH, or pass --ssh paramiko")
         self._settings = settings
-        self._child = Child([*_ssh(settings), "--", settings.name, REMOTE_COMMAND])
+        self._child = SocketProcess([*_ssh(settings), "--", settings.name, REMOTE_COMMAND])
         self._child.socket.settimeout(1)
         self.send, self.recv = self._child.socket.send, self._child.socket.recv
 
@@ -45,12 +45,12 @@ class OpenSshPipe:
             r".*(Permission denied \(|Too many authentication failures|verification failed).*", output
         ):
             return ClusterbenchError(
-                f"{name}: the login was refused ({last_words(found[0])}); check the user and key with `{by_hand}`"
+                f"{name}: the login was refused ({last_lines(found[0])}); check the user and key with `{by_hand}`"
             )
         if not self._child.failed:
             return None
-        return Unreachable(
-            f"{name}: cannot connect ({last_words(output)}); check the name and network with `{by_hand}`"
+        return HostUnreachable(
+            f"{name}: cannot connect ({last_lines(output)}); check the name and network with `{by_hand}`"
         )
 
     def error_output(self) -> str:
@@ -60,7 +60,7 @@ class OpenSshPipe:
         self._child.close(logged_in=self._child.errors.logged_in)
 
 
-def _ssh(settings: Settings) -> list[str]:
+def _ssh(settings: HostConfig) -> list[str]:
     options = {
         "StrictHostKeyChecking": "yes",
         "LogLevel": "INFO",

@@ -13,14 +13,14 @@ from clusterbench.hosts.ssh.connection import (
     CONNECT_SECONDS,
     KEEPALIVE_SECONDS,
     REMOTE_COMMAND,
+    HostUnreachable,
     NeedsOpenSsh,
-    Tail,
-    Unreachable,
-    last_words,
+    StderrReader,
+    last_lines,
 )
 from clusterbench.hosts.ssh.paramiko_login import log_in
-from clusterbench.hosts.ssh.process import Child
-from clusterbench.hosts.ssh.ssh_config import Settings
+from clusterbench.hosts.ssh.process import SocketProcess
+from clusterbench.hosts.ssh.ssh_config import HostConfig
 
 LOGIN_SECONDS = 180  # a second factor may wait for a phone
 WINDOW = 8 << 20
@@ -28,10 +28,10 @@ WINDOW = 8 << 20
 logging.getLogger("paramiko").addHandler(logging.NullHandler())  # or it prints a traceback for each lost connection
 
 
-class ParamikoPipe:
-    def __init__(self, settings: Settings) -> None:
+class ParamikoConnection:
+    def __init__(self, settings: HostConfig) -> None:
         self._transports: list[paramiko.Transport] = []
-        self._proxy: Child | None = None
+        self._proxy: SocketProcess | None = None
         self._logged_in = False
         hop = settings
         try:
@@ -44,13 +44,13 @@ class ParamikoPipe:
             if isinstance(error, IncompatiblePeer):
                 raise NeedsOpenSsh(hop.name, "the server's algorithms") from error
             if isinstance(error, OSError | EOFError | paramiko.SSHException):
-                reason = last_words(f"{error}\n{self._proxy.errors.text() if self._proxy else ''}") or "it hung up"
-                raise Unreachable(
+                reason = last_lines(f"{error}\n{self._proxy.errors.text() if self._proxy else ''}") or "it hung up"
+                raise HostUnreachable(
                     f"{hop.name}: cannot connect ({reason}); check the name and network with `{hop.ssh_command()}`"
                 ) from error
             raise
         self._channel.settimeout(1)
-        self._errors = Tail(self._receive_errors)
+        self._errors = StderrReader(self._receive_errors)
 
     def send(self, data: bytes) -> int:
         try:
@@ -98,7 +98,7 @@ class ParamikoPipe:
                     return self._channel.recv_stderr(size)
         return b""
 
-    def _connect(self, hop: Settings) -> None:
+    def _connect(self, hop: HostConfig) -> None:
         known = known_hosts.entries(hop)
         if hop.enabled("RevokedHostKeys"):
             raise NeedsOpenSsh(hop.name, "RevokedHostKeys")
@@ -123,12 +123,12 @@ class ParamikoPipe:
         log_in(transport, hop)
         transport.set_keepalive(KEEPALIVE_SECONDS)
 
-    def _reach(self, hop: Settings, seconds: int) -> socket.socket | paramiko.Channel:
+    def _reach(self, hop: HostConfig, seconds: int) -> socket.socket | paramiko.Channel:
         address = (hop["HostName"], int(hop["Port"]))
         if self._transports:
             return self._transports[-1].open_channel("direct-tcpip", address, ("127.0.0.1", 0), timeout=seconds)
         if hop.enabled("ProxyCommand"):
-            self._proxy = Child(["/bin/sh", "-c", f"exec {hop.expand(hop['ProxyCommand'])}"])
+            self._proxy = SocketProcess(["/bin/sh", "-c", f"exec {hop.expand(hop['ProxyCommand'])}"])
             return self._proxy.socket
         connection = socket.create_connection(address, seconds)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

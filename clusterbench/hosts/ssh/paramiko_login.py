@@ -12,7 +12,7 @@ import paramiko
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts.ssh.connection import NeedsOpenSsh
-from clusterbench.hosts.ssh.ssh_config import Settings
+from clusterbench.hosts.ssh.ssh_config import HostConfig
 
 _KEYWORDS = {
     "publickey": "PubkeyAuthentication",
@@ -22,13 +22,13 @@ _KEYWORDS = {
 _unlocked: dict[Path, paramiko.PKey] = {}  # so that reconnecting needs no passphrase
 
 
-def log_in(transport: paramiko.Transport, settings: Settings) -> None:
+def log_in(transport: paramiko.Transport, settings: HostConfig) -> None:
     with contextlib.ExitStack() as stack:
         _Login(transport, settings, stack).run()
 
 
 class _Login:
-    def __init__(self, transport: paramiko.Transport, settings: Settings, stack: contextlib.ExitStack) -> None:
+    def __init__(self, transport: paramiko.Transport, settings: HostConfig, stack: contextlib.ExitStack) -> None:
         self._transport = transport
         self._settings = settings
         self._user = settings["User"]

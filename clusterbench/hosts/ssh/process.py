@@ -8,10 +8,10 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from clusterbench.hosts.ssh.connection import Tail
+from clusterbench.hosts.ssh.connection import StderrReader
 
 
-class Child:
+class SocketProcess:
     """Its input and output are `socket`. It keeps our terminal, for prompts, yet outlives Ctrl-C."""
 
     def __init__(self, argv: Sequence[str]) -> None:
@@ -24,7 +24,7 @@ class Child:
             )
         assert self._process.stderr
         # ssh prints a second factor's instructions there.
-        self.errors = Tail(self._process.stderr.read, show_login=sys.stderr.isatty())
+        self.errors = StderrReader(self._process.stderr.read, show_login=sys.stderr.isatty())
 
     def close(self, *, logged_in: bool) -> None:
         with contextlib.suppress(OSError):

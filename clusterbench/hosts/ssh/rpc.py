@@ -16,7 +16,7 @@ from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
 from clusterbench.hosts.ssh import remote_files, rpc_server
-from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, Pipe, Unreachable, last_words
+from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, HostUnreachable, SshConnection, last_lines
 
 START_SECONDS = 180.0  # for prompts and a slow profile
 HEARTBEAT_SECONDS = 5.0
@@ -26,14 +26,14 @@ IN_FLIGHT = 4  # calls of a pipeline; their blocks more than fill the SSH window
 Reply = SimpleQueue[tuple[str, Any] | None]  # None: no answer will come
 
 
-class Dropped(Exception):
+class ConnectionDropped(Exception):
     """The connection ended, or fell silent, before the answer came."""
 
 
-class Session:
+class RpcSession:
     """Two threads do all the sending and receiving. Ctrl-C reaches neither, so it cannot cut a frame in half."""
 
-    def __init__(self, name: str, pipe: Pipe) -> None:
+    def __init__(self, name: str, pipe: SshConnection) -> None:
         self._name = name
         self._pipe = pipe
         self._marker = secrets.token_bytes(16)
@@ -93,9 +93,9 @@ class Session:
                 f"{self._name}: no Python 3.7 or newer is on the PATH of a login shell;"
                 " load one in ~/.bash_profile there, as with `module load python`"
             )
-        said = last_words(f"{heard.decode(errors='replace')}\n{self._pipe.error_output()}")
+        said = last_lines(f"{heard.decode(errors='replace')}\n{self._pipe.error_output()}")
         what = "ended" if time.monotonic() < deadline else f"took over {START_SECONDS:g} s"
-        raise self._pipe.failure() or Unreachable(
+        raise self._pipe.failure() or HostUnreachable(
             f"{self._name}: the login {what} before Python could start ({said or 'it printed nothing'});"
             " check that your shell's start-up files there let `bash -l -c true` run without a terminal"
         )
@@ -105,7 +105,7 @@ class Session:
         reply: Reply = SimpleQueue()
         with self._lock:
             if not self.alive:
-                raise Dropped
+                raise ConnectionDropped
             self._requests.put((request, reply))
         return reply
 
@@ -119,7 +119,7 @@ class Session:
                 raise OSError(message)
             case "failure", message:
                 raise ClusterbenchError(f"{self._name}: {message}")
-        raise Dropped
+        raise ConnectionDropped
 
     def _send_requests(self) -> None:
         for number, (request, reply) in enumerate(iter(self._requests.get, None)):

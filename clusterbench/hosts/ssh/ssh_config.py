@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from clusterbench.errors import UsageError
-from clusterbench.hosts.ssh.connection import last_words
+from clusterbench.hosts.ssh.connection import last_lines
 
 MAX_JUMPS = 10
 _OFF = ("", "no", "false", "none")
@@ -34,11 +34,11 @@ _OPENSSH_ONLY = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class HostConfig:
     name: str  # `[user@]host`, as it was written
     config: Path | None
     options: Mapping[str, list[str]]  # by lower-case keyword
-    jump: "Settings | None"  # the host through which this one is reached
+    jump: "HostConfig | None"  # the host through which this one is reached
 
     def __getitem__(self, keyword: str) -> str:
         return self.options.get(keyword.lower(), [""])[0]
@@ -46,7 +46,7 @@ class Settings:
     def enabled(self, keyword: str) -> bool:
         return self[keyword].lower() not in _OFF
 
-    def route(self) -> Iterator["Settings"]:
+    def route(self) -> Iterator["HostConfig"]:
         """The jump hosts in order, then this one."""
         if self.jump:
             yield from self.jump.route()
@@ -112,7 +112,7 @@ def check_name(name: str) -> None:
         raise UsageError(f"{name!r} is not a host name; write [user@]host, or an alias from your ssh config")
 
 
-def resolve(name: str, config: Path | None, port: int | None = None, jumps: str = "", depth: int = 0) -> Settings:
+def resolve(name: str, config: Path | None, port: int | None = None, jumps: str = "", depth: int = 0) -> HostConfig:
     check_name(name)
     if depth > MAX_JUMPS:
         raise UsageError(f"{name}: its jump hosts lead in a circle; check ProxyJump in your ssh config")
@@ -121,21 +121,21 @@ def resolve(name: str, config: Path | None, port: int | None = None, jumps: str 
     options = _ask_ssh(name, config, port) if shutil.which("ssh") else _parse_config(name, config, port)
     jumps = jumps or options.get("proxyjump", ["none"])[0]
     if jumps.lower() == "none":
-        return Settings(name, config, options, None)
+        return HostConfig(name, config, options, None)
     earlier, _, last = jumps.rpartition(",")
     try:
         address = urlsplit(f"//{last.removeprefix('ssh://')}")
         jump_name, jump_port = re.sub(r":\d+$|[\[\]]", "", address.netloc), address.port
     except ValueError:
         raise UsageError(f"{name}: bad ProxyJump {last!r}; write [user@]host[:port]") from None
-    return Settings(name, config, options, resolve(jump_name, config, jump_port, earlier, depth + 1))
+    return HostConfig(name, config, options, resolve(jump_name, config, jump_port, earlier, depth + 1))
 
 
 def _ask_ssh(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
     argv = ["ssh", "-G", *(["-F", str(config)] if config else []), *(["-p", str(port)] if port else []), "--", name]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="surrogateescape")
     if done.returncode:
-        raise UsageError(f"{name}: ssh cannot read its config ({last_words(done.stderr)}); correct it")
+        raise UsageError(f"{name}: ssh cannot read its config ({last_lines(done.stderr)}); correct it")
     options = defaultdict(list)
     for line in done.stdout.splitlines():
         keyword, _, value = line.partition(" ")

@@ -11,11 +11,11 @@ from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.hosts.ssh import remote_files
 from clusterbench.hosts.ssh.remote_files import BLOCK
-from clusterbench.hosts.ssh.rpc import Session
+from clusterbench.hosts.ssh.rpc import RpcSession
 from clusterbench.progress import Progress
 
 
-class Upload:
+class ResumableUpload:
     """The draft is named for its content, so any later upload of the same file can go on with it."""
 
     def __init__(self, source: Path, destination: str, progress: Progress) -> None:
@@ -29,7 +29,7 @@ class Upload:
         self._prefix = posixpath.join(folder, f".{hashlib.sha256(name.encode()).hexdigest()[:16]}.")
         self._draft = f"{self._prefix}{self._checksum[:16]}.part"
 
-    def run(self, session: Session) -> None:
+    def run(self, session: RpcSession) -> None:
         for _ in range(2):  # the draft that we resume may be damaged
             if self._is_at(self._destination, session):
                 return
@@ -49,13 +49,13 @@ class Upload:
             f"{self._destination}: the upload does not match {self._source}; let nothing write to it, and try again"
         )
 
-    def _is_at(self, path: str, session: Session) -> bool:
+    def _is_at(self, path: str, session: RpcSession) -> bool:
         return (
             session.call(remote_files.size, path) == self._size
             and session.call(operations.checksum, path) == self._checksum
         )
 
-    def _send_rest(self, session: Session) -> None:
+    def _send_rest(self, session: RpcSession) -> None:
         activity = f"Uploading {posixpath.basename(self._destination)}"
         offsets = range(session.call(remote_files.open_draft, self._draft), self._size, BLOCK)
         self._progress.update(activity, min(offsets.start, self._size), self._size, "bytes")
@@ -66,7 +66,7 @@ class Upload:
                 self._progress.update(activity, min(offset + BLOCK, self._size), self._size, "bytes")
 
 
-def download(session: Session, folder: str, parts: Sequence[str], target: Path, progress: Progress) -> None:
+def download(session: RpcSession, folder: str, parts: Sequence[str], target: Path, progress: Progress) -> None:
     """Only plain files and folders are made, so nothing that arrives can lead out of `target`."""
     done = 0
     calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts)))

@@ -9,7 +9,7 @@ from clusterbench.errors import ClusterbenchError, ConnectionLost
 from clusterbench.hosts import operations
 from clusterbench.hosts.ssh import host as ssh_host
 from clusterbench.hosts.ssh import rpc
-from tests.hosts.sshd import Heard, hostname
+from tests.hosts.sshd import RecordedProgress, hostname
 from tests.lab import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -26,13 +26,13 @@ def relay(site):
 
 
 @pytest.fixture
-def heard():
-    return Heard()
+def progress():
+    return RecordedProgress()
 
 
 @pytest.fixture
-def host(site, relay, connect, client, heard):
-    return connect(site.config(**relay.options), client, progress=heard)
+def host(site, relay, connect, client, progress):
+    return connect(site.config(**relay.options), client, progress=progress)
 
 
 @pytest.fixture
@@ -49,11 +49,11 @@ def interrupted(lab, relay):
     return ["sh", "-c", f"echo start >> {starts}; until [ -e {go} ]; do sleep 0.05; done; echo done"], starts
 
 
-def test_a_call_is_repeated_after_a_drop(host, heard, interrupted):
+def test_a_call_is_repeated_after_a_drop(host, progress, interrupted):
     command, starts = interrupted
     assert host.call(operations.run, command) == (0, "done\n", "")
     assert starts.read_text() == "start\nstart\n"
-    assert heard.lines == ["Lost the connection to login; reconnecting.", "Connected to login again."]
+    assert progress.lines == ["Lost the connection to login; reconnecting.", "Connected to login again."]
 
 
 def test_a_submission_is_never_repeated(host, interrupted):
@@ -97,7 +97,7 @@ def test_reconnecting_stops_at_a_key_that_is_no_longer_trusted(site, host, relay
     assert relay.connections == 2
 
 
-def test_a_call_that_always_ends_the_far_end_is_not_repeated_for_ever(site, connect):
+def test_a_call_that_always_kills_the_server_is_not_repeated_for_ever(site, connect):
     with pytest.raises(ClusterbenchError, match="dropped 5 times in a row"):
         connect(site.config()).call(operations.run, ["sh", "-c", "kill $PPID"])
 

@@ -7,7 +7,7 @@ import pytest
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from tests.hosts.sshd import PASSWORD, Heard, hostname, make_key
+from tests.hosts.sshd import PASSWORD, RecordedProgress, hostname, make_key
 from tests.lab import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -50,12 +50,12 @@ def test_a_proxy_command_is_used(site, connect, client):
 
 
 def test_a_failed_first_connection_is_reported_at_once(site, connect, client):
-    heard = Heard()
+    progress = RecordedProgress()
     with pytest.raises(ClusterbenchError, match=r"^login: cannot connect .*refused.*`ssh -F"):
-        hostname(connect(site.config(Port=2199), client, progress=heard))
+        hostname(connect(site.config(Port=2199), client, progress=progress))
     with pytest.raises(ClusterbenchError, match=r"^login: cannot connect .*no tunnel today"):
-        hostname(connect(site.config(ProxyCommand="sh -c 'echo no tunnel today >&2'"), client, progress=heard))
-    assert heard.lines == []
+        hostname(connect(site.config(ProxyCommand="sh -c 'echo no tunnel today >&2'"), client, progress=progress))
+    assert progress.lines == []
 
 
 def test_a_refused_key_is_reported_with_advice(site, connect, client, tmp_path):

@@ -1,4 +1,4 @@
-"""Starting the far end, whatever the account's shell does first."""
+"""Starting the RPC server, whatever the account's shell does first."""
 
 import os
 import shutil

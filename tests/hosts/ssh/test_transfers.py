@@ -8,7 +8,7 @@ import pytest
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.progress import SILENT
-from tests.hosts.sshd import Heard, hostname
+from tests.hosts.sshd import RecordedProgress, hostname
 
 pytestmark = pytest.mark.cluster
 
@@ -42,7 +42,7 @@ def interrupt_upload(host, source, target):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        host.upload(source, str(target), Heard(ctrl_c))
+        host.upload(source, str(target), RecordedProgress(ctrl_c))
     [draft] = host.call(operations.names, str(target.parent))
     assert draft != target.name
     return target.parent / draft
@@ -50,13 +50,13 @@ def interrupt_upload(host, source, target):
 
 def test_a_dropped_upload_goes_on_where_it_stopped_and_is_then_skipped(host, relay, source, target):
     relay.cut_at["up"] = SIZE * 3 // 4
-    heard = Heard()
-    host.upload(source, str(target), heard)
-    host.upload(source, str(target), heard)
+    progress = RecordedProgress()
+    host.upload(source, str(target), progress)
+    host.upload(source, str(target), progress)
     assert target.read_bytes() == source.read_bytes()
     assert relay.connections == 2
     assert relay.carried["up"] < SIZE * 1.4
-    assert (heard.updates[0], heard.updates[-1]) == ((0, SIZE), (SIZE, SIZE))
+    assert (progress.updates[0], progress.updates[-1]) == ((0, SIZE), (SIZE, SIZE))
 
 
 def test_an_interrupted_upload_is_resumed_by_the_next_command(host, relay, source, target):
@@ -86,7 +86,7 @@ class TestWhateverTheClient:
 
     def test_a_file_that_changes_meanwhile_is_refused(self, host, source, target):
         with pytest.raises(ClusterbenchError, match="the upload does not match"):
-            host.upload(source, str(target), Heard(lambda _: os.truncate(source, SIZE - 1)))
+            host.upload(source, str(target), RecordedProgress(lambda _: os.truncate(source, SIZE - 1)))
         assert os.listdir(target.parent) == []
 
     def test_a_full_disk_is_reported_and_publishes_nothing(self, lab, host, source, target):
@@ -148,5 +148,5 @@ def test_memory_does_not_grow_with_the_file(site, connect, source, target):
         assert tracemalloc.get_traced_memory()[1] < 20 << 20
     finally:
         tracemalloc.stop()
-    far_end = host.call(operations.run, ["sh", "-c", "awk '/VmHWM/ { print $2 }' /proc/$PPID/status"])[1]
-    assert int(far_end) << 10 < 50 << 20
+    remote_peak_kib = host.call(operations.run, ["sh", "-c", "awk '/VmHWM/ { print $2 }' /proc/$PPID/status"])[1]
+    assert int(remote_peak_kib) << 10 < 50 << 20
