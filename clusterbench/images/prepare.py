@@ -17,7 +17,7 @@ from clusterbench.images.engines import credentials
 from clusterbench.images.engines.choose import connect
 from clusterbench.images.engines.engine import Engine, Recipe
 from clusterbench.images.engines.output import Transcript
-from clusterbench.images.streams import counted, read_chunks
+from clusterbench.images.streams import read_chunks, with_progress
 from clusterbench.node.image import Image
 from clusterbench.progress import Progress
 
@@ -65,13 +65,13 @@ def export(obtained: Obtained, folder: Path, progress: Progress) -> Image:
         if not engine and sif.is_sif(original):
             target = folder / f"{stem}.sif"
             with original.open("rb") as file:
-                chunks = counted(read_chunks(file), progress, activity, original.stat().st_size)
+                chunks = with_progress(read_chunks(file), progress, activity, original.stat().st_size)
                 checksum = writing.copy(chunks, target, image)
         else:
             target = folder / f"{stem}.tar.gz"
-            size = (engine.config(image.tag) or {}).get("size") if engine else tarball.plain_size(original)
+            size = (engine.config(image.tag) or {}).get("size") if engine else tarball.uncompressed_size(original)
             with closing(engine.save(image.tag) if engine else tarball.repack(original)) as tar:
-                chunks, small = counted(tar, progress, activity, size), source.compression == "small"
+                chunks, small = with_progress(tar, progress, activity, size), source.compression == "small"
                 # An engine checks its own layers as it saves them.
                 checksum = writing.compress(chunks, target, image, small=small, hash_layers=not engine)
     return replace(image, archive=target.name, checksum=checksum)

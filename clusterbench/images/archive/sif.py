@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clusterbench.errors import UsageError
 from clusterbench.images.identity import uname_spelling
-from clusterbench.images.streams import counted, read_chunks
+from clusterbench.images.streams import read_chunks, with_progress
 from clusterbench.node.image import Image
 from clusterbench.progress import Progress
 
@@ -34,7 +34,7 @@ def describe(path: Path, progress: Progress) -> Image:
             raise UsageError(f"{path}: the file is cut short; copy or build it again")
         file.seek(0)
         digest = hashlib.sha256()
-        for chunk in counted(read_chunks(file), progress, f"Reading {path.name}", size):
+        for chunk in with_progress(read_chunks(file), progress, f"Reading {path.name}", size):
             digest.update(chunk)
     architecture = uname_spelling(_BY_CODE.get(code, ""))
     return Image(digest.hexdigest(), "", architecture, entry_point=["/.singularity.d/runscript"])

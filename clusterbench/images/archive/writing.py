@@ -8,17 +8,17 @@ import secrets
 import socket
 import tarfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
+
+from isal import igzip
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
 from clusterbench.images.archive.contents import BadArchive, Contents, damaged
-from clusterbench.images.streams import ForwardFile
+from clusterbench.images.streams import read_as_tar
 from clusterbench.node.image import Image
-
-_GZIP_FORMAT = 16 + 15  # as zlib's wbits spells it
 
 
 class _HashingFile:
@@ -36,10 +36,10 @@ class _HashingFile:
 
 def compress(tar: Iterator[bytes], target: Path, image: Image, *, small: bool, hash_layers: bool) -> str:
     """Gzip the tar, checking on the way that it holds the image. Returns the file's checksum."""
-    with _published(target) as file, closing(_small_gzip(file) if small else _FastGzip(file)) as compressor:
+    with _published(target) as file, _gzip_writer(file, small) as compressor:
         passing = _tee(tar, compressor.write)
         try:
-            with tarfile.TarFile(fileobj=cast(IO[bytes], ForwardFile(passing))) as members:
+            with read_as_tar(passing) as members:
                 contents = Contents(members, hash_layers=hash_layers)
         except (BadArchive, tarfile.TarError) as error:
             problem = error if isinstance(error, BadArchive) else damaged(error)
@@ -78,22 +78,9 @@ def _tee(chunks: Iterator[bytes], write: Callable[[bytes], object]) -> Iterator[
         yield chunk
 
 
-class _FastGzip:
-    def __init__(self, file: _HashingFile) -> None:
-        from isal import isal_zlib
-
-        self._file = file
-        # A low memLevel means short blocks, whose codes fit the data better: a smaller file for the same CPU time.
-        self._deflate = isal_zlib.compressobj(level=2, wbits=_GZIP_FORMAT, memLevel=3)
-
-    def write(self, data: bytes) -> None:
-        self._file.write(self._deflate.compress(data))
-
-    def close(self) -> None:
-        self._file.write(self._deflate.flush())
-
-
-def _small_gzip(file: Any) -> Any:
+def _gzip_writer(file: Any, small: bool) -> Any:
+    if not small:
+        return igzip.IGzipFile(fileobj=file, mode="wb", compresslevel=2, mtime=0)  # type: ignore[no-untyped-call]
     try:
         from mgzip import MultiGzipFile
     except ImportError:  # it imports private names of gzip, which a newer Python may lack
