@@ -6,14 +6,14 @@ from typing import Any
 
 from clusterbench.node.image import Image
 
-Config = dict[str, Any]  # an OCI image configuration
+ImageConfig = dict[str, Any]  # The OCI image specification defines its keys.
 
 _UNAME = {"amd64": "x86_64", "arm64": "aarch64", "386": "i686", "arm": "armv7l", "loong64": "loongarch64"}
 _AFFECTS_RUNNING = ("Cmd", "Entrypoint", "Env", "StopSignal", "User", "Volumes", "WorkingDir")
 
 
-def describe(config: Config) -> Image:
-    # Engines write an absent setting as null, "", [] or not at all.
+def describe(config: ImageConfig) -> Image:
+    # Engines write an absent setting as null, "", [] or not at all, so empty ones must not reach the digest.
     settings = {key: value for key, value in (config.get("config") or {}).items() if key in _AFFECTS_RUNNING and value}
     architecture = uname_spelling(config.get("architecture") or "")
     content = json.dumps([architecture, config["rootfs"].get("diff_ids") or [], settings], sort_keys=True)
@@ -26,8 +26,8 @@ def describe(config: Config) -> Image:
     )
 
 
-def from_inspection(details: dict[str, Any]) -> Config:
-    """The configuration within what an engine's `inspect` says, with the engine's own id and size for the image."""
+def from_inspection(details: dict[str, Any]) -> ImageConfig:
+    """Rebuild the configuration from the output of `inspect`, and add the engine's own id and size of the image."""
     return {
         "id": details["Id"],
         "size": details.get("Size"),
@@ -41,14 +41,7 @@ def uname_spelling(architecture: str) -> str:
     return _UNAME.get(architecture, architecture)
 
 
-def suits(image: Image, platform: str | None) -> bool:
+def runs_on(image: Image, platform: str | None) -> bool:
     if not platform or not image.architecture:
         return True
     return image.architecture == uname_spelling(platform.removeprefix("linux/").partition("/")[0])
-
-
-def is_name(text: str) -> bool:
-    """Whether an image can be tagged with it."""
-    from docker.utils.build import match_tag
-
-    return match_tag(text)

@@ -1,5 +1,6 @@
-"""From an `image` key to something that the nodes can load or pull."""
+"""Turn an `image` key into something that the nodes can use: `obtain` the image, then `export` or `push` it."""
 
+import errno
 import re
 import secrets
 from collections.abc import Iterator
@@ -8,150 +9,163 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+from docker.utils.build import match_tag
+
 from clusterbench.config.sources import ImageSource
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.images import identity
 from clusterbench.images.archive import sif, tarball, writing
 from clusterbench.images.build import context, dockerfile, packages
-from clusterbench.images.engines import credentials
-from clusterbench.images.engines.choose import connect
-from clusterbench.images.engines.engine import Engine, Recipe
-from clusterbench.images.engines.output import Transcript
+from clusterbench.images.build.request import BuildRequest
+from clusterbench.images.engines.credentials import Login, login_for
+from clusterbench.images.engines.engine import ImageEngine, connect
+from clusterbench.images.engines.output import EngineOutput
 from clusterbench.images.streams import read_chunks, with_progress
 from clusterbench.node.image import Image
 from clusterbench.progress import Progress
 
 
 @dataclass(frozen=True)
-class Obtained:
-    """An image on this machine: in `engine` under `image.tag`, or without one in the file `source.archive`."""
+class LocalImage:
+    """`engine` holds the image as `image.tag`. Without an engine, the image is the file `source.archive`."""
 
     image: Image
     source: ImageSource
-    engine: Engine | None = None
+    engine: ImageEngine | None = None
 
 
-def obtain(source: ImageSource, log: BinaryIO, progress: Progress, *, exclude: Path | None = None) -> Obtained:
+def obtain(source: ImageSource, log: BinaryIO, progress: Progress, *, exclude: Path | None = None) -> LocalImage:
     """Build, find, pull or read the image. `exclude` is a folder to keep out of the build context."""
-    _check(source)
+    _check_keys(source)
     with _file_errors(source.label):
         if source.archive and not (source.packages or source.push):
             path = Path(source.archive)
             image = sif.describe(path, progress) if sif.is_sif(path) else tarball.describe(path, progress)
-            return Obtained(_as_asked(image, source), source)
+            return LocalImage(_checked_and_labelled(image, source), source)
         engine = connect(progress)
-        transcript = Transcript(log, progress)
+        output = EngineOutput(log, progress)
         if source.build:
-            image = _build(engine, source, Path(source.build), exclude, transcript)
+            image = _build(engine, source, Path(source.build), exclude, output)
         elif source.ref:
-            image = _adopt(engine, _fetch(engine, source.ref, source.platform, transcript))
+            image = _find_or_pull(engine, source.ref, source.platform, output)
         else:
-            image = _load(engine, Path(str(source.archive)), transcript)
-        image = _as_asked(image, source)
+            image = _load(engine, Path(str(source.archive)), output)
+        image = _checked_and_labelled(image, source)
         if source.packages:
-            image = _as_asked(_install(engine, image, source, transcript), source)
+            image = _checked_and_labelled(_install_packages(engine, image, source, output), source)
         if source.name:
             engine.tag(image.tag, source.name)
-        return Obtained(image, source, engine)
+        return LocalImage(image, source, engine)
 
 
-def export(obtained: Obtained, folder: Path, progress: Progress) -> Image:
+def export(obtained: LocalImage, folder: Path, progress: Progress) -> Image:
     """Write the image into `folder`, whole or not at all."""
-    image, source, engine = obtained.image, obtained.source, obtained.engine
+    image, source = obtained.image, obtained.source
     stem = f"{_file_name(source)}-{image.digest[:12]}"
-    activity = f"Exporting {image.source}"
-    original = Path(source.archive or "")
     with _file_errors(str(folder)):
-        if not engine and sif.is_sif(original):
+        if source.archive and not obtained.engine and sif.is_sif(Path(source.archive)):
             target = folder / f"{stem}.sif"
-            with original.open("rb") as file:
-                chunks = with_progress(read_chunks(file), progress, activity, original.stat().st_size)
-                checksum = writing.copy(chunks, target, image)
+            checksum = _export_sif(image, Path(source.archive), target, progress)
         else:
             target = folder / f"{stem}.tar.gz"
-            size = (engine.config(image.tag) or {}).get("size") if engine else tarball.uncompressed_size(original)
-            with closing(engine.save(image.tag) if engine else tarball.repack(original)) as tar:
-                chunks, small = with_progress(tar, progress, activity, size), source.compression == "small"
-                # An engine checks its own layers as it saves them.
-                checksum = writing.compress(chunks, target, image, small=small, hash_layers=not engine)
+            checksum = _export_tar(obtained, target, progress)
     return replace(image, archive=target.name, checksum=checksum)
 
 
-def push(obtained: Obtained, progress: Progress) -> Image:
+def push(obtained: LocalImage, progress: Progress) -> Image:
     """Push the image to the repository that its source names, under a tag derived from its content."""
     image, repository, engine = obtained.image, obtained.source.push, obtained.engine
     if not (repository and engine):
         raise UsageError(f"{image.source}: there is no repository to push to; set image.push")
     reference = f"{repository}:{image.tag.rpartition(':')[2]}"
-    login = credentials.login_for(reference, progress, create_repository=True)
+    login = login_for(reference, progress, create_repository=True)
     engine.tag(image.tag, reference)
-    with Transcript(None, progress).during(f"Pushing {repository}", login) as transcript:
-        engine.push(reference, login, transcript)
+    with EngineOutput(None, progress).during(f"Pushing {repository}", login) as output:
+        if not engine.push(reference, login, output):
+            raise output.push_failure(reference)
     return replace(image, pull=reference)
 
 
-def _build(engine: Engine, source: ImageSource, folder: Path, exclude: Path | None, transcript: Transcript) -> Image:
+def _export_sif(image: Image, path: Path, target: Path, progress: Progress) -> str:
+    with path.open("rb") as file:
+        chunks = with_progress(read_chunks(file), progress, f"Exporting {image.source}", path.stat().st_size)
+        return writing.copy(chunks, target, image)
+
+
+def _export_tar(obtained: LocalImage, target: Path, progress: Progress) -> str:
+    image, source, engine = obtained.image, obtained.source, obtained.engine
+    if engine:
+        tar, size = engine.save(image.tag), (engine.inspect(image.tag) or {}).get("size")
+    else:
+        path = Path(str(source.archive))
+        tar, size = tarball.repack(path), tarball.uncompressed_size(path)
+    with closing(tar):
+        chunks = with_progress(tar, progress, f"Exporting {image.source}", size)
+        # An engine checks its own layers as it saves them, so only a user's archive needs hashing.
+        return writing.compress(chunks, target, image, small=source.compression == "small", hash_layers=not engine)
+
+
+def _build(engine: ImageEngine, source: ImageSource, folder: Path, exclude: Path | None, output: EngineOutput) -> Image:
     path = Path(source.dockerfile or folder / "Dockerfile")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     for name in dockerfile.unused_args(text, source.args):
-        transcript.progress.warn(
-            f"{path} has no `ARG {name}`, so that build argument has no effect; check its spelling"
-        )
+        output.progress.warn(f"{path} has no `ARG {name}`, so that build argument has no effect; check its spelling")
     # Private bases are pulled beforehand, so that no builder needs the credentials.
     for reference, platform in dockerfile.base_images(text, source.args, source.platform):
-        if not _has(engine, reference, platform) and (login := credentials.login_for(reference, transcript.progress)):
-            _pull(engine, reference, platform, login, transcript)
-    with context.pack(folder, path, exclude) as (tar, name), transcript.during(f"Building {source.label}"):
-        recipe = Recipe(str(path), tar, name, source.args, source.platform, dockerfile.needs_buildkit(text))
-        return _run(engine, recipe, transcript)
+        if not _has(engine, reference, platform) and (login := login_for(reference, output.progress)):
+            _pull(engine, reference, platform, login, output)
+    with context.pack(folder, path, exclude) as (tar, name), output.during(f"Building {source.label}"):
+        request = BuildRequest(str(path), tar, name, source.args, source.platform, dockerfile.needs_buildkit(text))
+        return _run_build(engine, request, output)
 
 
-def _install(engine: Engine, base: Image, source: ImageSource, transcript: Transcript) -> Image:
-    user = ((engine.config(base.tag) or {}).get("config") or {}).get("User") or ""
-    with packages.pack(base.tag, user, source.packages) as tar, transcript.during("Installing image.packages"):
-        return _run(engine, Recipe("image.packages", tar, "Dockerfile", {}, source.platform), transcript)
+def _install_packages(engine: ImageEngine, base: Image, source: ImageSource, output: EngineOutput) -> Image:
+    user = ((engine.inspect(base.tag) or {}).get("config") or {}).get("User") or ""
+    with packages.pack(base.tag, user, source.packages) as tar, output.during("Installing image.packages"):
+        return _run_build(engine, BuildRequest("image.packages", tar, "Dockerfile", {}, source.platform), output)
 
 
-def _run(engine: Engine, recipe: Recipe, transcript: Transcript) -> Image:
-    # Builders and stores disagree on what an image's id is, but a tag means the same to all.
+def _run_build(engine: ImageEngine, request: BuildRequest, output: EngineOutput) -> Image:
+    # Builders report different kinds of id for their result, so find it by a temporary tag instead.
     draft = f"localhost/clusterbench-draft:{secrets.token_hex(8)}"
-    engine.build(recipe, draft, transcript)
-    image = _adopt(engine, draft)
+    if not engine.build(request, draft, output):
+        raise output.build_failure(request.label)
+    image = _tag_by_digest(engine, draft)
     with suppress(ClusterbenchError):
         engine.untag(draft)
     return image
 
 
-def _fetch(engine: Engine, reference: str, platform: str | None, transcript: Transcript) -> str:
+def _find_or_pull(engine: ImageEngine, reference: str, platform: str | None, output: EngineOutput) -> Image:
     if not _has(engine, reference, platform):
-        _pull(engine, reference, platform, credentials.login_for(reference, transcript.progress), transcript)
-    return reference
+        _pull(engine, reference, platform, login_for(reference, output.progress), output)
+    return _tag_by_digest(engine, reference)
 
 
-def _has(engine: Engine, reference: str, platform: str | None) -> bool:
-    config = engine.config(reference)
-    return config is not None and identity.suits(identity.describe(config), platform)
+def _has(engine: ImageEngine, reference: str, platform: str | None) -> bool:
+    config = engine.inspect(reference)
+    return config is not None and identity.runs_on(identity.describe(config), platform)
 
 
-def _pull(
-    engine: Engine, reference: str, platform: str | None, login: credentials.Login | None, transcript: Transcript
-) -> None:
-    with transcript.during(f"Pulling {reference}", login):
-        engine.pull(reference, platform, login, transcript)
+def _pull(engine: ImageEngine, reference: str, platform: str | None, login: Login | None, output: EngineOutput) -> None:
+    with output.during(f"Pulling {reference}", login):
+        if not engine.pull(reference, platform, login, output):
+            raise output.pull_failure(reference)
 
 
-def _load(engine: Engine, path: Path, transcript: Transcript) -> Image:
-    image = tarball.describe(path, transcript.progress)
-    if engine.config(image.tag):
+def _load(engine: ImageEngine, path: Path, output: EngineOutput) -> Image:
+    image = tarball.describe(path, output.progress)
+    if engine.inspect(image.tag):
         return image
-    with closing(tarball.repack(path)) as tar, transcript.during(f"Loading {path.name}"):
-        engine.load(tar, str(path), transcript)
-        return _adopt(engine, transcript.loaded_image(str(path)))
+    with closing(tarball.repack(path)) as tar, output.during(f"Loading {path.name}"):
+        if engine.load(tar, output) and (reference := output.loaded_image()):
+            return _tag_by_digest(engine, reference)
+        raise output.load_failure(str(path))
 
 
-def _adopt(engine: Engine, reference: str) -> Image:
-    """Give the image the tag of its content, which no later build or pull can move."""
-    config = engine.config(reference)
+def _tag_by_digest(engine: ImageEngine, reference: str) -> Image:
+    """Any other tag could be moved to another image by a later build or pull, before this one is exported."""
+    config = engine.inspect(reference)
     if config is None:
         raise ClusterbenchError(f"{reference}: {engine.name} has just lost this image; try again")
     image = identity.describe(config)
@@ -159,8 +173,8 @@ def _adopt(engine: Engine, reference: str) -> Image:
     return image
 
 
-def _as_asked(image: Image, source: ImageSource) -> Image:
-    if not identity.suits(image, source.platform):
+def _checked_and_labelled(image: Image, source: ImageSource) -> Image:
+    if not identity.runs_on(image, source.platform):
         raise UsageError(
             f"{source.label}: the image is for {image.architecture}, but image.platform is {source.platform}; "
             "use an image or a base image for that platform"
@@ -168,12 +182,12 @@ def _as_asked(image: Image, source: ImageSource) -> Image:
     return replace(image, source=source.label)
 
 
-def _check(source: ImageSource) -> None:
-    """Find before a long build what would fail after it."""
+def _check_keys(source: ImageSource) -> None:
+    """Report bad keys now, rather than after a long build."""
     problems = packages.problems(source.packages)
-    if source.name and not identity.is_name(source.name):
+    if source.name and not match_tag(source.name):
         problems.append(f"image.name: '{source.name}' is not a valid name; use lower case, as in team/name:tag")
-    if source.push and (not identity.is_name(source.push) or ":" in source.push.rpartition("/")[2]):
+    if source.push and (not match_tag(source.push) or ":" in source.push.rpartition("/")[2]):
         problems.append(f"image.push: '{source.push}' is not a repository; give registry/name in lower case, no tag")
     if source.platform and not re.fullmatch(r"linux/\w+(/[\w.]+)?", source.platform):
         problems.append(f"image.platform: '{source.platform}' is not a Linux platform; write it as in linux/amd64")
@@ -184,7 +198,7 @@ def _check(source: ImageSource) -> None:
 
 
 def _file_name(source: ImageSource) -> str:
-    """Plain enough for any program: to Apptainer and Podman, a colon in a path starts a tag."""
+    """Keep to plain characters, since some programs that load images take a colon in a path for a tag."""
     name = re.sub(r"(\.tar|\.tar\.gz|\.tgz|\.sif|@sha256:\w+)$", "", source.short_name)
     return re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[-80:].strip("-.") or "image"
 
@@ -194,4 +208,7 @@ def _file_errors(place: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise writing.file_error(error, place) from error
+        remedy = "check the path and its permissions"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "free some space or quota there and in TMPDIR, then deploy again"
+        raise ClusterbenchError(f"{error.filename or place}: {error.strerror or error}; {remedy}") from error

@@ -30,7 +30,7 @@ def no_engine_of_this_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no.sock")
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("clusterbench.images.engines.choose.which", lambda name: None)
+    monkeypatch.setattr("clusterbench.images.engines.engine.which", lambda name: None)
 
 
 @pytest.fixture

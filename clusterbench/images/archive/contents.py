@@ -1,4 +1,4 @@
-"""What an image's tar holds, in the classic layout or OCI's, found in one pass."""
+"""Find the image in a tar of Docker's classic layout or of OCI's. It takes one pass, so the tar may be a stream."""
 
 import hashlib
 import json
@@ -7,23 +7,24 @@ import tarfile
 from collections.abc import Iterator
 from typing import Any
 
-from clusterbench.images.identity import Config
+from clusterbench.images.identity import ImageConfig
 from clusterbench.images.streams import read_chunks
 
-_DOCUMENT_LIMIT = 4 << 20  # bytes in one manifest or configuration, and eight times that in all
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
+# The manifest may come last, so every file that looks like JSON is held in memory, up to these limits.
+_MAX_JSON_BYTES, _MAX_TOTAL_JSON_BYTES = 4 << 20, 32 << 20
+_COMPRESSION_MAGIC = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
 
 
 class BadArchive(Exception):
-    """What is wrong with it, and what to do."""
+    """The message lacks the archive's name, which the caller puts in front."""
 
 
 def damaged(detail: object) -> BadArchive:
     return BadArchive(f"the archive is damaged or cut short ({detail}); save or copy it again")
 
 
-class Contents:
-    """Raises BadArchive unless the tar holds exactly one image, whole."""
+class ArchiveContents:
+    """Reading raises BadArchive unless the tar holds exactly one image, and all of it."""
 
     def __init__(self, tar: tarfile.TarFile, *, hash_layers: bool = False) -> None:
         self._files: set[str] = set()
@@ -32,31 +33,32 @@ class Contents:
         self._hashes: dict[str, str] = {}
         self._compressed: set[str] = set()
         for member in tar:
-            self._note(tar, member, hash_layers)
+            self._read_member(tar, member, hash_layers)
         self.is_classic = "manifest.json" in self._files
         try:
-            self.manifest = self._only_image()  # an entry of the classic manifest.json
-            self.config: Config = self._document(self.manifest["Config"])
+            self.manifest = self._only_image()  # For either layout, this is an entry of a classic manifest.json.
+            self.config: ImageConfig = self._document(self.manifest["Config"])
             self._check_layers(self.manifest["Layers"] or [], self.config["rootfs"].get("diff_ids") or [])
         except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
             raise damaged("its manifest or configuration makes no sense") from error
 
-    def _note(self, tar: tarfile.TarFile, member: tarfile.TarInfo, hash_layers: bool) -> None:
+    def _read_member(self, tar: tarfile.TarFile, member: tarfile.TarInfo, hash_layers: bool) -> None:
         name = posixpath.normpath(member.name)
-        if member.issym() or member.islnk():  # a layer that is used twice
+        if member.issym() or member.islnk():  # `docker save` stores a repeated layer as a link.
             start = posixpath.dirname(name) if member.issym() else ""
             self._links[name] = posixpath.normpath(posixpath.join(start, member.linkname))
         elif member.isfile() and (file := tar.extractfile(member)):
             self._files.add(name)
-            head = file.read(_DOCUMENT_LIMIT if member.size <= _DOCUMENT_LIMIT else 8)
-            if head.lstrip().startswith((b"{", b"[")) and sum(map(len, self._documents.values())) < 8 * _DOCUMENT_LIMIT:
+            head = file.read(_MAX_JSON_BYTES if member.size <= _MAX_JSON_BYTES else 8)
+            is_json = head.lstrip().startswith((b"{", b"["))
+            if is_json and sum(map(len, self._documents.values())) < _MAX_TOTAL_JSON_BYTES:
                 self._documents[name] = head
             if hash_layers:
                 digest = hashlib.sha256(head)
                 for chunk in read_chunks(file):
                     digest.update(chunk)
                 self._hashes[name] = digest.hexdigest()
-                if head.startswith(_COMPRESSED):
+                if head.startswith(_COMPRESSION_MAGIC):
                     self._compressed.add(name)
 
     def _find(self, name: str) -> str:
@@ -107,7 +109,7 @@ class Contents:
         for layer, diff_id in zip(layers, diff_ids, strict=True):
             name = self._find(layer)
             found = self._hashes.get(name)
-            # A compressed layer's diff id is of what is inside it, so only a blob's name can vouch for it.
+            # A diff id is the hash of the uncompressed layer, so a compressed one can be checked only by its blob name.
             checkable = found and (name not in self._compressed or name.startswith("blobs/sha256/"))
             if checkable and found not in (diff_id.removeprefix("sha256:"), posixpath.basename(name)):
                 raise damaged(f"{name} does not match its checksum")

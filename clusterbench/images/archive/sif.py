@@ -1,4 +1,4 @@
-"""Apptainer's image files."""
+"""Recognise and describe a .sif file, which is Apptainer's image format."""
 
 import hashlib
 import struct
@@ -11,7 +11,8 @@ from clusterbench.node.image import Image
 from clusterbench.progress import Progress
 
 _MAGIC = b"SIF_MAGIC\0"
-_HEADER = struct.Struct("<32x10s3x2sx16x48xqq")  # magic, architecture, and the offset and size of the data
+# Of the header, we read the magic, the code of the architecture, and the offset and size of the data.
+_HEADER = struct.Struct("<32x10s3x2sx16x48xqq")
 _ARCHITECTURES = ("386", "amd64", "arm", "arm64", "ppc64", "ppc64le", "mips", "mipsle", "mips64", "mips64le", "s390x")
 _BY_CODE = {b"%02d" % code: name for code, name in enumerate((*_ARCHITECTURES, "riscv64"), start=1)}
 

@@ -12,7 +12,7 @@ from isal import igzip, isal_zlib
 
 from clusterbench.errors import UsageError
 from clusterbench.images import identity
-from clusterbench.images.archive.contents import BadArchive, Contents, damaged
+from clusterbench.images.archive.contents import ArchiveContents, BadArchive, damaged
 from clusterbench.images.streams import Chunks, read_as_tar, read_chunks, with_progress
 from clusterbench.node.image import Image
 from clusterbench.progress import SILENT, Progress
@@ -22,7 +22,7 @@ _NOT_A_TAR = "it is not a tar, a gzipped tar or a .sif file; make one with `dock
 
 def describe(path: Path, progress: Progress) -> Image:
     with _open(path, progress) as tar:
-        return identity.describe(Contents(tar).config)
+        return identity.describe(ArchiveContents(tar).config)
 
 
 def uncompressed_size(path: Path) -> int | None:
@@ -32,7 +32,7 @@ def uncompressed_size(path: Path) -> int | None:
 def repack(path: Path) -> Chunks:
     """Yield the archive as a plain tar with a manifest.json, since older engines and Apptainer read no other kind."""
     with _open(path, SILENT) as tar:
-        contents = Contents(tar)
+        contents = ArchiveContents(tar)
     replaced = {".", "manifest.json"} | (set() if contents.is_classic else {"index.json", "oci-layout"})
     with _open(path, SILENT) as tar:
         for member in tar:

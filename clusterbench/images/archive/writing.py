@@ -1,6 +1,5 @@
-"""Write an image's file: under its final name only once it is whole, checked and on disk."""
+"""Write an exported image. The file gets its final name only once it is whole, checked and on disk."""
 
-import errno
 import gzip
 import hashlib
 import os
@@ -16,7 +15,7 @@ from isal import igzip
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
-from clusterbench.images.archive.contents import BadArchive, Contents, damaged
+from clusterbench.images.archive.contents import ArchiveContents, BadArchive, damaged
 from clusterbench.images.streams import read_as_tar
 from clusterbench.node.image import Image
 
@@ -35,36 +34,28 @@ class _HashingFile:
 
 
 def compress(tar: Iterator[bytes], target: Path, image: Image, *, small: bool, hash_layers: bool) -> str:
-    """Gzip the tar, checking on the way that it holds the image. Returns the file's checksum."""
+    """Gzip the tar and return the file's checksum. An engine streams the tar only once, so it is checked on the way."""
     with _published(target) as file, _gzip_writer(file, small) as compressor:
         passing = _tee(tar, compressor.write)
         try:
             with read_as_tar(passing) as members:
-                contents = Contents(members, hash_layers=hash_layers)
+                contents = ArchiveContents(members, hash_layers=hash_layers)
         except (BadArchive, tarfile.TarError) as error:
             problem = error if isinstance(error, BadArchive) else damaged(error)
             raise ClusterbenchError(f"{image.source}: {problem}") from error
-        for _ in passing:
+        for _ in passing:  # tarfile stops at the last member, but the padding after it must be written too.
             pass
         _check_unchanged(image, identity.describe(contents.config).digest)
     return file.digest.hexdigest()
 
 
 def copy(chunks: Iterator[bytes], target: Path, image: Image) -> str:
-    """For an image whose digest is its file's checksum."""
+    """Copy a .sif file and return its checksum, which for such a file is also the image's digest."""
     with _published(target) as file:
         for chunk in chunks:
             file.write(chunk)
         _check_unchanged(image, file.digest.hexdigest())
     return image.digest
-
-
-def file_error(error: OSError, place: str) -> ClusterbenchError:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        remedy = "free some space or quota there and in TMPDIR, then deploy again"
-    else:
-        remedy = "check the path and its permissions"
-    return ClusterbenchError(f"{error.filename or place}: {error.strerror or error}; {remedy}")
 
 
 def _check_unchanged(image: Image, digest: str) -> None:
@@ -74,7 +65,7 @@ def _check_unchanged(image: Image, digest: str) -> None:
 
 def _tee(chunks: Iterator[bytes], write: Callable[[bytes], object]) -> Iterator[bytes]:
     for chunk in chunks:
-        write(chunk)  # always immutable: mgzip compresses later, without a copy
+        write(chunk)  # mgzip compresses this later and makes no copy, so it must never be a reused buffer.
         yield chunk
 
 
@@ -83,16 +74,16 @@ def _gzip_writer(file: Any, small: bool) -> Any:
         return igzip.IGzipFile(fileobj=file, mode="wb", compresslevel=2, mtime=0)  # type: ignore[no-untyped-call]
     try:
         from mgzip import MultiGzipFile
-    except ImportError:  # it imports private names of gzip, which a newer Python may lack
+    except ImportError:  # mgzip imports private names of gzip, which a newer Python may lack.
         return gzip.GzipFile(fileobj=file, mode="wb", compresslevel=6, mtime=0)
-    # Its defaults, a block of 100 MB for each CPU, would exhaust a login node.
+    # mgzip's defaults, a block of 100 MB for each CPU, would exhaust a login node.
     threads = min(8, os.cpu_count() or 1)
     return MultiGzipFile(fileobj=file, mode="wb", compresslevel=6, mtime=0, thread=threads, blocksize=2 << 20)
 
 
 @contextmanager
 def _published(target: Path) -> Iterator[_HashingFile]:
-    """A file that becomes `target`, with a checksum file beside it, unless the block fails."""
+    """Yield a draft file. If the block succeeds, the draft becomes `target`, with a checksum file beside it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_drafts(target.parent)
     checksum = target.with_name(f"{target.name}.sha256")
@@ -121,7 +112,7 @@ def _synced(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every file system can
+    with suppress(OSError):  # Some file systems cannot sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -134,7 +125,7 @@ def _new_draft(folder: Path) -> Path:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
-    """Spare those whose writer is seen to be alive. One on another machine would fail, and publish nothing."""
+    """Keep only the drafts of live processes here. A writer on another machine then fails, but publishes nothing."""
     for draft in folder.glob(".*.*.*.draft"):
         host, process, *_ = draft.name[1:].rsplit(".", 3)
         if not (host == socket.gethostname() and _is_alive(process)):

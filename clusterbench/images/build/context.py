@@ -1,4 +1,4 @@
-"""The build context: a folder without what .dockerignore names, and without run directories."""
+"""Pack a build context. It leaves out run directories, since they would change the image at every deploy."""
 
 import io
 import json
@@ -19,16 +19,16 @@ _HIDDEN_DOCKERFILE = ".clusterbench.Dockerfile"
 
 @contextmanager
 def pack(folder: Path, dockerfile: Path, exclude: Path | None) -> Iterator[tuple[IO[bytes], str]]:
-    """A tar of the context, and the Dockerfile's name in it."""
+    """Yield a tar of the context, and the Dockerfile's name in that tar."""
     folder = folder.resolve()
     try:
-        paths, _ = _walk(folder, folder, _Ignored(folder, dockerfile), exclude.resolve() if exclude else None)
+        paths, _ = _walk(folder, folder, _IgnoreRules(folder, dockerfile), exclude.resolve() if exclude else None)
     except re.error as error:
         raise UsageError(f"{folder}: .dockerignore has a bad pattern ({error.msg}); correct it") from error
     members: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
     if dockerfile in paths and not dockerfile.is_symlink():
         name = dockerfile.relative_to(folder).as_posix()
-    else:  # the builder needs it, but COPY should not find it
+    else:  # The Dockerfile is ignored or lies elsewhere. The builder still needs it, but COPY must not find it.
         name = _HIDDEN_DOCKERFILE
         members |= {name: dockerfile.read_bytes(), ".dockerignore": f".dockerignore\n{name}\n".encode()}
     with as_tar(members) as tar:
@@ -51,27 +51,27 @@ def as_tar(members: Mapping[str, Path | bytes]) -> Iterator[IO[bytes]]:
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    # A rootless engine cannot unpack ids outside its range. Whole seconds keep the headers plain,
-    # and `docker build -` knows a tar only by a plain header at its start.
+    # A rootless engine cannot unpack user ids outside its range. A fractional time would need an extended header,
+    # and `docker build -` does not recognise a tar that starts with one.
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     member.mtime = max(0, int(member.mtime))
     return member
 
 
-class _Ignored:
-    """The rules of .dockerignore. The SDK's own matcher disregards case, so `build` would drop a BUILD file."""
+class _IgnoreRules:
+    """The rules of .dockerignore. Docker's SDK has a matcher, but it ignores case: `build` would drop BUILD."""
 
     def __init__(self, folder: Path, dockerfile: Path) -> None:
         candidates = (Path(f"{dockerfile}.dockerignore"), folder / ".dockerignore", folder / ".containerignore")
         text = next((path.read_text("utf-8-sig", "surrogateescape") for path in candidates if path.is_file()), "")
-        text = text.replace("[^", "[!")  # as fnmatch spells it
+        text = text.replace("[^", "[!")  # Docker negates a set of characters with ^, and fnmatch with !.
         lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("#")]
         self._rules = [
             (posixpath.normpath(line.removeprefix("!").strip()).lstrip("/"), not line.startswith("!")) for line in lines
         ]
 
-    def covers(self, path: PurePosixPath) -> bool:
+    def ignores(self, path: PurePosixPath) -> bool:
         from docker.utils.fnmatch import fnmatchcase
 
         names = [str(name) for name in (path, *path.parents[:-1])]
@@ -80,7 +80,7 @@ class _Ignored:
                 return ignores
         return False
 
-    def may_spare_within(self, folder: PurePosixPath) -> bool:
+    def may_keep_some_of(self, folder: PurePosixPath) -> bool:
         return any(
             pattern.startswith(f"{folder}/") or re.search(r"\*\*|[*?[].*/", pattern)
             for pattern, ignores in self._rules
@@ -88,23 +88,24 @@ class _Ignored:
         )
 
 
-def _walk(root: Path, folder: Path, ignored: _Ignored, exclude: Path | None) -> tuple[list[Path], bool]:
-    """What to send from within `folder`, and whether a run directory lies in there."""
+def _walk(root: Path, folder: Path, rules: _IgnoreRules, exclude: Path | None) -> tuple[list[Path], bool]:
+    """Return the paths to send from within `folder`, and whether a run directory lies somewhere below it."""
     paths: list[Path] = []
     holds_runs = False
     for path in sorted(folder.iterdir()):
         name = PurePosixPath(path.relative_to(root))
-        wanted = not ignored.covers(name)
-        if not wanted and not ignored.may_spare_within(name):
+        wanted = not rules.ignores(name)
+        if not wanted and not rules.may_keep_some_of(name):
             continue
         if path.is_symlink() or not path.is_dir():
-            paths += [path] if wanted else []
+            if wanted:
+                paths.append(path)
         elif path == exclude or _is_run_directory(path):
             holds_runs = True
         else:
-            within, above_runs = _walk(root, path, ignored, exclude)
+            within, above_runs = _walk(root, path, rules, exclude)
             holds_runs |= above_runs
-            # A folder that is there only to hold runs would change the image too.
+            # Leave out a folder that holds nothing but runs, or the first deploy would change the image by making it.
             if within or (wanted and not above_runs):
                 paths += [path, *within]
     return paths, holds_runs
@@ -112,7 +113,7 @@ def _walk(root: Path, folder: Path, ignored: _Ignored, exclude: Path | None) -> 
 
 def _is_run_directory(folder: Path) -> bool:
     try:
-        # The markers also cover a run whose deploy failed before it had a manifest, and the report of a remote one.
+        # A run whose deploy failed has no manifest, nor has the local report of a remote run, but both are marked.
         if is_our_folder(folder):
             return True
         manifest = json.loads((folder / MANIFEST).read_bytes())

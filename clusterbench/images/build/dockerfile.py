@@ -21,14 +21,14 @@ def needs_buildkit(text: str) -> bool:
 
 
 def unused_args(text: str, args: Iterable[str]) -> list[str]:
-    """Builders pass over these with at most a line in their log."""
+    """Find the arguments that no ARG declares. A builder ignores them, with at most a line in its log."""
     lines = (line.split() for line in _instructions(text))
     declared = {word.partition("=")[0] for keyword, *words in lines if keyword.upper() == "ARG" for word in words}
     return [name for name in args if name not in declared and not _PREDEFINED_ARG.fullmatch(name)]
 
 
 def base_images(text: str, args: dict[str, str], platform: str | None) -> Iterator[tuple[str, str | None]]:
-    """Each image that the build starts or copies from, with its platform."""
+    """Yield each image that the build starts from or copies from, with the platform that it is needed for."""
     values: dict[str, str] = {}
     stages: list[str] = []
     for line in _instructions(text):

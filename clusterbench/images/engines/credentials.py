@@ -1,9 +1,12 @@
-"""Registry credentials. They stay in memory."""
+"""Find the login for a registry, in Docker's configuration or from Amazon ECR."""
 
 import base64
 import re
 import warnings
 from dataclasses import dataclass, field
+
+from docker import auth
+from docker.errors import DockerException
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.progress import Progress
@@ -18,23 +21,21 @@ class Login:
     secret: str = field(repr=False)
     is_token: bool = False
 
-    def hide(self, text: str) -> str:
-        """A registry's error may quote the request."""
-        header = base64.b64encode(f"{self.user}:{self.secret}".encode()).decode()
-        return text.replace(header, "***").replace(self.secret, "***")
+    @property
+    def basic_auth(self) -> str:
+        return base64.b64encode(f"{self.user}:{self.secret}".encode()).decode()
 
-
-def registry_of(reference: str) -> str:
-    host, slash, _ = reference.partition("/")
-    return host if slash and ("." in host or ":" in host or host == "localhost") else "docker.io"
+    def redact(self, text: str) -> str:
+        """A registry's error may quote our request, with the secret in plain text or in its header."""
+        return text.replace(self.basic_auth, "***").replace(self.secret, "***")
 
 
 def login_for(reference: str, progress: Progress, *, create_repository: bool = False) -> Login | None:
-    """None where nothing is known of the registry, which may well be public."""
-    registry = registry_of(reference)
+    """Return None if no login is known. That is no error, since the registry may be public."""
+    registry, name = auth.split_repo_name(reference)
     if ecr := ECR_REGISTRY.fullmatch(registry):
-        # A stored ECR token lasts for twelve hours, so a new one comes first.
-        repository = reference.partition("/")[2].partition(":")[0] if create_repository else None
+        # The token that `docker login` stored expires after twelve hours, so ask for a new one first.
+        repository = name.partition(":")[0] if create_repository else None
         try:
             return _from_ecr(registry, ecr["account"], ecr["region"], repository, progress)
         except ClusterbenchError:
@@ -45,14 +46,11 @@ def login_for(reference: str, progress: Progress, *, create_repository: bool = F
 
 
 def _from_docker(registry: str, progress: Progress) -> Login | None:
-    from docker import auth
-    from docker.errors import DockerException
-
     try:
-        with warnings.catch_warnings(action="ignore"):  # of a missing helper, which also raises
+        with warnings.catch_warnings(action="ignore"):  # For a missing helper, the SDK both warns and raises.
             found = auth.load_config().resolve_authconfig(registry)
     except (DockerException, ValueError, KeyError, TypeError, AttributeError):
-        # The error is not shown, since it quotes the helper's output.
+        # The error is not shown, since it quotes the helper's output, which may hold the secret.
         progress.warn(f"{registry}: Docker's config.json or credential helper failed; going on without its credentials")
         return None
     entry = {key.lower(): value for key, value in (found or {}).items()}
@@ -82,7 +80,7 @@ def _from_ecr(registry: str, account: str, region: str, repository: str | None, 
             except client.exceptions.RepositoryNotFoundException:
                 client.create_repository(registryId=account, repositoryName=repository)
                 progress.say(f"Created the repository {registry}/{repository}")
-        except (BotoCoreError, ClientError) as error:  # someone who may only push can still do so
+        except (BotoCoreError, ClientError) as error:  # A user may be allowed to push, but not to look or create.
             progress.warn(f"{registry}/{repository}: cannot find or create the repository ({error}); pushing anyway")
     user, _, password = base64.b64decode(token).decode().partition(":")
     return Login(registry, user, password)

@@ -1,50 +1,41 @@
-"""What we need of a container engine on the machine that deploys."""
+"""What a container engine must do for us, and the choice between Docker and Podman."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO, Protocol
+from shutil import which
+from typing import Protocol
 
+from clusterbench.errors import ClusterbenchError
+from clusterbench.images.build.request import BuildRequest
 from clusterbench.images.engines.credentials import Login
-from clusterbench.images.engines.output import Transcript
-from clusterbench.images.identity import Config
+from clusterbench.images.engines.docker import DockerEngine
+from clusterbench.images.engines.output import EngineOutput
+from clusterbench.images.engines.podman import PodmanEngine
+from clusterbench.images.identity import ImageConfig
 from clusterbench.images.streams import Chunks
+from clusterbench.progress import Progress
 
 
-@dataclass(frozen=True)
-class Recipe:
-    place: str  # what an error names
-    context: IO[bytes]  # a tar file
-    dockerfile: str  # a name in it
-    args: dict[str, str]
-    platform: str | None
-    needs_buildkit: bool = False
-
-    def options(self, tag: str) -> list[str]:
-        """For `docker build` or `podman build`, with the context on standard input."""
-        platform = [f"--platform={self.platform}"] if self.platform else []
-        args = [f"--build-arg={name}={value}" for name, value in self.args.items()]
-        return [f"--file={self.dockerfile}", f"--tag={tag}", *platform, *args, "-"]
-
-
-class Engine(Protocol):
-    """Every failure is a ClusterbenchError."""
+class ImageEngine(Protocol):
+    """A method that takes `output` returns whether it succeeded, and leaves the reason there. The others raise."""
 
     name: str
 
-    def config(self, reference: str) -> Config | None:
-        """None if the engine does not have the image."""
-
-    def build(self, recipe: Recipe, tag: str, transcript: Transcript) -> None: ...
-
-    def pull(self, reference: str, platform: str | None, login: Login | None, transcript: Transcript) -> None: ...
-
-    def push(self, reference: str, login: Login | None, transcript: Transcript) -> None: ...
-
-    def load(self, tar: Iterator[bytes], place: str, transcript: Transcript) -> None: ...
-
-    def save(self, tag: str) -> Chunks:
-        """A tar with this tag alone."""
-
+    def build(self, request: BuildRequest, tag: str, output: EngineOutput) -> bool: ...
+    def pull(self, reference: str, platform: str | None, login: Login | None, output: EngineOutput) -> bool: ...
+    def push(self, reference: str, login: Login | None, output: EngineOutput) -> bool: ...
+    def load(self, tar: Iterator[bytes], output: EngineOutput) -> bool: ...
+    def save(self, tag: str) -> Chunks: ...
     def tag(self, reference: str, name: str) -> None: ...
-
     def untag(self, name: str) -> None: ...
+    def inspect(self, reference: str) -> ImageConfig | None:
+        """Return None if the engine does not have the image."""
+
+
+def connect(progress: Progress) -> ImageEngine:
+    try:
+        return DockerEngine()
+    except ClusterbenchError:
+        if not which("podman"):
+            raise
+    progress.say("Using Podman for the image, since no Docker engine can be reached")
+    return PodmanEngine()

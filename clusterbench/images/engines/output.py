@@ -1,4 +1,4 @@
-"""What an engine prints: logged without secrets, turned into progress, and quoted when something fails."""
+"""Log what an engine prints without its secrets, turn it into progress, and quote it when something fails."""
 
 import re
 import subprocess
@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, BinaryIO, Self
 
+from docker.auth import split_repo_name
+
 from clusterbench.errors import ClusterbenchError
-from clusterbench.images.engines.credentials import Login, registry_of
+from clusterbench.images.engines.credentials import Login
 from clusterbench.progress import Progress
 
+# A step starts with "Step 2/5" in classic Docker, "STEP 2/5" in Podman, and "#6 [stage 2/5]" in BuildKit.
 _STEP = re.compile(r"^(?:Step |(?:\[\S+\] )?STEP |#\d+ \[[^]]*?)(\d+)/(\d+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _REFUSED = re.compile(r"unauthorized|denied|auth credentials|authentication required|invalid username|\b40[13] ", re.I)
 
 
-class Transcript:
+class EngineOutput:
     def __init__(self, log: BinaryIO | None, progress: Progress) -> None:
         self.progress = progress
         self._log = log
@@ -35,7 +38,7 @@ class Transcript:
         self.progress.update(self._activity, done, total, unit)
 
     def write(self, text: str) -> None:
-        text = _COLOUR.sub("", self._login.hide(text) if self._login else text)
+        text = _COLOUR.sub("", self._login.redact(text) if self._login else text)
         self._tail = (self._tail + text)[-4000:]
         if self._log:
             self._log.write(text.encode(errors="replace"))
@@ -45,7 +48,7 @@ class Transcript:
             self.advance(int(step[1]) - 1, int(step[2]), "steps")
 
     def run(self, command: list[str], stdin: IO[bytes] | None = None, env: dict[str, str] | None = None) -> bool:
-        """Record a program's output, and say whether it succeeded."""
+        """Record a program's output, and return whether it succeeded."""
         with subprocess.Popen(
             command, stdin=stdin or subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env
         ) as process:
@@ -57,10 +60,9 @@ class Transcript:
                 raise
         return process.returncode == 0
 
-    def loaded_image(self, place: str) -> str:
-        if loaded := re.search(r"^Loaded image(?: ID|\(s\))?: ([^\s,]+)", self._tail, re.MULTILINE):
-            return loaded[1]
-        raise self.load_failure(place)
+    def loaded_image(self) -> str | None:
+        loaded = re.search(r"^Loaded image(?: ID|\(s\))?: ([^\s,]+)", self._tail, re.MULTILINE)
+        return loaded[1] if loaded else None
 
     def build_failure(self, place: str) -> ClusterbenchError:
         remedy = "mend the step shown below"
@@ -95,4 +97,4 @@ class Transcript:
 
 
 def _login_command(reference: str) -> str:
-    return f"`docker login {registry_of(reference)}`"
+    return f"`docker login {split_repo_name(reference)[0]}`"

@@ -1,57 +1,47 @@
-"""Podman, through its command."""
+"""Drive Podman through its command, which needs no running service."""
 
-import base64
 import json
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
+from clusterbench.images.build.request import BuildRequest
 from clusterbench.images.engines.credentials import Login
-from clusterbench.images.engines.engine import Recipe
-from clusterbench.images.engines.output import Transcript
-from clusterbench.images.streams import CHUNK_SIZE, Chunks
+from clusterbench.images.engines.output import EngineOutput
+from clusterbench.images.streams import Chunks, read_chunks
 
 
-class Podman:
+class PodmanEngine:
     name = "Podman"
 
-    def config(self, reference: str) -> identity.Config | None:
-        if subprocess.run(["podman", "image", "exists", "--", reference], capture_output=True).returncode == 1:
-            return None
-        return identity.from_inspection(json.loads(_podman(reference, "image", "inspect", "--", reference))[0])
+    def build(self, request: BuildRequest, tag: str, output: EngineOutput) -> bool:
+        # In its default format, OCI, Podman would ignore the SHELL instruction.
+        command = ["podman", "build", "--format=docker", "--layers", "--force-rm", *request.command_arguments(tag)]
+        return output.run(command, request.context_tar)
 
-    def build(self, recipe: Recipe, tag: str, transcript: Transcript) -> None:
-        # The OCI format would ignore SHELL.
-        command = ["podman", "build", "--format=docker", "--layers", "--force-rm", *recipe.options(tag)]
-        if not transcript.run(command, recipe.context):
-            raise transcript.build_failure(recipe.place)
-
-    def pull(self, reference: str, platform: str | None, login: Login | None, transcript: Transcript) -> None:
+    def pull(self, reference: str, platform: str | None, login: Login | None, output: EngineOutput) -> bool:
         options = [f"--platform={platform}"] if platform else []
-        if not _transfer(["pull", *options], reference, login, transcript):
-            raise transcript.pull_failure(reference)
+        return _run_with_login(["pull", *options], reference, login, output)
 
-    def push(self, reference: str, login: Login | None, transcript: Transcript) -> None:
-        if not _transfer(["push"], reference, login, transcript):
-            raise transcript.push_failure(reference)
+    def push(self, reference: str, login: Login | None, output: EngineOutput) -> bool:
+        return _run_with_login(["push"], reference, login, output)
 
-    def load(self, tar: Iterator[bytes], place: str, transcript: Transcript) -> None:
+    def load(self, tar: Iterator[bytes], output: EngineOutput) -> bool:
         with tempfile.NamedTemporaryFile(suffix=".tar") as file:
             file.writelines(tar)
             file.flush()
-            if not transcript.run(["podman", "load", f"--input={file.name}"]):
-                raise transcript.load_failure(place)
+            return output.run(["podman", "load", f"--input={file.name}"])
 
     def save(self, tag: str) -> Chunks:
         command = ["podman", "save", "--quiet", "--format=docker-archive", tag]
         with tempfile.TemporaryFile() as errors:
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
                 assert process.stdout
-                while chunk := process.stdout.read(CHUNK_SIZE):
-                    yield chunk
+                yield from read_chunks(process.stdout)
             if process.returncode:
                 errors.seek(0)
                 raise _failure(tag, errors.read())
@@ -62,17 +52,25 @@ class Podman:
     def untag(self, name: str) -> None:
         _podman(name, "untag", name, name)
 
+    def inspect(self, reference: str) -> identity.ImageConfig | None:
+        if subprocess.run(["podman", "image", "exists", "--", reference], capture_output=True).returncode == 1:
+            return None
+        return identity.from_inspection(json.loads(_podman(reference, "image", "inspect", "--", reference))[0])
 
-def _transfer(arguments: list[str], reference: str, login: Login | None, transcript: Transcript) -> bool:
+
+def _run_with_login(arguments: list[str], reference: str, login: Login | None, output: EngineOutput) -> bool:
     if login is None:
-        return transcript.run(["podman", *arguments, "--", reference])
-    pair = f"{login.user}:{'' if login.is_token else login.secret}"
-    entry = {"auth": base64.b64encode(pair.encode()).decode(), "identitytoken": login.secret if login.is_token else ""}
-    # Other users can read a command's arguments, and a pipe will not do: Podman reads the file more than once.
+        return output.run(["podman", *arguments, "--", reference])
+    if login.is_token:
+        entry = {"auth": replace(login, secret="").basic_auth, "identitytoken": login.secret}
+    else:
+        entry = {"auth": login.basic_auth}
+    # The secret goes into a file in memory. Other users can read a command's arguments, and a pipe would not do,
+    # because Podman reads the file more than once.
     with open(os.memfd_create("auth"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as memory:
         memory.write(json.dumps({"auths": {login.registry: entry}}).encode())
         memory.seek(0)
-        return transcript.run(["podman", *arguments, "--authfile=/dev/stdin", "--", reference], memory)
+        return output.run(["podman", *arguments, "--authfile=/dev/stdin", "--", reference], memory)
 
 
 def _podman(place: str, *arguments: str) -> bytes:

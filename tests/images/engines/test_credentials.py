@@ -14,7 +14,7 @@ import pytest
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images.engines import credentials
-from clusterbench.images.engines.output import Transcript
+from clusterbench.images.engines.output import EngineOutput
 from clusterbench.images.prepare import push
 from clusterbench.progress import SILENT, Progress
 from tests.images.archives import classic, obtained, write
@@ -197,8 +197,8 @@ def test_a_broken_helper_is_a_warning_that_does_not_quote_it(tmp_path, monkeypat
 
 def test_a_secret_that_a_registry_echoes_reaches_neither_log_nor_error():
     log, login = io.BytesIO(), credentials.Login(REGISTRY, "AWS", PASSWORD)
-    with Transcript(log, SILENT).during("Pushing", login) as transcript:
-        transcript.write(f"denied: Basic {encoded()} ({PASSWORD})\n")
+    with EngineOutput(log, SILENT).during("Pushing", login) as output:
+        output.write(f"denied: Basic {encoded()} ({PASSWORD})\n")
     assert log.getvalue() == b"denied: Basic *** (***)\n"
-    assert str(transcript.push_failure("a")).endswith("denied: Basic *** (***)")
+    assert str(output.push_failure("a")).endswith("denied: Basic *** (***)")
     assert PASSWORD not in repr(login)
