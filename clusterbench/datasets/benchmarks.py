@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
 
 def drain(settings: Hyperparameters) -> Iterator[Reading]:
-    """Read and discard, which no reader can beat. It sees no records, so it checks the bytes instead."""
+    """Read and discard, to show the limit for any reader. It parses no records, so it checks the count of bytes."""
     channel, buffer = Channel(settings.channel), bytearray(1 << 18)
     for epoch in range(settings.epochs):
         started, total = time.perf_counter(), 0
@@ -48,7 +48,7 @@ def drain(settings: Hyperparameters) -> Iterator[Reading]:
 def through_tensorflow(benchmark: str, settings: Hyperparameters) -> Iterator[Reading]:
     if not find_spec("tensorflow"):
         raise UsageError(f"{sys.executable}: {NEEDS_TENSORFLOW}")
-    Channel(settings.channel)  # says what is wrong, where another reader might hang
+    Channel(settings.channel)  # This reports a bad channel, on which the reader under test might hang.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     from clusterbench.datasets.pipelines import measure
 
@@ -86,4 +86,4 @@ def main() -> int:
 if __name__ == "__main__":
     if status := main():
         sys.stdout.flush()
-        os._exit(status)  # an orderly exit would wait for TensorFlow's threads, which may be inside the reader
+        os._exit(status)  # An orderly exit would wait for TensorFlow's threads, which may be stuck in the reader.

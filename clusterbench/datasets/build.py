@@ -13,11 +13,12 @@ from clusterbench.datasets.transfer import Transfer
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.progress import SILENT, Progress
 
-UNFINISHED = "unfinished.json"  # written first, so that a later build knows whose files it has found
+UNFINISHED = "unfinished.json"  # It is written first, so that a later build knows the shape of the files it finds.
 DATA_FILE = re.compile(r"file_\d{6}\.(recordio|tfrecord)")
 _DRAFT = re.compile(rf"\.({DATA_FILE.pattern}|{MANIFEST}|{UNFINISHED})\.\w+\.tmp")
 
-Content = Callable[[Shape, int], Iterable[bytes]]  # the bytes of a distinct file
+# Given a shape and the number of one of its distinct files, this yields that file's bytes.
+Content = Callable[[Shape, int], Iterable[bytes]]
 
 
 def generated(shape: Shape, distinct: int) -> Iterable[bytes]:
@@ -29,7 +30,7 @@ def generated(shape: Shape, distinct: int) -> Iterable[bytes]:
 def build(
     shape: Shape, store: Store, overwrite: bool = False, progress: Progress = SILENT, content: Content = generated
 ) -> tuple[Manifest, bool]:
-    """The dataset's manifest, and whether anything had to be written. Files of other names are left alone."""
+    """Return the manifest, and whether anything had to be written. Files that are not a dataset's are left alone."""
     with explained(store):
         sizes = store.sizes()
         manifest = None if overwrite else read_manifest(store, sizes)
@@ -41,8 +42,8 @@ def build(
         if manifest and not manifest.faults(sizes):
             return manifest, False
 
-        note = Manifest(shape, ()).encode()
-        was_begun = UNFINISHED in sizes and b"".join(store.read(UNFINISHED)) == note
+        marker = Manifest(shape, ()).encode()
+        was_begun = UNFINISHED in sizes and b"".join(store.read(UNFINISHED)) == marker
         names, size = set(shape.file_names()), shape.file_bytes
         resuming = not overwrite and (manifest or was_begun)
         kept = {name for name in names if sizes.get(name) == size} if resuming else set()
@@ -55,10 +56,10 @@ def build(
         needed = (len(names) - len(kept)) * size
         _check_space(store, needed, freed=sum(sizes[name] for name in stale))
 
-        # In this order, an interruption never leaves a manifest or a note beside files that are not its own.
+        # In this order, an interruption never leaves a manifest or a marker beside files of another shape.
         store.delete([MANIFEST])
         store.delete(sorted(stale))
-        store.write(UNFINISHED, [note])
+        store.write(UNFINISHED, [marker])
         transfer = Transfer(f"Writing {store.location.rpartition('/')[2]}", needed, store.calls_at_once, progress)
         manifest = Manifest(shape, _fill(shape, store, kept, content, transfer))
         store.write(MANIFEST, [manifest.encode()])
@@ -82,7 +83,7 @@ def _check_space(store: Store, needed: int, freed: int) -> None:
 
 
 def _fill(shape: Shape, store: Store, kept: set[str], content: Content, transfer: Transfer) -> tuple[int, ...]:
-    """Write each distinct file once, then copy it in place. Returns their checksums."""
+    """Write each distinct file once and have the store copy it, which saves uploads. Return the checksums."""
     checksums = [0] * shape.files
     originals = [min(kept.intersection(names) or names) for names in map(shape.copies_of, range(shape.files))]
     size = shape.file_bytes

@@ -13,7 +13,7 @@ from clusterbench.datasets.formats import CorruptRecord
 from clusterbench.errors import ClusterbenchError
 
 WAIT_SECONDS = 120
-_BUFFER_BYTES = 1 << 14  # few reads for small records, and little extra copying for large ones
+_BUFFER_BYTES = 1 << 14  # A smaller buffer means more reads of small records; a larger, more copying of big ones.
 
 
 def input_folder() -> Path:
@@ -33,7 +33,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 class Channel:
-    """The folders default to those under $SM_INPUT_DIR, else /opt/ml."""
+    """A folder that is not given is found through $SM_INPUT_DIR, or else under /opt/ml."""
 
     def __init__(
         self,
@@ -54,10 +54,10 @@ class Channel:
         if mode.lower() not in ("pipe", "file"):
             raise ClusterbenchError(f"channel '{name}' has the input mode '{mode}'; use Pipe or File")
         self.is_pipe: bool = mode.lower() == "pipe"
-        self.epochs: int | None = channels[name].get("Epochs")  # SageMaker itself sets no limit
+        self.epochs: int | None = channels[name].get("Epochs")  # The key is ours: SageMaker itself sets no limit.
 
     def next_epoch(self) -> Iterator[IO[bytes]]:
-        """The streams of one pass, in turn: the next FIFO, or each file."""
+        """Yield the streams of one pass over the data: the next FIFO in pipe mode, and each file in file mode."""
         if self.is_pipe:
             with self._open_fifo(self.pipe_dir / f"{self.name}_{self._claim_epoch()}") as stream:
                 yield stream
@@ -68,7 +68,7 @@ class Channel:
                     yield stream
 
     def records(self, read: Callable[[IO[bytes]], Iterator[bytes]]) -> Iterator[bytes]:
-        """The records of the next epoch. `read` is a reader from `formats`."""
+        """Yield the records of the next epoch. `read` is one of the readers in `formats`."""
         for stream in self.next_epoch():
             try:
                 yield from read(stream)
@@ -76,7 +76,7 @@ class Channel:
                 raise ClusterbenchError(f"{stream.name}: {error}") from error
 
     def _claim_epoch(self) -> int:
-        """The first that no reader, in any process, has taken."""
+        """Take the first epoch that no reader has taken. A file marks it, since readers may be separate processes."""
         self.state_dir.mkdir(parents=True, exist_ok=True)
         for epoch in count() if self.epochs is None else range(self.epochs):
             try:

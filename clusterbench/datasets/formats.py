@@ -31,7 +31,7 @@ class CorruptRecord(ClusterbenchError):
 def read_recordio(
     stream: IO[bytes], dialect: Literal["dmlc", "sagemaker"] = "dmlc", max_record_bytes: int = MAX_RECORD_BYTES
 ) -> Iterator[bytes]:
-    """The records of a RecordIO stream. `dialect` says how the parts of a multipart record are joined."""
+    """Yield the records of a RecordIO stream. `dialect` says how the parts of a multipart record are joined."""
     if dialect not in _BETWEEN_PARTS:
         raise ValueError(f"unknown RecordIO dialect '{dialect}'; choose from {', '.join(_BETWEEN_PARTS)}")
     offset = start = 0
@@ -70,7 +70,7 @@ def read_recordio(
 
 
 def read_tfrecord(stream: IO[bytes], max_skipped: int = 0, max_record_bytes: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
-    """The records of a TFRecord stream. Up to `max_skipped` in a row are dropped if they fail their checksum."""
+    """Yield the records of a TFRecord stream. Up to `max_skipped` in a row are dropped if they fail their checksum."""
     masked_crc = _masked_crc()
     offset = skipped = 0
     while header := _read(stream, 12, offset, may_end=True):
@@ -89,7 +89,7 @@ def read_tfrecord(stream: IO[bytes], max_skipped: int = 0, max_record_bytes: int
 
 
 def read_lines(stream: IO[bytes], max_record_bytes: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
-    """Each line, without its newline. The last needs none."""
+    """Yield each line without its newline. The last line need not end in one."""
     offset = 0
     while line := stream.readline(max_record_bytes + 1):
         record = line.removesuffix(b"\n")
@@ -100,7 +100,7 @@ def read_lines(stream: IO[bytes], max_record_bytes: int = MAX_RECORD_BYTES) -> I
 
 
 def frame_recordio(*parts: Piece) -> Sequence[Piece]:
-    """Always one whole frame, which both dialects read alike."""
+    """The record is never split into several frames, so both dialects read it alike."""
     length = sum(map(len, parts))
     if length >> _LENGTH_BITS:
         raise ValueError(f"a RecordIO frame cannot hold {length:,} bytes; use TFRecord")
@@ -120,9 +120,9 @@ def frame_line(*parts: Piece) -> Sequence[Piece]:
 
 
 class Format(NamedTuple):
-    title: str  # as SageMaker spells it
+    title: str  # This is SageMaker's spelling of the name.
     read: Callable[..., Iterator[bytes]]
-    frame: Callable[..., Sequence[Piece]]  # from the pieces of a record to those of its frame, to save copying
+    frame: Callable[..., Sequence[Piece]]  # It takes and returns pieces, so that a large record is not copied.
     framed_bytes: Callable[[int], int]
 
     def write(self, stream: IO[bytes], records: Iterable[bytes]) -> None:
@@ -145,7 +145,7 @@ def format_named(name: str) -> Format:
 
 
 def _read(stream: IO[bytes], count: int, offset: int, may_end: bool = False) -> bytes:
-    """Exactly `count` bytes. They come in pieces, so that a false length costs no more memory than what arrives."""
+    """Read exactly `count` bytes. Reading in pieces keeps a corrupt length from allocating more than really arrives."""
     data = stream.read(count if count < _PIECE_BYTES else _PIECE_BYTES)
     if len(data) == count or (may_end and not data):
         return data
@@ -164,7 +164,7 @@ def _too_long(offset: int, length: int, limit: int) -> CorruptRecord:
 
 @cache
 def _masked_crc() -> Callable[[bytes], bytes]:
-    import google_crc32c  # late, so that an image which reads only RecordIO can do without it
+    import google_crc32c  # It is imported here so that an image which reads only RecordIO can do without it.
 
     def masked_crc(data: bytes) -> bytes:
         crc: int = google_crc32c.value(data)

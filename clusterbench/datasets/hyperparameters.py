@@ -41,7 +41,7 @@ class Hyperparameters:
 
     @property
     def prefetch_batches(self) -> int:
-        """The lesser of the limits that are set, rounded up. A count of records alone says little about memory."""
+        """The lesser limit holds. There is one in bytes because a count of records says little about memory."""
         records, limit = self.prefetch_size, self.prefetch_bytes
         if records is None and limit is None:
             records, limit = DEFAULT_PREFETCH_RECORDS, DEFAULT_PREFETCH_BYTES
@@ -59,7 +59,7 @@ def parse(texts: Mapping[str, Any], default_batch_size: int) -> Hyperparameters:
         elif name not in kinds:
             raise UsageError(f"hyperparameters: unknown name '{name}'; {suggestion(name, kinds)}")
         elif kinds[name] is not str:
-            values[name] = _whole(name, text, least=0 if name.startswith("prefetch_") else 1)
+            values[name] = _whole_number(name, text, least=0 if name.startswith("prefetch_") else 1)
         elif text in _CHOICES.get(name, [text]):
             values[name] = text
         else:
@@ -71,7 +71,7 @@ def parse(texts: Mapping[str, Any], default_batch_size: int) -> Hyperparameters:
     return Hyperparameters(**values)
 
 
-def _whole(name: str, text: str, least: int) -> int:
+def _whole_number(name: str, text: str, least: int) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text) or int(text) < least:
         raise UsageError(f"hyperparameters: {name} cannot be '{text}'; give a whole number from {least} up")
     return int(text)

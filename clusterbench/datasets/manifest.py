@@ -18,7 +18,7 @@ VERSION = 1
 @dataclass(frozen=True)
 class Manifest:
     shape: Shape
-    checksums: tuple[int, ...]  # the CRC-32 of each distinct file
+    checksums: tuple[int, ...]  # There is one CRC-32 for each distinct file, and its copies share it.
 
     @property
     def digest(self) -> str:
@@ -29,7 +29,7 @@ class Manifest:
         return json.dumps(fields, indent=1).encode() + b"\n"
 
     def faults(self, sizes: Mapping[str, int]) -> dict[str, str]:
-        """What a listing shows to be wrong, by file."""
+        """Say which files are missing or have the wrong size. This needs only a listing, and reads no data."""
         size = self.shape.file_bytes
         return {
             name: f"ends at byte {sizes[name]}, not {size}" if name in sizes else "is missing"
@@ -39,7 +39,7 @@ class Manifest:
 
 
 def read_manifest(store: Store, sizes: Mapping[str, int]) -> Manifest | None:
-    """None if the listing has none."""
+    """Return None if `sizes`, the store's listing, has no manifest."""
     if MANIFEST not in sizes:
         return None
     text = b"".join(store.read(MANIFEST))

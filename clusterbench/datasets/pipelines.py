@@ -23,7 +23,7 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
 
 def measure(settings: Hyperparameters, to_devices: bool) -> Iterator[tuple[int, int, float]]:
-    """The records, their bytes and the seconds of each epoch."""
+    """For each epoch, yield the number of records, their bytes and the seconds taken."""
     devices = _devices(settings.device, settings.parallel_gpu_loads) if to_devices else _hide_gpus()
     open_reader, takes_batch_size = _load_reader(settings)
     if settings.allocator == "reuse":
@@ -42,7 +42,7 @@ def measure(settings: Hyperparameters, to_devices: bool) -> Iterator[tuple[int, 
         try:
             records, size, seconds = _one_epoch(dataset, devices, settings.records_per_epoch)
         except tf.errors.OpError as error:
-            raise ClusterbenchError(f"epoch {epoch}: {_gist(error.message)}") from error
+            raise ClusterbenchError(f"epoch {epoch}: {_bare_message(error.message)}") from error
         yield records, size, seconds + (0 if epoch else opening)
 
 
@@ -52,7 +52,7 @@ def reuse_freed_memory() -> None:
     Importing a recent TensorFlow makes it hand back every block over 128 kB. Each copy of a large record then
     faults its pages in afresh, which takes several times as long as the copying.
     """
-    with contextlib.suppress(AttributeError):  # not glibc
+    with contextlib.suppress(AttributeError):  # Other C libraries have no mallopt.
         set_option = ctypes.CDLL(None).mallopt
         set_option(_M_MMAP_THRESHOLD, 32 << 20)
         set_option(_M_TRIM_THRESHOLD, 1 << 30)
@@ -60,7 +60,10 @@ def reuse_freed_memory() -> None:
 
 
 def _load_reader(settings: Hyperparameters) -> tuple[Callable[[], Any], bool]:
-    """A call that opens the reader, with those of PipeModeDataset's arguments that it takes."""
+    """Return a call that opens the reader, and whether the reader makes batches of our size itself.
+
+    The reader gets those arguments of SageMaker's PipeModeDataset that its signature accepts.
+    """
     try:
         reader = pkgutil.resolve_name(settings.reader)
         signature = inspect.signature(reader)
@@ -107,12 +110,12 @@ def _pipeline(batches: Any, settings: Hyperparameters) -> Any:
     if settings.prefetch_batches:
         batches = batches.prefetch(settings.prefetch_batches)
     options = tf.data.Options()
-    options.autotune.enabled = False  # it would change the very settings that are being measured
+    options.autotune.enabled = False  # Autotuning would change the very settings that are being measured.
     return batches.map(parse, num_parallel_calls=settings.parallel_transform_calls).with_options(options)
 
 
 def _one_epoch(dataset: Any, devices: list[str], expected_records: int) -> tuple[int, int, float]:
-    """The clock stops at the last batch. Each device takes every nth batch, while the others take theirs."""
+    """Each step loads one batch onto every device at once. The clock stops at the last batch, before any clean-up."""
     records = size = 0
     loaded = dict.fromkeys(devices, 0)
     with ThreadPoolExecutor(len(devices) or 1) as pool:
@@ -126,7 +129,7 @@ def _one_epoch(dataset: Any, devices: list[str], expected_records: int) -> tuple
             size += sum(int(batch_bytes) for _, _, batch_bytes in step)
             ended = time.perf_counter()
             if records > expected_records:
-                break  # it may never end
+                break  # A reader that repeats its records may never end.
     for device, count in loaded.items():
         print(f"{count} records reached {device}", flush=True)
     return records, size, ended - started
@@ -137,7 +140,7 @@ def _load(device: str, batch: tuple[Any, Any, Any]) -> int:
         data, labels = tf.identity(batch[0]), tf.identity(batch[1])
         if not (data.backing_device.endswith(device) and labels.backing_device.endswith(device)):
             raise ClusterbenchError(f"a batch meant for {device} is on {data.backing_device}; check TensorFlow's build")
-        data[-1, -1].numpy()  # waits until the batch has really arrived
+        data[-1, -1].numpy()  # Copies are asynchronous, and reading a value waits for this one.
     return int(data.shape[0])
 
 
@@ -162,7 +165,7 @@ def _devices(kind: str, count: int) -> list[str]:
 
 
 def _warm_up(settings: Hyperparameters, devices: list[str]) -> None:
-    """TensorFlow imports and starts much of itself on first use, which is no cost of the reader's."""
+    """TensorFlow imports and starts much of itself on first use, and that time must not count against the reader."""
     before, after = envelope(8 * settings.dimension, 0)
     record = before + bytes(8 * settings.dimension) + after
     source = tf.data.Dataset.from_generator(lambda: [[record]], output_signature=tf.TensorSpec([None], tf.string))
@@ -171,7 +174,7 @@ def _warm_up(settings: Hyperparameters, devices: list[str]) -> None:
             _load(device, batch)
 
 
-def _gist(message: str) -> str:
+def _bare_message(message: str) -> str:
     """TensorFlow wraps a reader's error in node names and a traceback."""
     bare = re.sub(r"\{\{.*?\}\}|\[\[.*?\]\]|\[Op:.*|(?<=\s)ClusterbenchError: |^ClusterbenchError: ", "", message)
     return " ".join(bare.partition("Traceback (most recent call last)")[0].split())

@@ -27,7 +27,7 @@ def pipe_dataset(
     wait_seconds: float = WAIT_SECONDS,
     **format_options: Any,
 ) -> "tf.data.Dataset":
-    """The channel's records, as strings. Each pass over the dataset reads the next epoch.
+    """Return the channel's records as strings. Each pass over the dataset reads the next epoch.
 
     With `batch_size` they come in batches, which saves `.batch()` and a copy of every record.
     `format_options` go to the format's reader: `dialect`, `max_skipped` or `max_record_bytes`.
@@ -37,11 +37,11 @@ def pipe_dataset(
     source = Channel(channel, state_dir, pipe_dir, config_dir, wait_seconds)
     read = partial(format_named(record_format).read, **format_options)
 
-    # A call from TensorFlow into Python costs about as much as reading 500 kB, so each brings many records.
+    # A call from TensorFlow into Python costs about as much as reading 500 kB, so each call returns many records.
     def groups() -> Iterator[Any]:
         records = source.records(read)
-        # Unlike a loop, `map` and `iter` keep no hold on a group, so the next one can reuse its memory.
-        # numpy's own string type would drop trailing zero bytes.
+        # Unlike a loop, `map` and `iter` keep no reference to a group, so the next one can reuse its memory.
+        # The type is `object` because numpy's own string type would drop trailing zero bytes.
         return map(partial(np.array, dtype=object), iter(partial(_group, records, batch_size or 1), []))
 
     dataset = tf.data.Dataset.from_generator(groups, output_signature=tf.TensorSpec([None], tf.string))
@@ -49,7 +49,7 @@ def pipe_dataset(
 
 
 def _group(records: Iterator[bytes], batch_size: int) -> list[bytes]:
-    """Whole batches: many small ones, or a single large one, which `rebatch` passes on without copying."""
+    """Take whole batches: many small ones, or a single large one, which `rebatch` then passes on without copying."""
     group: list[bytes] = []
     size = 0
     while size < _GROUP_BYTES and len(group) < _GROUP_RECORDS and (batch := list(islice(records, batch_size))):

@@ -10,7 +10,7 @@ from clusterbench.datasets.stores import BLOCK_BYTES
 from clusterbench.errors import ClusterbenchError, UsageError
 
 _DELETES_PER_CALL = 1000
-_ADVICE = "check the address, your AWS credentials and region, and AWS_ENDPOINT_URL"
+_REMEDY = "check the address, your AWS credentials and region, and AWS_ENDPOINT_URL"
 
 
 class S3Store:
@@ -20,7 +20,7 @@ class S3Store:
         self.bucket, *folders = [part for part in uri.removeprefix("s3://").split("/") if part] or [""]
         if uri.startswith("s3:///") or not re.fullmatch(r"[\w.-]{3,255}", self.bucket, re.ASCII):
             raise UsageError(f"{uri}: this names no bucket; write s3://bucket/prefix")
-        self.prefix = "".join(f"{folder}/" for folder in folders)  # the closing slash keeps longer names out
+        self.prefix = "".join(f"{folder}/" for folder in folders)  # The last slash keeps data/ from matching data2/.
         self.location = "/".join(["s3:/", self.bucket, *folders])
         try:
             import boto3
@@ -44,7 +44,7 @@ class S3Store:
             except self.client.exceptions.NoSuchBucket:
                 region = self.client.meta.region_name
                 where = {"CreateBucketConfiguration": {"LocationConstraint": region}}
-                # S3 refuses to be told its default region.
+                # S3 rejects a LocationConstraint that names its default region.
                 self.client.create_bucket(
                     Bucket=self.bucket, **({} if region in ("us-east-1", "aws-global") else where)
                 )
@@ -61,7 +61,7 @@ class S3Store:
         config = TransferConfig(max_concurrency=3, preferred_transfer_client="classic")
         config.max_in_memory_upload_chunks = 3
         with self._explained():
-            stream = io.BufferedReader(_Stream(iter(blocks)))
+            stream = io.BufferedReader(_BlockReader(iter(blocks)))
             self.client.upload_fileobj(stream, self.bucket, self.prefix + name, Config=config)
 
     def copy(self, source: str, names: Sequence[str]) -> None:
@@ -80,7 +80,7 @@ class S3Store:
                 response = self.client.delete_objects(Bucket=self.bucket, Delete={"Objects": keys, "Quiet": True})
                 for error in response.get("Errors", []):
                     raise ClusterbenchError(
-                        f"{self.location}: cannot delete {error['Key']}: {error['Code']}; {_ADVICE}"
+                        f"{self.location}: cannot delete {error['Key']}: {error['Code']}; {_REMEDY}"
                     )
 
     def _list(self, kind: str) -> Iterator[Any]:
@@ -100,11 +100,11 @@ class S3Store:
         try:
             yield
         except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
-            raise ClusterbenchError(f"{self.location}: {str(error).rstrip('.')}; {_ADVICE}") from error
+            raise ClusterbenchError(f"{self.location}: {str(error).rstrip('.')}; {_REMEDY}") from error
 
 
-class _Stream(io.RawIOBase):
-    """Blocks as a file, so that an upload needs neither the disk nor much memory."""
+class _BlockReader(io.RawIOBase):
+    """Present blocks as a file, so that an upload needs neither the disk nor much memory."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self.blocks, self.rest = blocks, memoryview(b"")

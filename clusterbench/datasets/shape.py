@@ -11,16 +11,18 @@ from clusterbench.errors import suggestion
 from clusterbench.node.dataset import file_name
 
 SIZE_KEYS = ("dimension", "records", "files", "copies")
-MAX_FILES = 1_000_000  # their names have six digits
+MAX_FILES = 1_000_000  # A file's name has room for six digits.
 MAX_DIMENSION = MAX_RECORD_BYTES // 8 - 8
 
 
 @dataclass(frozen=True)
 class Shape:
-    dimension: int = 65536  # float64 values in a record
-    records: int = 200  # in a file
-    files: int = 1  # distinct ones
-    copies: int = 1  # of each, numbered consecutively
+    """There are `copies` of each of `files` distinct files. A file has `records` records of `dimension` float64s."""
+
+    dimension: int = 65536
+    records: int = 200
+    files: int = 1
+    copies: int = 1
     classes: int = 2
     format: str = "recordio"
     seed: int = 0
@@ -54,16 +56,17 @@ class Shape:
         return rounds * self._bytes_of_labels_below(self.classes) + self._bytes_of_labels_below(rest)
 
     def copies_of(self, distinct: int) -> list[str]:
-        """The names of the files that hold one distinct file's bytes."""
+        """Name all the copies of one distinct file. They are numbered consecutively."""
         return [file_name(distinct * self.copies + copy, self.format) for copy in range(self.copies)]
 
     def file_names(self) -> list[str]:
         return [file_name(number, self.format) for number in range(self.total_files)]
 
     def _bytes_of_labels_below(self, end: int) -> int:
+        """Add up one record for each label below `end`. Labels are varints, so the records differ in size."""
         total, label = 0, 0
         while label < end:
-            wider = max(128, label * 128)  # the first label that takes one more byte
+            wider = max(128, label * 128)  # From this label on, the varint takes one more byte.
             record = 8 * self.dimension + sum(map(len, envelope(8 * self.dimension, label)))
             total += (min(wider, end) - label) * FORMATS[self.format].framed_bytes(record)
             label = wider
@@ -84,7 +87,7 @@ def check_name(name: str) -> None:
 
 
 def shape_for(name: str, given: Mapping[str, Any]) -> Shape:
-    """A named dataset's shape, or the default one, with the given keys changed."""
+    """Start from the named dataset's shape, or else from the default one, and change the given keys."""
     check_name(name)
     if name not in NAMED and given.keys().isdisjoint(SIZE_KEYS):
         raise ValueError(

@@ -1,4 +1,4 @@
-"""The `dataset` key at deploy time: put the data where the nodes can read it, once."""
+"""At deploy time, put the data of a `dataset` key where the nodes can read it, unless it is there already."""
 
 import hashlib
 import posixpath
@@ -42,7 +42,7 @@ def stage(source: DatasetSource, host: Host, run: str, progress: Progress) -> Da
     name = source.name or UNNAMED
     if not source.source:
         shape = shape_for(name, _given(source))
-        # A sweep may give one name many shapes.
+        # A sweep may give one name many shapes, and each needs a folder of its own.
         suffix = "" if NAMED.get(name) == shape else "-" + hashlib.sha256(repr(shape).encode()).hexdigest()[:12]
         folder = f"{FOLDER}/{name}{suffix}"
         manifest, _ = build(shape, folder_on(host, f"{run}/{folder}"), progress=progress)
@@ -79,7 +79,7 @@ def _given(source: DatasetSource) -> dict[str, Any]:
 
 
 def _find(source: DatasetSource, place: str, open_store: Callable[[str], Store]) -> tuple[str, Store, Manifest]:
-    """The complete dataset that a source means. It may name the dataset's own folder, or the one above."""
+    """Find the complete dataset that a source means. A source may be the dataset's own folder, or the one above."""
     own = posixpath.basename(place.rstrip("/")) == source.name
     candidates = [place] if not source.name else [posixpath.join(place, source.name), *([place] if own else [])]
     for location in candidates:

@@ -1,4 +1,4 @@
-"""The places where a dataset can lie. This file has the seam and the folders; s3.py has the buckets."""
+"""The places that can hold a dataset. Folders, local or remote, are here, and buckets are in s3.py."""
 
 import os
 import shutil
@@ -18,14 +18,14 @@ BLOCK_BYTES = 1 << 20
 
 
 class Store(Protocol):
-    """One flat set of files. A file appears whole or not at all."""
+    """A store is one flat set of files, in which a file appears whole or not at all."""
 
     location: str
     calls_at_once: int
     copies_per_call: int
 
     def sizes(self) -> dict[str, int]:
-        """Every file's size; none if the place does not exist."""
+        """Return every file's size by name. A place that does not exist counts as empty."""
 
     def prepare(self) -> int | None:
         """Make the place if it is missing, and return its free bytes if it has a limit."""
@@ -83,14 +83,14 @@ class FolderStore:
         try:
             yield draft
             with draft.open("rb") as file:
-                os.fsync(file.fileno())  # or the disk would still be busy during the first measurements
+                os.fsync(file.fileno())  # Otherwise the disk would still be busy during the first measurements.
             draft.replace(self.folder / name)
         finally:
             draft.unlink(missing_ok=True)
 
 
 class RemoteStore:
-    """A folder on another host."""
+    """This folder is on another host. Each call is a round trip over SSH, so one call makes many copies."""
 
     calls_at_once, copies_per_call = 1, 50
     _COPY = 'cd "$1"; from=$2; shift 2; for to; do cp "$from" ".$to.$$.tmp"; mv ".$to.$$.tmp" "$to"; done'
@@ -142,7 +142,7 @@ def is_s3(location: str) -> bool:
 
 @contextmanager
 def explained(store: Store) -> Iterator[None]:
-    """Turn the system's errors into ours."""
+    """Report an OSError as a message that names the store, instead of a traceback."""
     try:
         yield
     except OSError as error:

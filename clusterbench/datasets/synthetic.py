@@ -22,10 +22,10 @@ Values = NDArray[np.float64]
 
 
 def generate(shape: Shape, distinct: int) -> Iterator[bytes]:
-    """The bytes of one distinct file, in blocks of whole records."""
+    """Yield the bytes of one distinct file, in blocks of whole records."""
     step = max(1, min(BLOCK_RECORDS, BLOCK_VALUES // shape.dimension))
     threads = min(4, os.cpu_count() or 1) if shape.dimension <= BLOCK_VALUES * 2 else 1
-    # They take turns, since fresh memory costs half as much again as filling it.
+    # The buffers are reused in turn, since allocating a new one for each block would add half to the time.
     buffers = cycle([np.empty((step, shape.dimension)) for _ in range(threads + 1)])
     ahead: deque[Future[tuple[list[int], Values]]] = deque()
     with ThreadPoolExecutor(threads) as pool:

@@ -1,4 +1,4 @@
-"""Many file operations at once, with one progress bar. The first failure, or Ctrl-C, stops them all."""
+"""Run many file operations at once, with one progress bar. The first failure, or Ctrl-C, stops them all."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class _Stopped(Exception):
-    pass
+    """A thread cannot be interrupted from outside, so it raises this itself when it next counts its bytes."""
 
 
 class Transfer:

@@ -14,7 +14,7 @@ FAULTS_SHOWN = 10
 
 
 def verify(store: Store, progress: Progress = SILENT) -> Manifest:
-    """The manifest of a sound dataset. Any other is an error that lists its faults."""
+    """Return the manifest if the dataset is sound. Otherwise raise an error that lists its faults."""
     with explained(store):
         sizes = store.sizes()
         manifest = read_manifest(store, sizes)
@@ -28,7 +28,7 @@ def verify(store: Store, progress: Progress = SILENT) -> Manifest:
         def check(file: tuple[int, str]) -> None:
             distinct, name = file
             if checksum(transfer.counted(store.read(name))) != manifest.checksums[distinct]:
-                located = len(faults) < FAULTS_SHOWN and _locate(manifest, distinct, store.read(name))
+                located = len(faults) < FAULTS_SHOWN and _locate_damage(manifest, distinct, store.read(name))
                 faults[name] = located or "fails its checksum"
 
         transfer.each(check, whole)
@@ -46,11 +46,11 @@ def no_dataset(store: Store, has_files: bool) -> ClusterbenchError:
     return ClusterbenchError(f"{store.location}: {fault}; check the name, or run `clusterbench dataset build`")
 
 
-def _locate(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -> str | None:
-    """The first wrong byte, found by making the file again."""
+def _locate_damage(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -> str | None:
+    """Name the first wrong byte. A checksum cannot say where it is, so the file is generated again and compared."""
     if checksum(generated(manifest.shape, distinct)) != manifest.checksums[distinct]:
-        return None  # another numpy may draw other numbers from the seed
-    pairs = zip_longest(_even(generated(manifest.shape, distinct)), _even(blocks), fillvalue=b"")
+        return None  # The dataset was built with a version of numpy that draws other numbers from the seed.
+    pairs = zip_longest(_equal_blocks(generated(manifest.shape, distinct)), _equal_blocks(blocks), fillvalue=b"")
     for number, (right, found) in enumerate(pairs):
         if right != found:
             within = next(index for index, (a, b) in enumerate(zip_longest(right, found)) if a != b)
@@ -58,7 +58,7 @@ def _locate(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -> str |
     return None
 
 
-def _even(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def _equal_blocks(blocks: Iterable[bytes]) -> Iterator[bytes]:
     held = bytearray()
     for block in blocks:
         held += block
