@@ -1,4 +1,4 @@
-"""The seam between the steps and the machine that holds the run directory."""
+"""The interface to the machine that holds the run directory, be it this one or one reached over SSH."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -12,15 +12,15 @@ T = TypeVar("T")
 
 
 class Host(Protocol):
-    name: str  # `[user@]host`, or empty for this machine
+    name: str  # It is `[user@]host`, or empty for this machine.
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a function of `operations` there, in one round trip. Its OSError is raised here."""
+        """Run a function of `operations` on the host, in one round trip. An OSError that it raises is raised here."""
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
-        """Make `destination` a verified copy of a large file, with its folders. It appears only when whole."""
+        """Copy a large file to the host, creating its folders. `destination` appears only once it is complete."""
 
     def mirror(self, folder: str, parts: Sequence[str]) -> AbstractContextManager[Path]:
-        """A folder on this machine, for reading, that holds those of the named files and subfolders that exist."""
+        """Give a local folder from which to read `parts`, the files and subfolders of `folder` that are wanted."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""This machine."""
+"""The host for a run directory on this machine."""
 
 import os
 import shutil
@@ -25,14 +25,14 @@ class LocalHost:
         ):
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+        partial = target.with_name(f".{uuid.uuid4().hex}.tmp")
         try:
-            shutil.copyfile(source, draft)
-            with draft.open("rb") as file:
+            shutil.copyfile(source, partial)
+            with partial.open("rb") as file:
                 os.fsync(file.fileno())
-            draft.replace(target)
+            partial.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)
 
     def mirror(self, folder: str, parts: Sequence[str]) -> AbstractContextManager[Path]:
         return nullcontext(Path(folder))

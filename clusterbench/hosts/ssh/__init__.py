@@ -1,1 +1,1 @@
-"""A host behind SSH: one byte pipe to a Python at the far end, which is sent its code and then answers calls."""
+"""A host that is reached over SSH. A small RPC server is sent to a Python there, and answers our calls."""

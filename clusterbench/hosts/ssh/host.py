@@ -1,4 +1,4 @@
-"""A machine behind SSH."""
+"""The SSH host, which chooses a client, and connects again when the connection drops."""
 
 import contextlib
 import shutil
@@ -18,13 +18,13 @@ from clusterbench.hosts.ssh.ssh_config import check_name, resolve
 from clusterbench.hosts.ssh.transfers import ResumableUpload, download
 from clusterbench.progress import SILENT, Progress
 
-PAUSES = (0, 1, 2, 4, 8, 15, *[30] * 9)  # seconds before each try at reconnecting: five minutes in all
-TRIES = 5  # the work itself may be what ends the connection
-UPLOAD_TRIES = 50  # each goes on where the last one stopped
+RECONNECT_PAUSES = (0, 1, 2, 4, 8, 15, *[30] * 9)  # These seconds add up to five minutes.
+TRIES = 5  # There is a limit because the call itself may be what ends the connection.
+UPLOAD_TRIES = 50  # An upload gets more, since each try goes on where the last one stopped.
 
 
 class SshHost:
-    """Connects on first use. With no `client`, paramiko, unless the host needs what only the ssh program can do."""
+    """Connects on first use. The default `client` is paramiko, unless the host needs what only ssh can do."""
 
     def __init__(
         self,
@@ -36,15 +36,16 @@ class SshHost:
     ) -> None:
         check_name(name)
         self.name = name
-        self.client = client  # settled by the first connection
+        self.client = client  # If it is None, the first connection chooses.
         self._config = config and config.absolute()
         self._progress = progress
         self._session: RpcSession | None = None
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         if operation.__name__ not in operations.UNREPEATABLE:
-            return self._repeat(lambda session: session.call(operation, *args, **kwargs))
-        self.call(operations.read, [])  # find a dead connection now, while there is no doubt about what was sent
+            return self._retry(lambda session: session.call(operation, *args, **kwargs))
+        # A harmless call goes first, so that a dead connection is replaced before the real one is sent.
+        self.call(operations.read, [])
         try:
             return self._connected().call(operation, *args, **kwargs)
         except ConnectionDropped:
@@ -54,7 +55,7 @@ class SshHost:
             ) from None
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
-        self._repeat(ResumableUpload(source, destination, progress).run, UPLOAD_TRIES)
+        self._retry(ResumableUpload(source, destination, progress).run, UPLOAD_TRIES)
 
     @contextlib.contextmanager
     def mirror(self, folder: str, parts: Sequence[str]) -> Iterator[Path]:
@@ -67,14 +68,14 @@ class SshHost:
                 download(session, folder, parts, target, self._progress)
                 return target
 
-            yield self._repeat(fetch)
+            yield self._retry(fetch)
 
     def close(self) -> None:
         if self._session:
             self._session.close()
         self._session = None
 
-    def _repeat(self, work: Callable[[RpcSession], T], tries: int = TRIES) -> T:
+    def _retry(self, work: Callable[[RpcSession], T], tries: int = TRIES) -> T:
         for _ in range(tries):
             with contextlib.suppress(ConnectionDropped):
                 return work(self._connected())
@@ -93,11 +94,11 @@ class SshHost:
 
     def _reconnect(self) -> RpcSession:
         self._progress.say(f"Lost the connection to {self.name}; reconnecting.")
-        for pause in PAUSES:
+        for pause in RECONNECT_PAUSES:
             time.sleep(pause)
             try:
                 session = self._connect()
-            except HostUnreachable as error:  # any other refusal would not pass, and trying on could lock the account
+            except HostUnreachable as error:  # A refused login is not repeated: that could lock the account.
                 reason = error
             else:
                 self._progress.say(f"Connected to {self.name} again.")
@@ -107,19 +108,20 @@ class SshHost:
         )
 
     def _connect(self) -> RpcSession:
-        settings = resolve(self.name, self._config)
+        host = resolve(self.name, self._config)
         may_switch = not self.client and shutil.which("ssh")
-        if self.client != "openssh" and not (may_switch and any(hop.wants_openssh() for hop in settings.route())):
+        if self.client != "openssh" and not (may_switch and any(hop.needs_openssh() for hop in host.route())):
+            # paramiko is slow to import, so it is loaded only for a host that uses it.
             from clusterbench.hosts.ssh.paramiko_client import ParamikoConnection
 
             try:
-                return self._begin("paramiko", ParamikoConnection(settings))
+                return self._start_session("paramiko", ParamikoConnection(host))
             except NeedsOpenSsh:
                 if not may_switch:
                     raise
-        return self._begin("openssh", OpenSshConnection(settings))
+        return self._start_session("openssh", OpenSshConnection(host))
 
-    def _begin(self, client: Literal["paramiko", "openssh"], pipe: SshConnection) -> RpcSession:
-        session = RpcSession(self.name, pipe)
+    def _start_session(self, client: Literal["paramiko", "openssh"], connection: SshConnection) -> RpcSession:
+        session = RpcSession(self.name, connection)
         self.client = client
         return session

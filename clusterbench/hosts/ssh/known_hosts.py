@@ -1,4 +1,4 @@
-"""Which host keys the user trusts. paramiko's own reader knows no wildcards, revocations or authorities."""
+"""Reads known_hosts files. paramiko's own reader knows nothing of wildcards, `@revoked` or `@cert-authority`."""
 
 import base64
 import contextlib
@@ -15,47 +15,47 @@ HostKeyProblem = Literal["unknown", "changed", "revoked"]
 
 
 class KnownHostKey(NamedTuple):
-    marker: str  # empty, @revoked or @cert-authority
+    marker: str  # It is "@revoked", "@cert-authority", or empty for a trusted key.
     key_type: str
-    key: str  # base64
+    base64: str
 
 
-def known_name(settings: HostConfig) -> str:
-    """The host's name in known_hosts."""
-    host, port = settings["HostName"], settings["Port"]
-    return (settings["HostKeyAlias"] or (host if port == "22" else f"[{host}]:{port}")).lower()
+def lookup_name(host: HostConfig) -> str:
+    """The name under which known_hosts lists this host."""
+    address, port = host["HostName"], host["Port"]
+    return (host["HostKeyAlias"] or (address if port == "22" else f"[{address}]:{port}")).lower()
 
 
-def entries(settings: HostConfig) -> list[KnownHostKey]:
-    found = list(_entries(settings, known_name(settings)))
-    if not settings["HostKeyAlias"] and all(entry.marker == "@revoked" for entry in found):
-        found += _entries(settings, settings["HostName"].lower())  # as ssh does: try again without the port
+def keys_for(host: HostConfig) -> list[KnownHostKey]:
+    found = list(_read_keys(host, lookup_name(host)))
+    if not host["HostKeyAlias"] and all(entry.marker == "@revoked" for entry in found):
+        found += _read_keys(host, host["HostName"].lower())  # ssh also tries the name without its port.
     return found
 
 
 def problem_with(key: str, known: list[KnownHostKey]) -> HostKeyProblem | None:
-    if any(entry.key == key for entry in known if entry.marker == "@revoked"):
+    if any(entry.base64 == key for entry in known if entry.marker == "@revoked"):
         return "revoked"
-    trusted = [entry.key for entry in known if not entry.marker]
+    trusted = [entry.base64 for entry in known if not entry.marker]
     if key in trusted:
         return None
     return "changed" if trusted else "unknown"
 
 
-def refusal(settings: HostConfig, problem: HostKeyProblem) -> ClusterbenchError:
-    files = settings.known_hosts_files()
-    forget = shlex.join(["ssh-keygen", "-R", known_name(settings), *(["-f", str(files[0])] if files else [])])
+def host_key_error(host: HostConfig, problem: HostKeyProblem) -> ClusterbenchError:
+    files = host.known_hosts_files()
+    forget = shlex.join(["ssh-keygen", "-R", lookup_name(host), *(["-f", str(files[0])] if files else [])])
     advice = {
-        "unknown": f"is unknown; run `{settings.ssh_command()}` once, and check the fingerprint with the site",
+        "unknown": f"is unknown; run `{host.ssh_command()}` once, and check the fingerprint with the site",
         "changed": "has changed, so this may be another machine; ask the site for the new fingerprint,"
-        f" and only then run `{forget}` and `{settings.ssh_command()}`",
+        f" and only then run `{forget}` and `{host.ssh_command()}`",
         "revoked": "is revoked; do not log in, and tell the site",
     }
-    return ClusterbenchError(f"{settings.name}: its host key {advice[problem]}")
+    return ClusterbenchError(f"{host.name}: its host key {advice[problem]}")
 
 
-def _entries(settings: HostConfig, name: str) -> Iterator[KnownHostKey]:
-    for file in settings.known_hosts_files():
+def _read_keys(host: HostConfig, name: str) -> Iterator[KnownHostKey]:
+    for file in host.known_hosts_files():
         with contextlib.suppress(OSError):
             for fields in map(str.split, file.read_text(errors="replace").splitlines()):
                 marker = fields.pop(0) if fields and fields[0].startswith("@") else ""

@@ -1,4 +1,4 @@
-"""A pipe through the system's ssh program."""
+"""A connection that the system's ssh program makes."""
 
 import re
 import shlex
@@ -10,75 +10,72 @@ from clusterbench.hosts.ssh.connection import (
     KEEPALIVE_SECONDS,
     REMOTE_COMMAND,
     HostUnreachable,
+    SshConnection,
     last_lines,
 )
-from clusterbench.hosts.ssh.known_hosts import HostKeyProblem, known_name, refusal
+from clusterbench.hosts.ssh.known_hosts import HostKeyProblem, host_key_error, lookup_name
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
-_KEY_PROBLEMS: dict[HostKeyProblem, str] = {
+_SSH_FAILED = 255  # ssh keeps this exit status for its own errors.
+_LOGIN_REFUSED = r".*(Permission denied \(|Too many authentication failures|verification failed).*"
+_HOST_KEY_ERRORS: dict[HostKeyProblem, str] = {
     "revoked": r"host key for (\S+) (?:is marked as revoked|was revoked)|Host key \S+ (\S+) revoked by file",
     "changed": r"Host key for (\S+) has changed",
     "unknown": r"host key is known for (\S+)",
 }
 
 
-class OpenSshConnection:
-    def __init__(self, settings: HostConfig) -> None:
+class OpenSshConnection(SshConnection):
+    def __init__(self, host: HostConfig) -> None:
         if not shutil.which("ssh"):
-            raise UsageError(f"{settings.name}: there is no ssh program here; install OpenSSH, or pass --ssh paramiko")
-        self._settings = settings
-        self._child = SocketProcess([*_ssh(settings), "--", settings.name, REMOTE_COMMAND])
-        self._child.socket.settimeout(1)
-        self.send, self.recv = self._child.socket.send, self._child.socket.recv
+            raise UsageError(f"{host.name}: there is no ssh program here; install OpenSSH, or pass --ssh paramiko")
+        self._host = host
+        self._process = SocketProcess([*_ssh_argv(host), "--", host.name, REMOTE_COMMAND])
+        self.stream, self.stderr = self._process.socket, self._process.stderr
 
-    def failure(self) -> ClusterbenchError | None:
-        output = self.error_output()
-        if self._child.errors.logged_in:
+    def login_error(self) -> ClusterbenchError | None:
+        output = self.stderr.text()
+        if self.stderr.logged_in:
             return None
-        for problem, pattern in _KEY_PROBLEMS.items():
+        for problem, pattern in _HOST_KEY_ERRORS.items():
             if found := re.search(pattern, output):
-                hops = (hop for hop in self._settings.route() if known_name(hop) == found[1])
-                return refusal(next(hops, self._settings), problem)
-        name, by_hand = self._settings.name, self._settings.ssh_command()
-        if found := re.search(
-            r".*(Permission denied \(|Too many authentication failures|verification failed).*", output
-        ):
+                hops = (hop for hop in self._host.route() if lookup_name(hop) == found[1])
+                return host_key_error(next(hops, self._host), problem)
+        name, command = self._host.name, self._host.ssh_command()
+        if found := re.search(_LOGIN_REFUSED, output):
             return ClusterbenchError(
-                f"{name}: the login was refused ({last_lines(found[0])}); check the user and key with `{by_hand}`"
+                f"{name}: the login was refused ({last_lines(found[0])}); check the user and key with `{command}`"
             )
-        if not self._child.failed:
+        if self._process.exit_status != _SSH_FAILED:
             return None
         return HostUnreachable(
-            f"{name}: cannot connect ({last_lines(output)}); check the name and network with `{by_hand}`"
+            f"{name}: cannot connect ({last_lines(output)}); check the name and network with `{command}`"
         )
 
-    def error_output(self) -> str:
-        return self._child.errors.text()
-
     def close(self) -> None:
-        self._child.close(logged_in=self._child.errors.logged_in)
+        self._process.close(logged_in=self.stderr.logged_in)
 
 
-def _ssh(settings: HostConfig) -> list[str]:
+def _ssh_argv(host: HostConfig) -> list[str]:
     options = {
         "StrictHostKeyChecking": "yes",
         "LogLevel": "INFO",
         "ClearAllForwardings": "yes",
         "PermitLocalCommand": "no",
-        "Port": settings["Port"],
-        "ConnectTimeout": settings["ConnectTimeout"] if settings.enabled("ConnectTimeout") else CONNECT_SECONDS,
+        "Port": host["Port"],
+        "ConnectTimeout": host["ConnectTimeout"] if host.enabled("ConnectTimeout") else CONNECT_SECONDS,
         "ServerAliveInterval": KEEPALIVE_SECONDS,
     }
-    if settings.enabled("RemoteCommand"):  # an old ssh does not know the keyword
+    if host.enabled("RemoteCommand"):  # An old ssh would reject the keyword, so it is not always passed.
         options["RemoteCommand"] = "none"
-    if not settings.enabled("ControlPersist"):  # as the master, we would take the user's other sessions down with us
+    if not host.enabled("ControlPersist"):  # If we were the master, our exit would end the user's other logins.
         options["ControlMaster"] = "no"
-    if jump := settings.jump:
-        # ProxyJump would not pass these options on.
-        forward = [*_ssh(jump), "-W", f"[{settings['HostName']}]:{settings['Port']}", "--", jump.name]
+    if jump := host.jump:
+        # ProxyJump would not apply these options to the jump host, so a ProxyCommand takes its place.
+        forward = [*_ssh_argv(jump), "-W", f"[{host['HostName']}]:{host['Port']}", "--", jump.name]
         options["ProxyCommand"] = shlex.join(forward).replace("%", "%%")
-        if settings.enabled("ControlPath"):  # its %C depends on ProxyJump
-            options["ControlPath"] = f'"{settings["ControlPath"]}"'
-    config = ["-F", str(settings.config)] if settings.config else []
+        if host.enabled("ControlPath"):  # Without ProxyJump, %C would expand to a different socket.
+            options["ControlPath"] = f'"{host["ControlPath"]}"'
+    config = ["-F", str(host.file)] if host.file else []
     return ["ssh", "-T", "-a", "-x", *config, *(f"-o{keyword}={value}" for keyword, value in options.items())]

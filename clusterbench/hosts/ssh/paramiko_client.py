@@ -1,4 +1,4 @@
-"""A pipe through paramiko."""
+"""A connection that paramiko makes."""
 
 import contextlib
 import logging
@@ -15,6 +15,7 @@ from clusterbench.hosts.ssh.connection import (
     REMOTE_COMMAND,
     HostUnreachable,
     NeedsOpenSsh,
+    SshConnection,
     StderrReader,
     last_lines,
 )
@@ -22,58 +23,40 @@ from clusterbench.hosts.ssh.paramiko_login import log_in
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
-LOGIN_SECONDS = 180  # a second factor may wait for a phone
-WINDOW = 8 << 20
+LOGIN_SECONDS = 180  # The user may have to fetch a phone for the second factor.
+WINDOW_BYTES = 8 << 20
 
-logging.getLogger("paramiko").addHandler(logging.NullHandler())  # or it prints a traceback for each lost connection
+# Without a handler, paramiko prints a traceback for each lost connection.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
-class ParamikoConnection:
-    def __init__(self, settings: HostConfig) -> None:
+class ParamikoConnection(SshConnection):
+    stream: paramiko.Channel
+
+    def __init__(self, host: HostConfig) -> None:
         self._transports: list[paramiko.Transport] = []
         self._proxy: SocketProcess | None = None
         self._logged_in = False
-        hop = settings
+        hop = host
         try:
-            for hop in settings.route():
+            for hop in host.route():
                 self._connect(hop)
             self._logged_in = True
-            self._channel = self._run_command()
+            self.stream = self._run_command()
         except BaseException as error:
             self.close()
             if isinstance(error, IncompatiblePeer):
                 raise NeedsOpenSsh(hop.name, "the server's algorithms") from error
             if isinstance(error, OSError | EOFError | paramiko.SSHException):
-                reason = last_lines(f"{error}\n{self._proxy.errors.text() if self._proxy else ''}") or "it hung up"
+                reason = last_lines(f"{error}\n{self._proxy.stderr.text() if self._proxy else ''}") or "it hung up"
                 raise HostUnreachable(
                     f"{hop.name}: cannot connect ({reason}); check the name and network with `{hop.ssh_command()}`"
                 ) from error
             raise
-        self._channel.settimeout(1)
-        self._errors = StderrReader(self._receive_errors)
-
-    def send(self, data: bytes) -> int:
-        try:
-            if sent := self._channel.send(data):
-                return sent
-        except (EOFError, paramiko.SSHException) as error:
-            raise BrokenPipeError from error
-        raise BrokenPipeError
-
-    def recv(self, size: int) -> bytes:
-        try:
-            return self._channel.recv(size)
-        except (EOFError, paramiko.SSHException):
-            return b""
-
-    def failure(self) -> None:
-        """A failed login was raised at the start."""
-
-    def error_output(self) -> str:
-        return self._errors.text()
+        self.stderr = StderrReader(self._receive_stderr)
 
     def close(self) -> None:
-        # The nearest hop first: closing a later one sends through it, and would block on a silent line.
+        # The first hop is closed first. Closing a later one sends data through it, which blocks if the network is down.
         for transport in self._transports:
             with contextlib.suppress(OSError, EOFError, paramiko.SSHException):
                 transport.close()
@@ -82,7 +65,7 @@ class ParamikoConnection:
             self._proxy.close(logged_in=self._logged_in)
 
     def _run_command(self) -> paramiko.Channel:
-        deadline = threading.Timer(LOGIN_SECONDS, self.close)  # exec_command has no timeout of its own
+        deadline = threading.Timer(LOGIN_SECONDS, self.close)  # exec_command has no timeout of its own.
         deadline.start()
         try:
             channel = self._transports[-1].open_session()
@@ -91,39 +74,42 @@ class ParamikoConnection:
             deadline.cancel()
         return channel
 
-    def _receive_errors(self, size: int) -> bytes:
+    def _receive_stderr(self, size: int) -> bytes:
         with contextlib.suppress(EOFError, paramiko.SSHException):
             while True:
                 with contextlib.suppress(TimeoutError):
-                    return self._channel.recv_stderr(size)
+                    return self.stream.recv_stderr(size)
         return b""
 
     def _connect(self, hop: HostConfig) -> None:
-        known = known_hosts.entries(hop)
+        known = known_hosts.keys_for(hop)
+        trusted = [key for key in known if not key.marker]
+        has_authority = any(key.marker == "@cert-authority" for key in known)
         if hop.enabled("RevokedHostKeys"):
             raise NeedsOpenSsh(hop.name, "RevokedHostKeys")
-        if any(entry.marker == "@cert-authority" for entry in known) and all(entry.marker for entry in known):
+        if has_authority and not trusted:
             raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
         seconds = int(hop["ConnectTimeout"]) if hop["ConnectTimeout"].isdigit() else 0
-        seconds = seconds or (LOGIN_SECONDS if hop.enabled("ProxyCommand") else CONNECT_SECONDS)  # a proxy may prompt
-        transport = paramiko.Transport(self._reach(hop, seconds), default_window_size=WINDOW)
+        if not seconds:  # A ProxyCommand is given longer, since it may prompt the user.
+            seconds = LOGIN_SECONDS if hop.enabled("ProxyCommand") else CONNECT_SECONDS
+        transport = paramiko.Transport(self._open_socket(hop, seconds), default_window_size=WINDOW_BYTES)
         self._transports.append(transport)
         transport.banner_timeout = transport.handshake_timeout = seconds
         transport.auth_timeout = LOGIN_SECONDS
         # A server has keys of several types, so ask for one that we can check. GCM is paramiko's fastest cipher.
-        types = {entry.key_type for entry in known if not entry.marker}
+        types = {key.key_type for key in trusted}
         offer = transport.get_security_options()
         offer.key_types = sorted(offer.key_types, key=lambda name: ("ssh-rsa" if "rsa" in name else name) not in types)
         offer.ciphers = sorted(offer.ciphers, key=lambda name: "gcm" not in name)
         transport.start_client(timeout=2 * seconds)
         if problem := known_hosts.problem_with(transport.get_remote_server_key().get_base64(), known):
-            if problem == "changed" and any(entry.marker == "@cert-authority" for entry in known):
+            if problem == "changed" and has_authority:
                 raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
-            raise known_hosts.refusal(hop, problem)
+            raise known_hosts.host_key_error(hop, problem)
         log_in(transport, hop)
         transport.set_keepalive(KEEPALIVE_SECONDS)
 
-    def _reach(self, hop: HostConfig, seconds: int) -> socket.socket | paramiko.Channel:
+    def _open_socket(self, hop: HostConfig, seconds: int) -> socket.socket | paramiko.Channel:
         address = (hop["HostName"], int(hop["Port"]))
         if self._transports:
             return self._transports[-1].open_channel("direct-tcpip", address, ("127.0.0.1", 0), timeout=seconds)

@@ -1,4 +1,4 @@
-"""A local program that carries the connection: ssh itself, or a ProxyCommand."""
+"""Runs the local program that carries a connection, which is either ssh itself or a ProxyCommand."""
 
 import contextlib
 import os
@@ -12,31 +12,32 @@ from clusterbench.hosts.ssh.connection import StderrReader
 
 
 class SocketProcess:
-    """Its input and output are `socket`. It keeps our terminal, for prompts, yet outlives Ctrl-C."""
+    """A program whose input and output go through `socket`. It can prompt on our terminal, but ignores Ctrl-C."""
 
     def __init__(self, argv: Sequence[str]) -> None:
-        self.failed = False  # whether it gave up by itself, with the status that ssh keeps for its own errors
+        self.exit_status: int | None = None  # It stays None if `close` has to kill the program.
         self.socket, theirs = socket.socketpair()
         with theirs:
-            end = theirs.fileno()
+            fd = theirs.fileno()
             self._process = subprocess.Popen(
-                argv, stdin=end, stdout=end, stderr=subprocess.PIPE, bufsize=0, preexec_fn=_shield_from_ctrl_c
+                argv, stdin=fd, stdout=fd, stderr=subprocess.PIPE, bufsize=0, preexec_fn=_ignore_ctrl_c
             )
         assert self._process.stderr
-        # ssh prints a second factor's instructions there.
-        self.errors = StderrReader(self._process.stderr.read, show_login=sys.stderr.isatty())
+        # The user must see what ssh prints while it logs in, such as the instructions for a second factor.
+        self.stderr = StderrReader(self._process.stderr.read, show_until_login=sys.stderr.isatty())
 
     def close(self, *, logged_in: bool) -> None:
         with contextlib.suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
         self.socket.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.failed = self._process.wait(0.5) == 255
+            self.exit_status = self._process.wait(0.5)
             return
-        # A jump host's ssh would be left at its prompt. After a login, it may serve a ControlMaster, so it stays.
-        for pid in [] if logged_in else _descendants(self._process.pid):
-            with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGTERM)
+        # Before the login, a jump host's ssh may be waiting at a prompt. After it, a ControlMaster may depend on it.
+        if not logged_in:
+            for pid in _descendants(self._process.pid):
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGTERM)
         self._process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
@@ -44,8 +45,8 @@ class SocketProcess:
         self._process.wait()
 
 
-def _shield_from_ctrl_c() -> None:
-    # Both, since a ControlMaster's client sets a handler of its own, and a shell may clear the mask.
+def _ignore_ctrl_c() -> None:
+    # Neither call is enough alone: a ControlMaster's client sets its own handler, and a shell may clear the mask.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 

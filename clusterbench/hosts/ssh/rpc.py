@@ -1,4 +1,4 @@
-"""One connection's conversation with the far end."""
+"""Starts the RPC server on the host, and calls functions in it."""
 
 import contextlib
 import errno
@@ -18,12 +18,12 @@ from clusterbench.hosts.host import P, T
 from clusterbench.hosts.ssh import remote_files, rpc_server
 from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, HostUnreachable, SshConnection, last_lines
 
-START_SECONDS = 180.0  # for prompts and a slow profile
+START_SECONDS = 180.0  # This leaves time for login prompts and slow start-up files.
 HEARTBEAT_SECONDS = 5.0
 SILENCE_SECONDS = 45.0
-IN_FLIGHT = 4  # calls of a pipeline; their blocks more than fill the SSH window
+IN_FLIGHT = 4  # A pipeline sends this many calls ahead, so that the network is never idle.
 
-Reply = SimpleQueue[tuple[str, Any] | None]  # None: no answer will come
+Reply = SimpleQueue[tuple[str, Any] | None]  # None means that the connection dropped.
 
 
 class ConnectionDropped(Exception):
@@ -33,31 +33,32 @@ class ConnectionDropped(Exception):
 class RpcSession:
     """Two threads do all the sending and receiving. Ctrl-C reaches neither, so it cannot cut a frame in half."""
 
-    def __init__(self, name: str, pipe: SshConnection) -> None:
+    def __init__(self, name: str, connection: SshConnection) -> None:
         self._name = name
-        self._pipe = pipe
+        self._connection = connection
+        self._stream = connection.stream
         self._marker = secrets.token_bytes(16)
         self._requests: SimpleQueue[tuple[bytes, Reply] | None] = SimpleQueue()
         self._waiting: deque[Reply] = deque()
         self._lock = threading.Lock()
         self.alive = True
         try:
-            self._start()
+            self._start_server()
         except BaseException:
-            pipe.close()
+            connection.close()
             raise
         threading.Thread(target=self._send_requests, daemon=True).start()
         threading.Thread(target=self._receive_answers, daemon=True).start()
 
     def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        value: T = self._result(self._ask(function, args, kwargs, level=1))
+        value: T = self._result(self._request(function, args, kwargs, compression=1))
         return value
 
     def pipeline(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """The answer to each call, with a few sent ahead. The arguments travel uncompressed."""
+        """Yield the result of each call, sending a few calls ahead. The arguments are not compressed."""
         replies: deque[Reply] = deque()
         for args in calls:
-            replies.append(self._ask(function, args, {}, level=0))
+            replies.append(self._request(function, args, {}, compression=0))
             if len(replies) == IN_FLIGHT:
                 yield self._result(replies.popleft())
         yield from map(self._result, replies)
@@ -69,39 +70,43 @@ class RpcSession:
                 self._requests.put(None)
                 for reply in self._waiting:
                     reply.put(None)
-                self._pipe.close()
+                self._connection.close()
 
-    def _start(self) -> None:
-        heard = b""
+    def _start_server(self) -> None:
+        program = _server_program(self._marker)
+        output = b""
         deadline = time.monotonic() + START_SECONDS
-        with contextlib.suppress(OSError):
-            while time.monotonic() < deadline and NO_PYTHON not in heard:
+        self._stream.settimeout(1)  # Every wait is short, so that the loops around it can check their deadlines.
+        with contextlib.suppress(Exception):  # paramiko reports a lost connection with several classes of its own.
+            while time.monotonic() < deadline and NO_PYTHON not in output:
                 try:
-                    data = self._pipe.recv(1 << 16)
+                    data = self._stream.recv(1 << 16)
                 except TimeoutError:
-                    self._pipe.send(b"\n")  # for an rc file that waits for a line; the far end skips the others
+                    self._stream.send(b"\n")  # A start-up file may be waiting for a line. Python skips empty ones.
                     continue
                 if not data:
                     break
-                heard = heard[-4096:] + data
-                if LISTENING in heard:
-                    self._send(_program(self._marker))
+                output = output[-4096:] + data
+                if LISTENING in output:
+                    self._send(program)
                     return
-        self._pipe.close()
-        if NO_PYTHON in heard:
+        self._connection.close()
+        if NO_PYTHON in output:
             raise ClusterbenchError(
                 f"{self._name}: no Python 3.7 or newer is on the PATH of a login shell;"
                 " load one in ~/.bash_profile there, as with `module load python`"
             )
-        said = last_lines(f"{heard.decode(errors='replace')}\n{self._pipe.error_output()}")
+        printed = last_lines(f"{output.decode(errors='replace')}\n{self._connection.stderr.text()}")
         what = "ended" if time.monotonic() < deadline else f"took over {START_SECONDS:g} s"
-        raise self._pipe.failure() or HostUnreachable(
-            f"{self._name}: the login {what} before Python could start ({said or 'it printed nothing'});"
+        raise self._connection.login_error() or HostUnreachable(
+            f"{self._name}: the login {what} before Python could start ({printed or 'it printed nothing'});"
             " check that your shell's start-up files there let `bash -l -c true` run without a terminal"
         )
 
-    def _ask(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], level: int) -> Reply:
-        request = rpc_server.encode((f"{function.__module__}.{function.__name__}", args, kwargs), level)
+    def _request(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], compression: int
+    ) -> Reply:
+        request = rpc_server.encode((f"{function.__module__}.{function.__name__}", args, kwargs), compression)
         reply: Reply = SimpleQueue()
         with self._lock:
             if not self.alive:
@@ -130,19 +135,19 @@ class RpcSession:
                     continue
             try:
                 self._send(rpc_server.frame(self._marker, number, request))
-            except OSError:
+            except Exception:  # Whichever class the client raises, the connection is lost.
                 self.close()
 
     def _send(self, data: bytes) -> None:
         sent = 0
         while sent < len(data) and self.alive:
-            with contextlib.suppress(TimeoutError):  # the far end may be busy; only silence ends the wait
-                sent += self._pipe.send(data[sent : sent + (1 << 16)])
+            with contextlib.suppress(TimeoutError):  # The server reads nothing while it runs a slow call.
+                sent += self._stream.send(data[sent : sent + (1 << 16)])
 
     def _receive_answers(self) -> None:
-        # Whatever goes wrong here, be it the network or a garbled frame, a new connection is the cure.
+        # Any error here, from the network or from a garbled frame, closes the session so that the host reconnects.
         with contextlib.closing(self), contextlib.suppress(Exception):
-            for payload in filter(None, rpc_server.payloads(self._receive, self._marker)):
+            for payload in filter(None, rpc_server.read_frames(self._receive, self._marker)):
                 answer = rpc_server.decode(payload)
                 with self._lock:
                     self._waiting.popleft().put(answer)
@@ -151,11 +156,11 @@ class RpcSession:
         deadline = time.monotonic() + SILENCE_SECONDS
         while self.alive and time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
-                return self._pipe.recv(size)
+                return self._stream.recv(size)
         return b""
 
 
-def _program(marker: bytes) -> bytes:
+def _server_program(marker: bytes) -> bytes:
     sources = {module.__name__: inspect.getsource(module) for module in (operations, remote_files)}
     program = f"{inspect.getsource(rpc_server)}\nserve({sources!r}, {marker!r}, {HEARTBEAT_SECONDS})"
     return f"\n{json.dumps(program)}\n".encode()

@@ -1,12 +1,13 @@
-"""The loop that answers calls at the far end, and the frames that both ends speak.
+"""The RPC server that runs on the host, and the frames in which calls and answers travel.
 
-This file is sent there, so it stands alone and keeps to Python 3.7.
+This file is sent to the host, so it imports nothing of ours and keeps to Python 3.7.
 """
 
 from __future__ import annotations
 
 import errno
 import io
+import itertools
 import os
 import pickle
 import struct
@@ -18,7 +19,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-HEADER = struct.Struct(">QQ")  # the frame's number and size
+HEADER = struct.Struct(">QQ")  # It holds the frame's number and the size of its payload.
 
 
 class _BuiltInsOnly(pickle.Unpickler):
@@ -27,8 +28,8 @@ class _BuiltInsOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"{module}.{name} is not a built-in value")
 
 
-def encode(value: object, level: int = 1) -> bytes:
-    return zlib.compress(pickle.dumps(value, protocol=4), level)
+def encode(value: object, compression: int = 1) -> bytes:
+    return zlib.compress(pickle.dumps(value, protocol=4), compression)
 
 
 def decode(payload: bytes) -> Any:
@@ -39,8 +40,8 @@ def frame(marker: bytes, number: int, payload: bytes) -> bytes:
     return marker + HEADER.pack(number, len(payload)) + payload
 
 
-def payloads(receive: Callable[[int], bytes], marker: bytes) -> Iterator[bytes]:
-    """What the frames hold, until the stream ends or one is missing. Anything between frames is skipped."""
+def read_frames(receive: Callable[[int], bytes], marker: bytes) -> Iterator[bytes]:
+    """Yield each payload until the stream ends or a frame is missing. Other output between frames is skipped."""
     buffer = bytearray()
     expected = 0
     for data in iter(lambda: receive(1 << 20), b""):
@@ -65,36 +66,34 @@ def _answer(functions: Mapping[str, Any], request: bytes) -> bytes:
         name, args, kwargs = pickle.loads(zlib.decompress(request))
         return encode(("value", functions[name](*args, **kwargs)))
     except OSError as error:
-        # By name, since the numbers differ between Linux and macOS.
+        # The error goes by its name, since the numbers differ between Linux and macOS.
         code = errno.errorcode.get(error.errno or 0)
         return encode(("os_error", (code, error.strerror or str(error), error.filename, error.filename2)))
     except Exception as error:
         return encode(("failure", f"{type(error).__name__}: {error}"))
 
 
-def serve(sources: Mapping[str, str], marker: bytes, heartbeat: float) -> None:
-    """Answer calls to the functions of these modules, in order. Empty frames show that the line is alive."""
+def serve(sources: Mapping[str, str], marker: bytes, heartbeat_seconds: float) -> None:
+    """Answer calls to the functions of these modules, in order. Empty frames show that the connection is alive."""
     functions = {}
     for name, source in sources.items():
         module = sys.modules[name] = types.ModuleType(name)
         exec(compile(source, name, "exec"), vars(module))
         functions.update({f"{name}.{key}": value for key, value in vars(module).items()})
     lock = threading.Lock()
-    sent = 0
+    numbers = itertools.count()
 
     def send(payload: bytes) -> None:
-        nonlocal sent
         with lock:
-            rest = memoryview(frame(marker, sent, payload))
-            sent += 1
+            rest = memoryview(frame(marker, next(numbers), payload))
             while rest:
                 rest = rest[os.write(1, rest) :]
 
-    def beat() -> None:
+    def send_heartbeats() -> None:
         while True:
             send(b"")
-            time.sleep(heartbeat)
+            time.sleep(heartbeat_seconds)
 
-    threading.Thread(target=beat, daemon=True).start()
-    for request in payloads(sys.stdin.buffer.read1, marker):  # type: ignore[union-attr]
+    threading.Thread(target=send_heartbeats, daemon=True).start()
+    for request in read_frames(sys.stdin.buffer.read1, marker):  # type: ignore[union-attr]
         send(_answer(functions, request))

@@ -35,10 +35,10 @@ _OPENSSH_ONLY = (
 
 @dataclass(frozen=True)
 class HostConfig:
-    name: str  # `[user@]host`, as it was written
-    config: Path | None
-    options: Mapping[str, list[str]]  # by lower-case keyword
-    jump: "HostConfig | None"  # the host through which this one is reached
+    name: str  # It is `[user@]host`, as the user wrote it.
+    file: Path | None  # None stands for the user's default config.
+    options: Mapping[str, list[str]]  # The keywords are in lower case.
+    jump: "HostConfig | None"  # This host is reached through that one.
 
     def __getitem__(self, keyword: str) -> str:
         return self.options.get(keyword.lower(), [""])[0]
@@ -47,13 +47,13 @@ class HostConfig:
         return self[keyword].lower() not in _OFF
 
     def route(self) -> Iterator["HostConfig"]:
-        """The jump hosts in order, then this one."""
+        """Yield the jump hosts in the order of connecting, and then this host."""
         if self.jump:
             yield from self.jump.route()
         yield self
 
     def expand(self, text: str) -> str:
-        """Fill in the tokens that `ssh -G` leaves."""
+        """Fill in tokens such as %h, which `ssh -G` leaves as they are. paramiko knows only some of them."""
         tokens = {
             "%": "%",
             "d": os.path.expanduser("~"),
@@ -81,12 +81,12 @@ class HostConfig:
         return [self.path(text) for paths in lists for text in re.split(" +(?=[/~%])", paths) if text not in _OFF]
 
     def ssh_command(self) -> str:
-        """How the user would log in by hand."""
-        config = ["-F", str(self.config)] if self.config else []
+        """The command with which the user would log in by hand."""
+        config = ["-F", str(self.file)] if self.file else []
         port = ["-p", self["Port"]] if self["Port"] != "22" else []
         return shlex.join(["ssh", *config, *port, self.name])
 
-    def wants_openssh(self) -> bool:
+    def needs_openssh(self) -> bool:
         """Whether the config alone shows that paramiko would not log in as `ssh` does."""
         return (
             any(map(self.enabled, _OPENSSH_ONLY))
@@ -107,7 +107,7 @@ def _is_security_key(file: Path) -> bool:
 
 
 def check_name(name: str) -> None:
-    """Refuse what ssh would take for an option, or a ProxyCommand's shell for code."""
+    """Refuse a name that ssh would read as an option, or that a ProxyCommand's shell would run as code."""
     if not re.fullmatch(r"(\w[\w.@+-]*@)?[\w:][\w.:+%-]*", name):
         raise UsageError(f"{name!r} is not a host name; write [user@]host, or an alias from your ssh config")
 
@@ -118,7 +118,7 @@ def resolve(name: str, config: Path | None, port: int | None = None, jumps: str 
         raise UsageError(f"{name}: its jump hosts lead in a circle; check ProxyJump in your ssh config")
     if config and not config.exists():
         raise UsageError(f"{config}: no such ssh config file")
-    options = _ask_ssh(name, config, port) if shutil.which("ssh") else _parse_config(name, config, port)
+    options = _read_with_ssh(name, config, port) if shutil.which("ssh") else _read_with_paramiko(name, config, port)
     jumps = jumps or options.get("proxyjump", ["none"])[0]
     if jumps.lower() == "none":
         return HostConfig(name, config, options, None)
@@ -131,7 +131,7 @@ def resolve(name: str, config: Path | None, port: int | None = None, jumps: str 
     return HostConfig(name, config, options, resolve(jump_name, config, jump_port, earlier, depth + 1))
 
 
-def _ask_ssh(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
+def _read_with_ssh(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
     argv = ["ssh", "-G", *(["-F", str(config)] if config else []), *(["-p", str(port)] if port else []), "--", name]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="surrogateescape")
     if done.returncode:
@@ -143,18 +143,18 @@ def _ask_ssh(name: str, config: Path | None, port: int | None) -> dict[str, list
     return dict(options)
 
 
-def _parse_config(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
-    """For a machine with no ssh program."""
-    import paramiko
+def _read_with_paramiko(name: str, config: Path | None, port: int | None) -> dict[str, list[str]]:
+    """Read the config on a machine that has no ssh program."""
+    import paramiko  # It is slow to import, and most commands never need it.
 
     file = config or Path.home() / ".ssh/config"
     text = file.read_text() if file.exists() else ""
-    # paramiko skips the first and misreads the second, which could lead to the wrong host.
+    # paramiko skips Include and misreads Match, which could lead to the wrong host.
     if found := re.search(r"^\s*(Include|Match)\b", text, re.IGNORECASE | re.MULTILINE):
         raise UsageError(f"{file}: only the ssh program can follow {found[1]}; install OpenSSH, or use a plainer file")
     user, _, host = name.rpartition("@")
     try:
-        stated = paramiko.SSHConfig.from_text(text).lookup(host)
+        configured = paramiko.SSHConfig.from_text(text).lookup(host)
     except paramiko.SSHException as error:
         raise UsageError(f"{file}: {error}; correct it") from None
     options = {
@@ -163,8 +163,8 @@ def _parse_config(name: str, config: Path | None, port: int | None) -> dict[str,
         "userknownhostsfile": "~/.ssh/known_hosts",
         "globalknownhostsfile": "/etc/ssh/ssh_known_hosts",
         **dict.fromkeys(("pubkeyauthentication", "kbdinteractiveauthentication", "passwordauthentication"), "yes"),
-        **{keyword: value for keyword, value in stated.items() if value},
+        **{keyword: value for keyword, value in configured.items() if value},
         **({"port": str(port)} if port else {}),
-        "user": user or stated.get("user") or getpass.getuser(),
+        "user": user or configured.get("user") or getpass.getuser(),
     }
     return {keyword: [value] if isinstance(value, str) else list(value) for keyword, value in options.items()}

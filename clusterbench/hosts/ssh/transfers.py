@@ -1,4 +1,4 @@
-"""This end's half of moving large files."""
+"""Our side of uploads and downloads. The host's side is in `remote_files`."""
 
 import hashlib
 import itertools
@@ -16,7 +16,7 @@ from clusterbench.progress import Progress
 
 
 class ResumableUpload:
-    """The draft is named for its content, so any later upload of the same file can go on with it."""
+    """The partial file is named for its checksum, so any later upload of the same content can resume it."""
 
     def __init__(self, source: Path, destination: str, progress: Progress) -> None:
         self._source = source
@@ -27,29 +27,29 @@ class ResumableUpload:
             self._size = file.tell()
         folder, name = posixpath.split(destination)
         self._prefix = posixpath.join(folder, f".{hashlib.sha256(name.encode()).hexdigest()[:16]}.")
-        self._draft = f"{self._prefix}{self._checksum[:16]}.part"
+        self._partial = f"{self._prefix}{self._checksum[:16]}.part"
 
     def run(self, session: RpcSession) -> None:
-        for _ in range(2):  # the draft that we resume may be damaged
-            if self._is_at(self._destination, session):
+        for _ in range(2):  # A resumed partial file may be damaged, so a second try starts from nothing.
+            if self._has_copy_at(self._destination, session):
                 return
             try:
                 self._send_rest(session)
-                if self._is_at(self._draft, session):
-                    session.call(remote_files.publish, self._draft, self._destination, self._prefix)
+                if self._has_copy_at(self._partial, session):
+                    session.call(remote_files.publish, self._partial, self._destination, self._prefix)
                     return
             except OSError as error:
                 if error.filename == str(self._source):
                     raise
-                if self._is_at(self._destination, session):  # another upload published the draft under us
+                if self._has_copy_at(self._destination, session):  # Another upload of the same file finished first.
                     return
                 raise OSError(error.errno, error.strerror, self._destination) from error
-            session.call(operations.remove, [self._draft])
+            session.call(operations.remove, [self._partial])
         raise ClusterbenchError(
             f"{self._destination}: the upload does not match {self._source}; let nothing write to it, and try again"
         )
 
-    def _is_at(self, path: str, session: RpcSession) -> bool:
+    def _has_copy_at(self, path: str, session: RpcSession) -> bool:
         return (
             session.call(remote_files.size, path) == self._size
             and session.call(operations.checksum, path) == self._checksum
@@ -57,11 +57,11 @@ class ResumableUpload:
 
     def _send_rest(self, session: RpcSession) -> None:
         activity = f"Uploading {posixpath.basename(self._destination)}"
-        offsets = range(session.call(remote_files.open_draft, self._draft), self._size, BLOCK)
+        offsets = range(session.call(remote_files.open_partial, self._partial), self._size, BLOCK)
         self._progress.update(activity, min(offsets.start, self._size), self._size, "bytes")
         with self._source.open("rb") as file:
             file.seek(offsets.start)
-            blocks = ((self._draft, offset, file.read(BLOCK)) for offset in offsets)
+            blocks = ((self._partial, offset, file.read(BLOCK)) for offset in offsets)
             for offset, _ in zip(offsets, session.pipeline(remote_files.write_block, blocks), strict=True):
                 self._progress.update(activity, min(offset + BLOCK, self._size), self._size, "bytes")
 
@@ -70,10 +70,10 @@ def download(session: RpcSession, folder: str, parts: Sequence[str], target: Pat
     """Only plain files and folders are made, so nothing that arrives can lead out of `target`."""
     done = 0
     calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts)))
-    for pieces in itertools.takewhile(bool, session.pipeline(remote_files.next_pieces, calls)):
+    for chunks in itertools.takewhile(bool, session.pipeline(remote_files.next_chunks, calls)):
         if done >= BLOCK:
             progress.update("Downloading", done, None, "bytes")
-        for name, offset, data in pieces:
+        for name, offset, data in chunks:
             if name.startswith("/") or ".." in PurePosixPath(name).parts:
                 raise ClusterbenchError(f"{folder}: will not fetch {name!r}, which lies outside it")
             path = target / name

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.cluster
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(ssh_host, "PAUSES", (0, 0.01, 0.02))
+    monkeypatch.setattr(ssh_host, "RECONNECT_PAUSES", (0, 0.01, 0.02))
 
 
 @pytest.fixture

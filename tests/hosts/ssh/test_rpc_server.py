@@ -20,7 +20,7 @@ def received(stream, piece_size=lambda: 1 << 20):
         del rest[: len(piece)]
         return piece
 
-    return list(rpc_server.payloads(receive, MARKER))
+    return list(rpc_server.read_frames(receive, MARKER))
 
 
 @pytest.mark.parametrize("module", [operations, rpc_server, remote_files])
@@ -58,14 +58,14 @@ def test_an_answer_cannot_call_a_function(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_a_walk_takes_files_that_grow_shrink_or_vanish_meanwhile(tmp_path):
+def test_a_download_takes_files_that_grow_shrink_or_vanish_meanwhile(tmp_path):
     size = remote_files.BLOCK * 3 // 2
     for name in ("grows", "shrinks", "vanishes"):
         (tmp_path / name).write_bytes(b"x" * size)
 
     def block():
-        pieces = remote_files.next_pieces(str(tmp_path), str(tmp_path), ["grows", "shrinks", "vanishes"])
-        return [(name, len(data)) for name, _, data in pieces]
+        chunks = remote_files.next_chunks(str(tmp_path), str(tmp_path), ["grows", "shrinks", "vanishes"])
+        return [(name, len(data)) for name, _, data in chunks]
 
     assert block() == [("grows", remote_files.BLOCK)]
     os.truncate(tmp_path / "grows", 5 * size)

@@ -89,4 +89,4 @@ def test_with_no_ssh_program_include_is_refused_rather_than_skipped(config, monk
 def test_the_ssh_program_is_wanted_only_for_what_paramiko_lacks(reader, config, tmp_path, text, files, wanted):
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    assert resolve("a", config(text.format(tmp_path))).wants_openssh() == wanted
+    assert resolve("a", config(text.format(tmp_path))).needs_openssh() == wanted

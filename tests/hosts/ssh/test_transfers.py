@@ -43,9 +43,9 @@ def interrupt_upload(host, source, target):
 
     with pytest.raises(KeyboardInterrupt):
         host.upload(source, str(target), RecordedProgress(ctrl_c))
-    [draft] = host.call(operations.names, str(target.parent))
-    assert draft != target.name
-    return target.parent / draft
+    [partial] = host.call(operations.names, str(target.parent))
+    assert partial != target.name
+    return target.parent / partial
 
 
 def test_a_dropped_upload_goes_on_where_it_stopped_and_is_then_skipped(host, relay, source, target):
@@ -71,14 +71,14 @@ def test_an_interrupted_upload_is_resumed_by_the_next_command(host, relay, sourc
 @pytest.mark.parametrize("client", ["paramiko"])
 class TestWhateverTheClient:
     @pytest.mark.parametrize("offset", [5, 2 * SIZE])
-    def test_a_damaged_draft_is_never_published(self, host, source, target, offset):
-        with interrupt_upload(host, source, target).open("r+b") as draft:
-            draft.seek(offset)
-            draft.write(b"damage")
+    def test_a_damaged_partial_file_is_never_published(self, host, source, target, offset):
+        with interrupt_upload(host, source, target).open("r+b") as partial:
+            partial.seek(offset)
+            partial.write(b"damage")
         host.upload(source, str(target), SILENT)
         assert target.read_bytes() == source.read_bytes()
 
-    def test_the_draft_of_an_older_file_is_cleared_away(self, host, source, target):
+    def test_the_partial_file_of_an_older_upload_is_cleared_away(self, host, source, target):
         interrupt_upload(host, source, target)
         source.write_bytes(b"rebuilt")
         host.upload(source, str(target), SILENT)
