@@ -19,7 +19,7 @@ from clusterbench.hosts.ssh.connection import (
     StderrReader,
     last_lines,
 )
-from clusterbench.hosts.ssh.paramiko_login import log_in
+from clusterbench.hosts.ssh.paramiko_login import Authenticator
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
@@ -106,7 +106,8 @@ class ParamikoConnection(SshConnection):
             if problem == "changed" and has_authority:
                 raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
             raise known_hosts.host_key_error(hop, problem)
-        log_in(transport, hop)
+        with contextlib.closing(Authenticator(transport, hop)) as authenticator:
+            authenticator.log_in()
         transport.set_keepalive(KEEPALIVE_SECONDS)
 
     def _open_socket(self, hop: HostConfig, seconds: int) -> socket.socket | paramiko.Channel:

@@ -1,172 +1,154 @@
-"""Proving to a server who we are: the agent, key files, then prompts."""
+"""Logging in through paramiko, with the agent, key files, passwords and second factors.
+
+paramiko's `SSHClient` would echo a second factor on the screen, and its `AuthStrategy` stops after the first factor.
+"""
 
 import contextlib
 import getpass
 import os
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 from queue import SimpleQueue
 
 import paramiko
+from paramiko.pkey import PublicBlob
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts.ssh.connection import NeedsOpenSsh
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
-_KEYWORDS = {
+_METHOD_KEYWORDS = {
     "publickey": "PubkeyAuthentication",
     "keyboard-interactive": "KbdInteractiveAuthentication",
     "password": "PasswordAuthentication",
 }
-_unlocked: dict[Path, paramiko.PKey] = {}  # so that reconnecting needs no passphrase
+_decrypted_keys: dict[Path, paramiko.PKey] = {}  # They are kept so that reconnecting needs no passphrase.
 
 
-def log_in(transport: paramiko.Transport, settings: HostConfig) -> None:
-    with contextlib.ExitStack() as stack:
-        _Login(transport, settings, stack).run()
-
-
-class _Login:
-    def __init__(self, transport: paramiko.Transport, settings: HostConfig, stack: contextlib.ExitStack) -> None:
+class Authenticator:
+    def __init__(self, transport: paramiko.Transport, host: HostConfig) -> None:
         self._transport = transport
-        self._settings = settings
-        self._user = settings["User"]
-        self._stack = stack
-        self._can_ask = not settings.enabled("BatchMode") and _has_terminal()
-        self._tries = int(settings["NumberOfPasswordPrompts"] or 3) if self._can_ask else 0
-        self._unusable = ""  # a key that only ssh could have offered
+        self._host = host
+        self._user = host["User"]
+        self._can_prompt = not host.enabled("BatchMode") and _has_terminal()
+        self._max_prompts = int(host["NumberOfPasswordPrompts"] or 3) if self._can_prompt else 0
+        self._agent: paramiko.Agent | None = None
+        self._unsupported_key = ""  # If no other key is accepted, the ssh program may still get in with this one.
 
-    def run(self) -> None:
-        offered: Sequence[str] = []
+    def log_in(self) -> None:
+        accepted: Sequence[str] = []
         try:
-            self._transport.auth_none(self._user)
+            self._transport.auth_none(self._user)  # The server's refusal lists the methods that it accepts.
         except paramiko.BadAuthenticationType as error:
-            offered = error.allowed_types
-        if "gssapi-with-mic" in offered and self._settings.enabled("GSSAPIAuthentication"):
-            raise NeedsOpenSsh(self._settings.name, "Kerberos (GSSAPI)")
-        attempts = {"publickey": self._keys(), "keyboard-interactive": self._dialogues(), "password": self._passwords()}
-        order = (self._settings["PreferredAuthentications"] or ",".join(attempts)).split(",")
-        usable = [method for method in order if method in attempts and self._settings.enabled(_KEYWORDS[method])]
+            accepted = error.allowed_types
+        if "gssapi-with-mic" in accepted and self._host.enabled("GSSAPIAuthentication"):
+            raise NeedsOpenSsh(self._host.name, "Kerberos (GSSAPI)")
+        attempts: dict[str, Iterator[Callable[[], list[str]]]] = {
+            "publickey": (partial(self._transport.auth_publickey, self._user, key) for key in self._keys()),
+            "keyboard-interactive": repeat(self._try_keyboard_interactive, self._max_prompts),
+            "password": repeat(self._try_password, self._max_prompts),
+        }
+        preferred = (self._host["PreferredAuthentications"] or ",".join(attempts)).split(",")
+        methods = [name for name in preferred if name in attempts and self._host.enabled(_METHOD_KEYWORDS[name])]
         while not self._transport.is_authenticated():
-            # Each attempt yields the methods that the server still wants, which is how a second factor is asked for.
-            remaining = next((result for method in usable if method in offered for result in attempts[method]), None)
-            if remaining is None:
-                raise self._refusal(offered)
-            offered = remaining or offered
+            attempt = next((attempt for name in methods if name in accepted for attempt in attempts[name]), None)
+            if attempt is None:
+                raise self._refused_error(accepted)
+            try:
+                accepted = attempt() or accepted  # A server that wants a second factor answers with its methods.
+            except paramiko.SSHException as error:
+                # paramiko raises the same class for a wrong secret, a lost connection and a timeout.
+                if not self._transport.is_active() or "timeout" in str(error):
+                    raise
 
-    def _refusal(self, offered: Sequence[str]) -> ClusterbenchError:
-        hint = "" if self._can_ask else "; nothing can be asked for without a terminal or under BatchMode"
+    def close(self) -> None:
+        if self._agent:
+            self._agent.close()
+
+    def _refused_error(self, accepted: Sequence[str]) -> ClusterbenchError:
+        hint = "" if self._can_prompt else "; nothing can be asked for without a terminal or under BatchMode"
         return ClusterbenchError(
-            f"{self._settings.name}: the login was refused (as {self._user}, it accepts {', '.join(offered)}{hint});"
-            f" check the user and key with `{self._settings.ssh_command()}`, and if that works, pass --ssh openssh"
+            f"{self._host.name}: the login was refused (as {self._user}, it accepts {', '.join(accepted)}{hint});"
+            f" check the user and key with `{self._host.ssh_command()}`, and if that works, pass --ssh openssh"
         )
 
-    @contextlib.contextmanager
-    def _may_be_refused(self) -> Iterator[None]:
-        try:
-            yield
-        except paramiko.SSHException as error:
-            if not self._transport.is_active() or "timeout" in str(error):
-                raise
-
-    def _keys(self) -> Iterator[list[str]]:
-        for key in self._candidate_keys():
-            remaining = []
-            with self._may_be_refused():
-                remaining = self._transport.auth_publickey(self._user, key)
-            yield remaining
-        if self._unusable:
-            raise NeedsOpenSsh(self._settings.name, self._unusable)
-
-    def _candidate_keys(self) -> Iterator[paramiko.PKey]:
-        """The config's own keys come first, since a server allows few tries; those that need a passphrase last."""
+    def _keys(self) -> Iterator[paramiko.PKey]:
+        """The config's own keys come first, since a server allows few tries. Those that need a passphrase come last."""
         in_agent = self._agent_keys()
-        locked = []
-        for file in self._settings.identity_files():
-            if key := in_agent.pop(_public_half(file), None) or _unlocked.get(file):
+        encrypted = []
+        for file in self._host.identity_files():
+            if key := in_agent.pop(_public_key(file), None) or _decrypted_keys.get(file):
                 yield key
             elif os.access(file, os.R_OK) and file.suffix != ".pub":
                 try:
                     yield paramiko.PKey.from_path(file)
                 except (TypeError, paramiko.PasswordRequiredException):
-                    locked.append(file)
-                except Exception:  # each format fails in its own way
-                    self._unusable = f"the key {file}"
-        if not self._settings.enabled("IdentitiesOnly"):
+                    encrypted.append(file)
+                except Exception:  # Each key format that paramiko cannot read fails with a different class.
+                    self._unsupported_key = f"the key {file}"
+        if not self._host.enabled("IdentitiesOnly"):
             yield from in_agent.values()
-        yield from filter(None, map(self._unlock, locked))
+        yield from filter(None, map(self._decrypt, encrypted))
+        if self._unsupported_key:
+            raise NeedsOpenSsh(self._host.name, self._unsupported_key)
 
-    def _agent_keys(self) -> dict[str, paramiko.PKey]:
-        if self._settings["IdentityAgent"] == "none":
+    def _agent_keys(self) -> dict[bytes, paramiko.PKey]:
+        if self._host["IdentityAgent"] == "none":
             return {}
         try:
-            keys = self._stack.enter_context(contextlib.closing(paramiko.Agent())).get_keys()
+            self._agent = paramiko.Agent()
         except (paramiko.SSHException, OSError, ValueError):
-            self._unusable = "the agent"
+            self._unsupported_key = "the agent"
             return {}
-        plain = [key for key in keys if not key.name.startswith("sk-") and "-cert-" not in key.name]
-        if len(plain) < len(keys):
-            self._unusable = "the agent's certificate or security key"
-        return {key.get_base64(): key for key in plain}
+        keys = self._agent.get_keys()
+        supported = [key for key in keys if not key.name.startswith("sk-") and "-cert-" not in key.name]
+        if len(supported) < len(keys):
+            self._unsupported_key = "the agent's certificate or security key"
+        return {key.asbytes(): key for key in supported}
 
-    def _unlock(self, file: Path) -> paramiko.PKey | None:
-        for _ in range(self._tries):
-            if not (passphrase := _ask(f"Passphrase for {file} (empty to skip it): ")):
+    def _decrypt(self, file: Path) -> paramiko.PKey | None:
+        for _ in range(self._max_prompts):
+            if not (passphrase := _prompt(f"Passphrase for {file} (empty to skip it): ")):
                 break
             with contextlib.suppress(ValueError, paramiko.SSHException):
-                return _unlocked.setdefault(file, paramiko.PKey.from_path(file, passphrase.encode()))  # type: ignore[arg-type]
+                _decrypted_keys[file] = paramiko.PKey.from_path(file, passphrase.encode())  # type: ignore[arg-type]
+                return _decrypted_keys[file]
         return None
 
-    def _passwords(self) -> Iterator[list[str]]:
-        for _ in range(self._tries):
-            password, remaining = _ask(f"{self._user}@{self._settings['HostName']}'s password: "), []
-            with self._may_be_refused():
-                remaining = self._transport.auth_password(self._user, password, fallback=False)
-            yield remaining
+    def _try_password(self) -> list[str]:
+        password = _prompt(f"{self._user}@{self._host['HostName']}'s password: ")
+        return self._transport.auth_password(self._user, password, fallback=False)
 
-    def _dialogues(self) -> Iterator[list[str]]:
-        for _ in range(self._tries):
-            remaining = []
-            with self._may_be_refused():
-                remaining = self._dialogue()
-            yield remaining
-
-    def _dialogue(self) -> list[str]:
-        """paramiko asks from its own thread, where Ctrl-C would leave the terminal mute. So ask from this one."""
-        events: SimpleQueue[tuple[str, Sequence[tuple[str, bool]]] | list[str] | Exception] = SimpleQueue()
+    def _try_keyboard_interactive(self) -> list[str]:
+        """Prompt from this thread. Ctrl-C cannot end a prompt in paramiko's own, and would leave echo turned off."""
+        questions: SimpleQueue[tuple[str, Sequence[tuple[str, bool]]] | None] = SimpleQueue()
         answers: SimpleQueue[list[str]] = SimpleQueue()
 
         def relay(title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
-            events.put((f"{title}\n{instructions}".strip(), prompts))
+            questions.put((f"{title}\n{instructions}".strip(), prompts))
             return answers.get()
 
-        def converse() -> None:
+        attempt = ThreadPoolExecutor().submit(self._transport.auth_interactive, self._user, relay)
+        attempt.add_done_callback(lambda _: questions.put(None))
+        for heading, prompts in iter(questions.get, None):
+            typed = []
             try:
-                events.put(self._transport.auth_interactive(self._user, relay))
-            except Exception as error:
-                events.put(error)
-
-        threading.Thread(target=converse, daemon=True).start()
-        while isinstance(event := events.get(), tuple):
-            given = []
-            try:
-                if event[0]:
-                    with open("/dev/tty", "w") as terminal:
-                        print(_printable(event[0]), file=terminal)
-                given = [_ask(f"({self._settings.name}) {prompt}", echo) for prompt, echo in event[1]]
+                if heading:
+                    Path("/dev/tty").write_text(f"{_printable(heading)}\n")
+                typed = [_prompt(f"({self._host.name}) {text}", echo) for text, echo in prompts]
             finally:
-                answers.put(given)
-        if isinstance(event, Exception):
-            raise event
-        return event
+                answers.put(typed)  # paramiko's thread waits for an answer, even after Ctrl-C.
+        return attempt.result()
 
 
-def _public_half(file: Path) -> str:
+def _public_key(file: Path) -> bytes:
     try:
-        return Path(file if file.suffix == ".pub" else f"{file}.pub").read_text().split()[1]
-    except (OSError, IndexError, ValueError):
-        return ""
+        return PublicBlob.from_file(str(file) if file.suffix == ".pub" else f"{file}.pub").key_blob
+    except (OSError, ValueError):
+        return b""
 
 
 def _has_terminal() -> bool:
@@ -178,12 +160,13 @@ def _has_terminal() -> bool:
 
 
 def _printable(text: str) -> str:
+    """A server's text must not send control codes to the terminal."""
     return "".join(character for character in text if character.isprintable() or character == "\n")
 
 
-def _ask(prompt: str, echo: bool = False) -> str:
+def _prompt(text: str, echo: bool = False) -> str:
     if not echo:
-        return getpass.getpass(_printable(prompt))
-    with open("/dev/tty", "w") as screen, open("/dev/tty") as keyboard:
-        print(_printable(prompt), end="", file=screen, flush=True)
-        return keyboard.readline().rstrip("\n")
+        return getpass.getpass(_printable(text))
+    Path("/dev/tty").write_text(_printable(text))
+    with open("/dev/tty") as terminal:
+        return terminal.readline().rstrip("\n")

@@ -7,7 +7,7 @@ import pytest
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from tests.hosts.sshd import PASSWORD, RecordedProgress, hostname, make_key
+from tests.hosts.sshd import PASSWORD, RecordedProgress, hostname, make_key, public
 from tests.lab import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -68,6 +68,13 @@ def test_the_agent_is_used_unless_the_config_forbids_it(site, connect, client, t
     assert hostname(connect(site.config(IdentityFile=tmp_path / "absent"), client)) == "login"
     with pytest.raises(ClusterbenchError, match="refused"):
         hostname(connect(site.config(IdentityFile=tmp_path / "absent", IdentitiesOnly="yes"), client))
+
+
+@pytest.mark.parametrize("named", ["key", "key.pub"])
+def test_the_agent_signs_for_a_key_of_which_only_the_public_half_is_here(site, connect, tmp_path, monkeypatch, named):
+    monkeypatch.setenv("SSH_AUTH_SOCK", site.agent(site.user_key))
+    (tmp_path / "key.pub").write_text(public(site.user_key))
+    assert hostname(connect(site.config(IdentityFile=tmp_path / named, IdentitiesOnly="yes"), "paramiko")) == "login"
 
 
 def test_the_configs_key_is_tried_before_a_crowded_agent_uses_up_the_tries(site, connect, tmp_path, monkeypatch):
