@@ -50,7 +50,7 @@ def test_a_config_in_the_docs_loads_once_its_files_exist(text, tmp_path, schema)
         except UsageError as error:
             missing = re.findall(r"does not exist \(looked for (.*)\)", str(error))
             assert missing, error
-        for path in map(Path, missing):
+        for path in sorted(map(Path, missing), reverse=True):  # what lies in a folder comes before the folder
             path = path.with_name(path.name.replace("*", "x"))
             assert path.resolve().is_relative_to(tmp_path)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,13 +3,17 @@
 import os
 from pathlib import Path
 
-from clusterbench.node.plan import MARKER
+from clusterbench.node.plan import MANIFEST, MARKER
 
 REPORT_MARKER = ".clusterbench-report"  # lists the files of the report beside it
 
 
 def is_run_directory(path: Path) -> bool:
-    return os.path.isfile(path / MARKER)
+    """A copy may have lost the hidden marker, and a run whose deploy failed has no manifest."""
+    manifest = path / MANIFEST
+    return os.path.isfile(path / MARKER) or (
+        os.access(manifest, os.R_OK) and b'"clusterbench":' in manifest.read_bytes()[:99]
+    )
 
 
 def is_own_output(path: Path) -> bool:

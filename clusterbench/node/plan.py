@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from .image import Image
@@ -13,13 +12,8 @@ from .image import Image
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MARKER = ".clusterbench"  # the first file of every run directory
-REPORT_MARKER = ".clusterbench-report"  # lists a report's files, so that those of an earlier merge do not linger
 PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
 REPLACED_PARTIALS = "replaced"  # in an attempt's folder: those that were there when it published its own
-
-
-def is_our_folder(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (MARKER, REPORT_MARKER))
 
 
 def encode(value: Any) -> bytes:

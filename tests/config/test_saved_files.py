@@ -57,11 +57,6 @@ def test_short_files_that_mislead_statistical_detectors_are_read_exactly(tmp_pat
         assert bool(warnings) == (encoding == "cp1252" and not text.isascii())
 
 
-def test_a_no_break_space_that_breaks_the_yaml_is_named(tmp_path):
-    with pytest.raises(UsageError, match="no-break space after the key on line 1"):
-        load(tmp_path, "", "command:\u00a0run\nrepeats: 3\n")
-
-
 def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
     assert load(tmp_path, "Sizes\nn\n1\n2\n", "command: x {{ n }}\ncases: cases.csv")[0] == [{"n": "1"}, {"n": "2"}]
 

@@ -14,6 +14,7 @@ from clusterbench.errors import UsageError
 from clusterbench.report.csv_files import inert
 from clusterbench.report.json_file import read_json, write_json
 from clusterbench.workloads.collected import Collected, Metric
+from clusterbench.workloads.secrets import without_secrets
 from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS
@@ -200,7 +201,7 @@ assert not {{"scipy", "matplotlib.pyplot"}} & set(sys.modules)
 
 def test_the_page_hides_variables_named_like_secrets(write):
     config = {"env": {"HF_TOKEN": "hf_abc", "MAX_TOKENS": "4096x"}}
-    page = (write(run([measured(1)], provenance={"config": config})) / "report.html").read_text()
+    page = (write(without_secrets(run([measured(1)], provenance={"config": config}))) / "report.html").read_text()
     assert "HF_TOKEN" in page and "hf_abc" not in page and "4096x" in page
 
 

@@ -1,5 +1,6 @@
 """Ways in which a wrong result could pass, a setting be dropped, or damage be misread."""
 
+import errno
 import json
 import os
 import signal
@@ -235,3 +236,13 @@ def test_a_lost_manifest_is_damage_and_its_copy_restores_the_run(project, damage
     remedy = project.clusterbench("status", project.run, status=1).rpartition(": ")[2]
     os.system(f"cd {project.run} && {remedy}")
     assert "Reusing 3" in project.deploy()
+
+
+def test_a_file_system_without_hard_links_is_named(project, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", refuse)
+    config = clusterbench.load_config(project.write("c.yaml", "command: 'true'"))
+    with pytest.raises(clusterbench.ClusterbenchError, match="has no hard links; put the run directory on another"):
+        clusterbench.deploy(config, project.run, backend="local")

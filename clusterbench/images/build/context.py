@@ -1,7 +1,6 @@
 """Pack a build context. It leaves out run directories, since they would change the image at every deploy."""
 
 import io
-import json
 import posixpath
 import re
 import tarfile
@@ -11,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from clusterbench.config.own_output import is_own_output
 from clusterbench.errors import UsageError
-from clusterbench.node.plan import MANIFEST, is_our_folder
 
 _HIDDEN_DOCKERFILE = ".clusterbench.Dockerfile"
 
@@ -97,11 +96,11 @@ def _walk(root: Path, folder: Path, rules: _IgnoreRules, exclude: Path | None) -
         wanted = not rules.ignores(name)
         if not wanted and not rules.may_keep_some_of(name):
             continue
-        if path.is_symlink() or not path.is_dir():
+        if not path.is_symlink() and (path == exclude or is_own_output(path)):
+            holds_runs = True
+        elif path.is_symlink() or not path.is_dir():
             if wanted:
                 paths.append(path)
-        elif path == exclude or _is_run_directory(path):
-            holds_runs = True
         else:
             within, above_runs = _walk(root, path, rules, exclude)
             holds_runs |= above_runs
@@ -109,14 +108,3 @@ def _walk(root: Path, folder: Path, rules: _IgnoreRules, exclude: Path | None) -
             if within or (wanted and not above_runs):
                 paths += [path, *within]
     return paths, holds_runs
-
-
-def _is_run_directory(folder: Path) -> bool:
-    try:
-        # A run whose deploy failed has no manifest, nor has the local report of a remote run, but both are marked.
-        if is_our_folder(folder):
-            return True
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return False
-    return isinstance(manifest, dict) and "clusterbench" in manifest
