@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from clusterbench.errors import ClusterbenchError as ClusterbenchError
     from clusterbench.errors import UsageError as UsageError
     from clusterbench.progress import Progress as Progress
+    from clusterbench.rundir.directory import Ssh as Ssh
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
-    from clusterbench.steps.location import Ssh as Ssh
     from clusterbench.steps.results import results as results
     from clusterbench.steps.run import run as run
     from clusterbench.steps.status import status as status
@@ -32,7 +32,7 @@ _HOMES = {
     "ClusterbenchError": "errors",
     "UsageError": "errors",
     "Progress": "progress",
-    "Ssh": "steps.location",
+    "Ssh": "rundir.directory",
     **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare")},
 }
 __all__ = [*_HOMES]

@@ -11,13 +11,13 @@ import pytest
 import yaml
 
 from clusterbench import UsageError, load_config
+from clusterbench.cli.examples import copy_example, examples
 from clusterbench.cli.main import cli
+from clusterbench.config.keys.names import RESERVED
+from clusterbench.config.keys.settings import MetricRule, Mpi
+from clusterbench.config.keys.site import Slurm
 from clusterbench.config.load import TOP_KEYS
-from clusterbench.config.names import RESERVED
 from clusterbench.config.schema import json_schema
-from clusterbench.config.settings import MetricRule, Mpi
-from clusterbench.config.site import Slurm
-from clusterbench.steps.examples import copy_example, examples
 from tests.lab import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

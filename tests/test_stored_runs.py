@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 import clusterbench
-from clusterbench.node.plan import FORMAT_VERSION
+from clusterbench.node.format.plan import FORMAT_VERSION
 from tests.lab import ROOT
 from tests.project import Project
 

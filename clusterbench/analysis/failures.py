@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clusterbench.workloads.collected import Collected, Measurement
+from clusterbench.results.model import Collected, Measurement
 
 
 class Failure(NamedTuple):

@@ -7,15 +7,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from clusterbench.analysis.comparisons import Change, FailOn, comparison_verdict, comparison_warnings, fail, pair_up
+from clusterbench.analysis.comparison.changes import (
+    Change,
+    FailOn,
+    comparison_verdict,
+    comparison_warnings,
+    fail,
+    pair_up,
+)
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried
-from clusterbench.analysis.node_scores import Score, hardware, score_nodes
-from clusterbench.analysis.nodes import NodeVerdict, judge_nodes, node_verdict, node_warnings
+from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
+from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.workloads.collected import Collected
+from clusterbench.results.model import Collected
 
 STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
 
@@ -102,7 +109,7 @@ def shortfall(collected: Collected) -> str:
 def _compare(collected: Collected, series: Sequence[Series]) -> list[Change]:
     if not (matches := pair_up(collected.benchmarks, series)):
         return []
-    from clusterbench.analysis.verdicts import judge  # scipy takes longer to import than a small run takes
+    from clusterbench.analysis.comparison.verdicts import judge  # scipy takes longer to import than a small run takes
 
     return judge(matches, paired=True)
 

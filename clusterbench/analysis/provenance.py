@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from clusterbench.analysis.wording import hostlist, some
-from clusterbench.workloads.collected import Collected
-from clusterbench.workloads.hardware import NODE_FACTS
+from clusterbench.results.hardware import NODE_FACTS
+from clusterbench.results.model import Collected
 
 
 class Difference(NamedTuple):

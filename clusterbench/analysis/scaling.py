@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clusterbench.analysis.summaries import Summary
-from clusterbench.workloads.collected import Benchmark, Labels
+from clusterbench.results.model import Benchmark, Labels
 
 
 class Step(NamedTuple):

@@ -88,9 +88,9 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
     import json
     import shlex
 
-    from clusterbench.cli.memory import recall
+    from clusterbench.cli.last_run import recall
     from clusterbench.cli.summaries import describe_status
-    from clusterbench.steps.location import open_run
+    from clusterbench.rundir.directory import open_run
     from clusterbench.steps.status import status
 
     with open_run(*recall(address, ssh), Aside()) as location:
@@ -110,9 +110,9 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
 @options.ssh_options
 def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow: bool, ssh: Any) -> None:
     """Show the output of failed measurements, or of chosen ones."""
-    from clusterbench.cli.memory import recall
-    from clusterbench.steps import logs
-    from clusterbench.steps.location import open_run
+    from clusterbench.cli.last_run import recall
+    from clusterbench.rundir.directory import open_run
+    from clusterbench.supervision import logs
 
     with open_run(*recall(address, ssh), Aside()) as location:
         last_heading = None
@@ -133,7 +133,7 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
 @options.ssh_options
 def cancel(address: str | None, ssh: Any) -> None:
     """End all of the run's jobs. What is measured is kept."""
-    from clusterbench.cli.memory import recall
+    from clusterbench.cli.last_run import recall
     from clusterbench.steps.cancel import cancel
 
     address, ssh = recall(address, ssh)

@@ -8,14 +8,14 @@ import click
 from clusterbench.cli.options import fail_on_option, ssh_options
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparisons import FailOn
-    from clusterbench.steps.location import Ssh
+    from clusterbench.analysis.comparison.changes import FailOn
+    from clusterbench.rundir.directory import Ssh
 
 
 def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    from clusterbench.analysis.two_runs import parse_effect
+    from clusterbench.analysis.comparison.two_runs import parse_effect
 
     try:
         return parse_effect(text)
@@ -54,7 +54,7 @@ def compare(
 
     Each is a run directory, [user@]host:folder, the folder of a downloaded report, or its results.json.
     """
-    from clusterbench.report.terminal import show_contrast
+    from clusterbench.report.formats.terminal import show_contrast
     from clusterbench.steps.compare import compare
 
     found = compare(base, new, output, fail_on=fail_on, min_effect=min_effect, ssh=ssh)

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from clusterbench.cli.display import display, echo
-from clusterbench.cli.memory import recall, remember
+from clusterbench.cli.last_run import recall, remember
 from clusterbench.cli.summaries import describe_plan, describe_rehearsal, describe_status
 from clusterbench.cli.tensile_parameters import translate
 from clusterbench.config.load import Config, load_config, site_overrides
-from clusterbench.config.tree import Keys
+from clusterbench.config.yaml.tree import Keys
 from clusterbench.errors import UsageError
-from clusterbench.node.plan import Layout
+from clusterbench.node.format.plan import Layout
 from clusterbench.progress import Progress
-from clusterbench.steps.location import Location, Ssh, open_run
+from clusterbench.rundir.directory import Location, Ssh, open_run
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Pipeline:
         if plan and "run" in self.steps and self.backend not in (None, plan.backend):
             raise UsageError(f"{location}: was deployed for {plan.backend}; deploy again to use {self.backend}")
         if plan and self.config and plan.workload == "sweep":
-            from clusterbench.steps.reread import reread
+            from clusterbench.deployment.reread import reread
 
             reread(Path(self.config), self.sites, overrides, location, progress)
         elif unused := [text for text in self.assignments if not text.startswith(("tensile.", "layout."))]:
@@ -101,7 +101,7 @@ class Pipeline:
         measure(location, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)
 
     def _results(self, location: Location, overrides: list[str | Keys], progress: Progress) -> int:
-        from clusterbench.report.terminal import show
+        from clusterbench.report.formats.terminal import show
         from clusterbench.steps.results import results
 
         site = site_overrides(overrides)

@@ -14,7 +14,7 @@ COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 def _example_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from clusterbench.steps.examples import examples
+    from clusterbench.cli.examples import examples
 
     return [name for name in examples() if name.startswith(start)]
 
@@ -26,7 +26,7 @@ def init(example: str | None, folder: Path) -> None:
     """Write a commented example into DIR, or list the examples."""
     import shlex
 
-    from clusterbench.steps.examples import copy_example, examples, summary
+    from clusterbench.cli.examples import copy_example, examples, summary
 
     if not example:
         echo(f"{name:12} {summary(path)}" for name, path in examples().items())
@@ -49,8 +49,8 @@ def doctor(
     import os
 
     from clusterbench.config.load import load_config
-    from clusterbench.steps.doctor import doctor
-    from clusterbench.steps.location import open_run
+    from clusterbench.deployment.doctor import doctor
+    from clusterbench.rundir.directory import open_run
 
     if len(paths) not in (1, 2):
         raise UsageError("doctor needs RUN, with a CONFIG before it if you like, as in: clusterbench doctor /nfs/run1")

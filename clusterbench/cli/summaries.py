@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clusterbench.cli.display import duration
+from clusterbench.results.model import label
 from clusterbench.steps.status import Status
-from clusterbench.workloads.collected import label
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -15,7 +15,7 @@ MAX_LISTED = 12
 
 
 def describe_plan(deployment: "Deployment") -> Iterator[str]:
-    from clusterbench.schedulers.slurm import time_limit
+    from clusterbench.schedulers.slurm.scheduler import time_limit
 
     plan, points = deployment.plan, deployment.index.points
     what = f"{len(points):,} {'shard' if plan.workload == 'tensile' else 'point'}(s) in {len(plan.tasks):,} task(s)"

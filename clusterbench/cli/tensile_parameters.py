@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clusterbench.config.tree import Keys, Origin, Scalar, nested, placed
+from clusterbench.config.yaml.tree import Keys, Origin, Scalar, nested, placed
 from clusterbench.errors import UsageError, suggestion
-from clusterbench.steps.location import split_address
+from clusterbench.rundir.directory import split_address
 
 FLAG = "--benchmark-parameters"
 KEYS = {

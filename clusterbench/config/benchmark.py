@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from clusterbench.config.settings import SHELL_KEYS, Settings
+from clusterbench.config.keys.settings import SHELL_KEYS, Settings
+from clusterbench.config.keys.validation import validate
 from clusterbench.config.sweep import Parameters, Sweep
-from clusterbench.config.tree import Items, Keys, Scalar, Tree, nested, placed, scalars
-from clusterbench.config.validation import validate
+from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, placed, scalars
 from clusterbench.errors import suggestion
-from clusterbench.node.placeholders import PLACEHOLDER, fill
+from clusterbench.node.format.placeholders import PLACEHOLDER, fill
 
 
 def placeholders(tree: Tree | None) -> list[str]:

@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from clusterbench.config.benchmark import Benchmark, placeholder_problems
-from clusterbench.config.names import name_problem
-from clusterbench.config.settings import Settings
-from clusterbench.config.site import Site, Slurm
-from clusterbench.config.tree import Keys, locate
+from clusterbench.config.keys.names import name_problem
+from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.site import Site, Slurm
+from clusterbench.config.yaml.tree import Keys, locate
 
 MAX_MEASUREMENTS = 1_000_000
 GPU_OPTION = re.compile(r"-G|--gpus|--gres=(.*,)?gpu")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from clusterbench.config.site import one_to_an_item, setting_of
-from clusterbench.config.tree import Items, Keys, Scalar, Tree, nested, only, overlay, placed, scalars, without
+from clusterbench.config.keys.site import one_to_an_item, setting_of
+from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, overlay, placed, scalars, without
 
 NONE = ("none", "null", "~")
 # `none` removes a key of these too. Elsewhere, as in `env` or `params`, it is the user's text.

@@ -10,13 +10,14 @@ import yaml
 
 from clusterbench.config.benchmark import Benchmark, placeholder_problems, placeholders
 from clusterbench.config.checks import MAX_MEASUREMENTS, check_benchmark, too_large
-from clusterbench.config.document import compose_text
 from clusterbench.config.encoding import read_text
+from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.site import Site
+from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.layers import is_none, merge, without_unset
-from clusterbench.config.settings import Settings
-from clusterbench.config.site import Site
 from clusterbench.config.sweep import SweepKeys, read_sweep
-from clusterbench.config.tree import (
+from clusterbench.config.yaml.document import compose_text
+from clusterbench.config.yaml.tree import (
     Keys,
     Origin,
     Scalar,
@@ -29,7 +30,6 @@ from clusterbench.config.tree import (
     scalars,
     without,
 )
-from clusterbench.config.validation import unknown_key, validate
 from clusterbench.errors import UsageError, suggestion
 from clusterbench.shipped import shipped
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from clusterbench.node.plan import MANIFEST, MARKER
+from clusterbench.node.format.plan import MANIFEST, MARKER
 
 REPORT_MARKER = ".clusterbench-report"  # lists the files of the report beside it
 

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from clusterbench.config.settings import Settings
-from clusterbench.config.site import Site
+from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.site import Site
 from clusterbench.config.sweep import SweepKeys
 
 

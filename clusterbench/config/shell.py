@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from clusterbench.node.placeholders import PLACEHOLDER
+from clusterbench.node.format.placeholders import PLACEHOLDER
 
 PLAIN = re.compile(r"[A-Za-z0-9_.,:/=+@%-]+")
 HERE_DOCUMENT = re.compile(r"""<<-? *(['"\\]?)([\w.-]+)['"]?""")

@@ -7,11 +7,11 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated
 
-from clusterbench.config.names import name_problem
+from clusterbench.config.keys.names import name_problem
+from clusterbench.config.keys.validation import validate
+from clusterbench.config.keys.values import Fraction, Section, Text, existing, one_or_more
 from clusterbench.config.table import read_cases
-from clusterbench.config.tree import Keys, Scalar, locate, only, without
-from clusterbench.config.validation import validate
-from clusterbench.config.values import Fraction, Section, Text, existing, one_or_more
+from clusterbench.config.yaml.tree import Keys, Scalar, locate, only, without
 from clusterbench.errors import UsageError, suggestion
 
 Values = Annotated[tuple[Text, ...], one_or_more(Text)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clusterbench.config.encoding import read_text
-from clusterbench.config.names import name_problem
+from clusterbench.config.keys.names import name_problem
 from clusterbench.errors import UsageError
 
 DELIMITERS = ",;\t|"

@@ -8,7 +8,7 @@ from typing import Any
 from clusterbench.datasets.example import envelope
 from clusterbench.datasets.formats import FORMATS, MAX_RECORD_BYTES
 from clusterbench.errors import suggestion
-from clusterbench.node.dataset import file_name
+from clusterbench.node.format.dataset import file_name
 
 SIZE_KEYS = ("dimension", "records", "files", "copies")
 MAX_FILES = 1_000_000  # A file's name has room for six digits.

@@ -8,7 +8,7 @@ from typing import Any
 
 from isal.isal_zlib import crc32
 
-from clusterbench.config.sources import DatasetSource
+from clusterbench.config.keys.sources import DatasetSource
 from clusterbench.datasets.build import build, differences
 from clusterbench.datasets.formats import FORMATS
 from clusterbench.datasets.manifest import Manifest, read_manifest
@@ -18,7 +18,7 @@ from clusterbench.datasets.stores import Store, explained, folder_on, is_s3
 from clusterbench.datasets.verify import no_dataset
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts.host import Host
-from clusterbench.node.dataset import Dataset
+from clusterbench.node.format.dataset import Dataset
 from clusterbench.progress import Progress
 
 FOLDER = "Datasets"

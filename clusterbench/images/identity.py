@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 
 ImageConfig = dict[str, Any]  # The OCI image specification defines its keys.
 

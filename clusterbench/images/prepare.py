@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from docker.utils.build import match_tag
 
-from clusterbench.config.sources import ImageSource
+from clusterbench.config.keys.sources import ImageSource
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.images import identity
 from clusterbench.images.archive import sif, tarball, writing
@@ -21,7 +21,7 @@ from clusterbench.images.engines.credentials import Login, login_for
 from clusterbench.images.engines.engine import ImageEngine, connect
 from clusterbench.images.engines.output import EngineOutput
 from clusterbench.images.streams import read_chunks, with_progress
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 from clusterbench.progress import Progress
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from . import gpus
+from .containers.registry import RUNTIMES
 from .faults import NodeFault
-from .runtimes.choice import RUNTIMES
+from .system import gpus
 
 
 def report(on_slurm: bool) -> None:

@@ -9,14 +9,14 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
-from . import processes, signals
 from .faults import NodeFault, Stopped
-from .plan import MANIFEST, JobName, Plan
-from .rounds import Order, note_path
+from .format.plan import MANIFEST, JobName, Plan
+from .format.rounds import Order, note_path
+from .format.storage import RunDirectory, create, visible
 from .slot import Slot
-from .storage import RunDirectory, create, visible
-from .succession import read_notes
-from .worker import Worker
+from .system import processes, signals
+from .worker.next_round import read_notes
+from .worker.worker import Worker
 
 FIRST_SIGHT_WAIT = 120  # until the plan is read, and with it `fs_delay`
 

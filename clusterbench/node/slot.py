@@ -13,10 +13,10 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from .gpus import Gpu, detect
-from .history import slot_name
-from .hostlist import expand
-from .plan import Plan, Point, Pool
+from .format.hostlist import expand
+from .format.plan import Plan, Point, Pool
+from .format.records import slot_name
+from .system.gpus import Gpu, detect
 
 GPU_MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 

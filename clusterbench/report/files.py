@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clusterbench.analysis.findings import Findings
-from clusterbench.report import csv_files, html, markdown
-from clusterbench.report.json_file import write_contrast_json, write_json
+from clusterbench.report.formats import csv_files, html, markdown
+from clusterbench.report.formats.json_file import write_contrast_json, write_json
 from clusterbench.report.sections import contrast_outline, run_outline
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import Contrast
 
 
 def write_reports(findings: Findings, folder: Path) -> list[str]:

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from clusterbench.analysis.comparisons import Change
+from clusterbench.analysis.comparison.changes import Change
 from clusterbench.analysis.failures import Failure
 from clusterbench.analysis.findings import STATUS_WORDS, Findings
-from clusterbench.analysis.node_scores import FLOOR, ROBUST_LIMIT
+from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, some
 from clusterbench.report import tables
 from clusterbench.report.outline import Column, Excerpt, Outline, Room, Section, Tone, last_lines, printable
-from clusterbench.workloads.collected import Collected, label
+from clusterbench.results.model import Collected, label
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import Contrast
 
 COMPARISON, NODES, SCALING, SUMMARY = "Comparison", "Nodes", "Scaling", "Summary"
 LOGIC, TIMELINE = "Library logic", "Timeline"

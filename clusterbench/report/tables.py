@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import nsmallest
 
-from clusterbench.analysis.comparisons import Change, by_concern
+from clusterbench.analysis.comparison.changes import Change, by_concern
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.provenance import flatten
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
 from clusterbench.report.outline import Column, Room, Table, clipped, printable
-from clusterbench.workloads.collected import Collected
-from clusterbench.workloads.hardware import NODE_FACTS
+from clusterbench.results.hardware import NODE_FACTS
+from clusterbench.results.model import Collected
 
 MOST_PARAMETER_COLUMNS = 6
 MOST_SETTINGS = 200

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from clusterbench.hosts.host import Host
-from clusterbench.node.plan import JobName, Plan, Pool
+from clusterbench.node.format.plan import JobName, Plan, Pool
 
 if TYPE_CHECKING:
     from clusterbench.config.load import Config
@@ -74,8 +74,8 @@ class Scheduler(Protocol):
 
 def scheduler_named(backend: str, host: Host, root: str, tags: Sequence[str]) -> Scheduler:
     """A tag is the part of a job's name that stands for the run."""
-    from clusterbench.schedulers.local import Local
-    from clusterbench.schedulers.slurm import Slurm
+    from clusterbench.schedulers.local.scheduler import Local
+    from clusterbench.schedulers.slurm.scheduler import Slurm
 
     schedulers: dict[str, type[Slurm | Local]] = {"slurm": Slurm, "local": Local}
     return schedulers[backend](host, root, tags)

@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from clusterbench.config.load import Config
-from clusterbench.config.tree import scalars
-from clusterbench.node.plan import JobName, Plan, Pool
-from clusterbench.node.slurm import log_pattern
+from clusterbench.config.yaml.tree import scalars
+from clusterbench.node.batch.slurm_commands import log_pattern
+from clusterbench.node.format.plan import JobName, Plan, Pool
 
 NODE_SCRIPT = "runNode.sh"
 
@@ -25,7 +25,7 @@ def _directive(option: str) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader([Path(__file__).parent, Path(__file__).with_name("templates")]),
     undefined=StrictUndefined,
     comment_start_string="{##",  # `${#array}` is the shell's
     trim_blocks=True,
@@ -67,8 +67,8 @@ def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:
     }
     return {
         NODE_SCRIPT: render("node"),
-        plan.layout.task_script: render(f"{plan.backend}-task", **values),
-        plan.layout.job_script: render(f"{plan.backend}-job", **values),
+        plan.layout.task_script: render(f"{plan.backend}/task", **values),
+        plan.layout.job_script: render(f"{plan.backend}/job", **values),
     }
 
 

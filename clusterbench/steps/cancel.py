@@ -3,9 +3,9 @@
 import time
 
 from clusterbench.progress import SILENT, Progress
-from clusterbench.steps.location import Address, Location, Ssh, open_run
-from clusterbench.steps.supervisor import CANCELLED, cancel_pools, list_jobs
-from clusterbench.steps.tracker import Tracker
+from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.supervision.supervisor import CANCELLED, cancel_pools, list_jobs
 
 PATIENCE = 45  # a little over Slurm's usual wait between TERM and KILL
 

@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from clusterbench.analysis.comparisons import FailOn
-from clusterbench.analysis.two_runs import Contrast, contrast
+from clusterbench.analysis.comparison.changes import FailOn
+from clusterbench.analysis.comparison.two_runs import Contrast, contrast
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.report.json_file import read_json
-from clusterbench.steps.collect import collect
-from clusterbench.steps.location import Address, Ssh, open_run
-from clusterbench.workloads.collected import Collected
+from clusterbench.report.formats.json_file import read_json
+from clusterbench.results.load import collect
+from clusterbench.results.model import Collected
+from clusterbench.rundir.directory import Address, Ssh, open_run
 
 
 def compare(

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.planning import layout_of, make_plan
+from clusterbench.deployment.publishing import check_ownership, finish_shelving, identity, publish, shelve
+from clusterbench.deployment.shipping import Delivery, Rehearsal
+from clusterbench.deployment.warnings import advice, check_interpreter, left_out, require_tensorflow, unseen_change
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
-from clusterbench.node.plan import Plan, Point
+from clusterbench.node.format.plan import Plan, Point
 from clusterbench.progress import SILENT, Progress
-from clusterbench.steps.advice import advice, check_interpreter, left_out, require_tensorflow, unseen_change
-from clusterbench.steps.location import Address, Location, Ssh, open_run
-from clusterbench.steps.planning import layout_of, make_plan
-from clusterbench.steps.publishing import check_ownership, finish_shelving, identity, publish, shelve
+from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.index import Index
+from clusterbench.rundir.tracker import Tracker
 from clusterbench.steps.status import failures_of
-from clusterbench.steps.supplies import Delivery, Rehearsal
-from clusterbench.steps.tracker import Tracker
-from clusterbench.workloads.index import Index
 from clusterbench.workloads.workload import Situation, workload_for
 
 Backend = Literal["slurm", "local"]

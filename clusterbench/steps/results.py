@@ -10,11 +10,11 @@ from clusterbench.analysis.findings import Findings, analyse
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.plan import Layout
+from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import write_reports
-from clusterbench.steps.collect import collect_foreign, collect_with_outputs, track
-from clusterbench.steps.location import Address, Location, Ssh, open_run
+from clusterbench.results.load import collect_foreign, collect_with_outputs, track
+from clusterbench.rundir.directory import Address, Location, Ssh, open_run
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.node.history import RECORDS, attempt_name
-from clusterbench.node.plan import encode
-from clusterbench.node.rounds import Notes
+from clusterbench.node.format.plan import encode
+from clusterbench.node.format.records import RECORDS, attempt_name
+from clusterbench.node.format.rounds import Notes
 from clusterbench.progress import SILENT, Progress
+from clusterbench.results.load import collect
+from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.tracker import Tracker
 from clusterbench.steps.cancel import cancel
-from clusterbench.steps.collect import collect
-from clusterbench.steps.location import Address, Location, Ssh, open_run
 from clusterbench.steps.status import Status, summarise
-from clusterbench.steps.supervisor import Supervisor, list_jobs
-from clusterbench.steps.tracker import Tracker
+from clusterbench.supervision.supervisor import Supervisor, list_jobs
 
 
 def run(

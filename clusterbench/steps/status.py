@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from clusterbench.steps.location import Address, Location, Ssh, open_run
-from clusterbench.steps.tracker import Tracker
+from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def failures_of(tracker: Tracker) -> tuple[int, Counter[str]]:
     if tracker.left == tracker.total or not (any(tracker.index.readings) or tracker.plan.workload == "tensile"):
         return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures()
     # Only the output can show a wrong answer or a missing metric.
-    from clusterbench.steps.collect import collect_with_outputs
+    from clusterbench.results.load import collect_with_outputs
 
     rows = collect_with_outputs(tracker)[0].measurements
     return sum(row.status == "ok" for row in rows), Counter(row.reason for row in rows if row.has_failed)

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from clusterbench.config.benchmark import Benchmark, placeholders
+from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.site import Slurm
 from clusterbench.config.load import Config
-from clusterbench.config.settings import Settings
 from clusterbench.config.shell import fill_shell
-from clusterbench.config.site import Slurm
-from clusterbench.config.tree import Keys, only
-from clusterbench.node.plan import Point, digest, encode
-from clusterbench.workloads import collected
+from clusterbench.config.yaml.tree import Keys, only
+from clusterbench.node.format.plan import Point, digest, encode
+from clusterbench.results import model as collected
 from clusterbench.workloads.workload import Supplies
 
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")

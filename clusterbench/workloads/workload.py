@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from clusterbench.node.dataset import Dataset
-from clusterbench.node.plan import Layout, Point, Pool
-from clusterbench.workloads.collected import Collected
-from clusterbench.workloads.index import Index
+from clusterbench.node.format.dataset import Dataset
+from clusterbench.node.format.plan import Layout, Point, Pool
+from clusterbench.results.model import Collected
+from clusterbench.rundir.index import Index
 
 if TYPE_CHECKING:
+    from clusterbench.config.keys.settings import Settings
+    from clusterbench.config.keys.sources import DatasetSource, ImageSource
     from clusterbench.config.load import Config
-    from clusterbench.config.settings import Settings
-    from clusterbench.config.sources import DatasetSource, ImageSource
 
 
 class Supplies(Protocol):
@@ -63,7 +63,7 @@ class Workload(Protocol):
 
 
 def workload_for(config: Config) -> Workload:
-    from clusterbench.workloads.sweep import Sweep
+    from clusterbench.workloads.sweep.workload import Sweep
     from clusterbench.workloads.tensile.workload import Tensile
 
     return Tensile() if config.is_tensile else Sweep()

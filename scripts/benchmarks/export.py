@@ -27,7 +27,7 @@ MEMORY_LIMIT_MB = 150
 OURS = """
 import sys
 from pathlib import Path
-from clusterbench.config.sources import ImageSource
+from clusterbench.config.keys.sources import ImageSource
 from clusterbench.images.prepare import export, obtain
 from clusterbench.progress import SILENT
 name, target, compression = sys.argv[1], Path(sys.argv[2]), sys.argv[3]

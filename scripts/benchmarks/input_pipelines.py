@@ -20,14 +20,14 @@ import numpy as np
 from costs import in_turns
 from ratios import Ratio, show
 
-from clusterbench.config.sources import DatasetSource
+from clusterbench.config.keys.sources import DatasetSource
 from clusterbench.datasets.build import build
 from clusterbench.datasets.formats import read_recordio
 from clusterbench.datasets.shape import Shape
 from clusterbench.datasets.staging import stage
 from clusterbench.datasets.stores import FolderStore
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.feeder import sagemaker_tree
+from clusterbench.node.measure.sagemaker import sagemaker_tree
 from clusterbench.progress import SILENT
 
 ROOT = Path(__file__).parents[2]

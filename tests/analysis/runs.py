@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from clusterbench.workloads.collected import (
+from clusterbench.results.model import (
     Attempt,
     Benchmark,
     Collected,

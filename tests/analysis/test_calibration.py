@@ -10,8 +10,8 @@ import pytest
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.load import load_config
-from clusterbench.workloads.collected import Collected, Measurement, Value
-from clusterbench.workloads.sweep import Sweep
+from clusterbench.results.model import Collected, Measurement, Value
+from clusterbench.workloads.sweep.workload import Sweep
 from clusterbench.workloads.workload import Situation
 from tests.analysis.runs import RATE
 

@@ -1,7 +1,7 @@
 import pytest
 
 from clusterbench.analysis.findings import analyse
-from clusterbench.workloads.collected import SECONDS, Metric
+from clusterbench.results.model import SECONDS, Metric
 from tests.analysis.runs import RATE, measured, run
 
 

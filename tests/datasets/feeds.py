@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from clusterbench.config.sources import DatasetSource
+from clusterbench.config.keys.sources import DatasetSource
 from clusterbench.datasets.staging import stage
 from clusterbench.hosts.local import LocalHost
-from clusterbench.node.feeder import sagemaker_tree
+from clusterbench.node.measure.sagemaker import sagemaker_tree
 from clusterbench.progress import SILENT
 
 SMALL = {"dimension": "16", "records": "7", "files": "2", "copies": "2"}

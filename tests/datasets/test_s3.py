@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from clusterbench.config.sources import DatasetSource
+from clusterbench.config.keys.sources import DatasetSource
 from clusterbench.datasets.build import build, generated
 from clusterbench.datasets.s3 import S3Store
 from clusterbench.datasets.shape import Shape

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from clusterbench.config.sources import DatasetSource
+from clusterbench.config.keys.sources import DatasetSource
 from clusterbench.datasets.build import build
 from clusterbench.datasets.shape import Shape
 from clusterbench.datasets.staging import check, stage

@@ -6,7 +6,7 @@ import io
 import json
 import tarfile
 
-from clusterbench.config.sources import ImageSource
+from clusterbench.config.keys.sources import ImageSource
 from clusterbench.images.prepare import obtain
 from clusterbench.progress import SILENT
 

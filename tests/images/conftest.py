@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 from tests.busybox import build_context
 
 PREPARE = """
 import dataclasses, json, sys
 from pathlib import Path
-from clusterbench.config.sources import ImageSource
+from clusterbench.config.keys.sources import ImageSource
 from clusterbench.errors import ClusterbenchError
 from clusterbench.images.prepare import export, obtain, push
 from clusterbench.progress import SILENT

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from clusterbench.workloads.collected import SECONDS, Comparison, LogicSummary, Metric, Value
+from clusterbench.results.model import SECONDS, Comparison, LogicSummary, Metric, Value
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")

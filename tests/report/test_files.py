@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from clusterbench.analysis.findings import analyse
-from clusterbench.config.names import RESERVED
+from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
-from clusterbench.report.csv_files import inert
-from clusterbench.report.json_file import read_json, write_json
-from clusterbench.workloads.collected import Collected, Metric
-from clusterbench.workloads.secrets import without_secrets
+from clusterbench.report.formats.csv_files import inert
+from clusterbench.report.formats.json_file import read_json, write_json
+from clusterbench.results.model import Collected, Metric
+from clusterbench.results.secrets import without_secrets
 from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS
@@ -191,7 +191,8 @@ import pathlib, sys
 import clusterbench.analysis.power
 assert "numpy" not in sys.modules
 from clusterbench.analysis.findings import analyse
-from clusterbench.report import files, terminal
+from clusterbench.report.formats import terminal
+from clusterbench.report import files
 from {examples.__name__} import sweep
 files.write_reports(analyse(sweep()), pathlib.Path(sys.argv[1]))
 assert not {{"scipy", "matplotlib.pyplot"}} & set(sys.modules)

@@ -7,7 +7,7 @@ from pathlib import Path
 from clusterbench.errors import UsageError
 from clusterbench.images.identity import uname_spelling
 from clusterbench.images.streams import read_chunks, with_progress
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 from clusterbench.progress import Progress
 
 _MAGIC = b"SIF_MAGIC\0"

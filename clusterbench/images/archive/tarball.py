@@ -14,7 +14,7 @@ from clusterbench.errors import UsageError
 from clusterbench.images import identity
 from clusterbench.images.archive.contents import ArchiveContents, BadArchive, damaged
 from clusterbench.images.streams import Chunks, read_as_tar, read_chunks, with_progress
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 from clusterbench.progress import SILENT, Progress
 
 _NOT_A_TAR = "it is not a tar, a gzipped tar or a .sif file; make one with `docker save`"

@@ -17,7 +17,7 @@ from clusterbench.errors import ClusterbenchError
 from clusterbench.images import identity
 from clusterbench.images.archive.contents import ArchiveContents, BadArchive, damaged
 from clusterbench.images.streams import read_as_tar
-from clusterbench.node.image import Image
+from clusterbench.node.format.image import Image
 
 
 class _HashingFile:

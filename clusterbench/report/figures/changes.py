@@ -6,7 +6,7 @@ from functools import partial
 from matplotlib import ticker
 from matplotlib.axis import Axis
 
-from clusterbench.analysis.comparisons import Change, by_concern
+from clusterbench.analysis.comparison.changes import Change, by_concern
 from clusterbench.analysis.wording import counted, labelled
 from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba
 
 from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.node_scores import Score
+from clusterbench.analysis.nodes.scores import Score
 from clusterbench.analysis.wording import counted, natural, percent
 from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure

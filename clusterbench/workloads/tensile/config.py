@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from clusterbench.config.document import compose_text
 from clusterbench.config.encoding import read_text
+from clusterbench.config.yaml.document import compose_text
 from clusterbench.errors import UsageError
 from clusterbench.workloads.tensile.nodes import NodeLoader, field, inlined, is_null, items, key_of, replaced, sequence
 from clusterbench.workloads.tensile.sizes import NO_WORK, Work, default_work, weigh

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from clusterbench.node.plan import PARTIALS, REPLACED_PARTIALS, Layout
-from clusterbench.workloads.collected import Benchmark, Collected, Measurement
-from clusterbench.workloads.index import Index
+from clusterbench.node.format.plan import PARTIALS, REPLACED_PARTIALS, Layout
+from clusterbench.results.model import Benchmark, Collected, Measurement
+from clusterbench.rundir.index import Index
 from clusterbench.workloads.tensile.merge import merge
 from clusterbench.workloads.tensile.split import task_order
 

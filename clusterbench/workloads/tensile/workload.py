@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from clusterbench.config.load import Config
-from clusterbench.node.plan import Group, Pool, digest
-from clusterbench.workloads.collected import Benchmark
-from clusterbench.workloads.index import Assignment, Index, Listed
+from clusterbench.node.format.plan import Group, Pool, digest
+from clusterbench.results.model import Benchmark
+from clusterbench.rundir.index import Assignment, Index, Listed
 from clusterbench.workloads.points import Readings, make_point, point_id, surroundings
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
 from clusterbench.workloads.tensile.split import split, task_order

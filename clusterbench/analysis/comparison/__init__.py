@@ -1,0 +1,1 @@
+"""Is one variant, or one run, better than another?"""

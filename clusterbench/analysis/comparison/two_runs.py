@@ -1,0 +1,146 @@
+"""One run against another: the same verdicts, unpaired, and all else that differed between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from clusterbench.analysis.comparison.changes import (
+    Change,
+    FailOn,
+    Match,
+    comparison_verdict,
+    comparison_warnings,
+    fail,
+)
+from clusterbench.analysis.comparison.verdicts import judge
+from clusterbench.analysis.findings import shortfall
+from clusterbench.analysis.provenance import Difference, differences
+from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.wording import counted, hostlist
+from clusterbench.config.keys.values import Fraction
+from clusterbench.results.model import Collected, Labels
+
+DEFAULT_MIN_EFFECT = 0.02
+CONFOUNDED = "nodes are confounded with the change"
+
+
+@dataclass(frozen=True)
+class Contrast:
+    base: Collected
+    new: Collected
+    fail_on: FailOn
+    comparisons: Sequence[Change]
+    only_base: Sequence[Series]
+    only_new: Sequence[Series]
+    differences: Sequence[Difference]
+    confounded: bool  # the nodes changed too
+    warnings: Sequence[str]
+
+    @property
+    def exit_status(self) -> int:
+        if _gaps(self.base) or _gaps(self.new) or not self.comparisons:
+            return 1
+        return 3 if fail(self.comparisons, self.fail_on) else 0
+
+    @property
+    def verdict(self) -> str:
+        runs = {"BASE": self.base, "NEW": self.new}
+        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := _gaps(run))]
+        nothing = "Nothing to compare: the runs share no point and metric."
+        sentences.append(comparison_verdict(self.comparisons) if self.comparisons else nothing)
+        if self.confounded:
+            sentences.append("The nodes differ too, and may be the cause or hide one.")
+        if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
+            sentences.append(f"{counted(alone, 'result')} in only one run could not be compared.")
+        return " ".join(sentences)
+
+
+def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_effect: float | None = None) -> Contrast:
+    """`min_effect` defaults to each benchmark's own in NEW's config."""
+    effects = {
+        each.name: _configured_effect(new, each.name) if min_effect is None else min_effect for each in new.benchmarks
+    }
+    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
+    is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
+
+    def samples(series: Series, run: Collected) -> list[float]:
+        return series.node_medians() if is_fleet and run.each_node else series.values
+
+    # A lone benchmark is named after its config, which may have been copied or renamed.
+    named = len(base.benchmarks) > 1 or len(new.benchmarks) > 1
+    before, after = _index(base, named), _index(new, named)
+    shared = [(before[key], series) for key, series in after.items() if key in before]
+    matches = [
+        Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
+    ]
+    changes = judge(matches, paired=False)
+    confounding = list(_confounding(shared))
+    return Contrast(
+        base=base,
+        new=new,
+        fail_on=fail_on,
+        comparisons=changes,
+        only_base=[series for key, series in before.items() if key not in after],
+        only_new=[series for key, series in after.items() if key not in before],
+        differences=list(differences(base, new)),
+        confounded=bool(confounding),
+        warnings=[*confounding, *_reused(shared), *comparison_warnings(changes, paired=False, over_nodes=is_fleet)],
+    )
+
+
+def parse_effect(text: str) -> float:
+    """As a config spells it. Raises ValueError."""
+    return TypeAdapter[float](Fraction).validate_python(text)
+
+
+def _configured_effect(run: Collected, benchmark: str) -> float:
+    config = run.provenance.get("config", {})
+    own = config.get("benchmarks", {}).get(benchmark, {})
+    try:
+        return parse_effect((config | own)["min_effect"])
+    except (LookupError, TypeError, ValueError):
+        return DEFAULT_MIN_EFFECT
+
+
+def _index(run: Collected, named: bool) -> dict[tuple[str, Labels, str, str], Series]:
+    """Values in different units are not the same metric."""
+    return {
+        (
+            series.benchmark if named else "",
+            tuple(sorted(series.labels)),
+            series.metric.name,
+            series.metric.unit,
+        ): series
+        for series in gather(run.measurements)
+    }
+
+
+def _gaps(run: Collected) -> str:
+    errors = counted(len(run.errors), "error") if run.errors else ""
+    return ", ".join(filter(None, [shortfall(run), errors]))
+
+
+def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    nodes = [
+        tuple({node for each in side.sources for node in each.nodes} for side in (then, now))
+        for then, now in shared
+        if then.values and now.values
+    ]
+    before, after = ({node for sides in nodes for node in sides[side]} for side in (0, 1))
+    advice = "run both on the same nodes, or pair the variants in one run with 'compare:'"
+    if before != after:
+        yield f"{CONFOUNDED}: BASE ran on {hostlist(before)}, NEW on {hostlist(after)}; {advice}"
+    elif apart := sum(then.isdisjoint(now) for then, now in nodes):
+        yield f"{CONFOUNDED} in {counted(apart, 'comparison')} whose sides share no node; {advice}"
+
+
+def _reused(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    def executions(series: Series) -> set[tuple[str, float]]:
+        return {(each.id, each.counted.started) for each in series.sources if each.counted}
+
+    if reused := sum(not executions(then).isdisjoint(executions(now)) for then, now in shared):
+        yield (
+            f"in {counted(reused, 'comparison')} both runs hold the very same measurements, which cannot show a "
+            "change; deploy NEW with --fresh"
+        )

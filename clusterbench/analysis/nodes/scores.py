@@ -1,0 +1,101 @@
+"""How fast each slot of each node is at each benchmark, beside like hardware."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist, median, median_high
+from typing import NamedTuple
+
+from clusterbench.analysis.series import Series, decides
+from clusterbench.results.model import Node
+
+FLOOR = 0.05  # A node is never called slow by less than this.
+ROBUST_LIMIT = 3.5  # in standard deviations, estimated from the median absolute deviation
+MAD_TO_DEVIATION = 1.4826
+NODES_NEEDED = 5  # to estimate that deviation
+FALSE_ALARMS = 0.002  # the share of healthy fleets in which chance may pass the robust limit
+
+Place = tuple[str, int | None]  # node and slot
+
+
+class Score(NamedTuple):
+    node: str
+    slot: int | None
+    benchmark: str
+    metric: str
+    speed: float  # beside like nodes: -0.1 is 10% slower
+    deviations: float | None  # the robust score; None with too few nodes, or with no spread among them
+    peers: int  # like nodes, itself included
+    slow: bool
+
+
+class Contest(NamedTuple):
+    """Places that did identical work on like hardware."""
+
+    benchmark: str
+    metric: str
+    hardware: str
+    slot: int | None
+
+
+def hardware(node: Node | None) -> str:
+    """Nodes are alike when this is equal. A kernel or driver that differs is a cause of slowness, not an excuse."""
+    if node is None:
+        return "unknown"
+    cpus = f"{node.cpu_count} CPUs" if node.cpu_count else ""
+    return ", ".join(filter(None, [node.cpu, cpus, node.gpu])) or "unknown"
+
+
+def score_nodes(all_series: Sequence[Series], nodes: Mapping[str, Node]) -> list[Score]:
+    kinds = defaultdict(lambda: hardware(None), {name: hardware(node) for name, node in nodes.items()})
+    contests: dict[Contest, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for series in all_series:
+        if decides(series.metric):
+            for contest, place, lead in _leads(series, kinds):
+                contests[contest][place].append(lead)
+    # Among thousands of scores, chance alone passes 3.5 deviations; so the limit grows with their number.
+    scores = sum(map(len, contests.values()))
+    limit = max(ROBUST_LIMIT, -NormalDist().inv_cdf(FALSE_ALARMS / max(scores, 1)))
+    return [score for contest, leads in contests.items() for score in _score(contest, leads, limit)]
+
+
+def _leads(series: Series, kinds: Mapping[str, str]) -> Iterator[tuple[Contest, Place, float]]:
+    """Each place's lead over its peers at one point, as a logarithm."""
+    sign = 1 if series.metric.better == "higher" else -1
+    by_kind: dict[str, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for source, value in series.samples():
+        by_kind[kinds[source.node]][source.node, source.slot].append(sign * value)
+    for kind, places in by_kind.items():
+        # Slots may differ by design, so each meets its like on other nodes. A lone node's slots meet each other.
+        alone = len({node for node, _ in places}) == 1
+        fields: dict[int | None, dict[Place, float]] = defaultdict(dict)
+        for place, values in places.items():
+            fields[None if alone else place[1]][place] = median(values)
+        for slot, field in fields.items():
+            if len(field) > 1:
+                # The mean of the middle two would halve the lag of one slow node of two.
+                usual = (median if len(field) >= NODES_NEEDED else median_high)(field.values())
+                contest = Contest(series.benchmark, series.metric.name, kind, slot)
+                yield from ((contest, place, _lead(value, usual)) for place, value in field.items())
+
+
+def _lead(value: float, usual: float) -> float:
+    """Of two values signed so that more is better."""
+    if min(value, usual) > 0:
+        return math.log(value) - math.log(usual)
+    if max(value, usual) < 0:
+        return math.log(-usual) - math.log(-value)
+    # With a zero there is no ratio, yet a rate of nothing must count as slow.
+    return 0.0 if value == usual else math.log(2 if value > usual else 1e-6)
+
+
+def _score(contest: Contest, leads: Mapping[Place, list[float]], limit: float) -> Iterator[Score]:
+    typical = {place: median(values) for place, values in leads.items()}
+    peers = len({node for node, _ in typical})
+    centre = median(typical.values())
+    deviation = MAD_TO_DEVIATION * median(abs(lead - centre) for lead in typical.values())
+    for (node, slot), lead in typical.items():
+        speed = round(math.expm1(min(lead, 700)), 10)
+        deviations = (lead - centre) / deviation if peers >= NODES_NEEDED and deviation > 0 else None
+        slow = speed < -FLOOR and (deviations is None or deviations < -limit)
+        yield Score(node, slot, contest.benchmark, contest.metric, speed, deviations, peers, slow)

@@ -1,0 +1,1 @@
+"""YAML as text, lists and mappings that remember their file and line."""

@@ -1,0 +1,116 @@
+"""Taking corrected metrics, checks and limits from a config, without deploying it.
+
+Only those keys are read, and they are applied to the points that were deployed. So no input needs to exist any more,
+and a point that has since left the config is corrected like the others.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from clusterbench.config.benchmark import Benchmark
+from clusterbench.config.checks import metric_faults
+from clusterbench.config.keys.validation import validate
+from clusterbench.config.load import Loader
+from clusterbench.config.sweep import Sweep, SweepKeys
+from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
+from clusterbench.deployment.planning import index_file, named
+from clusterbench.deployment.publishing import publish_plan
+from clusterbench.errors import UsageError
+from clusterbench.progress import Progress
+from clusterbench.results import model as collected
+from clusterbench.rundir.directory import Location
+from clusterbench.rundir.index import Index
+from clusterbench.workloads.points import Readings
+
+OUTPUT_KEYS = ("metrics", "expect", "reject")
+CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare")
+POINT_KEYS = ("params", "cases", "exclude")
+
+
+def reread(
+    path: Path, sites: Sequence[str], overrides: Sequence[str | Keys], location: Location, progress: Progress
+) -> None:
+    plan, loader = location.plan(), Loader()
+    index, (keys, is_tensile) = location.index(plan), loader.merged(path, sites, overrides)
+    if is_tensile:
+        raise UsageError(f"{path}: is a Tensile config, and {location} is not a Tensile run; give its own config")
+    deployed = from_plain(plan.config, Origin(f"{location}'s config", Path()))
+    assert isinstance(deployed, Keys)
+    name = index.benchmarks[0].name
+    before, now = Loader().suite(name, deployed), loader.suite(name, keys)
+    if len(before) == len(now) == 1:  # a lone benchmark is named after its file, which may be a copy
+        now = dict(zip(before, now.values(), strict=True))
+    if before.keys().isdisjoint(now):
+        raise UsageError(f"{path}: has none of the run's benchmarks ({', '.join(before)}); give the run's own config")
+    if _points(before) != _points(now):
+        progress.warn(f"{path} has other points than the run; these results are for those that were deployed")
+    corrected = _corrected(deployed, keys, now)
+    index = _reindexed(index, loader.suite(name, corrected), loader)
+    loader.raise_problems()
+    file, data = index_file(index)
+    plan_now = named(replace(plan, index=file, config=json.loads(json.dumps(corrected))))
+    if (plan_now.index, plan_now.config) != (plan.index, plan.config):
+        location.write({file: data})
+        publish_plan(location, plan_now)
+
+
+def _points(suite: dict[str, Keys]) -> dict[str, Keys]:
+    return {name: only(keys, POINT_KEYS) for name, keys in suite.items()}
+
+
+def _corrected(deployed: Keys, keys: Keys, suite: dict[str, Keys]) -> Keys:
+    """The deployed config with the new keys. A benchmark that has left it keeps its own, over the new defaults."""
+
+    def correct(old: Keys, new: Keys) -> Keys:
+        return overlay(only(old, old.keys() - CORRECTABLE_KEYS), only(new, CORRECTABLE_KEYS))
+
+    members: Any = deployed.get("benchmarks")
+    if not members:
+        return correct(deployed, *suite.values())
+    corrected = correct(deployed, keys)
+    for name in members.keys() & suite.keys():
+        # What equals the defaults is left to them; what the benchmark has turned off is turned off again.
+        own = {
+            key: suite[name].get(key, from_plain(None, keys.origin))
+            for key in CORRECTABLE_KEYS
+            if suite[name].get(key) != keys.get(key)
+        }
+        members = placed(Keys(members | {name: correct(members[name], placed(Keys(own), keys.origin))}), members.origin)
+    corrected["benchmarks"] = members
+    return corrected
+
+
+def _reindexed(index: Index, suite: dict[str, Keys], loader: Loader) -> Index:
+    readings, benchmarks, points = Readings(), [], list(index.points)
+    for position, old in enumerate(index.benchmarks):
+        keys = suite[old.name]
+        places = [place for place, point in enumerate(points) if point.benchmark == position]
+        cases = tuple(dict(zip(old.parameters, points[place].values, strict=True)) for place in places)
+        sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}))
+        benchmark = Benchmark(old.name, sweep, loader.fillable(only(keys, OUTPUT_KEYS), old.parameters))
+        for place, (_, settings) in zip(places, benchmark.points(loader.problems), strict=True):
+            known = len(readings.all)
+            points[place] = points[place]._replace(reading=readings.position(settings))
+            if len(readings.all) > known:
+                loader.problems += [
+                    f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, old.parameters)
+                ]
+        benchmarks.append(replace(old, comparison=_comparison(old, cases, keys, loader.problems)))
+    return replace(index, benchmarks=benchmarks, readings=readings.all, points=points)
+
+
+def _comparison(
+    old: collected.Benchmark, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]
+) -> collected.Comparison | None:
+    """The pairs were made at deploy, so only the baseline and `min_effect` can change."""
+    new = validate(SweepKeys, only(keys, ["compare", "min_effect"]), problems)
+    if not (old.comparison and new):
+        return old.comparison
+    parameter = old.comparison.parameter
+    baseline = new.compare.get(parameter, old.comparison.baseline)
+    if all(case[parameter] != baseline for case in cases):
+        problems.append(f"{keys['compare'].origin}: the run has no {parameter}={baseline}; deploy it first")
+    return replace(old.comparison, baseline=baseline, min_effect=new.min_effect)

@@ -1,0 +1,160 @@
+"""Putting images, input files and datasets into the run directory, each once."""
+
+import hashlib
+import os
+import tarfile
+import tempfile
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.sources import DatasetSource, ImageSource
+from clusterbench.config.own_output import is_own_output
+from clusterbench.errors import UsageError
+from clusterbench.hosts import operations
+from clusterbench.node.format.dataset import Dataset
+from clusterbench.node.format.image import Image
+from clusterbench.node.format.plan import Layout, digest
+from clusterbench.progress import Progress
+from clusterbench.rundir.directory import Location
+from clusterbench.schedulers.scheduler import Cluster
+
+BUILD_LOG = "dockerBuildLog.log"
+
+
+class Rehearsal:
+    """For a dry run: names things, but builds and writes nothing."""
+
+    def __init__(self) -> None:
+        self.images: dict[str, Image] = {}
+        self._digests: dict[str, str] = {}
+        self._datasets: dict[str, Dataset] = {}
+        self._bundles: dict[Hashable, tuple[str, list[str]]] = {}
+
+    def image(self, source: ImageSource) -> str:
+        if (key := source.model_dump_json()) not in self._digests:
+            image = self._make_image(source)
+            self._digests[key] = self.images.setdefault(image.digest, image).digest
+        return self._digests[key]
+
+    def dataset(self, source: DatasetSource) -> Dataset:
+        if (key := source.model_dump_json()) not in self._datasets:
+            self._datasets[key] = self._make_dataset(source)
+        return self._datasets[key]
+
+    def files(self, settings: Settings) -> tuple[str, list[str]]:
+        if not settings.files and not settings.templates:
+            return "", []
+        if (key := (settings.files, settings.templates)) not in self._bundles:
+            sources = {name: path for entry in (*settings.files, *settings.templates) for name, path in entry}
+            members = dict(sorted(member for name, path in sources.items() for member in _members(name, path)))
+            name = f"Files/{_content_digest(members)}.tar"
+            self._store_files(name, members)
+            self._bundles[key] = name, sorted(name for entry in settings.templates for name, _ in entry)
+        return self._bundles[key]
+
+    def _make_image(self, source: ImageSource) -> Image:
+        return Image(digest(source.model_dump_json().encode()), source.label)
+
+    def _make_dataset(self, source: DatasetSource) -> Dataset:
+        key = digest(source.model_dump_json().encode())
+        return Dataset("", key, 0, 0, "", source.mode, list(source.channel), source.epochs, {})
+
+    def _store_files(self, name: str, members: dict[str, Path]) -> None:
+        pass
+
+
+class Delivery(Rehearsal):
+    def __init__(
+        self, location: Location, layout: Layout, cluster: Cluster, known: dict[str, Image], progress: Progress
+    ) -> None:
+        super().__init__()
+        self._location, self._layout, self._cluster, self._progress = location, layout, cluster, progress
+        self._known = known  # from the last deploy
+
+    def _make_dataset(self, source: DatasetSource) -> Dataset:
+        from clusterbench.datasets.staging import stage
+
+        return stage(source, self._location.host, self._location.root, self._progress)
+
+    def _store_files(self, name: str, members: dict[str, Path]) -> None:
+        with tempfile.NamedTemporaryFile() as file:
+            with tarfile.open(fileobj=file, mode="w", dereference=True) as tar:
+                for member, path in members.items():
+                    tar.add(path, member, recursive=False, filter=_portable)
+            file.flush()
+            self._location.host.upload(Path(file.name), self._location.path(name), self._progress)
+
+    def _make_image(self, source: ImageSource) -> Image:
+        from clusterbench.images.prepare import export, obtain, push
+
+        location, log_name = self._location, f"{self._layout.logs}/{BUILD_LOG}"
+        with tempfile.TemporaryDirectory() as scratch:
+            # For a remote run, work here and then upload.
+            root = Path(scratch if location.host.name else location.root)
+            (root / self._layout.logs).mkdir(parents=True, exist_ok=True)
+            try:
+                with (root / log_name).open("ab") as log:
+                    obtained = obtain(source, log, self._progress, exclude=root)
+            finally:
+                if location.host.name:
+                    location.write(
+                        {log_name: location.read([log_name]).get(log_name, b"") + (root / log_name).read_bytes()}
+                    )
+            self._check_architecture(obtained.image)
+            if source.push:
+                return push(obtained, self._progress)
+            if known := self.images.get(obtained.image.digest) or self._intact(obtained.image):
+                return known
+            folder = root / self._layout.images
+            folder.mkdir(parents=True, exist_ok=True)
+            image = export(obtained, folder, self._progress)
+            for name in (image.archive, f"{image.archive}.sha256") if location.host.name else ():
+                location.host.upload(folder / name, location.path(f"{self._layout.images}/{name}"), self._progress)
+            return image
+
+    def _intact(self, image: Image) -> Image | None:
+        known = self._known.get(image.digest)
+        if not known or not known.archive:
+            return None
+        path = self._location.path(f"{self._layout.images}/{known.archive}")
+        if self._location.host.call(operations.checksum, path) != known.checksum:
+            self._progress.warn(f"{known.archive} is missing or damaged, so it is exported again")
+            return None
+        self._progress.say(f"The image {image.source} is unchanged, so it is not exported again.")
+        return replace(known, source=image.source)
+
+    def _check_architecture(self, image: Image) -> None:
+        nodes = sorted(self._cluster.architectures)
+        if image.architecture and nodes and image.architecture not in nodes:
+            platform = {"x86_64": "amd64", "aarch64": "arm64"}.get(nodes[0], nodes[0])
+            raise UsageError(
+                f"{image.source}: the image is for the architecture {image.architecture}, but the nodes are "
+                f"{' and '.join(nodes)}; set image.platform to linux/{platform}"
+            )
+
+
+def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[str, Path]]:
+    """Links are followed. What changes by itself is left out, since it would make every measurement look new."""
+    if path.is_file():
+        yield name, path
+    elif path.is_dir() and path.resolve() not in above:
+        yield name, path
+        for child in path.iterdir():
+            if child.name not in (".git", "__pycache__") and not is_own_output(child):
+                yield from _members(os.path.normpath(f"{name}/{child.name}"), child, above | {path.resolve()})
+
+
+def _content_digest(members: dict[str, Path]) -> str:
+    content = hashlib.sha256()
+    for name, path in members.items():
+        checksum = operations.checksum(str(path)) if path.is_file() else ""
+        content.update(os.fsencode(f"{name}\0{checksum}\0{path.stat().st_mode & 0o100}\0"))
+    return content.hexdigest()[:16]
+
+
+def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member

@@ -1,0 +1,1 @@
+"""The batch system, as a worker sees it. A new one is a class here and a line in `registry.py`."""

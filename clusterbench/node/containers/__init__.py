@@ -1,0 +1,1 @@
+"""Container runtimes. A new one is a class here and a line in `registry.py`."""

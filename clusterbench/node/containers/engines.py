@@ -1,0 +1,172 @@
+"""Docker and Podman, whose command lines are nearly one."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import socket
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..faults import NodeFault
+from ..format.image import Image
+from ..format.storage import RunDirectory
+from ..slot import Slot
+from ..system.processes import execute, locked
+from .runtime import Container, last_lines, private_folder, unpack, verified_archive
+
+LOAD_TIMEOUT = 7200
+
+
+class Engine:
+    name = ""
+
+    def __init__(self, on_slurm: bool) -> None:
+        self._on_slurm = on_slurm
+        self._program = [self.name]
+        self.environment = dict(os.environ)
+
+    def load(self, image: Image, run: RunDirectory, slot: Slot) -> str:
+        if image.archive.endswith(".sif"):
+            raise NodeFault(f"{self.name} cannot run a .sif image; use `runtime: apptainer`")
+        with locked(private_folder() / f"{self.name}-{image.digest[:16]}.lock"):
+            if execute([*self._program, "image", "inspect", image.tag], env=self.environment)[0] == 0:
+                return image.tag
+            if image.pull:
+                self._call("pull", image.pull, timeout=LOAD_TIMEOUT)
+                loaded = [image.pull]
+            else:
+                report = self._load(verified_archive(run, image), slot.scratch)
+                loaded = re.findall(r"^Loaded image(?: ID|\(s\))?: ([^\s,]+)", report, re.MULTILINE)
+            if not loaded:
+                raise NodeFault(f"{self.name} found no image in {image.archive}; make it with `docker save`")
+            self._call("tag", loaded[0], image.tag)  # a user's own tag may come to mean another image
+        return image.tag
+
+    def command(self, container: Container, argv: Sequence[str]) -> list[str]:
+        # No --init: the shell inside is the first process, and its end is the end of all the others.
+        options = ["--rm", "--interactive", "--pull=never", "--network=host", "--log-driver=none", "--no-healthcheck"]
+        options += [f"--name={container.name}", f"--label=clusterbench.job={container.slot.job}"]
+        options += [f"--workdir={container.folder}", *(f"--env={name}={text}" for name, text in container.env.items())]
+        options.append(f"--shm-size={os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2}")
+        for source, target, read_only in container.mounts:
+            fields = ["type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only]
+            options.append("--mount=" + ",".join(map(_csv_field, fields)))
+        if devices := [gpu.device for gpu in container.gpus if gpu.vendor == "amd"]:
+            options += [
+                *(f"--device={device}" for device in ["/dev/kfd", *devices]),
+                "--security-opt=seccomp=unconfined",
+            ]
+        options += self._own_options(container)
+        return [*self._program, "run", *options, f"--entrypoint={argv[0]}", container.image, *argv[1:]]
+
+    def removal(self, name: str) -> list[str]:
+        return [*self._program, "rm", "--force", name]
+
+    def _call(self, *arguments: str, timeout: float = 120) -> str:
+        status, output, error = execute([*self._program, *arguments], timeout, self.environment)
+        if status:
+            raise NodeFault(f"{self.name} {arguments[0]} failed: {last_lines(error or output)}")
+        return output
+
+    def _load(self, archive: Path, scratch: Path) -> str:
+        raise NotImplementedError
+
+    def _own_options(self, container: Container) -> list[str]:
+        raise NotImplementedError
+
+
+def _csv_field(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""')) if re.search('[,"]', text) else text
+
+
+def _nvidia(container: Container) -> list[str]:
+    return [gpu.device for gpu in container.gpus if gpu.vendor == "nvidia"]
+
+
+class Docker(Engine):
+    name = "docker"
+    _is_rootless = False
+
+    def probe(self) -> str:
+        address = self.environment.get("DOCKER_HOST", "")
+        if self._on_slurm and not (address.startswith("unix://") and Path(address[len("unix://") :]).exists()):
+            self.environment.pop("DOCKER_HOST", None)  # the submitter's, which sbatch has passed on
+        # As JSON, since a template that names the daemon's fields fails where the daemon is down.
+        _, output, error = execute(["docker", "info", "--format={{json .}}"], env=self.environment)
+        info = json.loads(output) if output.startswith("{") else {}
+        version, host = str(info.get("ServerVersion", "")), info.get("Name", "")
+        if not version:
+            cause = last_lines("\n".join(info.get("ServerErrors") or [error]))
+            raise NodeFault(
+                f"the Docker daemon does not answer, or this user may not use it ({cause})" if info else cause
+            )
+        if self._on_slurm and host.partition(".")[0] != socket.gethostname().partition(".")[0]:
+            raise NodeFault(f"docker would run containers on {host}, not here; switch to the default Docker context")
+        self._is_rootless = "rootless" in str(info.get("SecurityOptions"))
+        return version
+
+    def _load(self, archive: Path, scratch: Path) -> str:
+        return self._call("load", "--quiet", f"--input={archive}", timeout=LOAD_TIMEOUT)
+
+    def _own_options(self, container: Container) -> list[str]:
+        options = []
+        if uuids := _nvidia(container):
+            options.append(f'--gpus="device={",".join(uuids)}"')
+        else:
+            options.append("--env=NVIDIA_VISIBLE_DEVICES=void")  # CUDA images ask for all, and may get them
+        if self._is_rootless:
+            return [*options, "--user=0:0"]  # which is this user outside
+        options += [f"--user={os.getuid()}:{os.getgid()}", *(f"--group-add={group}" for group in os.getgroups())]
+        # The daemon is outside the job, so it knows nothing of the job's limits.
+        if container.slot.cpus and (self._on_slurm or container.slot.places > 1):
+            options.append(f"--cpuset-cpus={container.slot.cpus}")
+        if self._on_slurm and (megabytes := _job_memory()):
+            options.append(f"--memory={megabytes // container.slot.places}m")
+        return options
+
+
+def _job_memory() -> int:
+    per_node, per_cpu, cpus = (
+        int(os.environ.get(f"SLURM_{name}", 0)) for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    return per_node or per_cpu * cpus
+
+
+class Podman(Engine):
+    name = "podman"
+
+    def probe(self) -> str:
+        if os.getuid():
+            # Its store does not work on NFS, and a job has no runtime folder of the login session.
+            folder = private_folder()
+            (folder / "run").mkdir(mode=0o700, exist_ok=True)
+            self.environment["XDG_RUNTIME_DIR"] = str(folder / "run")
+            self.environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
+            login = Path(os.environ.get("XDG_RUNTIME_DIR", "/none"), "containers/auth.json")
+            if login.exists():
+                self.environment.setdefault("REGISTRY_AUTH_FILE", str(login))
+            self._program = ["podman", f"--root={folder}/podman", f"--runroot={folder}/run/containers"]
+        with locked(private_folder() / "podman.lock"):  # its first use sets the store up, and races
+            return self._call("info", "--format={{.Version.Version}}").strip()
+
+    def removal(self, name: str) -> list[str]:
+        folder = self.environment.get("XDG_RUNTIME_DIR", "")
+        return ["env", f"XDG_RUNTIME_DIR={folder}", *self._program, "rm", "--force", "--time=0", name]
+
+    def _load(self, archive: Path, scratch: Path) -> str:
+        with tempfile.NamedTemporaryFile(dir=scratch, suffix=".tar") as tar:
+            unpack(archive, tar)
+            return self._call("load", "--quiet", f"--input={tar.name}", timeout=LOAD_TIMEOUT)
+
+    def _own_options(self, container: Container) -> list[str]:
+        options = [f"--user={os.getuid()}:{os.getgid()}", "--security-opt=label=disable", "--http-proxy=false"]
+        options += [f"--device=nvidia.com/gpu={uuid}" for uuid in _nvidia(container)]
+        options.append("--env=NVIDIA_VISIBLE_DEVICES=void")
+        if os.getuid():
+            options.append("--userns=keep-id")
+            if any(gpu.vendor == "amd" for gpu in container.gpus):
+                options.append("--group-add=keep-groups")  # the render group
+        return options

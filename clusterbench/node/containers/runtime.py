@@ -1,0 +1,88 @@
+"""What a container runtime must offer, and what they all share."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import os
+import shutil
+import stat
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol
+
+from ..faults import NodeFault
+from ..format.image import Image
+from ..format.storage import RunDirectory
+from ..slot import Slot
+from ..system.gpus import Gpu
+
+
+class Mount(NamedTuple):
+    source: str
+    target: str
+    read_only: bool = False
+
+
+class Container(NamedTuple):
+    name: str
+    image: str  # as `Runtime.load` named it
+    slot: Slot
+    mounts: Sequence[Mount]
+    gpus: Sequence[Gpu]
+    folder: str  # where it starts
+    env: Mapping[str, str]
+
+
+class Runtime(Protocol):
+    name: str
+    environment: dict[str, str]  # for its own programs
+
+    def probe(self) -> str:
+        """Its version. Raises NodeFault if it does not work here."""
+
+    def load(self, image: Image, run: RunDirectory, slot: Slot) -> str:
+        """Make the image ready, unless it is, and name it. Other slots and nodes may be doing the same."""
+
+    def command(self, container: Container, argv: Sequence[str]) -> list[str]:
+        """The arguments that run a program in a new container as this user, with its input and output attached."""
+
+    def removal(self, name: str) -> list[str]:
+        """The arguments that end a container that outlives its client; none if that cannot happen."""
+
+
+def private_folder() -> Path:
+    """Node-local, the same for all of a user's jobs, and short enough for sockets."""
+    folder = Path(f"/tmp/clusterbench-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
+        raise NodeFault(f"{folder} belongs to someone else; ask them or an administrator to remove it")
+    return folder
+
+
+def verified_archive(run: RunDirectory, image: Image) -> Path:
+    path, checksum = run.file(f"{run.plan.layout.images}/{image.archive}"), hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum.update(block)
+    if checksum.hexdigest() != image.checksum:
+        raise NodeFault(
+            f"the image archive {image.archive} is damaged (wrong checksum); deploy again to export it anew"
+        )
+    return path
+
+
+def unpack(archive: Path, destination: IO[bytes]) -> None:
+    """Podman and Apptainer refuse a gzipped archive."""
+    try:
+        with gzip.open(archive) as source:
+            shutil.copyfileobj(source, destination, 1 << 20)
+        destination.flush()
+    except (OSError, EOFError, zlib.error) as error:
+        raise NodeFault(f"cannot unpack {archive.name}: {error}; check the space in TMPDIR") from None
+
+
+def last_lines(text: str) -> str:
+    return " / ".join(text.strip().splitlines()[-3:])

@@ -1,0 +1,135 @@
+"""A running container that takes command after command, so that its start is never part of a measurement.
+
+Its first process is a shell that reads commands from us and runs them in the background. The shell therefore sees
+the end of its input at once, however the worker dies, and when it exits the container ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+from ..faults import NodeFault
+from ..format.journal import Output
+from ..system import processes, signals
+from ..system.shell import BASH, CHUNK, Command, Outcome, time_left
+from .runtime import Container, Runtime, last_lines
+
+START_TIMEOUT = 600
+
+
+class NoShell(NodeFault):
+    """The image has no `sh`."""
+
+
+class Transcript:
+    """Takes the place of an `Output` for our own questions."""
+
+    def __init__(self) -> None:
+        self.data = b""
+
+    def write(self, data: bytes) -> None:
+        self.data += data
+
+
+class Session:
+    def __init__(self, runtime: Runtime, container: Container, folder: Path) -> None:
+        """`folder` is the watchdog's."""
+        self._runtime, self._container, self._folder = runtime, container, folder
+        self._client: subprocess.Popen[bytes] | None = None
+        self._marker = uuid.uuid4().hex
+        self._name = container.name
+        self._idle_processes = 0
+        self._has_bash = False
+
+    def script(self, text: str) -> list[str]:
+        self.start()
+        return [*BASH, text] if self._has_bash else ["sh", "-e", "-c", text]
+
+    def run(self, command: Command, output: Output) -> Outcome:
+        self.start()
+        variables = " ".join(shlex.quote(f"{name}={text}") for name, text in command.env.items())
+        line = f"(cd {shlex.quote(str(command.folder))} && export {variables} && exec {shlex.join(command.argv)})"
+        is_clean = False
+        try:
+            started = time.perf_counter()
+            status, process_count = self._exchange(line, output, started, command.timeout)
+            seconds = time.perf_counter() - started
+            is_clean = status is not None and process_count <= self._idle_processes
+        finally:
+            if not is_clean:  # only the container's end is sure to reach every process
+                self.close()
+        return Outcome(status, seconds, process_count > self._idle_processes)
+
+    def start(self) -> None:
+        if self._client and self._client.poll() is None:
+            return
+        self.close()
+        self._name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"
+        (self._folder / f"{self._name}.remove").write_text(shlex.join(self._runtime.removal(self._name)))
+        self._client = subprocess.Popen(
+            self._runtime.command(self._container._replace(name=self._name), ["sh"]),
+            env=self._runtime.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            preexec_fn=processes.resume_when_orphaned,
+            bufsize=0,
+        )
+        transcript = Transcript()
+        status, self._idle_processes = self._exchange(
+            "command -v bash >/dev/null", transcript, time.perf_counter(), START_TIMEOUT
+        )
+        if not self._idle_processes:
+            self.close()
+            message = last_lines(transcript.data.decode(errors="replace")) or "no answer"
+            fault = NoShell if re.search(r"""["'`]sh["'`].*not found""", message) else NodeFault
+            raise fault(f"{self._runtime.name} could not start a container: {message}")
+        self._has_bash = status == 0
+
+    def _exchange(
+        self, line: str, output: Output | Transcript, started: float, timeout: float | None
+    ) -> tuple[int | None, int]:
+        """The exit status (None after a timeout), and how many processes the container then has (0 if unknown)."""
+        assert self._client and self._client.stdin and self._client.stdout
+        report = f'status=$?; set -- /proc/[0-9]*; echo "{self._marker} $status $#"'
+        request = os.fsencode(f"wait; {{ {line}; {report}; }} </dev/null 2>&1 &\n")
+        with contextlib.suppress(BrokenPipeError):
+            while request:
+                request = request[os.write(self._client.stdin.fileno(), request) :]
+        pipe, ending, held = self._client.stdout.fileno(), re.compile(rf"{self._marker} (\d+) (\d+)\n".encode()), b""
+        while (left := time_left(started, timeout)) != 0:
+            if not signals.wait([pipe], left):
+                continue
+            if not (data := os.read(pipe, CHUNK)):
+                output.write(held)
+                return self._client.wait() or 125, 0  # the container died under the command
+            held += data
+            if end := ending.search(held):
+                output.write(held[: end.start()])
+                return int(end[1]), int(end[2])
+            safe = max(held.rfind(b"\n") + 1, len(held) - 64)  # the rest may be the start of the marker
+            output.write(held[:safe])
+            held = held[safe:]
+        output.write(held)
+        return None, 0
+
+    def close(self) -> None:
+        if not self._client:
+            return
+        client, self._client = self._client, None
+        try:
+            client.communicate(timeout=3)  # closes its input
+        except subprocess.TimeoutExpired:
+            processes.kill_group(client)
+            client.communicate()
+        if client.returncode and (removal := self._runtime.removal(self._name)):
+            processes.execute(removal, env=self._runtime.environment)
+        (self._folder / f"{self._name}.remove").unlink()

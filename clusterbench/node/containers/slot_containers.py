@@ -1,0 +1,124 @@
+"""A slot's containers: one for each image and set of mounts that it is using."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import shlex
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..faults import NodeFault, Unfit
+from ..format.image import Image
+from ..format.journal import Output
+from ..format.storage import RunDirectory
+from ..slot import GPU_MASKS, Slot
+from ..system import gpus
+from ..system.processes import execute
+from ..system.shell import Command, HostShell, Outcome, Shell
+from .apptainer import Apptainer
+from .registry import working_runtime
+from .runtime import Container, Mount, Runtime
+from .session import NoShell, Session
+
+MAX_OPEN = 8
+
+
+class Containers:
+    def __init__(self, run: RunDirectory, slot: Slot, folder: Path, host: HostShell, for_mpi: bool) -> None:
+        self._run, self._slot, self._folder, self._host = run, slot, folder, host
+        needs_apptainer = for_mpi or any(image.archive.endswith(".sif") for image in run.plan.images.values())
+        self.runtime, version = working_runtime(slot.on_slurm, "apptainer" if needs_apptainer else run.plan.runtime)
+        self.description = f"{self.runtime.name} {version}"
+        # Tensile cannot work without a GPU, so its slots get one each even if the job asked for none.
+        self._mask = slot.gpus
+        if not self._mask and slot.present_gpus and run.plan.workload == "tensile":
+            self._mask = str(slot.place)
+        self._gpus = gpus.select(slot.present_gpus, self._mask)
+        self._loaded: dict[str, str] = {}
+        self._shells: dict[tuple[str, tuple[Mount, ...]], Session | SingleRuns] = {}
+        for name in ("home", "tmp"):
+            (folder / name).mkdir(exist_ok=True)
+
+    def shell(self, image: Image, mounts: Sequence[Mount]) -> Shell:
+        key = image.digest, tuple(mounts)
+        shell = self._shells.pop(key, None) or self._open(self._container(image, mounts))
+        self._shells[key] = shell  # last is the most recently used
+        if len(self._shells) > MAX_OPEN:
+            self._shells.pop(next(iter(self._shells))).close()
+        return shell
+
+    def environment(self) -> dict[str, str]:
+        """The same in every runtime. The user has no account in the image, and programs look these up."""
+        variables = {"HOME": str(self._folder / "home"), "TMPDIR": str(self._folder / "tmp"), "USER": _user()}
+        if not self._gpus:  # no driver, so no device is handed over or renumbered
+            return {**variables, **{mask: os.environ[mask] for mask in GPU_MASKS if mask in os.environ}}
+        # Apptainer shows the host's devices. The others show only the slot's, so those count from 0.
+        is_amd = self._gpus[0].vendor == "amd"
+        own = ",".join(gpu.device for gpu in self._gpus) if not is_amd else self._mask
+        counted = ",".join(map(str, range(len(self._gpus))))
+        return {**variables, GPU_MASKS[is_amd]: own if isinstance(self.runtime, Apptainer) else counted}
+
+    def rank_command(self, image: Image, mounts: Sequence[Mount], command: Command) -> list[str]:
+        assert isinstance(self.runtime, Apptainer)
+        shared = [mount for mount in mounts if mount.source != str(self._slot.scratch)]
+        container = self._container(image, shared)._replace(folder=str(command.folder), env=command.env)
+        return self.runtime.rank_command(container, command.argv)
+
+    def _container(self, image: Image, mounts: Sequence[Mount]) -> Container:
+        if image.architecture not in ("", os.uname().machine) and self._slot.on_slurm:
+            raise NodeFault(f"the image is for {image.architecture}, not {os.uname().machine}; set image.platform")
+        for mount in mounts:
+            if not os.path.exists(mount.source):
+                raise Unfit(f"{mount.source} does not exist here, so it cannot be mounted; correct `mounts`")
+        if image.digest not in self._loaded:
+            self._loaded[image.digest] = self.runtime.load(image, self._run, self._slot)
+        name = f"clusterbench-{self._slot.job}-{self._slot.number}"
+        return Container(name, self._loaded[image.digest], self._slot, mounts, self._gpus, "/", {})
+
+    def _open(self, container: Container) -> Session | SingleRuns:
+        session = Session(self.runtime, container, self._folder)
+        try:
+            session.start()
+        except NoShell:
+            return SingleRuns(self.runtime, container, self._folder, self._host)
+        return session
+
+    def close(self) -> None:
+        for shell in self._shells.values():
+            shell.close()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return str(os.getuid())
+
+
+class SingleRuns:
+    """For an image without a shell: a container for each run of its entry point, start included."""
+
+    def __init__(self, runtime: Runtime, container: Container, folder: Path, host: HostShell) -> None:
+        self._runtime, self._container, self._folder, self._host = runtime, container, folder, host
+
+    def script(self, text: str) -> list[str]:
+        raise Unfit("the image has no `sh` to run a command with; add one, or use only the image's entry point")
+
+    def run(self, command: Command, output: Output) -> Outcome:
+        name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"
+        container = self._container._replace(name=name, folder=str(command.folder), env=command.env)
+        removal, script = self._runtime.removal(name), self._folder / f"{name}.remove"
+        script.write_text(shlex.join(removal))
+        dropped = [f"--unset={variable}" for variable in os.environ.keys() - self._runtime.environment.keys()]
+        argv = ["env", *dropped, *self._runtime.command(container, command.argv)]
+        try:
+            return self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), output)
+        finally:
+            if removal:
+                execute(removal, env=self._runtime.environment)
+            script.unlink()
+
+    def close(self) -> None:
+        pass

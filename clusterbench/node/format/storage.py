@@ -1,0 +1,99 @@
+"""The run directory as a node sees it: on a shared file system, where a file may show up late."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import uuid
+from pathlib import Path
+
+from ..faults import NodeFault
+from ..system import signals
+from .plan import Group, Plan, Point, Task, read_groups
+from .records import RECORDS, History
+
+
+def names(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def read_files(folder: Path, suffix: str) -> dict[str, bytes]:
+    """By name. One that is listed but cannot be opened yet is left out."""
+    files = {}
+    for name in names(folder):
+        if name.endswith(suffix):
+            with contextlib.suppress(FileNotFoundError):
+                files[name] = (folder / name).read_bytes()
+    return files
+
+
+def visible(path: Path, patience: float) -> Path:
+    """Wait for a file that is known to exist."""
+    for _ in signals.ticks(patience, 0.25):
+        if path.exists():
+            return path
+        with contextlib.suppress(OSError):
+            os.listdir(path.parent)  # prompts NFS to drop its note that the file is absent
+    raise NodeFault(f"cannot see {path}; is the run directory on a file system that the nodes share?")
+
+
+def link(source: Path, name: Path) -> bool:
+    """Give `source` a name, unless that is taken. Its content must be unique to the caller."""
+    try:
+        os.link(source, name)
+    except (FileExistsError, PermissionError):  # some file systems tell the loser of a race EPERM
+        with contextlib.suppress(FileNotFoundError):
+            return name.read_bytes() == source.read_bytes()  # NFS can report failure for a link that it made
+        return False
+    return True
+
+
+def create(path: Path, **content: object) -> bool:
+    """Write a small JSON file unless it exists. It appears whole."""
+    token = uuid.uuid4().hex
+    draft = path.with_name(f".{token}.tmp")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.write_text(json.dumps({**content, "token": token}))
+        return link(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class RunDirectory:
+    def __init__(self, root: Path, plan: Plan) -> None:
+        self.root, self.plan = root, plan
+
+    def file(self, name: str) -> Path:
+        return visible(self.root / name, self.plan.fs_delay)
+
+    def results(self, task: Task) -> Path:
+        return self.root / self.plan.layout.results / task.name
+
+    def contents(self, task: Task) -> tuple[list[Group], dict[str, Point]]:
+        try:
+            fields = json.loads(self.file(self.plan.task_file(task)).read_bytes())
+            return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
+        except (ValueError, TypeError, KeyError):
+            raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
+
+    def history(self, task: Task) -> History:
+        return History(read_files(self.results(task), RECORDS))
+
+    def is_finished(self, task: Task, history: History) -> bool:
+        return bool(history.trials) and all(map(history.is_finished, self.contents(task)[0]))
+
+    def progress(self, tasks: list[Task]) -> tuple[int, list[str]]:
+        """The sum of their progress, and which of them are finished."""
+        progress, finished = 0, []
+        begun = set(names(self.root / self.plan.layout.results))
+        for task in tasks:
+            if task.name in begun:
+                history = self.history(task)
+                progress += history.progress
+                finished += [task.name] * self.is_finished(task, history)
+        return progress, finished

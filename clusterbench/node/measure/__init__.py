@@ -1,0 +1,1 @@
+"""Running one measurement, with all that it needs around it."""

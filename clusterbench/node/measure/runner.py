@@ -1,0 +1,234 @@
+"""One measurement, with all that comes before it: files, `prepare`, warm-up and `before`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import time
+from pathlib import Path
+
+from ..containers.runtime import Mount
+from ..containers.slot_containers import Containers
+from ..faults import Unfit
+from ..format.journal import Journal, Output
+from ..format.plan import Point, Pool, digest, encode
+from ..format.records import Record
+from ..format.storage import RunDirectory
+from ..slot import Slot, hardware
+from ..system import gpus, processes, signals
+from ..system.shell import Command, HostShell, Shell
+from . import mpi
+from .conventions import Contracts
+from .inheritance import inherited
+from .workspace import Workspace, empty, keep
+
+# `prepare` sees these only if its text names them, so that one build serves every thread count.
+THREADING_VARIABLES = re.compile(r"(OMP|GOMP|KMP)_\w+|\w+_NUM_THREADS")
+
+
+class Failure(Exception):
+    """A step failed. Its record is the measurement's."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+
+class Bench:
+    def __init__(self, run: RunDirectory, slot: Slot, pool: Pool) -> None:
+        self._run, self._slot, self._pool = run, slot, pool
+        self._workspace = Workspace(run, slot)
+        self._contracts = Contracts(run, self._workspace.own)
+        self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
+        environment = {**inherited(os.environ, slot.present_gpus), "CLUSTERBENCH_OWNER": slot.owner}
+        self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
+        self._containers: Containers | None = None
+        self._warm: set[str] = set()
+        self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **hardware()}
+        self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
+        if present := slot.present_gpus:
+            own = (gpus.select(present, slot.gpus) or present)[0]
+            self.provenance.update(gpu=own.model, gpu_driver=own.driver)
+
+    def get_ready(self, point: Point) -> None:
+        """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
+        with contextlib.suppress(Unfit):
+            self._shell(point)
+
+    def measure(self, key: str, point: Point, repeat: int, journal: Journal) -> Record:
+        try:
+            shell = self._shell(point)
+            contents = self._prepared(point, shell, journal) if point.prepare else self._workspace.files(point)
+            for _ in range(0 if key in self._warm else point.warmup):
+                self._execute("warm-up", point, repeat, shell, contents, journal, None)
+            self._warm.add(key)
+            return self._execute("command", point, repeat, shell, contents, journal, f"{key}.{repeat}")
+        except Failure as failure:
+            return failure.record
+        except Unfit as reason:
+            return {"status": "failed", "reason": str(reason), "started": time.time()}
+
+    def _execute(
+        self,
+        step: str,
+        point: Point,
+        repeat: int,
+        shell: Shell,
+        contents: Path | None,
+        journal: Journal,
+        name: str | None,
+    ) -> Record:
+        """`name` is that of the folder for its artifacts; a warm-up keeps none."""
+        record: Record = {}
+        before: Record = {}
+        with self._workspace.working_folder(point, contents) as folder:
+            try:
+                with self._contracts.honoured(point, folder) as variables:
+                    variables = {**variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
+                    env = {**self._environment(point), **variables}
+                    if point.before:
+                        command = Command(shell.script(point.before), folder, env, point.timeout)
+                        before = self._step("before", shell, command, journal)
+                    command = self._command(point, shell, Command([], folder, env, point.timeout), variables)
+                    record = self._step(step, self._host if point.mpi else shell, command, journal)
+            except Failure as failure:
+                record = failure.record
+                raise
+            finally:
+                if before.get("left_running"):
+                    record["left_running"] = "before"
+                if record and name:
+                    if keep(point.artifacts, folder, journal.artifacts / name):
+                        record["artifacts"] = name
+                    if point.shard:
+                        self._contracts.publish_shard(point, journal.artifacts, record["status"] == "ok")
+        return record
+
+    def _command(self, point: Point, shell: Shell, command: Command, variables: dict[str, str]) -> Command:
+        image = self._run.plan.images.get(point.image)
+        if image and not point.command:
+            command = command._replace(argv=image.entry_point, folder=Path(image.workdir or command.folder))
+        else:
+            command = command._replace(argv=shell.script(point.command))
+        if not point.mpi:
+            return command
+        # The slot's own HOME, TMPDIR and GPUs mean nothing on another node.
+        env = {**self._identity(point), **mpi.environment(point.mpi, bool(image)), **variables}
+        argv = list(command.argv)
+        if image and self._containers:
+            argv = self._containers.rank_command(image, self._mounts(point), command._replace(env=env))
+        launcher = mpi.launcher(point.mpi, self._slot.on_slurm, self._run.plan.gpus, env)
+        folder = command.folder if point.command else self._workspace.base(point)
+        argv = [*launcher, *mpi.rank_wrapper(self._slot.nodes), *argv]
+        return Command(argv, folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
+
+    def _step(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
+        if step != "command":
+            journal.heading(step)
+        output, started = Output(journal), time.time()
+        signals.received.discard(signal.SIGCONT)
+        try:
+            status, seconds, left_running = shell.run(command, output)
+        finally:
+            output.close()
+        # Slurm ends a job with CONT, then TERM, to every process. The command may get them before we do.
+        if signal.SIGCONT in signals.received or status in (125, 128 + signal.SIGTERM, 128 + signal.SIGKILL):
+            signals.sleep(0.3)
+        signals.check()
+        record: Record = {"status": "ok", "started": started, "exit_status": status, "log": output.span}
+        if step == "command":
+            record["seconds"] = seconds
+        if output.dropped:
+            record["dropped"] = output.dropped
+        if left_running and step in ("prepare", "before"):
+            journal.heading(f"{step} left processes running, which were killed")
+            record["left_running"] = step
+        if signal.SIGCONT in signals.received:
+            record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
+        elif status is None:
+            record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
+        elif status and self._pool.mpi_nodes and (first := mpi.first_failure(journal.read(output.span))):
+            reason = f"{step}: rank {first.rank} on {first.node} {_describe(first.status)}"
+            record.update(status="failed", reason=reason, step=step, exit_status=first.status, failed_node=first.node)
+        elif status:
+            record.update(status="failed", reason=f"{step} {_describe(status)}", step=step)
+        if record["status"] != "ok":
+            raise Failure(record)
+        if step in ("before", "warm-up"):
+            journal.heading(f"{step} done")
+        return record
+
+    def _prepared(self, point: Point, shell: Shell, journal: Journal) -> Path:
+        """The first of a worker's slots to need a build makes it. The others get its outputs, or its failure."""
+        named = set(re.findall(r"\w+", point.prepare))
+        env = {
+            name: text for name, text in point.env.items() if name in named or not THREADING_VARIABLES.fullmatch(name)
+        }
+        templates = [name for name in point.templates if Path(name).name in point.prepare]
+        filled = [digest(self._workspace.filled(point, name)) for name in templates]
+        key = digest(encode([point.prepare, point.files, point.image, point.mounts, env, filled]))
+        folder = self._slot.scratch / f"prepared-{key}"
+        note = folder.with_suffix(".json")
+        with processes.locked(folder.with_suffix(".lock")):
+            if not note.exists():
+                empty(folder)
+                if files := self._workspace.files(point):
+                    shutil.copytree(files, folder, dirs_exist_ok=True)
+                for name in point.templates:
+                    (folder / name).unlink()  # a build that reads one unnamed must fail, not serve the wrong points
+                self._workspace.fill_templates(point, templates, folder)
+                command = Command(shell.script(point.prepare), folder, {**self._environment(point), **env}, None)
+                try:
+                    self._step("prepare", shell, command, journal)
+                except Failure as failure:
+                    if failure.record["status"] == "failed":
+                        note.write_text(json.dumps([failure.record, journal.read(failure.record["log"])[-20000:]]))
+                    raise
+                journal.heading("prepare done")
+                note.write_text("null")
+        if earlier := json.loads(note.read_text()):
+            record, text = earlier
+            journal.heading("prepare, as it failed earlier in this job")
+            start = journal.position
+            journal.write(text.encode())
+            raise Failure({**record, "started": time.time(), "log": [start, journal.position]})
+        return folder
+
+    def _shell(self, point: Point) -> Shell:
+        if not point.image:
+            return self._host
+        if not self._containers:
+            self._containers = Containers(self._run, self._slot, self._workspace.own, self._host, bool(point.mpi))
+            self.provenance["runtime"] = self._containers.description
+        return self._containers.shell(self._run.plan.images[point.image], self._mounts(point))
+
+    def _mounts(self, point: Point) -> list[Mount]:
+        """Our own folders have the same path inside as outside."""
+        own = [self._slot.scratch, *{self._workspace.base(point)} - {self._workspace.own}]
+        mounts = [Mount(str(folder), str(folder)) for folder in own]
+        return [*mounts, *self._contracts.mounts(point), *(Mount(*mount) for mount in point.mounts)]
+
+    def _environment(self, point: Point) -> dict[str, str]:
+        inside = self._containers.environment() if point.image and self._containers else {}
+        return {**inside, **self._identity(point), "CLUSTERBENCH_NODE": self._slot.node}
+
+    def _identity(self, point: Point) -> dict[str, str]:
+        interpreter = self._run.plan.interpreter
+        python = interpreter if not point.image and os.access(interpreter, os.X_OK) else "python3"
+        nodes = ",".join(self._slot.nodes_of(point))
+        return {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
+
+    def close(self) -> None:
+        if self._containers:
+            self._containers.close()
+        self._watchdog.close()
+        self._workspace.close()
+
+
+def _describe(status: int) -> str:
+    names = {128 + number: number.name for number in signal.Signals}
+    hint = {126: "not executable", 127: "not found; list a program of your own under `files`", **names}.get(status)
+    return f"exited with status {status}" + (f" ({hint})" if hint else "")

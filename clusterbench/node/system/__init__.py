@@ -1,0 +1,1 @@
+"""Processes, signals, CPUs and GPUs of the machine that the worker runs on."""

@@ -1,0 +1,67 @@
+"""Which devices a slot's GPU numbers stand for.
+
+Slurm numbers them among those that the job can open, so they are resolved here, inside the job. A container engine
+outside it would take the same numbers for other devices.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from ..faults import NodeFault
+from .processes import execute
+
+
+class Gpu(NamedTuple):
+    vendor: str  # nvidia or amd
+    device: str  # a UUID, or a render node
+    model: str
+    driver: str
+
+
+def detect(root: Path = Path("/")) -> list[Gpu]:
+    """Those that this process can use, in the order in which they are numbered."""
+    return _nvidia() or _amd(root)
+
+
+def select(gpus: list[Gpu], mask: str) -> list[Gpu]:
+    chosen = []
+    for name in filter(None, mask.split(",")):
+        if name.isdigit() and int(name) < len(gpus):
+            chosen.append(gpus[int(name)])
+        elif gpus and gpus[0].vendor == "nvidia" and name.startswith(("GPU-", "MIG-")):
+            chosen.append(next((gpu for gpu in gpus if gpu.device.startswith(name)), gpus[0]._replace(device=name)))
+        elif gpus:
+            raise NodeFault(f"the slot was given GPU {name}, but the driver shows only {len(gpus)} GPU(s)")
+    return chosen
+
+
+def _nvidia() -> list[Gpu]:
+    if not shutil.which("nvidia-smi"):
+        return []
+    status, output, _ = execute(["nvidia-smi", "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"])
+    rows = re.findall(r"^(GPU-[^,]+), *(.*), *([^,\n]*)$", output, re.MULTILINE)
+    return [Gpu("nvidia", *row) for row in rows] if status == 0 else []
+
+
+def _amd(root: Path) -> list[Gpu]:
+    gpus = []
+    for node in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/*"), key=lambda node: int(node.name)):
+        try:
+            properties = dict(re.findall(r"^(\w+) (\d+)$", (node / "properties").read_text(), re.MULTILINE))
+            device = root / f"dev/dri/renderD{properties.get('drm_render_minor')}"
+            os.close(os.open(device, os.O_RDWR))  # fails for a CPU's node, and for another job's GPU
+        except OSError:
+            continue
+        major, minor, stepping = (
+            int(properties.get("gfx_target_version", 0)) // 100**place % 100 for place in (2, 1, 0)
+        )
+        version = root / "sys/module/amdgpu/version"
+        driver = version.read_text().strip() if version.exists() else "in-kernel"
+        model = f"AMD gfx{major}{minor:x}{stepping:x} ({int(properties.get('device_id', 0)):04x})"
+        gpus.append(Gpu("amd", str(device), model, driver))
+    return gpus

@@ -1,0 +1,1 @@
+"""Claiming tasks, retrying them elsewhere, and queuing the next round."""

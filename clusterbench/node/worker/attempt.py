@@ -1,0 +1,86 @@
+"""One attempt at a task: its unfinished groups in turn, each record on disk before the next measurement starts."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Sequence
+
+from ..faults import NodeFault, Stopped
+from ..format.journal import Journal
+from ..format.plan import Group, Point
+from ..format.records import History, Record, Trial
+from ..measure.runner import Bench
+from ..slot import Slot
+from ..system.processes import locked
+
+MAX_LOST = 3  # times that a worker may vanish under one measurement
+MAX_STOPPED = 5  # times that it may be told to stop there, other than by the time limit
+
+
+class Attempt:
+    def __init__(self, bench: Bench, slot: Slot, journal: Journal, points: dict[str, Point]) -> None:
+        self._bench, self._slot, self._journal, self._points = bench, slot, journal, points
+
+    def run(self, group: Group, history: History, first_round: int, had_whole_job: bool) -> list[Record]:
+        trials = [trial for trial in history.of(group) if trial.round >= first_round]
+        if reason := _hopeless(trials):
+            return self._give_up(group, "failed", reason)
+        for key in group.points:
+            self._bench.get_ready(self._points[key])  # so that no image load comes between two variants
+        # Neighbours die together. Last chances are taken in turn, so that only the culprit fails.
+        is_last_chance = len(_losses(trials)) == MAX_LOST - 1
+        with locked(self._slot.scratch / "last-chance.lock") if is_last_chance else contextlib.nullcontext():
+            return [self._measure(group, key, had_whole_job) for key in group.points]
+
+    def _measure(self, group: Group, key: str, had_whole_job: bool) -> Record:
+        point, journal = self._points[key], self._journal
+        journal.heading(f"{point.label}, repeat {group.repeat}")
+        begun = {"started": time.time(), "log": [journal.position] * 2}
+        self._record(group, key, {"status": "started", **begun}, durable=False)
+        try:
+            return self._record(group, key, self._bench.measure(key, point, group.repeat, journal))
+        except (NodeFault, OSError) as fault:
+            self._record(group, key, {"status": "interrupted", "reason": str(fault), "blameless": True, **begun})
+            raise
+        except Stopped:
+            begun["log"] = [begun["log"][0], journal.position]  # type: ignore[index]
+            if not self._slot.is_out_of_time:
+                self._record(group, key, {"status": "interrupted", "reason": "its job was stopped", **begun})
+            elif had_whole_job:
+                reason = "does not fit the job's time limit; raise slurm.time, then use --retry-failed"
+                self._give_up(group, "timeout", reason, begun)
+            else:
+                reason = "its job reached the time limit"
+                self._record(group, key, {"status": "interrupted", "reason": reason, "blameless": True, **begun})
+            raise
+
+    def _give_up(self, group: Group, status: str, reason: str, begun: Record | None = None) -> list[Record]:
+        record = {"started": time.time(), **(begun or {}), "status": status, "reason": reason, "hopeless": True}
+        return [self._record(group, key, record) for key in group.points]
+
+    def _record(self, group: Group, key: str, fields: Record, durable: bool = True) -> Record:
+        record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._bench.provenance}
+        if self._points[key].mpi:
+            record["node_list"] = ",".join(self._slot.nodes_of(self._points[key]))
+        self._journal.record(record, durable)
+        return record
+
+
+def _losses(trials: Sequence[Trial]) -> list[str]:
+    """The nodes on which a worker vanished under them."""
+    return [trial.node for trial in trials if "started" in trial.statuses]
+
+
+def _hopeless(trials: Sequence[Trial]) -> str | None:
+    """Why to stop trying something that never gets as far as failing."""
+    if len(lost := _losses(trials)) >= MAX_LOST:
+        return (
+            f"its worker or node died under it {len(lost)} times (on {', '.join(sorted(set(lost)))}); it may exhaust "
+            "memory or crash the node"
+        )
+    records = [record for trial in trials for record in trial.records.values()]
+    stopped = sum(record["status"] == "interrupted" and not record.get("blameless") for record in records)
+    if stopped >= MAX_STOPPED:
+        return f"its job was stopped under it {stopped} times; it may be too long for the time limit or for preemption"
+    return None

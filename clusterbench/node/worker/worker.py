@@ -1,0 +1,196 @@
+"""One slot of a worker: claim a task, attempt it, and go on until none is left."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections import deque
+
+from ..faults import NodeFault, SlotFault, Stopped
+from ..format.journal import Journal
+from ..format.plan import Group, JobName, Point, Task
+from ..format.records import History, attempt_name
+from ..format.rounds import Order
+from ..format.storage import RunDirectory
+from ..measure.runner import Bench
+from ..slot import Slot
+from ..system import signals
+from .attempt import Attempt
+from .claims import Claims, Offer
+from .health import Health
+from .neighbours import Neighbours
+from .next_round import Succession
+
+LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed here
+SECOND_OPINION_WAIT = 30
+IDLE_PAUSE = 2  # seconds between an idle slot's looks at the shared file system
+
+
+class Worker:
+    def __init__(self, run: RunDirectory, name: JobName, order: Order, slot: Slot) -> None:
+        self._run, self._order, self._slot = run, order, slot
+        self._pool = run.plan.pools[name.pool]
+        tasks = [task for task in run.plan.tasks if task.pool == name.pool]
+        self._finished = set(order.finished)
+        self._tasks = {task.name: task for task in tasks if task.slot in (None, slot.number)}
+        self._fresh = deque(Offer(name) for name in self._tasks if name not in self._finished)
+        self._neighbours = Neighbours(slot)
+        self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
+        self._succession = Succession(run, name, order, tasks, slot)
+        self._health = Health(run, slot)
+        self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
+        self._idle_since: float | None = None  # of all the slots on this node
+        self._has_measured = False
+
+    def work(self) -> None:
+        succession = self._succession
+        try:
+            succession.begin()
+            if succession.notes().get(self._slot.round, f"fault.{self._slot.node}"):
+                return
+            try:
+                self._measure_all()
+            except SlotFault as fault:
+                succession.retire_slot(str(fault))
+            self._neighbours.busy.let_go()
+            if self._neighbours.present.let_go():  # the last slot to leave speaks for the job
+                self._claims.owners()
+                if declined := self._claims.released():
+                    succession.keep_next_off("avoid", {node for offer in declined for node in offer.avoid})
+                succession.end(self._finished, nothing_to_claim=not declined)
+        except Stopped:
+            if self._slot.is_out_of_time:
+                with signals.postponed():
+                    succession.ensure_next()
+        except (NodeFault, OSError) as fault:
+            signals.sleep(0.3)  # the end of the job may be the cause
+            with contextlib.suppress(OSError):
+                succession.keep_next_off("fault", getattr(fault, "nodes", ()), str(fault))
+            raise
+        finally:
+            self._claims.leave()
+
+    def _measure_all(self) -> None:
+        if self._succession.is_slot_retired():
+            self._neighbours.tell(is_in_doubt=True)
+            return
+        with contextlib.closing(Bench(self._run, self._slot, self._pool)) as bench:
+            while offer := self._claim():
+                self._attempt(offer, bench)
+                self._succession.check_next()
+
+    def _claim(self) -> Offer | None:
+        """Retries come first: they also tell a slot whose commands all fail whether that is its own fault."""
+        signals.check()
+        if offer := self._claim_released() or self._await_second_opinion():
+            return offer
+        while self._fresh:
+            if self._claims.take(offer := self._fresh.popleft()):
+                return offer
+        return self._await_retry()
+
+    def _claim_released(self, last_resort: bool = False) -> Offer | None:
+        for offer in self._claims.released():
+            if self._may_take(offer, last_resort) and self._claims.take(offer):
+                if not last_resort:
+                    self._idle_since = None
+                return offer
+        return None
+
+    def _may_take(self, offer: Offer, last_resort: bool) -> bool:
+        if offer.task not in self._tasks or (offer.slot == self._slot.name and not last_resort):
+            return False
+        if set(self._slot.nodes).isdisjoint(offer.avoid) or (last_resort and not offer.firmly):
+            return True
+        # It failed on this node. If it did so in a slot where everything fails, a slot that works should try it.
+        return self._health.is_proven and offer.slot in self._neighbours.in_doubt()
+
+    def _await_second_opinion(self) -> Offer | None:
+        """While its failures are being retried elsewhere, a slot in doubt takes only the retries of others."""
+        for waited, _ in enumerate(signals.ticks(SECOND_OPINION_WAIT, 0.25)):
+            self._check_health()
+            has_sound_neighbour = self._has_other_slot and not self._neighbours.all_in_doubt()
+            if not (self._health.should_pause and self._fresh):
+                return None
+            if not (has_sound_neighbour or self._succession.has_other_node(self._health.suspects)):
+                return None
+            if offer := self._claim_released():
+                return offer
+            if waited > 8 and not self._is_anyone_else_at_work(has_sound_neighbour):
+                break
+        self._health.give_benefit_of_doubt()
+        return None
+
+    def _is_anyone_else_at_work(self, counting_neighbours: bool) -> bool:
+        here = self._slot.owner if counting_neighbours else f"{self._slot.node}_"
+        return not all(owner.startswith(here) for owner in self._claims.owners())
+
+    def _check_health(self) -> None:
+        verdict = self._health.verdict()
+        self._neighbours.tell(self._health.is_in_doubt)
+        if verdict and self._has_other_slot and not self._neighbours.all_in_doubt():
+            raise SlotFault(verdict)
+        if verdict and self._succession.has_other_node(self._health.suspects):
+            raise NodeFault(verdict, self._health.suspects)
+
+    def _await_retry(self) -> Offer | None:
+        """Stay while a neighbour works, to retry what fails there. That is free, since the job holds the node."""
+        while True:
+            is_idle = self._neighbours.busy.let_go(IDLE_PAUSE) if self._has_other_slot else True
+            self._idle_since = (self._idle_since or time.monotonic()) if is_idle else None
+            last_resort = bool(self._idle_since and time.monotonic() > self._idle_since + LAST_RESORT_WAIT)
+            self._neighbours.busy.hold()
+            if offer := self._claim_released(last_resort):
+                return offer
+            self._check_health()
+            if is_idle and not any(self._may_take(offer, last_resort=True) for offer in self._claims.released()):
+                return None
+            if is_idle:
+                self._neighbours.busy.let_go()
+                signals.sleep(0.25)
+                self._claims.owners()
+
+    def _attempt(self, offer: Offer, bench: Bench) -> None:
+        task = self._tasks[offer.task]
+        groups, points = self._run.contents(task)
+        history = self._run.history(task)
+        left = [group for group in groups if not history.is_finished(group)]
+        onward = self._onward(offer, left, history)
+        if offer.turn == 1 and not self._may_take(onward, last_resort=False):
+            self._claims.release(onward)  # it failed here in an earlier round
+            return
+        try:
+            left = left and self._measure(task, offer.turn, left, points, history, bench)
+        except (NodeFault, OSError):
+            self._claims.release(onward._replace(avoid={*onward.avoid, self._slot.node}, firmly=True, slot=""))
+            raise
+        if left:
+            self._claims.release(self._onward(offer, left, history)._replace(firmly=True))
+        else:
+            self._finished.add(task.name)
+
+    def _onward(self, offer: Offer, groups: list[Group], history: History) -> Offer:
+        """The task's next turn. It keeps off the places where these groups have failed, if there are others."""
+        failures = [trial for group in groups for trial in history.failures(group)]
+        nodes = {node for trial in failures for node in trial.suspects}
+        avoid = nodes if nodes and self._succession.has_other_node(nodes) else set()
+        slot = max(failures, key=lambda trial: trial.attempt).slot if failures and self._has_other_slot else ""
+        return Offer(offer.task, offer.turn + 1, avoid, slot=slot)
+
+    def _measure(
+        self, task: Task, turn: int, groups: list[Group], points: dict[str, Point], history: History, bench: Bench
+    ) -> list[Group]:
+        """Returns the groups that are due another try."""
+        due = []
+        name = attempt_name(self._slot.round, turn, self._slot.owner)
+        with contextlib.closing(Journal(self._run.results(task), name)) as journal:
+            attempt = Attempt(bench, self._slot, journal, points)
+            for group in groups:
+                records = attempt.run(group, history, self._order.first, had_whole_job=not self._has_measured)
+                self._has_measured = True
+                self._health.observe(task, group, records)
+                self._neighbours.tell(self._health.is_in_doubt)
+                history.add(name, records)
+                if not history.is_finished(group):
+                    due.append(group)
+        return due

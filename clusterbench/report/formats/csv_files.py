@@ -1,0 +1,167 @@
+"""The CSV files. Each is a header and a stream of rows; their columns are a fixed interface."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from clusterbench.analysis.comparison.changes import Change
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.nodes.scores import hardware
+from clusterbench.analysis.series import Series
+from clusterbench.results.model import Collected, Labels
+
+Rows = Iterator[Sequence[str | float | None]]
+
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+
+
+def write_csv(path: Path, rows: Rows) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+@lru_cache(maxsize=4096)
+def inert(text: str) -> str:
+    """Text that no spreadsheet takes for a formula. Every cell that a user can spell goes through this."""
+    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def _beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
+    """Where a user has chosen the name of one of our columns, ours gives way."""
+    for name in ours:
+        if name in users:
+            name += suffix
+        while name in users:
+            name += "_"
+        yield name
+
+
+class Labelling:
+    """The columns that say which point a row is about: its benchmark, and each parameter and table group."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(dict.fromkeys(names))
+
+    def header(self, *columns: str) -> list[str]:
+        return ["benchmark", *map(inert, self.names), *_beside(self.names, columns)]
+
+    @classmethod
+    def of(cls, all_series: Sequence[Series], rows: bool = True) -> "Labelling":
+        parameters = {name: None for series in all_series for name in series.parameters}
+        return cls([*parameters, *{name: None for series in all_series if rows for name, _ in series.row}])
+
+    def cells(self, benchmark: str, parameters: Mapping[str, str], row: Labels = ()) -> list[str]:
+        labels = {**parameters, **dict(row)} if row else parameters
+        return [inert(benchmark), *[inert(labels.get(name, "")) for name in self.names]]
+
+    def series_cells(self, series: Series) -> list[str]:
+        return [*self.cells(series.benchmark, series.parameters, series.row), inert(series.metric.name)]
+
+
+def results(findings: Findings) -> Rows:
+    all_series = [summary.series for summary in findings.summaries]
+    labelling = Labelling.of(all_series, rows=False)
+    measured = [series.metric.name for series in all_series if not series.row]
+    plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
+    # In a suite, one benchmark's metric may have the name of another's parameter.
+    titles = [*_beside(labelling.names, plain, "_metric")]
+    last = _beside([*labelling.names, *titles], ["slot", "attempt_count", "reason", "measurement_id", "node_list"])
+    yield [*labelling.header("repeat", "node", "status"), *map(inert, titles), *last]
+    for each in findings.collected.measurements:
+        values = {metric.name: value for metric, value, row in each.values if not row}
+        yield [
+            *labelling.cells(each.benchmark, each.parameters),
+            *(each.repeat, inert(each.node), each.status),
+            *map(values.get, plain),
+            *(each.slot, len(each.attempts), inert(each.reason), inert(each.id), inert(",".join(each.nodes))),
+        ]
+
+
+def metrics(findings: Findings) -> Rows:
+    labelling = Labelling.of([summary.series for summary in findings.summaries])
+    yield labelling.header("repeat", "node", "metric", "value", "unit", "slot")
+    for each in findings.collected.measurements:
+        point, node = labelling.cells(each.benchmark, each.parameters), inert(each.node)
+        for metric, value, row in each.values:
+            cells = labelling.cells(each.benchmark, each.parameters, row) if row else point
+            yield [*cells, each.repeat, node, inert(metric.name), value, inert(metric.unit), each.slot]
+
+
+def summary(findings: Findings) -> Rows:
+    labelling = Labelling.of([each.series for each in findings.summaries])
+    misses = {limit.series: len(limit.misses) for limit in findings.missed_limits}
+    extra = ["sample_min", "sample_max", "unit", "interval_kind", "spread", "samples_planned", "limit_misses"]
+    yield labelling.header("metric", "samples", "median", "low", "high", *extra)
+    for series, median, low, high, kind, spread in findings.summaries:
+        values = series.values
+        figures: Sequence[str | float | None] = (
+            median,
+            low,
+            high,
+            min(values, default=None),
+            max(values, default=None),
+        )
+        if len(values) == 1:
+            figures = [repr(median)] * 5  # Spelling a float is the dearest part of a row.
+        yield [
+            *labelling.series_cells(series),
+            *(len(values), *figures, inert(series.metric.unit), kind, spread),
+            *(series.planned, misses.get(series, 0)),
+        ]
+
+
+def comparison(changes: Sequence[Change]) -> Rows:
+    labelling = Labelling.of([change.series for change in changes])
+    sides = ["compared_with", "base_median", "new_median", "unit", "base_samples", "new_samples"]
+    test = ["p_value", "p_adjusted", "can_gate", "reason"]
+    yield labelling.header("metric", "change", "low", "high", "verdict", *sides, *test)
+    for each in changes:
+        yield [
+            *labelling.series_cells(each.series),
+            *(each.change, each.low, each.high, each.verdict),
+            *(inert(each.match.baseline), each.base_median, each.new_median, inert(each.series.metric.unit)),
+            *(len(each.match.base), len(each.match.new)),
+            *(each.p_value, each.adjusted_p, "yes" if each.gates else "no", each.note),
+        ]
+
+
+def nodes(findings: Findings) -> Rows:
+    yield [
+        "node",
+        "score",
+        "verdict",
+        "benchmark",
+        "slot",
+        "metric",
+        "robust_score",
+        "like_nodes",
+        "hardware",
+        "reason",
+    ]
+    for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes:
+        metric = inert(worst.metric) if worst else ""
+        yield [
+            *(inert(node), worst.speed if worst else None, verdict, inert(benchmark), slot, metric),
+            *((worst.deviations, worst.peers) if worst else (None, None)),
+            *(inert(hardware(findings.collected.nodes.get(node))), inert(reason)),
+        ]
+
+
+def scaling(findings: Findings) -> Rows:
+    steps = [step for study in findings.scaling for step in study.steps]
+    labelling = Labelling.of([step.summary.series for step in steps])
+    yield labelling.header("metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency")
+    for step in steps:
+        series = step.summary.series
+        measured = [step.summary.median, inert(series.metric.unit)]
+        yield [*labelling.series_cells(series), *measured, step.scale, step.speed_up, step.efficiency]
+
+
+def logic(collected: Collected) -> Rows:
+    yield ["file", "size", "efficiency", "kernel"]
+    for output in collected.logic:
+        for size, efficiency, kernel in output.best:
+            yield [inert(output.file), inert("x".join(map(str, size))), efficiency, inert(kernel)]

@@ -1,0 +1,126 @@
+"""results.json: all that a run collected, in a form that loads back."""
+
+import json
+import math
+from dataclasses import asdict, fields
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.series import Series
+from clusterbench.errors import UsageError
+from clusterbench.results.model import Attempt, Collected, Measurement, Metric
+from clusterbench.results.secrets import without_secrets
+
+if TYPE_CHECKING:
+    from clusterbench.analysis.comparison.two_runs import Contrast
+
+FORMAT = 1
+
+_ATTEMPT = [field.name for field in fields(Attempt)]
+_MEASUREMENT = [field.name for field in fields(Measurement)]
+_of_attempt, _of_measurement = attrgetter(*_ATTEMPT), attrgetter(*_MEASUREMENT)
+
+
+def write_json(path: Path, findings: Findings) -> None:
+    """One measurement to a line, so that the whole is never in memory."""
+    collected = findings.collected
+    encode = json.JSONEncoder(default=_plain, check_circular=False).encode
+    head = {"format": FORMAT, "verdict": findings.verdict, "exit_status": findings.exit_status}
+    head |= {field.name: getattr(collected, field.name) for field in fields(Collected) if field.name != "measurements"}
+    definitions: dict[Metric, int] = {}
+    with path.open("w", encoding="utf-8") as file:
+        file.write("{\n")
+        file.writelines(f"{encode(key)}: {encode(value)},\n" for key, value in head.items())
+        file.write('"measurements": [')
+        for index, measurement in enumerate(collected.measurements):
+            file.write((",\n" if index else "\n") + encode(_record(measurement, definitions)))
+        file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
+
+
+def write_contrast_json(path: Path, contrast: "Contrast") -> None:
+    """What comparison.csv has no row for."""
+
+    def named(series: Series) -> dict[str, Any]:
+        metric = series.metric
+        return {
+            "benchmark": series.benchmark,
+            "parameters": dict(series.labels),
+            "metric": metric.name,
+            "unit": metric.unit,
+        }
+
+    document = {
+        "format": FORMAT,
+        "verdict": contrast.verdict,
+        "exit_status": contrast.exit_status,
+        "warnings": contrast.warnings,
+        "differences": [difference._asdict() for difference in contrast.differences],
+        "only_base": [named(series) for series in contrast.only_base],
+        "only_new": [named(series) for series in contrast.only_new],
+    }
+    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Collected:
+    from pydantic import TypeAdapter
+
+    remedy = "give the results.json that `clusterbench results` writes"
+    try:
+        with path.open("rb") as file:
+            document = json.load(file)
+        if document["format"] > FORMAT:
+            raise UsageError(
+                f"{path}: format {document['format']} is newer than this release reads; upgrade clusterbench"
+            )
+        metrics = TypeAdapter(list[Metric]).validate_python(document["metrics"])
+        for record in document["measurements"]:
+            _restore(record, metrics)
+        return without_secrets(TypeAdapter(Collected).validate_python(document))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; {remedy}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
+        raise UsageError(f"{path}: damaged, or not a clusterbench report ({cause}); {remedy}") from None
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if hasattr(value, "__dataclass_fields__") else dict(value)
+
+
+def _attempt(attempt: Attempt) -> dict[str, Any]:
+    return dict(zip(_ATTEMPT, _of_attempt(attempt), strict=True))
+
+
+def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[str, Any]:
+    record = dict(zip(_MEASUREMENT, _of_measurement(measurement), strict=True))
+    record["values"] = [
+        {
+            "metric": metric.name,
+            "value": value,
+            "unit": metric.unit,
+            "row": dict(row),
+            "definition": definitions.setdefault(metric, len(definitions)),
+        }
+        for metric, value, row in measurement.values
+    ]
+    record["attempts"] = [_attempt(attempt) for attempt in measurement.attempts]
+    if measurement.counted in measurement.attempts:
+        record["counted"] = measurement.attempts.index(measurement.counted)
+    return record
+
+
+def _restore(record: dict[str, Any], metrics: list[Metric]) -> None:
+    record["values"] = [
+        (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()))
+        for value in record["values"]
+    ]
+    if isinstance(record["counted"], int):
+        record["counted"] = record["attempts"][record["counted"]]
+
+
+def _finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"a value is {value}")
+    return value

@@ -1,0 +1,1 @@
+"""The one model of a run's results, and loading it from a run directory."""

@@ -1,0 +1,203 @@
+"""From the records and logs in a run directory to one row for each planned measurement."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from sys import intern
+
+from clusterbench.node.format.plan import Group, Plan, Task
+from clusterbench.node.format.records import History, Record
+from clusterbench.node.format.storage import RunDirectory
+from clusterbench.results.hardware import Hardware
+from clusterbench.results.metrics.output import Reading, Unreadable, as_text
+from clusterbench.results.model import Attempt, Collected, Labels, Measurement, Value, label
+from clusterbench.rundir.index import Assignment, Index
+
+TAIL_BYTES, TAIL_LINES = 2000, 15
+NEVER_RAN = "never ran"
+NOT_ENDED = "it has not ended"
+LOG_INCOMPLETE = "its saved output is cut short or not visible yet; try again, or use `run --retry-failed`"
+LEFT_RUNNING = (
+    "`before` left processes running, which were killed before the command began; start a server in `command`"
+)
+
+
+def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
+    gatherer = _Gatherer(root, plan, index, is_live)
+    measurements = [measurement for task in plan.tasks for measurement in gatherer.task(task)]
+    positions = {point.id: position for position, point in enumerate(index.points)}
+    each_node = any(pool.node for pool in plan.pools.values())
+    measurements.sort(key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot)))
+    _mark_missing_rows(measurements)
+    provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
+    provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
+    return Collected(
+        plan.name,
+        index.benchmarks,
+        measurements,
+        nodes=gatherer.hardware.nodes(),
+        each_node=each_node,
+        partial=is_live,
+        warnings=[*gatherer.warnings, *gatherer.hardware.changes()],
+        plain_metrics=list({name: None for reading in gatherer.readings for name in reading.plain_metrics}),
+        provenance=provenance,
+    )
+
+
+def point_of(measurement: Measurement) -> str:
+    return measurement.id.partition(".")[0]
+
+
+class _Gatherer:
+    def __init__(self, root: Path, plan: Plan, index: Index, is_live: bool) -> None:
+        self._run, self._index, self._is_live = RunDirectory(root, plan), index, is_live
+        self.hardware = Hardware()
+        self.warnings = dict.fromkeys(index.warnings)
+        self.readings = [Reading(fields, self.warnings) for fields in index.readings]
+        self._points = {
+            point.id: (point, dict(zip(index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
+            for point in index.points
+        }
+
+    def task(self, task: Task) -> Iterator[Measurement]:
+        history, assignment = self._run.history(task), self._index.tasks[task.name]
+        for group in assignment.groups:
+            for key in group.points:
+                yield self._measurement(task, assignment, group, key, history)
+
+    def _measurement(self, task: Task, assignment: Assignment, group: Group, key: str, history: History) -> Measurement:
+        point, parameters = self._points[key]
+        trials = [
+            trial for trial in [*history.set_aside.get(group.key, ()), *history.of(group)] if key in trial.records
+        ]
+        attempts = {trial: self._attempt(task, trial.attempt, trial.records[key]) for trial in trials}
+        is_due_another_try = self._is_live and not history.is_finished(group)
+        counted_trial = None if is_due_another_try else history.counted(group)
+        for trial in trials:
+            self.hardware.add(trial.records[key], is_counted=trial is counted_trial)
+        counted = attempts[counted_trial] if counted_trial else None
+        values: list[Value] = []
+        status, reason = "missing", self._why_missing(list(attempts.values()))
+        if counted:
+            status, reason = counted.status, counted.reason
+        if counted and status == "ok":
+            status, reason, values = self._judge(counted, self.readings[point.reading])
+        failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
+        telling = counted if counted and status != "ok" else failures[-1] if failures else None
+        pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
+        name = f"{key}.{group.repeat}{pin}"
+        return Measurement(
+            id=name,
+            benchmark=self._index.benchmarks[point.benchmark].name,
+            parameters=parameters,
+            repeat=group.repeat,
+            task=task.name,
+            group=group.key + pin if len(group.points) > 1 else name,
+            status=status,  # type: ignore[arg-type]
+            reason=reason,
+            node=(counted.failed_node or counted.node) if counted else assignment.node,
+            slot=counted.slot if counted else assignment.slot,
+            values=tuple(values),
+            attempts=tuple(attempts.values()),
+            counted=counted,
+            log_tail=self._tail(telling) if telling else "",
+            image=point.image,
+        )
+
+    def _why_missing(self, attempts: list[Attempt]) -> str:
+        if self._is_live:
+            return "not finished yet"
+        if not attempts:
+            return NEVER_RAN
+        return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
+
+    def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
+        node, folder = intern(record["node"]), f"{self._run.plan.layout.results}/{task.name}/{name}"
+        if record.get("left_running") == "before":
+            self.warnings[LEFT_RUNNING] = None
+        if record.get("dropped"):
+            self.warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
+        status, reason = record["status"], record.get("reason", "")
+        if status == "started":
+            status, reason = "interrupted", NOT_ENDED if self._is_live else "its worker or node died"
+        start, end = record.get("log", (0, 0))
+        return Attempt(
+            status=intern(status),  # type: ignore[arg-type]
+            reason=intern(reason),
+            node=node,
+            slot=record.get("slot", 0),
+            job=intern(record.get("job", "")),
+            started=record.get("started", 0.0),
+            seconds=record.get("seconds"),
+            exit_status=record.get("exit_status"),
+            log=intern(f"{folder}.log"),
+            log_span=(start, end),
+            cpus=intern(record.get("cpus", "")),
+            gpus=intern(record.get("gpus", "")),
+            artifacts=f"{folder}/{record['artifacts']}" if "artifacts" in record else "",
+            node_list=intern(record.get("node_list", "")),
+            failed_node=record.get("failed_node", ""),
+        )
+
+    def _judge(self, attempt: Attempt, reading: Reading) -> tuple[str, str, list[Value]]:
+        texts: dict[str | None, str] = {}
+
+        def source(file: str | None) -> str:
+            if file not in texts:
+                texts[file] = as_text(self._kept(attempt, file) if file else self._output(attempt))
+            return texts[file]
+
+        if wrong := reading.wrong_answer(source):
+            return "failed", wrong, []
+        values, misses = reading.values(source)
+        values.insert(0, Value(reading.seconds, attempt.seconds or 0.0))
+        return "no_metric" if misses else "ok", _brief(misses), values
+
+    def _output(self, attempt: Attempt) -> bytes:
+        start, end = attempt.log_span
+        if len(data := read_span(self._run.root, attempt.log, start, end)) < end - start:
+            raise Unreadable(LOG_INCOMPLETE)
+        return data
+
+    def _kept(self, attempt: Attempt, file: str) -> bytes:
+        path = self._run.root / attempt.artifacts / file
+        if not attempt.artifacts or not path.is_file():
+            raise Unreadable(f"there is no {file}: the command did not write it, or it ran before the config named it")
+        return path.read_bytes()
+
+    def _tail(self, attempt: Attempt) -> str:
+        start, end = attempt.log_span
+        text = as_text(read_span(self._run.root, attempt.log, max(start, end - TAIL_BYTES), end))
+        if end - start > TAIL_BYTES:
+            text = re.sub(r"\A\S+\s", "", text)  # half a word could be half a secret, which no mask would find
+        return intern("\n".join(text.rstrip().splitlines()[-TAIL_LINES:]))
+
+
+def read_span(root: Path, log: str, start: int, end: int) -> bytes:
+    try:
+        with open(os.path.join(root, log), "rb", buffering=0) as file:
+            return os.pread(file.fileno(), end - start, start)
+    except FileNotFoundError:
+        return b""
+
+
+def _brief(reasons: list[str]) -> str:
+    return "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else "")
+
+
+def _mark_missing_rows(measurements: list[Measurement]) -> None:
+    """A table that stops early in one repeat would otherwise look complete."""
+    rows: dict[str, dict[tuple[str, Labels], None]] = defaultdict(dict)
+    for measurement in measurements:
+        for value in measurement.values:
+            if value.row:
+                rows[point_of(measurement)][value.metric.name, value.row] = None
+    for position, measurement in enumerate(measurements):
+        if measurement.status == "ok" and (expected := rows.get(point_of(measurement))):
+            own = {(value.metric.name, value.row) for value in measurement.values}
+            if lacking := [f"{label(*row)} is missing" for row in expected if row not in own]:
+                reason = f"{_brief(lacking)}, though other repeats have such rows"
+                measurements[position] = replace(measurement, status="no_metric", reason=reason)

@@ -1,0 +1,1 @@
+"""Reading metrics and checks from a measurement's saved output."""

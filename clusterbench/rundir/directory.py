@@ -1,0 +1,185 @@
+"""A run directory, on whichever host it is."""
+
+import errno
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from clusterbench import __version__
+from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.hosts import operations
+from clusterbench.hosts.host import Host
+from clusterbench.hosts.local import LocalHost
+from clusterbench.node.format.plan import FORMAT_VERSION, MANIFEST, MARKER, Plan, digest
+from clusterbench.node.format.rounds import Notes
+from clusterbench.progress import SILENT, Progress
+from clusterbench.rundir.index import Index
+from clusterbench.schedulers.scheduler import Scheduler, scheduler_named
+
+Address = str | os.PathLike[str]
+PATHS = "Rounds/.paths"
+LOCAL_FILE_SYSTEMS = {"ext2/ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlayfs", "f2fs"}
+
+
+@dataclass(frozen=True)
+class Ssh:
+    """How to reach a run directory given as `[user@]host:folder`."""
+
+    config: Path | None = None
+    client: Literal["paramiko", "openssh"] | None = None
+
+
+@dataclass(frozen=True)
+class Location:
+    """All names are relative to the run directory."""
+
+    host: Host
+    root: str
+
+    def __str__(self) -> str:
+        return f"{self.host.name}:{self.root}" if self.host.name else self.root
+
+    def path(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    def names(self, folder: str = "") -> list[str]:
+        return self.host.call(operations.names, self.path(folder))
+
+    def read(self, names: Sequence[str], start: int = 0) -> dict[str, bytes]:
+        found = self.host.call(operations.read, [self.path(name) for name in names], start)
+        return {name: found[self.path(name)] for name in names if self.path(name) in found}
+
+    def write(self, files: Mapping[str, bytes], executable: bool = False) -> None:
+        self.host.call(operations.write, {self.path(name): data for name, data in files.items()}, executable)
+
+    def create(self, name: str, **content: object) -> bool:
+        """Write a small JSON file unless it exists. True if this call wrote it."""
+        data = json.dumps({**content, "token": os.urandom(16).hex()}).encode()
+        return self.host.call(operations.create, self.path(name), data)
+
+    def find_plan(self) -> Plan | None:
+        """None where no deploy has finished yet."""
+        found = self.read([MANIFEST, MARKER])
+        data = found.get(MANIFEST)
+        if data is None and MARKER in found and self._has_results():
+            raise self._damage("is missing")
+        if data is None or not (b'"clusterbench"' in data or MARKER in found):
+            return None
+        try:
+            if (version := json.loads(data)["format_version"]) > FORMAT_VERSION:
+                raise UsageError(
+                    f"{self}/{MANIFEST}: has format version {version}, newer than the {FORMAT_VERSION} that "
+                    f"clusterbench {__version__} reads; upgrade clusterbench"
+                )
+            return Plan.decode(data)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise self._damage(f"is damaged ({error if data else 'it is empty'})") from None
+
+    def _latest_copy(self) -> str | None:
+        """Of the manifest."""
+        newest_first = self.host.call(operations.run, ["ls", "-t", self.path("Plans")])[1].split()
+        return next((f"Plans/{name}" for name in newest_first if re.fullmatch(r"\w+\.json", name)), None)
+
+    def _has_results(self) -> bool:
+        copies = self.read([copy]) if (copy := self._latest_copy()) else {}
+        return any(self.names(Plan.decode(data).layout.results) for data in copies.values())
+
+    def _damage(self, fault: str) -> ClusterbenchError:
+        copy = self._latest_copy()
+        remedy = f"restore it from its latest copy: cp {copy} {MANIFEST}" if copy else "restore it from a backup"
+        return ClusterbenchError(f"{self}/{MANIFEST}: {fault}; no measurement is lost; {remedy}")
+
+    def plan(self) -> Plan:
+        if plan := self.find_plan():
+            return plan
+        raise UsageError(
+            f"{self}: is not a run directory; check the path, or run `clusterbench deploy CONFIG RUN` first"
+        )
+
+    def index(self, plan: Plan) -> Index:
+        try:
+            return Index.decode(self.read([plan.index])[plan.index])
+        except (ValueError, TypeError, KeyError):
+            raise ClusterbenchError(f"{self}/{plan.index}: is missing or damaged; restore it from a copy") from None
+
+    def notes(self, plan: Plan) -> dict[str, Notes]:
+        """By pool."""
+        files: dict[str, dict[str, bytes]] = {pool: {} for pool in plan.pools}
+        for name, data in self.host.call(operations.read_new, self.path("Rounds"), list(files), ".json", {}).items():
+            pool, _, note = name.partition("/")
+            files[pool][note] = data
+        return {pool: Notes(own) for pool, own in files.items()}
+
+    def tag(self, run_id: str) -> str:
+        """For job names. The path is in it, so that a copy of a run is not taken for the original."""
+        return digest(os.fsencode(run_id + self.root))[:10]
+
+    def note_path(self, run_id: str) -> None:
+        """Record the path by which jobs are named, so that they are still found if the folder is moved."""
+        self.host.call(operations.write_changed, {self.path(f"{PATHS}/{self.tag(run_id)}"): os.fsencode(self.root)})
+
+    def _tags(self, run_id: str) -> list[str]:
+        """Also those of the run's earlier paths. If the run is still there too, this is a copy, and has no say."""
+        own = self.tag(run_id)
+        paths = self.read([f"{PATHS}/{tag}" for tag in self.names(PATHS) if tag != own and tag.isalnum()])
+        earlier = [Location(self.host, os.fsdecode(path)) for path in paths.values()]
+        return [own, *(place.tag(run_id) for place in earlier if not place._holds(run_id))]
+
+    def _holds(self, run_id: str) -> bool:
+        try:
+            return run_id.encode() in self.read([MARKER]).get(MARKER, b"")
+        except PermissionError:  # a copy of somebody else's run
+            return True
+
+    def scheduler(self, backend: str, run_id: str = "") -> Scheduler:
+        return scheduler_named(backend, self.host, self.root, self._tags(run_id) if run_id else [])
+
+    def delay(self, plan: Plan) -> float:
+        """How late what a node wrote may show up here."""
+        kind = self.host.call(operations.run, ["stat", "--file-system", "--format=%T", self.root])[1].strip()
+        return 0 if plan.backend == "local" or kind in LOCAL_FILE_SYSTEMS else plan.fs_delay
+
+
+def split_address(address: Address) -> tuple[str, str]:
+    """The host, empty for this machine, and the folder."""
+    text = os.fspath(address)
+    remote = isinstance(address, str) and not os.path.exists(text) and re.fullmatch(r"([^/:\s]+):(.*)", text)
+    return (remote[1], remote[2] or ".") if remote else ("", text)
+
+
+@contextmanager
+def open_run(address: Address | Location, ssh: Ssh | None = None, progress: Progress = SILENT) -> Iterator[Location]:
+    """A Location is passed through, so that several steps can share one connection."""
+    if isinstance(address, Location):
+        yield address
+        return
+    name, folder = split_address(address)
+    host: Host = LocalHost()
+    if name:
+        from clusterbench.hosts.ssh.host import SshHost
+
+        host = SshHost(name, **vars(ssh or Ssh()), progress=progress)
+    with closing(host):
+        try:
+            yield Location(host, host.call(operations.resolve, folder))
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise ClusterbenchError(_explain(error, os.fspath(address))) from error
+
+
+def _explain(error: OSError, address: str) -> str:
+    free_space = "free some space, then repeat the command; nothing that was measured is lost"
+    remedies: dict[int | None, str] = {
+        errno.ENOSPC: free_space,
+        errno.EDQUOT: free_space,
+        errno.EACCES: "check who owns it, or choose another folder",
+        errno.ENOTSUP: "put the run directory on another one, such as NFS, Lustre or a local disk",
+    }
+    remedy = remedies.get(error.errno, "put that right, then repeat the command")
+    return f"{error.filename or address}: {error.strerror or error}; {remedy}"

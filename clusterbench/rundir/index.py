@@ -1,0 +1,70 @@
+"""What a plan's points are, which task holds each, and how to read their output. Only the command reads this."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+from clusterbench.node.format.plan import Group, encode, read_groups
+from clusterbench.results.model import Benchmark, Comparison
+
+
+class Listed(NamedTuple):
+    id: str
+    benchmark: int  # a position in `Index.benchmarks`
+    values: list[str]  # of that benchmark's parameters
+    reading: int  # a position in `Index.readings`
+    image: str
+
+
+class Assignment(NamedTuple):
+    """A group stays in its first task for good, so that one folder holds all that is known of it."""
+
+    groups: list[Group]
+    retired: list[Group]  # no longer in the config; their results count again if they come back
+    node: str  # with `each_node`
+    slot: int | None
+    size: int | None  # the `task_size` by which it was cut
+
+    @property
+    def known(self) -> list[Group]:
+        return [*self.groups, *self.retired]
+
+
+@dataclass(frozen=True)
+class Index:
+    benchmarks: list[Benchmark] = field(default_factory=list)
+    readings: list[dict[str, Any]] = field(default_factory=list)  # `metrics`, `expect` and `reject`
+    points: list[Listed] = field(default_factory=list)
+    tasks: dict[str, Assignment] = field(default_factory=dict)
+    used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
+    warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
+    merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
+
+    def encode(self) -> bytes:
+        return encode({**vars(self), "benchmarks": [asdict(benchmark) for benchmark in self.benchmarks]})
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Index":
+        fields = json.loads(data)
+        fields.update(
+            benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
+            points=[Listed(*point) for point in fields["points"]],
+            tasks={
+                name: Assignment(read_groups(groups), read_groups(retired), *rest)
+                for name, (groups, retired, *rest) in fields["tasks"].items()
+            },
+        )
+        return cls(**fields)
+
+    def planned(self) -> Iterator[tuple[str, Assignment]]:
+        return ((name, assignment) for name, assignment in self.tasks.items() if assignment.groups)
+
+
+def _benchmark(name: str, parameters: list[str], comparison: dict[str, Any] | None, scaling: list[str]) -> Benchmark:
+    compared = replace(Comparison(**comparison), followers=tuple(comparison["followers"])) if comparison else None
+    return Benchmark(name, tuple(parameters), compared, tuple(scaling))
+
+
+def measurements_in(groups: list[Group]) -> int:
+    return sum(len(group.points) for group in groups)

@@ -1,0 +1,125 @@
+"""How far a run has come: from its records, and from the scheduler's list of jobs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from clusterbench.hosts import operations
+from clusterbench.node.format.plan import Group, Plan
+from clusterbench.node.format.records import RECORDS, History, Record
+from clusterbench.rundir.directory import Location
+from clusterbench.rundir.index import Index, measurements_in
+from clusterbench.schedulers.scheduler import Job
+
+
+@dataclass
+class Tally:
+    """Of one task."""
+
+    progress: int = 0
+    ok: int = 0
+    failures: list[Record] = field(default_factory=list)
+    left: int = 0
+    in_progress: list[int] = field(default_factory=list)  # the round of each
+    finishes: list[tuple[int, float, float, int]] = field(default_factory=list)  # round, start, end, measurements
+
+
+class Tracker:
+    """A poll is one round trip. It reads only what is new, and never looks at a finished task again."""
+
+    def __init__(self, location: Location, plan: Plan, index: Index) -> None:
+        self.location, self.plan, self.index = location, plan, index
+        self.scheduler = location.scheduler(plan.backend, plan.run_id)
+        self.tallies = {name: Tally(left=measurements_in(task.groups)) for name, task in index.planned()}
+        self.pools: dict[str, dict[str, Tally]] = defaultdict(dict)
+        for task in plan.tasks:
+            self.pools[task.pool][task.name] = self.tallies[task.name]
+        self.total = self.left
+        self.jobs: list[Job] = []  # as last listed
+        self.listing_error = ""  # if the last listing failed
+        self._files: dict[str, dict[str, bytes]] = defaultdict(dict)  # of unfinished tasks
+
+    @classmethod
+    def of_jobs(cls, location: Location, plan: Plan) -> "Tracker":
+        """One that reads no records."""
+        return cls(location, replace(plan, tasks=[]), Index())
+
+    @property
+    def left(self) -> int:
+        return sum(tally.left for tally in self.tallies.values())
+
+    @property
+    def live_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.is_live]
+
+    def forget(self, tasks: Iterable[str]) -> None:
+        """Read these tasks anew, finished or not."""
+        for name in tasks:
+            self._set(name, Tally(left=measurements_in(self.index.tasks[name].groups)))
+            self._files.pop(name, None)
+        self.poll(list_jobs=False)
+
+    def _set(self, task: str, tally: Tally) -> None:
+        vars(self.tallies[task]).update(vars(tally))  # in place, since `pools` shares it
+
+    def poll(self, list_jobs: bool) -> bool:
+        """True if `jobs` is now up to date. A listing that fails changes nothing."""
+        unfinished = [name for name, tally in self.tallies.items() if tally.left]
+        offsets = {f"{task}/{name}": len(data) for task, files in self._files.items() for name, data in files.items()}
+        argv = self.scheduler.listing(self.plan) if list_jobs else []
+        results = self.location.path(self.plan.layout.results)
+        listing, news = self.location.host.call(operations.poll, argv, results, unfinished, RECORDS, offsets)
+        changed = set()
+        for path, data in news.items():
+            task, _, name = path.partition("/")
+            # Only whole lines: the rest of one may be on its way, and NFS shows what has not arrived as zeros.
+            if whole := data[: data.rfind(b"\n") + 1]:
+                self._files[task][name] = self._files[task].get(name, b"") + whole
+                changed.add(task)
+        del news
+        for task in changed:
+            self._set(task, _tally(self.index.tasks[task].groups, History(self._files[task])))
+            if not self.tallies[task].left:
+                del self._files[task]
+        if listing:
+            status, output, error = listing
+            self.listing_error = (error.strip().rpartition("\n")[2] or f"exit status {status}") if status else ""
+            if not status:
+                self.jobs = self.scheduler.parse(output)
+        return bool(listing) and not self.listing_error
+
+    def running(self) -> int:
+        """A measurement whose worker has gone is waiting for the next round, not running."""
+        rounds = {(job.name.pool, job.name.round) for job in self.live_jobs if not job.is_pending}
+        return sum(
+            (task.pool, number) in rounds or (task.pool, 0) in rounds
+            for task in self.plan.tasks
+            for number in self.tallies[task.name].in_progress
+        )
+
+    def failures(self) -> Counter[str]:
+        return Counter(record.get("reason", "") for tally in self.tallies.values() for record in tally.failures)
+
+    def seconds_left(self) -> float | None:
+        """At the pace of the latest round."""
+        finishes = [finish for tally in self.tallies.values() for finish in tally.finishes]
+        if not finishes or not self.left:
+            return None
+        latest = max(number for number, *_ in finishes)
+        _, starts, ends, counts = zip(*(finish for finish in finishes if finish[0] == latest), strict=True)
+        return float((max(ends) - min(starts)) / sum(counts) * self.left)
+
+
+def _tally(groups: list[Group], history: History) -> Tally:
+    tally, spans = Tally(history.progress), defaultdict(list)
+    for group in groups:
+        if history.is_finished(group) and (trial := history.counted(group)):
+            for record in trial.records.values():
+                tally.ok += record["status"] == "ok"
+                tally.failures += [record] * (record["status"] != "ok")
+                spans[trial.round].append((record["started"], record["started"] + record.get("seconds", 0)))
+        else:
+            tally.left += len(group.points)
+            tally.in_progress += [trial.round for trial in history.of(group)[-1:] if "started" in trial.statuses]
+    tally.finishes = [(number, min(own)[0], max(end for _, end in own), len(own)) for number, own in spans.items()]
+    return tally

@@ -1,0 +1,1 @@
+"""Workers as processes of the machine that holds the run directory."""

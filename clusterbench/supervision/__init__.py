@@ -1,0 +1,1 @@
+"""Starting a run's rounds, following them, and saying where they stand."""

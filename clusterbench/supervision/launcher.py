@@ -1,0 +1,113 @@
+"""Starting rounds from the command, without ever starting one twice."""
+
+import time
+from dataclasses import asdict
+
+from clusterbench.node.batch.slurm_commands import QueueFull
+from clusterbench.node.format.plan import JobName
+from clusterbench.node.format.rounds import Notes, Order, note_path
+from clusterbench.progress import Progress
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.schedulers.scheduler import Submission
+
+RIVAL_WAIT = 12  # seconds for another command, which has ordered a round, to submit it
+
+
+class Launcher:
+    def __init__(self, tracker: Tracker, progress: Progress) -> None:
+        self._tracker, self._progress = tracker, progress
+        self._location, self._plan = tracker.location, tracker.plan
+        self._due: dict[str, tuple[float, Submission]] = {}  # by pool: from when on to submit what
+        self._pause = 1.0
+        self.refusals: dict[str, str] = {}  # by pool
+        self.is_queue_full = False
+
+    def is_due(self, pool: str) -> bool:
+        return pool in self._due
+
+    def due_on_idle_nodes(self) -> set[str]:
+        """The pools that are still to be submitted, and whose own node is free."""
+        pinned = {pool: node for pool in self._due if (node := self._plan.pools[pool].node)}
+        idle = self._tracker.scheduler.idle_nodes(self._plan) if pinned else set()
+        return {pool for pool, node in pinned.items() if node in idle}
+
+    def start(self, pool: str, notes: Notes, needs: list[str] | None = None) -> None:
+        """The first round of a series."""
+        number, latest = notes.latest + 1, notes.order(notes.latest)
+        is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
+        is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
+        if latest and is_unsubmitted and latest.plan == self._plan.file and not needs:
+            # Its author may be submitting it now, or have been killed at it. Jobs of one round share their claims,
+            # so taking the same number is safe either way.
+            self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)
+        else:
+            progress, finished = self._progress_of(pool)
+            self._order(pool, number, Order(self._plan.file, number, progress, finished, needs=needs or []), notes)
+
+    def follow_up(self, pool: str, notes: Notes) -> bool:
+        """The round that the nodes could not queue. False if rounds have stopped getting anywhere."""
+        last = notes.order(notes.latest_queued)
+        order = last and last.following(*self._progress_of(pool), notes.faults())
+        if order:
+            self._order(pool, notes.latest + 1, order, notes)
+        return bool(order)
+
+    def submit_due(self) -> None:
+        """Call it after a listing that succeeded."""
+        for job in self._tracker.jobs:
+            if job.name.pool in self._due and (job.is_active or job.name == self._due[job.name.pool][1].name):
+                del self._due[job.name.pool]
+        if not (submissions := self._ready()):
+            return
+        self.is_queue_full, self._pause = False, min(30, self._pause * 1.5)
+        queued, retry_time = [], time.monotonic() + self._pause
+        for submission, outcome in zip(
+            submissions, self._tracker.scheduler.submit(self._plan, submissions), strict=True
+        ):
+            _, pool, number = submission.name
+            del self._due[pool]
+            if isinstance(outcome, list):
+                self._location.create(note_path(pool, number, "queued"), jobs=outcome)
+                queued += outcome
+                self._pause = 1.0
+            elif isinstance(outcome, QueueFull):
+                self._due[pool], self.is_queue_full = (retry_time, submission), True
+            else:
+                self._location.create(note_path(pool, number, "refused"), reason=str(outcome))
+                self.refusals[pool] = str(outcome)
+        if queued and self._plan.backend != "local":
+            self._progress.say(
+                f"Submitted job {', '.join(queued[:8])}" + f" and {len(queued) - 8} more" * (len(queued) > 8)
+            )
+
+    def _ready(self) -> list[Submission]:
+        """Those whose time has come, and that nobody has cancelled meanwhile."""
+        ready = {pool: submission for pool, (when, submission) in self._due.items() if when <= time.monotonic()}
+        notes = self._location.notes(self._plan) if ready else {}
+        for pool, submission in ready.items():
+            if cancelled := notes[pool].get(submission.name.round, "cancelled"):
+                self.refusals[pool] = cancelled["reason"]
+                del self._due[pool]
+        submissions = [submission for pool, submission in ready.items() if pool in self._due]
+        if len(submissions) > 1:  # under a limit on jobs, one for a busy node would keep out one that could start
+            startable = self.due_on_idle_nodes()
+            submissions.sort(key=lambda submission: submission.name.pool not in startable)
+        return submissions
+
+    def _order(self, pool: str, number: int, order: Order, notes: Notes) -> None:
+        is_mine = self._location.create(note_path(pool, number, "order"), **asdict(order))
+        self._schedule(pool, number, order, 0 if is_mine else RIVAL_WAIT, notes)
+
+    def _schedule(self, pool: str, number: int, order: Order, delay: float, notes: Notes) -> None:
+        name = JobName(self._location.tag(self._plan.run_id), pool, number)
+        left = sum(tally.left > 0 for tally in self._tracker.pools[pool].values())
+        avoid = {*order.exclude, *notes.about_nodes("avoid", max(order.first, notes.latest_queued))}
+        others = (when for when, _ in self._due.values() if self.is_queue_full)  # it must not jump the line
+        self._due[pool] = (
+            max([time.monotonic() + delay, *others]),
+            Submission(name, self._plan.pools[pool].workers_for(left), avoid),
+        )
+
+    def _progress_of(self, pool: str) -> tuple[int, list[str]]:
+        tallies = self._tracker.pools[pool]
+        return sum(tally.progress for tally in tallies.values()), [name for name in tallies if not tallies[name].left]

@@ -1,0 +1,135 @@
+"""Finding a measurement's output."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from clusterbench.errors import UsageError
+from clusterbench.hosts import operations
+from clusterbench.results.load import collect, collect_with_outputs
+from clusterbench.results.measurements import NOT_ENDED
+from clusterbench.results.model import Attempt, Measurement, label
+from clusterbench.rundir.directory import Location
+from clusterbench.rundir.tracker import Tracker
+
+JOB_LOG_TAIL = 4000
+
+
+class Excerpt(NamedTuple):
+    heading: str
+    output: bytes
+
+
+def excerpts(location: Location, filters: Sequence[str], everything: bool, limit: int = 5) -> Iterator[Excerpt]:
+    """The output of what `filters` select; without any, of what failed; and if nothing did, of the latest."""
+    rows = collect(location).measurements
+    selected = [row for row in rows if any(_matches(row, attempt, filters) for attempt in (None, *row.attempts))]
+    if not selected:
+        raise _no_match(filters)
+    tries = [(row, attempt) for row in selected for attempt in row.attempts if _matches(row, attempt, filters)]
+    failed = [(row, row.counted) for row in selected if row.counted and row.has_failed]
+    stumbled = [(row, attempt) for row, attempt in tries if attempt.status != "ok" and attempt.reason != NOT_ENDED]
+    latest = sorted(tries, key=lambda pair: pair[1].started)[-1:]
+    chosen = tries if everything or filters else failed or stumbled or latest
+    for row, attempt in chosen if everything else chosen[:limit]:
+        yield Excerpt(_heading(row, attempt), _output(location, attempt))
+    if not everything and len(chosen) > limit:
+        yield Excerpt(f"{len(chosen) - limit} more; add a filter such as repeat=0, or --all", b"")
+    if not filters and any(row.status == "missing" for row in rows):
+        logs = location.plan().layout.logs
+        names = [
+            f"{logs}/{name}"
+            for name in sorted(location.names(logs), key=lambda name: (len(name), name))
+            if name.endswith(".out")
+        ]
+        yield from [Excerpt(name, tail) for name, tail in location.read(names[-50:], -JOB_LOG_TAIL).items() if tail][
+            -limit:
+        ]
+
+
+def _no_match(filters: Sequence[str]) -> UsageError:
+    return UsageError(f"no measurement matches {' '.join(filters)}; filter as in n=256, node=node3 or status=timeout")
+
+
+def _fields(row: Measurement, attempt: Attempt | None) -> dict[str, list[str]]:
+    """What a filter can name, with the values that match. An attempt goes by where it ran itself."""
+    place = attempt or row
+    fields: dict[str, object] = {
+        "benchmark": row.benchmark,
+        "task": row.task,
+        "status": row.status,
+        "repeat": row.repeat,
+    }
+    fields |= {"slot": place.slot, **row.parameters}
+    return {"node": place.nodes, **{name: [str(value)] for name, value in fields.items()}}
+
+
+def _matches(row: Measurement, attempt: Attempt | None, filters: Sequence[str]) -> bool:
+    fields = _fields(row, attempt) if filters else {}
+    unnamed = (row.benchmark, row.task, row.status, row.id, *fields.get("node", ()))
+    parts = (wanted.partition("=") for wanted in filters)
+    return all(value in fields.get(name, ()) if equals else name in unnamed for name, equals, value in parts)
+
+
+def _heading(row: Measurement, attempt: Attempt) -> str:
+    status, reason = (row.status, row.reason) if attempt is row.counted else (attempt.status, attempt.reason)
+    outcome = "running" if reason == NOT_ENDED else ", ".join(filter(None, [status, reason]))
+    point = label(row.benchmark, row.parameters.items())
+    return f"{point} repeat={row.repeat} on {','.join(attempt.nodes)}: {outcome} ({attempt.log})"
+
+
+def _output(location: Location, attempt: Attempt) -> bytes:
+    start, end = attempt.log_span
+    data = location.read([attempt.log], start).get(attempt.log, b"")
+    has_no_end = attempt.status == "interrupted" and start == end  # then nothing followed it in that log
+    return data if has_no_end else data[: end - start]
+
+
+def follow(location: Location, filters: Sequence[str]) -> Iterator[Excerpt]:
+    """What the unfinished tasks have written and go on to write, until the run has no more jobs."""
+    plan = location.plan()
+    tracker = Tracker(location, plan, location.index(plan))
+    offsets: dict[str, int] = {}
+    began = next_listing = time.monotonic()
+    tracker.poll(list_jobs=False)
+    known = {name for row in collect(location).measurements for name in _fields(row, None)} if filters else set()
+    if any(name not in known for name, equals, _ in (wanted.partition("=") for wanted in filters) if equals):
+        raise _no_match(filters)
+    while True:
+        tasks, now = [name for name, tally in tracker.tallies.items() if tally.left], time.monotonic()
+        is_listed = tracker.poll(list_jobs=now >= next_listing)
+        if now >= next_listing:
+            next_listing = now + min(30, 1 + (now - began) / 10)
+        news = location.host.call(operations.read_new, location.path(plan.layout.results), tasks, ".log", offsets)
+        # The records are read after the logs, so that they account for all of the new output.
+        rows = collect_with_outputs(tracker)[0].measurements if filters and any(news.values()) else []
+        tries = defaultdict(list)
+        for row in rows:
+            for attempt in row.attempts:
+                tries[attempt.log].append((row, attempt))
+        for name, data in sorted(news.items()):
+            log, start = f"{plan.layout.results}/{name}", offsets.get(name, 0)
+            wanted, length = _chosen_parts(data, start, tries[log], filters) if filters else (data, len(data))
+            offsets[name] = start + length
+            if wanted:
+                yield Excerpt(log, wanted)
+        if not tracker.left or (is_listed and not tracker.live_jobs):
+            return
+        time.sleep(0.5)
+
+
+def _chosen_parts(
+    data: bytes, start: int, tries: list[tuple[Measurement, Attempt]], filters: Sequence[str]
+) -> tuple[bytes, int]:
+    """Of a log's `data` from the offset `start` on: what the filters select, and how much of it has been dealt with."""
+    chosen, position = b"", 0
+    for row, attempt in sorted(tries, key=lambda pair: pair[1].log_span):
+        is_running, is_wanted = attempt.reason == NOT_ENDED, _matches(row, attempt, filters)
+        if is_running and not is_wanted:
+            break  # its status may yet match
+        end = len(data) if is_running else min(max(attempt.log_span[1] - start, position), len(data))
+        if is_wanted:
+            chosen += data[position:end]
+        position = end
+    return chosen, position

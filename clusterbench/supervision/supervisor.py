@@ -1,0 +1,195 @@
+"""Following a run until it is finished, or until nothing more can be done for it."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from clusterbench.errors import ClusterbenchError
+from clusterbench.hosts import operations
+from clusterbench.node.format.rounds import Notes, note_path
+from clusterbench.progress import Progress
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.schedulers.scheduler import Job
+from clusterbench.schedulers.slurm.reasons import OWN_LIMIT
+from clusterbench.supervision.launcher import Launcher
+
+ACTIVITY = "Measuring"
+CANCELLED = "its jobs were cancelled"
+LISTING_PATIENCE = 120  # seconds, when starting or cancelling; while following there is no limit
+
+
+def list_jobs(tracker: Tracker, progress: Progress) -> None:
+    """Nothing is submitted or declared ended on a guess."""
+    deadline = time.monotonic() + LISTING_PATIENCE
+    while not tracker.poll(list_jobs=True):
+        if "not found" in tracker.listing_error or "configuration source" in tracker.listing_error:
+            raise ClusterbenchError(
+                f"this run needs Slurm, which does not work here ({tracker.listing_error}); run it on a login node, "
+                "give RUN as [user@]login:folder, or deploy with --cluster-backend local"
+            )
+        if time.monotonic() > deadline:
+            raise ClusterbenchError(f"Slurm does not answer ({tracker.listing_error}); try again later")
+        progress.warn(f"Slurm does not answer ({tracker.listing_error}); trying again")
+        time.sleep(3)
+
+
+def cancel_pools(tracker: Tracker, pools: Collection[str], jobs: Sequence[Job], reason: str) -> None:
+    """The notes keep workers, and any attached command, from starting another round."""
+    notes = tracker.location.notes(tracker.plan)
+    for pool in pools:
+        own = {job.name.round for job in jobs if job.name.pool == pool}
+        for number in {*own, notes[pool].latest_queued, notes[pool].latest} - {0}:
+            if not notes[pool].get(number, "cancelled"):
+                tracker.location.create(note_path(pool, number, "cancelled"), reason=reason)
+    if jobs:
+        tracker.scheduler.cancel(tracker.plan, jobs)
+
+
+class Supervisor:
+    def __init__(self, tracker: Tracker, progress: Progress) -> None:
+        self._tracker, self._progress = tracker, progress
+        self._location, self._plan = tracker.location, tracker.plan
+        self.launcher = Launcher(tracker, progress)
+        self.stopped: dict[str, str] = self.launcher.refusals  # by pool: why nothing more is done for it
+        self._since: dict[tuple[str, str], float] = {}  # when a pool was first seen in some state
+        self._said: set[str] = set()
+        self._fs_delay: float | None = None
+        self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
+        self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
+
+    def attach(self, notes: dict[str, Notes]) -> set[str]:
+        """Returns the pools that have active jobs. What was cancelled before now is no reason to stop."""
+        self._over_before = {job.id for job in self._tracker.jobs if not job.is_active}
+        active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
+        self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
+        return {name.pool for name in active}
+
+    def follow(self) -> None:
+        tracker, began = self._tracker, time.monotonic()
+        next_listing, finished_at = began + tracker.scheduler.shortest_pause, None
+        while True:
+            now = time.monotonic()
+            if not tracker.left and finished_at is None:
+                finished_at = next_listing = now
+            # Files are cheap to look at; the controller is asked less and less often.
+            pause = max(tracker.scheduler.shortest_pause, (now - began) / 10) if tracker.left else 0.05
+            if is_listing := now >= next_listing:
+                waning = (now - finished_at) / 2 if finished_at else 0
+                next_listing = now + min(30, max(pause, waning)) * random.uniform(0.9, 1.1)
+            is_listed = tracker.poll(is_listing)
+            self._progress.update(ACTIVITY, tracker.total - tracker.left, tracker.total)
+            if is_listed and not self._act():
+                return
+            if is_listing and not is_listed:
+                if not tracker.left:
+                    return  # the workers cancel what is still queued
+                self._say_once(f"Slurm does not answer ({tracker.listing_error}); the jobs are not affected")
+            if tracker.left or finished_at:
+                time.sleep(min(max(0.03, min(3, (now - began) / 50)), max(0, next_listing - time.monotonic())))
+
+    def _act(self) -> bool:
+        """Do what the latest listing calls for. False if there is nothing more to wait for."""
+        tracker, live = self._tracker, defaultdict(list)
+        for job in tracker.live_jobs:
+            live[job.name.pool].append(job)
+        unfinished = {pool for pool, tallies in tracker.pools.items() if any(tally.left for tally in tallies.values())}
+        if surplus := [job for job in tracker.live_jobs if job.is_pending and job.name.pool not in unfinished]:
+            tracker.scheduler.cancel(self._plan, surplus)
+        for pool in unfinished & live.keys():
+            self._since.pop((pool, "idle"), None)
+            self._watch_pending(pool, live[pool])
+        idle = [pool for pool in unfinished - live.keys() - self.stopped.keys() if not self.launcher.is_due(pool)]
+        notes = self._location.notes(self._plan) if idle else {}
+        for pool in sorted(idle):
+            self._revive(pool, notes[pool])
+        self.launcher.submit_due()
+        if self.launcher.is_queue_full:
+            self._say_once("You have as many jobs as Slurm allows; the rest are submitted as others end.")
+            self._make_room(live)
+        # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
+        is_lingering = not unfinished and self._has_lasted("", "finished", 10)
+        if is_lingering and live:
+            tracker.scheduler.cancel(self._plan, tracker.live_jobs)
+        return bool(unfinished - self.stopped.keys() or (live and not is_lingering))
+
+    def _make_room(self, live: dict[str, list[Job]]) -> None:
+        """A job that waits for a busy node gives its place in the queue to one whose node is free, and queues again."""
+        waiting = [pool for pool in live if self._plan.pools[pool].node and (pool, "pending") in self._since]
+        waiting = [pool for pool in waiting if pool not in self.stopped and self._has_lasted(pool, "pending", 5)]
+        if waiting and (wanted := self.launcher.due_on_idle_nodes()):
+            notes, idle = self._location.notes(self._plan), self._tracker.scheduler.idle_nodes(self._plan)
+            for pool in [pool for pool in waiting if self._plan.pools[pool].node not in idle][: len(wanted)]:
+                self._tracker.scheduler.cancel(self._plan, live[pool])
+                self.launcher.start(pool, notes[pool])
+
+    def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
+        node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
+        current = [job for job in jobs if job.name.round == first]
+        reason, ours = current[0].reason, {job.nodes for job in self._tracker.live_jobs if not job.is_pending}
+        is_behind_us = node and (node in ours or (ours and reason.startswith(OWN_LIMIT)))
+        if is_behind_us or not all(job.is_pending for job in current):
+            self._since.pop((pool, "pending"), None)
+            return
+        if all(job.is_hopeless for job in current):
+            self._stop(pool, jobs, f"the job can never start: {reason}")
+        elif node and self._has_lasted(pool, "pending", self._plan.node_wait):
+            self._stop(pool, jobs, f"the node stayed busy or down past node_wait: {reason}")
+        elif not node and self._has_lasted(pool, "pending", 5):
+            self._say_once(f"Pending: {reason}")
+
+    def _stop(self, pool: str, jobs: list[Job], reason: str) -> None:
+        self.stopped[pool] = reason
+        cancel_pools(self._tracker, [pool], jobs, reason)
+
+    def _revive(self, pool: str, notes: Notes) -> None:
+        """The pool has work left and no job."""
+        number = notes.latest_queued
+        if any(job.name.pool == pool and job.name.round > number for job in self._tracker.jobs):
+            number = notes.latest  # a worker was ended between queuing it and saying so
+        number = self._attached.get((pool, number), number)
+        ended = [job for job in self._tracker.jobs if job.name.pool == pool and job.name.round in (number, 0)]
+        order, has_started = notes.order(number), notes.get(number, "started")
+        if note := notes.get(number, "cancelled"):
+            self.stopped[pool] = note["reason"]
+        elif any(job.state == "CANCELLED" and job.nodes and job.id not in self._over_before for job in ended):
+            self.stopped[pool] = CANCELLED
+        elif not self._has_lasted(pool, "idle", self._delay()):
+            self._say_once("The jobs have ended; waiting for their files to show up.")
+        elif not has_started and self._plan.backend != "local" and all(job.state == "CANCELLED" for job in ended):
+            self.stopped[pool] = CANCELLED
+        elif (
+            not has_started and (not order or order.first == number) and "NODE_FAIL" not in {job.state for job in ended}
+        ):
+            self.stopped[pool] = f"the workers did not start{self._diagnosis(ended)}"
+        elif not self.launcher.follow_up(pool, notes):
+            causes = "".join(f"\n  {node}: {reason}" for node, reason in list(notes.faults().items())[:5])
+            self.stopped[pool] = f"the workers get nothing done{causes or self._diagnosis(ended)}"
+
+    def _diagnosis(self, ended: list[Job]) -> str:
+        if self._location.host.call(operations.free_bytes, self._location.root) < 1 << 16:
+            return ": the disk is full; free some space"
+        logs = self._plan.layout.logs
+        names = ["local.out"] if self._plan.backend == "local" else [f"slurm-{job.number}.out" for job in ended]
+        found = self._location.read([f"{logs}/{name}" for name in names], -1500)
+        if not found:
+            return (
+                ", and left no log: the nodes probably cannot see or write the run directory (Slurm reports that as "
+                "signal 53); put it on a shared file system, and check with `clusterbench doctor`"
+            )
+        name, tail = max(found.items(), key=lambda item: len(item[1]))
+        return f"; {name} ends:" + "".join(f"\n  {line}" for line in tail.decode(errors="replace").splitlines()[-6:])
+
+    def _delay(self) -> float:
+        if self._fs_delay is None:
+            self._fs_delay = self._location.delay(self._plan)
+        return self._fs_delay
+
+    def _has_lasted(self, pool: str, state: str, seconds: float) -> bool:
+        since = self._since.setdefault((pool, state), time.monotonic())
+        return time.monotonic() - since >= seconds
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._progress.say(message)

@@ -1,0 +1,1 @@
+"""A command, run at every point of a sweep."""

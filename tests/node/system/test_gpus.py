@@ -1,0 +1,61 @@
+"""No GPU is at hand, so these go by a copy of what the drivers show."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from clusterbench.node.containers.registry import RUNTIMES
+from clusterbench.node.containers.runtime import Container
+from clusterbench.node.faults import NodeFault
+from clusterbench.node.measure.inheritance import inherited
+from clusterbench.node.system import gpus
+
+
+@pytest.fixture
+def amd(tmp_path, monkeypatch):
+    """A CPU and three GPUs, of which the job's cgroup hides the first."""
+    monkeypatch.setenv("PATH", "")
+    (tmp_path / "dev/dri").mkdir(parents=True)
+    for node, minor in [(0, 0), (2, 128), (3, 136), (10, 144)]:
+        folder = tmp_path / f"sys/class/kfd/kfd/topology/nodes/{node}"
+        folder.mkdir(parents=True)
+        (folder / "properties").write_text(f"gfx_target_version 90010\ndevice_id 29708\ndrm_render_minor {minor}\n")
+        if minor > 128:
+            (tmp_path / f"dev/dri/renderD{minor}").touch()
+    return gpus.detect(tmp_path)
+
+
+def arguments(runtime, chosen, folder):
+    slot = SimpleNamespace(job="1", cpus="0", places=2, scratch=folder)
+    return " ".join(RUNTIMES[runtime](False).command(Container("name", "image", slot, [], chosen, "/", {}), ["sh"]))
+
+
+@pytest.mark.parametrize("runtime", ["docker", "podman"])
+def test_a_container_gets_only_the_render_node_of_its_slot(amd, runtime, tmp_path):
+    (gpu,) = gpus.select(amd, "1")
+    assert gpu.model == "AMD gfx90a (740c)"
+    command = arguments(runtime, [gpu], tmp_path)
+    assert "--device=/dev/kfd" in command
+    assert (command.count("/dev/dri"), "renderD144" in command) == (1, True)
+
+
+def test_on_an_amd_host_only_one_mask_is_kept(amd):
+    masks = {"ROCR_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "1"}
+    assert (inherited(masks, amd), inherited(masks, [])) == ({"ROCR_VISIBLE_DEVICES": "1"}, masks)
+
+
+def test_a_gpu_that_cannot_be_resolved_is_a_fault(amd):
+    with pytest.raises(NodeFault, match="only 2 GPU"):
+        gpus.select(amd, "2")
+
+
+@pytest.mark.parametrize(
+    ("runtime", "option"),
+    [("docker", '--gpus="device=GPU-b,GPU-c"'), ("podman", "--device=nvidia.com/gpu=GPU-b"), ("apptainer", "--nv")],
+)
+def test_nvidia_gpus_are_handed_over_by_uuid_and_none_unasked(runtime, option, tmp_path):
+    present = [gpus.Gpu("nvidia", f"GPU-{name}", "H100", "580") for name in "abc"]
+    command = arguments(runtime, gpus.select(present, "1,GPU-c"), tmp_path)
+    assert option in command
+    assert "GPU-a" not in command
+    assert option.partition("=")[0] not in arguments(runtime, [], tmp_path)

@@ -1,0 +1,78 @@
+"""Real workers, killed at random points of the claim protocol, lose nothing and count nothing twice."""
+
+import random
+import sys
+from collections import Counter
+
+import pytest
+
+import clusterbench
+from clusterbench.node.worker.claims import Claims, Offer
+from clusterbench.results.load import collect
+from clusterbench.rundir.directory import open_run
+
+# Stands in for the worker's Python. It dies at a seeded one of its operations on the run directory.
+MORTAL_PYTHON = """\
+#!{python}
+import os, random, runpy, signal, sys
+
+if "-c" in sys.argv:
+    sys.exit(print(sys.argv[0]))
+*_, code, job = sys.argv
+pool, number = job.split("-")[-2:]
+generator = random.Random(f"{seed} {{number}} {{os.environ['CLUSTERBENCH_PLACE']}}")
+left = generator.randrange(1, 80) if int(number) <= 2 else -1
+run = os.getcwd()
+
+def die_in_time(event, arguments):
+    global left
+    if event in ("open", "os.link", "os.mkdir", "os.listdir", "os.remove") and "Node/" not in str(arguments[0]):
+        left -= str(arguments[0]).startswith(run)
+        if not left:
+            left = -1
+            with open("../deaths", "a") as deaths:
+                print(event, file=deaths)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die_in_time)
+sys.argv, sys.dont_write_bytecode = [code, job], True
+runpy.run_path(code, run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_killed_workers_lose_nothing_and_count_nothing_twice(project, seed):
+    python = project.write("python", MORTAL_PYTHON.format(python=sys.executable, seed=seed), executable=True)
+    path = project.write(
+        "bench.yaml",
+        f"""
+        command: echo {{{{ v }}}} {{{{ n }}}} >>@HERE@/executions
+        params: {{v: [a, b], n: {list(range(20))}}}
+        {"compare: {v: a}" * (seed % 2)}
+        task_size: {1 + seed % 3}
+        workers: 3
+        python: {python}
+        seed: {seed}
+        """,
+    )
+    clusterbench.deploy(clusterbench.load_config(path), project.run, backend="local")
+    assert clusterbench.run(project.run).ok == 40
+    with open_run(project.run) as location:
+        rows = collect(location).measurements
+    assert Counter((row.parameters["v"], row.parameters["n"], row.status) for row in rows) == {
+        (v, str(n), "ok"): 1 for v in "ab" for n in range(20)
+    }
+    assert len({(row.group, row.counted.log) for row in rows}) == len({row.group for row in rows})
+    deaths, executions = project.lines("deaths"), project.lines("executions")
+    assert deaths
+    assert len(set(executions)) == 40
+    assert len(executions) <= 40 + len(deaths) * (1 + seed % 2)  # a death costs at most the group in progress
+
+
+def test_each_turn_of_a_task_has_one_owner(tmp_path):
+    generator = random.Random(0)
+    owners = [Claims(tmp_path, f"owner{number}") for number in range(4)]
+    offers = [Offer(f"task{number}", turn) for number in range(20) for turn in (1, 2)]
+    tries = [(owner, offer) for owner in owners for offer in offers]
+    generator.shuffle(tries)
+    assert sorted(offer for owner, offer in tries if owner.take(offer)) == sorted(offers)

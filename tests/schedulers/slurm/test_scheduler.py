@@ -1,0 +1,32 @@
+"""Answers that the test cluster's Slurm cannot be made to give."""
+
+import pytest
+
+from clusterbench.schedulers.slurm.scheduler import Slurm, time_limit
+
+
+@pytest.mark.parametrize(("state", "is_live"), [("SUSPENDED", True), ("NEW_IN_2030", True), ("OUT_OF_MEMORY", False)])
+def test_a_state_is_live_unless_it_is_known_to_be_an_end(state, is_live):
+    listing = f"CLUSTER: other\nsomeone|else|s|job\ncb-tag-gpu-a-1-slots8-12|7_3|9|{state}|gpu-a-1|None\n"
+    (job,) = Slurm(None, "/run", ["tag"]).parse(listing)
+    assert (job.id, job.name.pool, job.name.round, job.is_live) == ("7_3", "gpu-a-1-slots8", 12, is_live)
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_hopeless"),
+    [
+        ("QOSMaxWallDurationPerJobLimit", True),
+        ("AssocMaxGRESPerJob", True),
+        ("QOSMaxJobsPerUserLimit", False),
+        ("ReqNodeNotAvail, UnavailableNodes:a[1-2]", False),
+        ("SomethingNew", False),
+    ],
+)
+def test_only_reasons_that_never_clear_are_hopeless(reason, is_hopeless):
+    (job,) = Slurm(None, "/run", ["tag"]).parse(f"cb-tag-slots1-1|7_0|7|PENDING||{reason}")
+    assert job.is_hopeless == is_hopeless
+    assert reason in job.reason
+
+
+def test_a_time_limit_has_one_spelling():
+    assert [time_limit(seconds) for seconds in (5400, 90061, 0.5)] == ["0-01:30:00", "1-01:01:01", "0-00:00:01"]
