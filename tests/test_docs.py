@@ -15,7 +15,7 @@ from clusterbench.cli.examples import copy_example, examples
 from clusterbench.cli.main import cli
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.config.keys.settings import MetricRule, Mpi
-from clusterbench.config.keys.site import Slurm
+from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import TOP_KEYS
 from clusterbench.config.schema import json_schema
 from tests.lab import ROOT
@@ -105,7 +105,7 @@ def quoted_words(*pages):
     ("heading", "page", "keys"),
     [
         ("Key", "config", TOP_KEYS),
-        ("`slurm.`", "config", Slurm.model_fields),
+        ("`slurm.`", "config", SlurmKeys.model_fields),
         ("Field", "config", MetricRule.model_fields),
         ("`mpi.`", "clusters", Mpi.model_fields),
     ],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clusterbench.results.model import Collected, Measurement
+from clusterbench.results.model import Measurement, RunResults
 
 
 class Failure(NamedTuple):
@@ -18,7 +18,7 @@ class Failure(NamedTuple):
         return next((each for each in self.measurements if each.log_tail), self.measurements[0])
 
 
-def failures(collected: Collected) -> list[Failure]:
+def failures(collected: RunResults) -> list[Failure]:
     return _by_cause(
         (each.status, each.reason, each, node)
         for each in collected.measurements
@@ -32,7 +32,7 @@ def _blamed(measurement: Measurement) -> list[str]:
     return [measurement.node, *(node for attempt in alike for node in attempt.suspects)]
 
 
-def retried(collected: Collected) -> list[Failure]:
+def retried(collected: RunResults) -> list[Failure]:
     """The attempts that failed or were cut short before their measurement passed."""
     return _by_cause(
         (attempt.status, attempt.reason, each, node)
@@ -44,7 +44,7 @@ def retried(collected: Collected) -> list[Failure]:
     )
 
 
-def broken_nodes(collected: Collected, passed_on_retry: list[Failure]) -> set[str]:
+def broken_nodes(collected: RunResults, passed_on_retry: list[Failure]) -> set[str]:
     """Those with a fault, and those where nothing passed although the same work passed elsewhere."""
     accused = {node for failure in passed_on_retry if failure.status != "interrupted" for node in failure.nodes}
     if accused:

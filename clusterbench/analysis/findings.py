@@ -22,14 +22,14 @@ from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verd
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 
 STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
 
 
 @dataclass(frozen=True)
 class Findings:
-    collected: Collected
+    collected: RunResults
     fail_on: FailOn
     summaries: Sequence[Summary]
     missed_limits: Sequence[MissedLimit]
@@ -67,7 +67,7 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 @_without_cycle_collection()
-def analyse(collected: Collected, fail_on: FailOn = "worse") -> Findings:
+def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     series = gather(collected.measurements)
     summaries = [summarise(each, collected.each_node) for each in series]
     limits = missed_limits(series)
@@ -100,13 +100,13 @@ def analyse(collected: Collected, fail_on: FailOn = "worse") -> Findings:
     )
 
 
-def shortfall(collected: Collected) -> str:
+def shortfall(collected: RunResults) -> str:
     """What is not ok, as in `2 failed, 1 missing`."""
     tally: Counter[str] = Counter(each.status for each in collected.measurements)
     return ", ".join(f"{tally[status]:,} {words}" for status, words in STATUS_WORDS.items() if tally[status])
 
 
-def _compare(collected: Collected, series: Sequence[Series]) -> list[Change]:
+def _compare(collected: RunResults, series: Sequence[Series]) -> list[Change]:
     if not (matches := pair_up(collected.benchmarks, series)):
         return []
     from clusterbench.analysis.comparison.verdicts import judge  # scipy takes longer to import than a small run takes
@@ -114,7 +114,7 @@ def _compare(collected: Collected, series: Sequence[Series]) -> list[Change]:
     return judge(matches, paired=True)
 
 
-def _mixed_hardware(collected: Collected) -> Iterator[str]:
+def _mixed_hardware(collected: RunResults) -> Iterator[str]:
     used = {each.node for each in collected.measurements if each.values}
     kinds = sorted({hardware(node) for name, node in collected.nodes.items() if name in used})
     if len(kinds) > 1:

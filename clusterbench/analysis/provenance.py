@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from clusterbench.analysis.wording import hostlist, some
 from clusterbench.results.hardware import NODE_FACTS
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 
 
 class Difference(NamedTuple):
@@ -15,14 +15,14 @@ class Difference(NamedTuple):
     new: str
 
 
-def differences(base: Collected, new: Collected) -> Iterator[Difference]:
+def differences(base: RunResults, new: RunResults) -> Iterator[Difference]:
     before, after = _facts(base), _facts(new)
     for what in {**before, **after}:
         if before.get(what, "") != after.get(what, ""):
             yield Difference(what, before.get(what) or "none", after.get(what) or "none")
 
 
-def _facts(run: Collected) -> dict[str, str]:
+def _facts(run: RunResults) -> dict[str, str]:
     used = {node for each in run.measurements if each.values for node in each.nodes}
     facts = {"benchmarks": some([each.name for each in run.benchmarks], 20), "nodes": hostlist(used)}
     for field, what in NODE_FACTS.items():

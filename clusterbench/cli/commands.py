@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from clusterbench.cli import options
-from clusterbench.cli.display import Aside, display, echo, printable
+from clusterbench.cli.display import StderrProgress, display, echo, printable
 from clusterbench.errors import UsageError
 
 STEP_FLAGS = {
@@ -93,8 +93,8 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
     from clusterbench.rundir.directory import open_run
     from clusterbench.steps.status import status
 
-    with open_run(*recall(address, ssh), Aside()) as location:
-        summary = status(location)
+    with open_run(*recall(address, ssh), StderrProgress()) as directory:
+        summary = status(directory)
     echo([json.dumps(vars(summary), indent=2)] if as_json else describe_status(summary))
     if not as_json and summary.failed:
         echo([f"For their output: clusterbench logs {shlex.quote(summary.run)}"])
@@ -114,13 +114,13 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
     from clusterbench.rundir.directory import open_run
     from clusterbench.supervision import logs
 
-    with open_run(*recall(address, ssh), Aside()) as location:
+    with open_run(*recall(address, ssh), StderrProgress()) as directory:
         last_heading = None
-        for heading, output in logs.follow(location, filters) if follow else ():
+        for heading, output in logs.follow(directory, filters) if follow else ():
             click.echo(b"" if heading == last_heading else f"\n==> {printable(heading)}\n".encode(), nl=False)
             click.echo(output, nl=False)
             last_heading = heading
-        for heading, output in logs.excerpts(location, filters, everything) if last_heading is None else ():
+        for heading, output in logs.excerpts(directory, filters, everything) if last_heading is None else ():
             click.secho(f"==> {printable(heading)}", bold=True)
             click.echo(output, nl=not output.endswith(b"\n"))
             last_heading = heading

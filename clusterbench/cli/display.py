@@ -32,7 +32,7 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minute:02d} min" if hours else f"{minute} min {second:02d} s" if minute else f"{second} s"
 
 
-class Aside(Progress):
+class StderrProgress(Progress):
     """For a command whose output is data: only a lost connection has anything to say, on standard error."""
 
     def say(self, message: str) -> None:
@@ -41,7 +41,7 @@ class Aside(Progress):
     warn = say
 
 
-class Lines(Progress):
+class LineProgress(Progress):
     def __init__(self) -> None:
         self._activity = ""
         self._began = self._shown = self._first_move = 0.0
@@ -80,7 +80,7 @@ class Lines(Progress):
         pass
 
 
-class Bar(Lines):
+class BarProgress(LineProgress):
     _live: "Live | None" = None
 
     def _show(self, text: str, done: int, total: int | None, now: float) -> None:
@@ -117,8 +117,8 @@ class Bar(Lines):
 
 
 @contextmanager
-def display() -> Iterator[Lines]:
-    progress = Bar() if sys.stderr.isatty() else Lines()
+def display() -> Iterator[LineProgress]:
+    progress = BarProgress() if sys.stderr.isatty() else LineProgress()
     try:
         yield progress
     finally:

@@ -20,7 +20,7 @@ INTERRUPTED = 130
 PARAMETERS = "--benchmark-parameters"
 
 
-class Spellings(click.Group):
+class CommandGroup(click.Group):
     """Whatever starts with no command's name is `deploy`, as Tensile's driver and the bare step flags need."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -44,7 +44,7 @@ def _one_parameter_to_a_flag(arguments: list[str]) -> list[str]:
     return spelled
 
 
-@click.group(cls=Spellings, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=CommandGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, message="clusterbench %(version)s")
 def cli() -> None:
     """Run a benchmark across a Slurm cluster, and get a result that can be trusted.

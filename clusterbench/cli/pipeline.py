@@ -9,14 +9,14 @@ from typing import Literal
 
 from clusterbench.cli.display import display, echo
 from clusterbench.cli.last_run import recall, remember
-from clusterbench.cli.summaries import describe_plan, describe_rehearsal, describe_status
+from clusterbench.cli.summaries import describe_dry_run, describe_plan, describe_status
 from clusterbench.cli.tensile_parameters import translate
 from clusterbench.config.load import Config, load_config, site_overrides
 from clusterbench.config.yaml.tree import Keys
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import Progress
-from clusterbench.rundir.directory import Location, Ssh, open_run
+from clusterbench.rundir.directory import RunDirectory, Ssh, open_run
 
 
 @dataclass
@@ -45,18 +45,18 @@ class Pipeline:
         self._check_usage()
         config = load_config(self.config, self.sites, overrides) if self.config and "deploy" in self.steps else None
         address, ssh = recall(self.address, self.ssh)
-        with display() as progress, open_run(address, ssh, progress) as location:
+        with display() as progress, open_run(address, ssh, progress) as directory:
             if config:
-                self._deploy(config, location, progress)
+                self._deploy(config, directory, progress)
             else:
-                self._check_deployed(location, overrides, progress)
+                self._check_deployed(directory, overrides, progress)
             if self.dry_run:
                 return 0
             if "run" in self.steps:
-                self._run(location, progress)
+                self._run(directory, progress)
             if "results" in self.steps and not self.detach:
-                return self._results(location, overrides, progress)
-            return self._conclude(location)
+                return self._results(directory, overrides, progress)
+            return self._conclude(directory)
 
     def _check_usage(self) -> None:
         if "deploy" in self.steps and not (self.config and self.address):
@@ -64,49 +64,49 @@ class Pipeline:
         if "deploy" not in self.steps and (self.dry_run or self.fresh):
             raise UsageError("--dry-run and --fresh belong to the deploy step; remove them, or the step flag")
 
-    def _deploy(self, config: Config, location: Location, progress: Progress) -> None:
+    def _deploy(self, config: Config, directory: RunDirectory, progress: Progress) -> None:
         from clusterbench.steps.deploy import deploy
 
         deployment = deploy(
-            config, location, backend=self.backend, fresh=self.fresh, dry_run=self.dry_run, progress=progress
+            config, directory, backend=self.backend, fresh=self.fresh, dry_run=self.dry_run, progress=progress
         )
         for line in describe_plan(deployment):
             progress.say(line)
         if self.dry_run:
-            echo(describe_rehearsal(deployment))
+            echo(describe_dry_run(deployment))
         else:
             remember(deployment.address, self.ssh)
 
-    def _check_deployed(self, location: Location, overrides: list[str | Keys], progress: Progress) -> None:
-        plan = location.plan() if "run" in self.steps else location.find_plan()
+    def _check_deployed(self, directory: RunDirectory, overrides: list[str | Keys], progress: Progress) -> None:
+        plan = directory.plan() if "run" in self.steps else directory.find_plan()
         if plan and "run" in self.steps and self.backend not in (None, plan.backend):
-            raise UsageError(f"{location}: was deployed for {plan.backend}; deploy again to use {self.backend}")
+            raise UsageError(f"{directory}: was deployed for {plan.backend}; deploy again to use {self.backend}")
         if plan and self.config and plan.workload == "sweep":
             from clusterbench.deployment.reread import reread
 
-            reread(Path(self.config), self.sites, overrides, location, progress)
+            reread(Path(self.config), self.sites, overrides, directory, progress)
         elif unused := [text for text in self.assignments if not text.startswith(("tensile.", "layout."))]:
             progress.warn(f"--set {unused[0]} has no effect without the deploy step")
         elif self.sites:
             progress.warn("--site has no effect without the deploy step")
 
-    def _run(self, location: Location, progress: Progress) -> None:
+    def _run(self, directory: RunDirectory, progress: Progress) -> None:
         from clusterbench.steps.run import measure
 
         def load_reporting() -> None:
             """It takes most of a second. On this machine, that would disturb the first measurements."""
-            if "results" in self.steps and location.plan().backend != "local":
+            if "results" in self.steps and directory.plan().backend != "local":
                 import_module("clusterbench.steps.results")
 
-        measure(location, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)
+        measure(directory, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)
 
-    def _results(self, location: Location, overrides: list[str | Keys], progress: Progress) -> int:
+    def _results(self, directory: RunDirectory, overrides: list[str | Keys], progress: Progress) -> int:
         from clusterbench.report.formats.terminal import show
         from clusterbench.steps.results import results
 
         site = site_overrides(overrides)
         outcome = results(
-            location,
+            directory,
             fail_on=self.fail_on,
             output=self.output,
             merging=site.tensile.model_dump(exclude_unset=True),
@@ -118,10 +118,10 @@ class Pipeline:
         echo([f"\nResults: {outcome.folder}"])
         return outcome.exit_status
 
-    def _conclude(self, location: Location) -> int:
+    def _conclude(self, directory: RunDirectory) -> int:
         from clusterbench.steps.status import status
 
-        address = shlex.quote(str(location))
+        address = shlex.quote(str(directory))
         if "run" not in self.steps:
             echo([f"Deployed. To run it: clusterbench --run-and-results-only {address}"])
             return 0
@@ -133,6 +133,6 @@ class Pipeline:
                 ]
             )
             return 0
-        summary = status(location)
+        summary = status(directory)
         echo([*describe_status(summary), f"To merge: clusterbench results {address}"])
         return 0 if summary.ok == summary.total else 1

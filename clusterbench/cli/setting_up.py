@@ -61,8 +61,8 @@ def doctor(
         else load_config(os.devnull, sites, ["command=true", *assignments])
     )
     has_problems = False
-    with display() as progress, open_run(address, ssh, progress) as location:
-        for subject, outcome, text in doctor(config, location, backend, wait, progress):
+    with display() as progress, open_run(address, ssh, progress) as directory:
+        for subject, outcome, text in doctor(config, directory, backend, wait, progress):
             click.echo(f"{click.style(f'{outcome:8}', fg=COLOURS[outcome])}{subject}: {printable(text)}")
             has_problems |= outcome == "problem"
     sys.exit(int(has_problems))

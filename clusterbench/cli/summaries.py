@@ -40,7 +40,7 @@ def describe_plan(deployment: "Deployment") -> Iterator[str]:
         )
 
 
-def describe_rehearsal(deployment: "Deployment") -> Iterator[str]:
+def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
         name = label(benchmark.name, zip(benchmark.parameters, point.values, strict=True))

@@ -41,7 +41,7 @@ def _filled(tree: Tree, parameters: Parameters) -> Tree:
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class BenchmarkConfig:
     name: str
     sweep: Sweep
     keys: Keys  # those of `Settings`

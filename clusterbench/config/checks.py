@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from clusterbench.config.benchmark import Benchmark, placeholder_problems
+from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems
 from clusterbench.config.keys.names import name_problem
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.keys.site import Site, Slurm
+from clusterbench.config.keys.site import Site, SlurmKeys
 from clusterbench.config.yaml.tree import Keys, locate
 
 MAX_MEASUREMENTS = 1_000_000
@@ -21,7 +21,9 @@ def too_large(measurements: int) -> str:
     return f"the plan has {measurements:,} measurements, over the limit of {MAX_MEASUREMENTS:,}; split it into runs"
 
 
-def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list[str], warnings: list[str]) -> int:
+def check_benchmark(
+    benchmark: BenchmarkConfig, keys: Keys, site: Site, problems: list[str], warnings: list[str]
+) -> int:
     """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
     sweep, measurements = benchmark.sweep, 0
     previous: Settings | None = None
@@ -59,7 +61,7 @@ def check_benchmark(benchmark: Benchmark, keys: Keys, site: Site, problems: list
 
 
 def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
-    slurm, slots = site.slurm or Slurm(), settings.slots
+    slurm, slots = site.slurm or SlurmKeys(), settings.slots
     for kind, count in (("gpus", slurm.gpus), ("cpus", slurm.cpus)):
         if count and count < slots:
             yield (

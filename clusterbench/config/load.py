@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from clusterbench.config.benchmark import Benchmark, placeholder_problems, placeholders
+from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems, placeholders
 from clusterbench.config.checks import MAX_MEASUREMENTS, check_benchmark, too_large
 from clusterbench.config.encoding import read_text
 from clusterbench.config.keys.settings import Settings
@@ -44,7 +44,7 @@ class Config:
     name: str
     path: Path
     site: Site
-    benchmarks: tuple[Benchmark, ...]
+    benchmarks: tuple[BenchmarkConfig, ...]
     is_tensile: bool  # then `path` holds the problems, and the one benchmark says how to run each shard
     resolved: Keys  # all the keys in force, as text
     warnings: tuple[str, ...]
@@ -55,12 +55,12 @@ File = str | os.PathLike[str]
 
 def load_config(path: File, site: File | Sequence[File] | None = None, overrides: Sequence[str | Keys] = ()) -> Config:
     """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site files."""
-    return Loader().config(Path(path), site, overrides)
+    return ConfigLoader().config(Path(path), site, overrides)
 
 
 def site_overrides(overrides: Sequence[str | Keys]) -> Site:
     """The overrides that still matter once a run is deployed: how to merge, and where its folders are."""
-    reader = Loader()
+    reader = ConfigLoader()
     site = reader.site(only(reader.changes(overrides), ["tensile", "layout"]))
     if reader.problems:
         raise UsageError(*reader.problems)
@@ -74,7 +74,7 @@ def _site_files(site: File | Sequence[File] | None) -> list[Path]:
     return [path] if os.path.isfile(path) else []
 
 
-class Loader:
+class ConfigLoader:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self.warnings: list[str] = []
@@ -196,7 +196,7 @@ class Loader:
                 self.problems.append(f"{own.origin}: the benchmark '{name}' needs a mapping, as in {{command: ...}}")
         return members
 
-    def benchmark(self, name: str, keys: Keys, site: Site) -> Benchmark | None:
+    def benchmark(self, name: str, keys: Keys, site: Site) -> BenchmarkConfig | None:
         if not {"command", "image"} & keys.keys():
             self.problems.append(f"{keys.origin}: '{name}' has no command; add `command:`, or an image to run")
         sweep = read_sweep(keys, placeholders(keys), self.problems, self.warnings)
@@ -206,7 +206,7 @@ class Loader:
         if not sweep or not sweep.size:
             validate(Settings, without(own, [key for key in own if placeholders(own[key])]), self.problems)
             return None
-        benchmark = Benchmark(name, sweep, own)
+        benchmark = BenchmarkConfig(name, sweep, own)
         repeats = str(own.get("repeats"))
         size = sweep.size * (int(repeats) if re.fullmatch(r"\d{1,15}", repeats) else 1)
         if self.measurements + size <= MAX_MEASUREMENTS:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from clusterbench.config.keys.names import name_problem
 from clusterbench.config.keys.validation import validate
-from clusterbench.config.keys.values import Fraction, Section, Text, existing, one_or_more
+from clusterbench.config.keys.values import ConfigSection, Fraction, Text, existing, one_or_more
 from clusterbench.config.table import read_cases
 from clusterbench.config.yaml.tree import Keys, Scalar, locate, only, without
 from clusterbench.errors import UsageError, suggestion
@@ -18,7 +18,7 @@ Values = Annotated[tuple[Text, ...], one_or_more(Text)]
 Parameters = Mapping[str, str]
 
 
-class SweepKeys(Section):
+class SweepKeys(ConfigSection):
     params: dict[str, Values] = {}
     """Parameters and their values, crossed."""
     cases: Annotated[tuple[dict[str, Text], ...], one_or_more(dict[str, Text] | str)] = ({},)

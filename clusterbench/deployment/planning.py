@@ -6,17 +6,17 @@ from collections import Counter
 from dataclasses import replace
 
 from clusterbench import __version__
-from clusterbench.config.keys.site import Slurm
+from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import Config
 from clusterbench.deployment.publishing import node_code
 from clusterbench.node.format.image import Image
 from clusterbench.node.format.plan import Layout, Plan, Pool, Task, digest, encode
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.schedulers.scheduler import Cluster, Scheduler
 from clusterbench.schedulers.scripts import scripts
 from clusterbench.workloads.points import given
-from clusterbench.workloads.workload import Situation, Split
+from clusterbench.workloads.workload import Split, SplitContext
 
 
 def layout_of(config: Config) -> Layout:
@@ -25,15 +25,15 @@ def layout_of(config: Config) -> Layout:
 
 def make_plan(
     config: Config,
-    location: Location,
+    directory: RunDirectory,
     run_id: str,
-    situation: Situation,
+    context: SplitContext,
     cluster: Cluster,
     split: Split,
     images: dict[str, Image],
 ) -> tuple[Plan, dict[str, bytes], dict[str, str]]:
     """The plan, its files and its scripts."""
-    site, slurm, layout = config.site, config.site.slurm or Slurm(), layout_of(config)
+    site, slurm, layout = config.site, config.site.slurm or SlurmKeys(), layout_of(config)
     code, files = node_code()
     tasks = []
     for name, task in split.index.planned():
@@ -46,13 +46,13 @@ def make_plan(
         run_id=run_id,
         name=config.name,
         workload="tensile" if config.is_tensile else "sweep",
-        backend=situation.backend,
-        seed=situation.seed,
+        backend=context.backend,
+        seed=context.seed,
         layout=layout,
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, situation.backend, location.scheduler(situation.backend), cluster, split),
+        pools=_pools(config, context.backend, directory.scheduler(context.backend), cluster, split),
         tasks=tasks,
         images=images,
         runtime=site.runtime,
@@ -67,7 +67,7 @@ def make_plan(
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
     )
-    texts = scripts(config, plan, location.root, location.tag(run_id))
+    texts = scripts(config, plan, directory.root, directory.tag(run_id))
     return named(replace(plan, scripts=digest(encode(texts)))), {**files, **split.files, index_name: index_data}, texts
 
 

@@ -11,7 +11,7 @@ from clusterbench import node
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.plan import MANIFEST, MARKER, Plan, digest
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 
 SHELVING = "Previous/.moving"
@@ -19,25 +19,25 @@ ENTRY_POINT = b"import sys\n\nfrom node.main import main\n\nsys.exit(main(*sys.a
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
 
 
-def check_ownership(location: Location) -> None:
+def check_ownership(directory: RunDirectory) -> None:
     try:
-        names = location.names()
+        names = directory.names()
     except NotADirectoryError:
-        raise UsageError(f"{location}: is a file; give a new or empty folder as RUN") from None
+        raise UsageError(f"{directory}: is a file; give a new or empty folder as RUN") from None
     strangers = [name for name in names if not HARMLESS.fullmatch(name)]
-    if strangers and MARKER not in names and not location.find_plan():
+    if strangers and MARKER not in names and not directory.find_plan():
         raise UsageError(
-            f"{location}: holds files that are not a clusterbench run's ({', '.join(strangers[:3])}); give a new or "
+            f"{directory}: holds files that are not a clusterbench run's ({', '.join(strangers[:3])}); give a new or "
             "empty folder as RUN"
         )
 
 
-def identity(location: Location, previous: Plan | None, is_dry_run: bool) -> tuple[str, int]:
+def identity(directory: RunDirectory, previous: Plan | None, is_dry_run: bool) -> tuple[str, int]:
     """The run's id and seed. They are written first and once, so two deploys at the same time make the same plan."""
     run_id, seed = (previous.run_id, previous.seed) if previous else (secrets.token_hex(8), secrets.randbelow(2**31))
-    if not is_dry_run and not location.create(MARKER, run_id=run_id, seed=seed) and not previous:
+    if not is_dry_run and not directory.create(MARKER, run_id=run_id, seed=seed) and not previous:
         with contextlib.suppress(ValueError, KeyError):  # nothing depends on a damaged one yet
-            marker = json.loads(location.read([MARKER])[MARKER])
+            marker = json.loads(directory.read([MARKER])[MARKER])
             return marker["run_id"], marker["seed"]
     return run_id, seed
 
@@ -51,42 +51,44 @@ def node_code() -> tuple[str, dict[str, bytes]]:
     return folder, {f"{folder}/{name}": data for name, data in files.items()}
 
 
-def shelve(location: Location, plan: Plan) -> str:
+def shelve(directory: RunDirectory, plan: Plan) -> str:
     """Move the results into `Previous/`, as a run directory of their own that `results` and `compare` can open."""
-    location.write({f"{SHELVING}/{name}": data for name, data in location.read([plan.index, MANIFEST]).items()})
-    return finish_shelving(location) or ""
+    directory.write({f"{SHELVING}/{name}": data for name, data in directory.read([plan.index, MANIFEST]).items()})
+    return finish_shelving(directory) or ""
 
 
-def finish_shelving(location: Location) -> str | None:
-    shelf = Location(location.host, location.path(SHELVING))
+def finish_shelving(directory: RunDirectory) -> str | None:
+    shelf = RunDirectory(directory.host, directory.path(SHELVING))
     if not (plan := shelf.find_plan()):
         return None
     destination = (
         f"Previous/{1 + max((int(name) for name in location.names('Previous') if name.isdigit()), default=0):04d}"
     )
     parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, MANIFEST]
-    moves = {location.path(part): shelf.path(part) for part in parts}
-    location.host.call(operations.move, {**moves, shelf.root: location.path(destination)})
+    moves = {directory.path(part): shelf.path(part) for part in parts}
+    directory.host.call(operations.move, {**moves, shelf.root: directory.path(destination)})
     return destination
 
 
-def publish(location: Location, plan: Plan, index: Index, files: dict[str, bytes], scripts: dict[str, str]) -> None:
+def publish(
+    directory: RunDirectory, plan: Plan, index: Index, files: dict[str, bytes], scripts: dict[str, str]
+) -> None:
     """The manifest goes last: until then, the run directory still means what it did."""
     layout = plan.layout
-    location.host.call(operations.make_folders, [location.path(name) for name in (layout.logs, layout.results)])
-    location.host.call(operations.write_changed, {location.path(name): data for name, data in files.items()})
-    old_scripts = location.read(list(scripts))
-    location.write(
+    directory.host.call(operations.make_folders, [directory.path(name) for name in (layout.logs, layout.results)])
+    directory.host.call(operations.write_changed, {directory.path(name): data for name, data in files.items()})
+    old_scripts = directory.read(list(scripts))
+    directory.write(
         {name: text.encode() for name, text in scripts.items() if old_scripts.get(name) != text.encode()}, True
     )
-    location.note_path(plan.run_id)
-    publish_plan(location, plan)
-    unused = set(location.names(layout.tasks)) - index.tasks.keys() - set(location.names(layout.results))
-    location.host.call(operations.remove, [location.path(f"{layout.tasks}/{name}") for name in unused])
+    directory.note_path(plan.run_id)
+    publish_plan(directory, plan)
+    unused = set(directory.names(layout.tasks)) - index.tasks.keys() - set(directory.names(layout.results))
+    directory.host.call(operations.remove, [directory.path(f"{layout.tasks}/{name}") for name in unused])
 
 
-def publish_plan(location: Location, plan: Plan) -> None:
+def publish_plan(directory: RunDirectory, plan: Plan) -> None:
     fields = {"clusterbench": plan.clusterbench, "format_version": plan.format_version} | asdict(plan)
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     manifest = f"{{\n{lines}\n}}\n".encode()
-    location.host.call(operations.write_changed, {location.path(name): manifest for name in (plan.file, MANIFEST)})
+    directory.host.call(operations.write_changed, {directory.path(name): manifest for name in (plan.file, MANIFEST)})

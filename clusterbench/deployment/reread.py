@@ -10,20 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clusterbench.config.benchmark import Benchmark
+from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
 from clusterbench.config.keys.validation import validate
-from clusterbench.config.load import Loader
+from clusterbench.config.load import ConfigLoader
 from clusterbench.config.sweep import Sweep, SweepKeys
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
 from clusterbench.deployment.planning import index_file, named
 from clusterbench.deployment.publishing import publish_plan
 from clusterbench.errors import UsageError
 from clusterbench.progress import Progress
-from clusterbench.results import model as collected
-from clusterbench.rundir.directory import Location
+from clusterbench.results.model import Benchmark, Comparison
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
-from clusterbench.workloads.points import Readings
+from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("metrics", "expect", "reject")
 CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare")
@@ -31,16 +31,16 @@ POINT_KEYS = ("params", "cases", "exclude")
 
 
 def reread(
-    path: Path, sites: Sequence[str], overrides: Sequence[str | Keys], location: Location, progress: Progress
+    path: Path, sites: Sequence[str], overrides: Sequence[str | Keys], directory: RunDirectory, progress: Progress
 ) -> None:
-    plan, loader = location.plan(), Loader()
-    index, (keys, is_tensile) = location.index(plan), loader.merged(path, sites, overrides)
+    plan, loader = directory.plan(), ConfigLoader()
+    index, (keys, is_tensile) = directory.index(plan), loader.merged(path, sites, overrides)
     if is_tensile:
-        raise UsageError(f"{path}: is a Tensile config, and {location} is not a Tensile run; give its own config")
-    deployed = from_plain(plan.config, Origin(f"{location}'s config", Path()))
+        raise UsageError(f"{path}: is a Tensile config, and {directory} is not a Tensile run; give its own config")
+    deployed = from_plain(plan.config, Origin(f"{directory}'s config", Path()))
     assert isinstance(deployed, Keys)
     name = index.benchmarks[0].name
-    before, now = Loader().suite(name, deployed), loader.suite(name, keys)
+    before, now = ConfigLoader().suite(name, deployed), loader.suite(name, keys)
     if len(before) == len(now) == 1:  # a lone benchmark is named after its file, which may be a copy
         now = dict(zip(before, now.values(), strict=True))
     if before.keys().isdisjoint(now):
@@ -53,8 +53,8 @@ def reread(
     file, data = index_file(index)
     plan_now = named(replace(plan, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):
-        location.write({file: data})
-        publish_plan(location, plan_now)
+        directory.write({file: data})
+        publish_plan(directory, plan_now)
 
 
 def _points(suite: dict[str, Keys]) -> dict[str, Keys]:
@@ -83,14 +83,14 @@ def _corrected(deployed: Keys, keys: Keys, suite: dict[str, Keys]) -> Keys:
     return corrected
 
 
-def _reindexed(index: Index, suite: dict[str, Keys], loader: Loader) -> Index:
-    readings, benchmarks, points = Readings(), [], list(index.points)
+def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> Index:
+    readings, benchmarks, points = OutputRules(), [], list(index.points)
     for position, old in enumerate(index.benchmarks):
         keys = suite[old.name]
         places = [place for place, point in enumerate(points) if point.benchmark == position]
         cases = tuple(dict(zip(old.parameters, points[place].values, strict=True)) for place in places)
         sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}))
-        benchmark = Benchmark(old.name, sweep, loader.fillable(only(keys, OUTPUT_KEYS), old.parameters))
+        benchmark = BenchmarkConfig(old.name, sweep, loader.fillable(only(keys, OUTPUT_KEYS), old.parameters))
         for place, (_, settings) in zip(places, benchmark.points(loader.problems), strict=True):
             known = len(readings.all)
             points[place] = points[place]._replace(reading=readings.position(settings))
@@ -102,9 +102,7 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: Loader) -> Index:
     return replace(index, benchmarks=benchmarks, readings=readings.all, points=points)
 
 
-def _comparison(
-    old: collected.Benchmark, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]
-) -> collected.Comparison | None:
+def _comparison(old: Benchmark, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]) -> Comparison | None:
     """The pairs were made at deploy, so only the baseline and `min_effect` can change."""
     new = validate(SweepKeys, only(keys, ["compare", "min_effect"]), problems)
     if not (old.comparison and new):

@@ -17,13 +17,13 @@ from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.image import Image
 from clusterbench.node.format.plan import Layout, digest
 from clusterbench.progress import Progress
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.schedulers.scheduler import Cluster
 
 BUILD_LOG = "dockerBuildLog.log"
 
 
-class Rehearsal:
+class DryRunShipper:
     """For a dry run: names things, but builds and writes nothing."""
 
     def __init__(self) -> None:
@@ -65,18 +65,18 @@ class Rehearsal:
         pass
 
 
-class Delivery(Rehearsal):
+class RunShipper(DryRunShipper):
     def __init__(
-        self, location: Location, layout: Layout, cluster: Cluster, known: dict[str, Image], progress: Progress
+        self, directory: RunDirectory, layout: Layout, cluster: Cluster, known: dict[str, Image], progress: Progress
     ) -> None:
         super().__init__()
-        self._location, self._layout, self._cluster, self._progress = location, layout, cluster, progress
+        self._directory, self._layout, self._cluster, self._progress = directory, layout, cluster, progress
         self._known = known  # from the last deploy
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:
         from clusterbench.datasets.staging import stage
 
-        return stage(source, self._location.host, self._location.root, self._progress)
+        return stage(source, self._directory.host, self._directory.root, self._progress)
 
     def _store_files(self, name: str, members: dict[str, Path]) -> None:
         with tempfile.NamedTemporaryFile() as file:
@@ -84,23 +84,23 @@ class Delivery(Rehearsal):
                 for member, path in members.items():
                     tar.add(path, member, recursive=False, filter=_portable)
             file.flush()
-            self._location.host.upload(Path(file.name), self._location.path(name), self._progress)
+            self._directory.host.upload(Path(file.name), self._directory.path(name), self._progress)
 
     def _make_image(self, source: ImageSource) -> Image:
         from clusterbench.images.prepare import export, obtain, push
 
-        location, log_name = self._location, f"{self._layout.logs}/{BUILD_LOG}"
+        directory, log_name = self._directory, f"{self._layout.logs}/{BUILD_LOG}"
         with tempfile.TemporaryDirectory() as scratch:
             # For a remote run, work here and then upload.
-            root = Path(scratch if location.host.name else location.root)
+            root = Path(scratch if directory.host.name else directory.root)
             (root / self._layout.logs).mkdir(parents=True, exist_ok=True)
             try:
                 with (root / log_name).open("ab") as log:
                     obtained = obtain(source, log, self._progress, exclude=root)
             finally:
-                if location.host.name:
-                    location.write(
-                        {log_name: location.read([log_name]).get(log_name, b"") + (root / log_name).read_bytes()}
+                if directory.host.name:
+                    directory.write(
+                        {log_name: directory.read([log_name]).get(log_name, b"") + (root / log_name).read_bytes()}
                     )
             self._check_architecture(obtained.image)
             if source.push:
@@ -110,16 +110,16 @@ class Delivery(Rehearsal):
             folder = root / self._layout.images
             folder.mkdir(parents=True, exist_ok=True)
             image = export(obtained, folder, self._progress)
-            for name in (image.archive, f"{image.archive}.sha256") if location.host.name else ():
-                location.host.upload(folder / name, location.path(f"{self._layout.images}/{name}"), self._progress)
+            for name in (image.archive, f"{image.archive}.sha256") if directory.host.name else ():
+                directory.host.upload(folder / name, directory.path(f"{self._layout.images}/{name}"), self._progress)
             return image
 
     def _intact(self, image: Image) -> Image | None:
         known = self._known.get(image.digest)
         if not known or not known.archive:
             return None
-        path = self._location.path(f"{self._layout.images}/{known.archive}")
-        if self._location.host.call(operations.checksum, path) != known.checksum:
+        path = self._directory.path(f"{self._layout.images}/{known.archive}")
+        if self._directory.host.call(operations.checksum, path) != known.checksum:
             self._progress.warn(f"{known.archive} is missing or damaged, so it is exported again")
             return None
         self._progress.say(f"The image {image.source} is unchanged, so it is not exported again.")

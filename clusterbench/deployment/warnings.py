@@ -12,9 +12,9 @@ from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Plan
 from clusterbench.progress import Progress
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
-from clusterbench.workloads.workload import Situation, Split
+from clusterbench.workloads.workload import Split, SplitContext
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
 
@@ -61,19 +61,19 @@ def require_tensorflow(config: Config) -> None:
             raise UsageError(f"{command.origin}: {NEEDS_TENSORFLOW}")
 
 
-def check_interpreter(config: Config, location: Location, progress: Progress) -> None:
+def check_interpreter(config: Config, directory: RunDirectory, progress: Progress) -> None:
     is_used = any("CLUSTERBENCH_PYTHON" in str(command) for command in _host_commands(config))
-    if is_used and not location.host.call(operations.which, sys.executable):
+    if is_used and not directory.host.call(operations.which, sys.executable):
         progress.warn(
-            f"{location.host.name} has no {sys.executable}, so $CLUSTERBENCH_PYTHON is the nodes' python3; provide "
+            f"{directory.host.name} has no {sys.executable}, so $CLUSTERBENCH_PYTHON is the nodes' python3; provide "
             "what the command imports through `setup` or an image"
         )
 
 
-def left_out(config: Config, situation: Situation, index: Index) -> str | None:
+def left_out(config: Config, context: SplitContext, index: Index) -> str | None:
     """What the last reports held, and the next will not."""
-    previous = situation.previous
-    begun = (group for name, task in previous.planned() if name in situation.started for group in task.groups)
+    previous = context.previous
+    begun = (group for name, task in previous.planned() if name in context.started for group in task.groups)
     if not (gone := {key for group in begun for key in group.points} - {point.id for point in index.points}):
         return None
     names = [[benchmark.name for benchmark in each.benchmarks] for each in (previous, index)]

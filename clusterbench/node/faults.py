@@ -15,7 +15,7 @@ class SlotFault(Exception):
     """This slot cannot measure, though others on its node can. Only the slot ends."""
 
 
-class Unfit(Exception):
+class PointCannotRun(Exception):
     """One point cannot run here. It fails, and the worker goes on."""
 
 

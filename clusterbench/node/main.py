@@ -11,8 +11,8 @@ from pathlib import Path
 
 from .faults import NodeFault, Stopped
 from .format.plan import MANIFEST, JobName, Plan
-from .format.rounds import Order, note_path
-from .format.storage import RunDirectory, create, visible
+from .format.rounds import RoundOrder, note_path
+from .format.storage import SharedRun, create, visible
 from .slot import Slot
 from .system import processes, signals
 from .worker.next_round import read_notes
@@ -30,7 +30,7 @@ def main(job_name: str) -> int:
         if not name.round:
             name = name._replace(round=_round_by_hand(root, name.pool))
         order = _read_order(root, name.pool, name.round)
-        run = RunDirectory(root, Plan.decode(visible(root / order.plan, FIRST_SIGHT_WAIT).read_bytes()))
+        run = SharedRun(root, Plan.decode(visible(root / order.plan, FIRST_SIGHT_WAIT).read_bytes()))
         for file in order.needs:
             run.file(file)
         Worker(run, name, order, Slot(run.plan, run.plan.pools[name.pool], name.round)).work()
@@ -49,8 +49,8 @@ def _restore_locale() -> None:
         os.environ["LC_CTYPE"] = original
 
 
-def _read_order(root: Path, pool: str, number: int) -> Order:
-    return Order(**json.loads(visible(root / note_path(pool, number, "order"), FIRST_SIGHT_WAIT).read_bytes()))
+def _read_order(root: Path, pool: str, number: int) -> RoundOrder:
+    return RoundOrder(**json.loads(visible(root / note_path(pool, number, "order"), FIRST_SIGHT_WAIT).read_bytes()))
 
 
 def _round_by_hand(root: Path, pool: str) -> int:
@@ -60,7 +60,7 @@ def _round_by_hand(root: Path, pool: str) -> int:
     notes = read_notes(root, pool)
     for number in count(1):
         if not notes.order(number):
-            order = Order(plan_file, number, progress=0, finished=[], submission=submission)
+            order = RoundOrder(plan_file, number, progress=0, finished=[], submission=submission)
             create(root / note_path(pool, number, "order"), **asdict(order))
         if _read_order(root, pool, number).submission == submission:
             return number

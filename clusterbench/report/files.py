@@ -9,7 +9,7 @@ from clusterbench.report.formats.json_file import write_contrast_json, write_jso
 from clusterbench.report.sections import contrast_outline, run_outline
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import RunComparison
 
 
 def write_reports(findings: Findings, folder: Path) -> list[str]:
@@ -30,14 +30,16 @@ def write_reports(findings: Findings, folder: Path) -> list[str]:
     for name, rows in sheets.items():
         csv_files.write_csv(folder / name, rows)
     write_json(folder / "results.json", findings)
-    (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.ROOM)), encoding="utf-8")
+    (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.CAPACITY)), encoding="utf-8")
     (folder / "report.html").write_text(html.run_page(findings), encoding="utf-8")
     return [*sheets, "results.json", "report.md", "report.html"]
 
 
-def write_contrast(contrast: "Contrast", folder: Path) -> list[str]:
+def write_contrast(contrast: "RunComparison", folder: Path) -> list[str]:
     csv_files.write_csv(folder / "comparison.csv", csv_files.comparison(contrast.comparisons))
     write_contrast_json(folder / "comparison.json", contrast)
-    (folder / "report.md").write_text(markdown.markdown(contrast_outline(contrast, markdown.ROOM)), encoding="utf-8")
+    (folder / "report.md").write_text(
+        markdown.markdown(contrast_outline(contrast, markdown.CAPACITY)), encoding="utf-8"
+    )
     (folder / "report.html").write_text(html.contrast_page(contrast), encoding="utf-8")
     return ["comparison.csv", "comparison.json", "report.md", "report.html"]

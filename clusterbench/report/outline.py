@@ -22,7 +22,7 @@ COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
-class Room(NamedTuple):
+class Capacity(NamedTuple):
     """How much a medium can show."""
 
     rows: int

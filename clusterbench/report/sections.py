@@ -12,23 +12,23 @@ from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, some
 from clusterbench.report import tables
-from clusterbench.report.outline import Column, Excerpt, Outline, Room, Section, Tone, last_lines, printable
-from clusterbench.results.model import Collected, label
+from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Tone, last_lines, printable
+from clusterbench.results.model import RunResults, label
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import RunComparison
 
 COMPARISON, NODES, SCALING, SUMMARY = "Comparison", "Nodes", "Scaling", "Summary"
 LOGIC, TIMELINE = "Library logic", "Timeline"
 MOST_WARNINGS = 20
 
 
-def run_outline(findings: Findings, room: Room) -> Outline:
+def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     collected = findings.collected
     unsure = collected.partial or _undecided(findings.comparisons) or bool(findings.suspects or collected.slot_faults)
-    results, troubles = list(_results(findings, room)), list(_troubles(findings, room))
-    summary = [] if collected.logic else list(_summary(findings, room))
-    if room.full:
+    results, troubles = list(_results(findings, capacity)), list(_troubles(findings, capacity))
+    summary = [] if collected.logic else list(_summary(findings, capacity))
+    if capacity.full:
         sections = [*results, *troubles, *summary, *_timeline(collected), *_setting(collected)]
     else:
         sections = [*summary, *results, *troubles]
@@ -43,15 +43,15 @@ def run_outline(findings: Findings, room: Room) -> Outline:
     )
 
 
-def contrast_outline(contrast: "Contrast", room: Room) -> Outline:
+def contrast_outline(contrast: "RunComparison", capacity: Capacity) -> Outline:
     sections = []
     if contrast.comparisons:
-        sections.append(_comparison(contrast.comparisons, len(contrast.new.benchmarks) > 1, False, room))
+        sections.append(_comparison(contrast.comparisons, len(contrast.new.benchmarks) > 1, False, capacity))
     alone = [*(("BASE", each) for each in contrast.only_base), *(("NEW", each) for each in contrast.only_new)]
     if alone:
-        sections.append(Section("In one run only", table=tables.series_table(alone, room)))
+        sections.append(Section("In one run only", table=tables.series_table(alone, capacity)))
     columns = [Column("what"), Column("BASE"), Column("NEW")]
-    differences = contrast.differences[: min(room.rows, 200)]
+    differences = contrast.differences[: min(capacity.rows, 200)]
     sections.append(
         Section(
             "What differed between the runs",
@@ -61,7 +61,7 @@ def contrast_outline(contrast: "Contrast", room: Room) -> Outline:
             else ["Nothing that was recorded: nodes, hardware, kernel, image and config match."],
         )
     )
-    if room.full:
+    if capacity.full:
         sections += _setting(contrast.new, " of NEW")
     runs = {"BASE": contrast.base, "NEW": contrast.new}
     return Outline(
@@ -88,7 +88,7 @@ def _lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
     return [*(printable(line, 2000) for line in lines[:most]), *rest]
 
 
-def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
+def _facts(collected: RunResults) -> Iterator[tuple[str, str]]:
     attempts = [attempt for each in collected.measurements for attempt in each.attempts if attempt.started]
     yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
     if attempts:
@@ -99,33 +99,33 @@ def _facts(collected: Collected) -> Iterator[tuple[str, str]]:
         yield "first to last", duration(end - start)
 
 
-def _results(findings: Findings, room: Room) -> Iterator[Section]:
+def _results(findings: Findings, capacity: Capacity) -> Iterator[Section]:
     collected = findings.collected
     suite = len(collected.benchmarks) > 1
     if findings.comparisons:
-        yield _comparison(findings.comparisons, suite, True, room)
+        yield _comparison(findings.comparisons, suite, True, capacity)
     if findings.nodes:
         method = (
             "Speed is a node's worst benchmark and slot beside the median of like hardware. It is slow when over "
             f"{FLOOR:.0%} behind and at least {ROBUST_LIMIT} robust standard deviations out, or when it misses a limit."
         )
-        yield Section(NODES, method, tables.node_table(findings, room))
+        yield Section(NODES, method, tables.node_table(findings, capacity))
     if findings.missed_limits:
-        yield Section("Missed limits", table=tables.limit_table(findings.missed_limits, suite, room))
+        yield Section("Missed limits", table=tables.limit_table(findings.missed_limits, suite, capacity))
     if findings.scaling:
         method = (
             "Speed-up is a ratio of medians, beside the fewest ranks measured. Efficiency is speed-up over the ideal."
         )
-        yield Section(SCALING, method, tables.scaling_table(findings, suite, room))
+        yield Section(SCALING, method, tables.scaling_table(findings, suite, capacity))
     if collected.logic:
         yield Section(
-            LOGIC, "Efficiency is as Tensile reports it; higher is better.", tables.logic_table(collected, room)
+            LOGIC, "Efficiency is as Tensile reports it; higher is better.", tables.logic_table(collected, capacity)
         )
-        if room.full:
-            yield Section("Best kernel by size", table=tables.size_table(collected, room))
+        if capacity.full:
+            yield Section("Best kernel by size", table=tables.size_table(collected, capacity))
 
 
-def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Section:
+def _comparison(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Section:
     design = (
         "Each pair ran back to back in one slot, in random order. Wilcoxon signed-rank test"
         if paired
@@ -137,12 +137,12 @@ def _comparison(changes: Sequence[Change], suite: bool, paired: bool, room: Room
         f"{effects}; same needs the whole interval within that. The change is the Hodges-Lehmann estimate, "
         "which can differ from the ratio of the two medians."
     )
-    return Section(COMPARISON, method, tables.comparison_table(changes, suite, paired, room))
+    return Section(COMPARISON, method, tables.comparison_table(changes, suite, paired, capacity))
 
 
-def _summary(findings: Findings, room: Room) -> Iterator[Section]:
+def _summary(findings: Findings, capacity: Capacity) -> Iterator[Section]:
     summaries = findings.summaries
-    if not room.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
+    if not capacity.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
         told = {each.series.benchmark for each in findings.comparisons}
         told |= {study.steps[0].summary.series.benchmark for study in findings.scaling}
         summaries = [each for each in summaries if each.series.benchmark not in told]
@@ -155,38 +155,40 @@ def _summary(findings: Findings, room: Room) -> Iterator[Section]:
     yield Section(
         SUMMARY,
         method,
-        tables.summary_table(summaries, len(findings.collected.benchmarks) > 1, room),
+        tables.summary_table(summaries, len(findings.collected.benchmarks) > 1, capacity),
         notes=notes,
     )
 
 
-def _troubles(findings: Findings, room: Room) -> Iterator[Section]:
+def _troubles(findings: Findings, capacity: Capacity) -> Iterator[Section]:
     collected = findings.collected
     if collected.errors:
-        yield Section("Errors", notes=_lines(collected.errors, max(room.causes, 20), "error"))
+        yield Section("Errors", notes=_lines(collected.errors, max(capacity.causes, 20), "error"))
     if findings.failures:
         only_missing = all(each.status == "missing" for each in findings.failures)
-        yield _causes("Missing" if only_missing else "Failures", findings.failures, room)
+        yield _causes("Missing" if only_missing else "Failures", findings.failures, capacity)
     if findings.retried:
-        yield _causes("Passed on retry", findings.retried, room)
+        yield _causes("Passed on retry", findings.retried, capacity)
     if collected.faults or collected.slot_faults:
         nodes = defaultdict(list)
         for node, fault in collected.faults.items():
             nodes[fault].append(node)
         lines = [f"{hostlist(names)}: {fault}" for fault, names in nodes.items()]
         lines += [f"{slot}: {fault}" for slot, fault in collected.slot_faults.items()]
-        yield Section("Node faults", notes=_lines(lines, room.causes, "fault"))
+        yield Section("Node faults", notes=_lines(lines, capacity.causes, "fault"))
 
 
-def _causes(title: str, failures: Sequence[Failure], room: Room) -> Section:
-    rest = failures[room.causes :]
+def _causes(title: str, failures: Sequence[Failure], capacity: Capacity) -> Section:
+    rest = failures[capacity.causes :]
     unseen = counted(sum(len(each.measurements) for each in rest), "more measurement")
     elsewhere = f"; on {hostlist(nodes)}" if (nodes := {node for each in rest for node in each.nodes}) else ""
     notes = [printable(f"{unseen} had other causes{elsewhere}. results.json has them all.")] if rest else []
-    return Section(title, excerpts=[_excerpt(failure, room) for failure in failures[: room.causes]], notes=notes)
+    return Section(
+        title, excerpts=[_excerpt(failure, capacity) for failure in failures[: capacity.causes]], notes=notes
+    )
 
 
-def _excerpt(failure: Failure, room: Room) -> Excerpt:
+def _excerpt(failure: Failure, capacity: Capacity) -> Excerpt:
     example = failure.example
     what = STATUS_WORDS.get(failure.status, failure.status)
     where = f" on {hostlist(failure.nodes)}" if failure.nodes else ""
@@ -198,15 +200,15 @@ def _excerpt(failure: Failure, room: Room) -> Excerpt:
     if logs:
         details.append(f"log: {printable(logs[-1])}")
     title = printable(f"{len(failure.measurements):,} {what}{where}{why}")
-    return Excerpt(title, details, last_lines(example.log_tail, room.log_lines))
+    return Excerpt(title, details, last_lines(example.log_tail, capacity.log_lines))
 
 
-def _timeline(collected: Collected) -> Iterator[Section]:
+def _timeline(collected: RunResults) -> Iterator[Section]:
     if any(attempt.started for each in collected.measurements for attempt in each.attempts):
         yield Section(TIMELINE)
 
 
-def _setting(collected: Collected, whose: str = "") -> Iterator[Section]:
+def _setting(collected: RunResults, whose: str = "") -> Iterator[Section]:
     if collected.nodes:
         yield Section(f"Hardware{whose}", table=tables.hardware_table(collected))
     if collected.provenance:

@@ -10,9 +10,9 @@ from clusterbench.analysis.provenance import flatten
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
-from clusterbench.report.outline import Column, Room, Table, clipped, printable
+from clusterbench.report.outline import Capacity, Column, Table, clipped, printable
 from clusterbench.results.hardware import NODE_FACTS
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 
 MOST_PARAMETER_COLUMNS = 6
 MOST_SETTINGS = 200
@@ -34,7 +34,7 @@ def numbers(*titles: str) -> list[Column]:
     return [Column(title, "number") for title in titles]
 
 
-class Naming:
+class PointColumns:
     """The columns that name a series: one for each parameter where the rows share them, else one for all."""
 
     def __init__(self, shown: Sequence[Series], suite: bool) -> None:
@@ -54,12 +54,12 @@ def between(low: str, high: str) -> str:
     return f"{low} to {high}" if low and high else ""
 
 
-def summary_table(summaries: Sequence[Summary], suite: bool, room: Room) -> Table:
+def summary_table(summaries: Sequence[Summary], suite: bool, capacity: Capacity) -> Table:
     wanted = [each for each in summaries if each.series.metric.gates]
-    if room.full or not wanted:
+    if capacity.full or not wanted:
         wanted += [each for each in summaries if not each.series.metric.gates]
-    shown = wanted[: room.rows]
-    naming = Naming([each.series for each in shown], suite)
+    shown = wanted[: capacity.rows]
+    naming = PointColumns([each.series for each in shown], suite)
 
     def row(summary: Summary) -> list[str]:
         series, samples = summary.series, len(summary.series.values)
@@ -82,12 +82,12 @@ def summary_table(summaries: Sequence[Summary], suite: bool, room: Room) -> Tabl
     return table(columns, map(row, shown), len(summaries) if len(wanted) > len(shown) else 0, "summary.csv")
 
 
-def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, room: Room) -> Table:
+def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Table:
     wanted = changes
-    if not room.full:
+    if not capacity.full:
         wanted = [each for each in changes if each.series.metric.gates or each.changed] or changes
-    shown = nsmallest(room.rows, wanted, key=by_concern)
-    naming = Naming([each.series for each in shown], suite)
+    shown = nsmallest(capacity.rows, wanted, key=by_concern)
+    naming = PointColumns([each.series for each in shown], suite)
     several_baselines = len({each.match.baseline for each in shown}) > 1
 
     def row(each: Change) -> list[str]:
@@ -98,7 +98,7 @@ def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, room:
             *(number(each.base_median), number(each.new_median), each.series.metric.unit),
             *(percent(each.change), between(percent(each.low), percent(each.high))),
             f"{new:,}" if paired else f"{base:,}, {new:,}",
-            f"{each.adjusted_p:.2g}" if room.full and each.adjusted_p is not None else "",
+            f"{each.adjusted_p:.2g}" if capacity.full and each.adjusted_p is not None else "",
             each.word,
             "; ".join(filter(None, [each.note, "" if each.gates or each.word == "changed" else "does not gate"])),
         ]
@@ -116,9 +116,9 @@ def comparison_table(changes: Sequence[Change], suite: bool, paired: bool, room:
     return table(columns, map(row, shown), len(changes) if len(wanted) > len(shown) else 0, "comparison.csv")
 
 
-def limit_table(limits: Sequence[MissedLimit], suite: bool, room: Room) -> Table:
-    shown = limits[: room.rows]
-    naming = Naming([each.series for each in shown], suite)
+def limit_table(limits: Sequence[MissedLimit], suite: bool, capacity: Capacity) -> Table:
+    shown = limits[: capacity.rows]
+    naming = PointColumns([each.series for each in shown], suite)
     rows = (
         [
             *naming.cells(each.series),
@@ -132,25 +132,25 @@ def limit_table(limits: Sequence[MissedLimit], suite: bool, room: Room) -> Table
     return table(columns, rows, len(limits), "summary.csv")
 
 
-def node_table(findings: Findings, room: Room) -> Table:
+def node_table(findings: Findings, capacity: Capacity) -> Table:
     rows = (
         [
             *(node, verdict, percent(worst.speed) if worst else ""),
             f"{worst.deviations:+.1f}" if worst and worst.deviations is not None else "",
             *(benchmark, "" if slot is None else str(slot), reason),
         ]
-        for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes[: room.rows]
+        for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes[: capacity.rows]
     )
     columns = [Column("node"), Column("verdict", "verdict"), *numbers("speed", "robust score")]
     columns += [Column("worst benchmark"), *numbers("slot"), Column("reason")]
     return table(columns, rows, len(findings.nodes), "nodes.csv")
 
 
-def scaling_table(findings: Findings, suite: bool, room: Room) -> Table:
+def scaling_table(findings: Findings, suite: bool, capacity: Capacity) -> Table:
     steps = [step for study in findings.scaling for step in study.steps]
-    wanted = steps if room.full else [step for step in steps if step.summary.series.metric.gates] or steps
-    shown = sorted(wanted, key=lambda step: not step.summary.series.metric.gates)[: room.rows]
-    naming = Naming([step.summary.series for step in shown], suite)
+    wanted = steps if capacity.full else [step for step in steps if step.summary.series.metric.gates] or steps
+    shown = sorted(wanted, key=lambda step: not step.summary.series.metric.gates)[: capacity.rows]
+    naming = PointColumns([step.summary.series for step in shown], suite)
     rows = (
         [
             *naming.cells(step.summary.series),
@@ -163,30 +163,30 @@ def scaling_table(findings: Findings, suite: bool, room: Room) -> Table:
     return table(columns, rows, len(steps) if len(wanted) > len(shown) else 0, "scaling.csv")
 
 
-def logic_table(collected: Collected, room: Room) -> Table:
+def logic_table(collected: RunResults, capacity: Capacity) -> Table:
     rows = (
         [
             *(output.file, f"{len(output.best):,}", f"{output.kernels:,}"),
             number(max((efficiency for _, efficiency, _ in output.best), default=None)),
         ]
-        for output in collected.logic[: room.rows]
+        for output in collected.logic[: capacity.rows]
     )
     columns = [Column("logic file"), *numbers("sizes", "kernels", "best efficiency")]
     return table(columns, rows, len(collected.logic), "logic.csv")
 
 
-def size_table(collected: Collected, room: Room) -> Table:
-    share = max(room.rows // len(collected.logic), 1)
+def size_table(collected: RunResults, capacity: Capacity) -> Table:
+    share = max(capacity.rows // len(collected.logic), 1)
     rows = (
         [output.file if len(collected.logic) > 1 else "", " x ".join(map(str, size)), number(efficiency), kernel]
-        for output in collected.logic[: room.rows]
+        for output in collected.logic[: capacity.rows]
         for size, efficiency, kernel in output.best[:share]
     )
     columns = [Column("logic file"), Column("size"), *numbers("efficiency"), Column("kernel")]
     return table(columns, rows, sum(len(output.best) for output in collected.logic), "logic.csv")
 
 
-def provenance_table(collected: Collected) -> Table:
+def provenance_table(collected: RunResults) -> Table:
     """Commands keep their lines, so that they can be read and copied."""
     settings = list(flatten(collected.provenance))
     rows = [
@@ -197,7 +197,7 @@ def provenance_table(collected: Collected) -> Table:
     return Table([Column("setting"), Column("value", "code")], rows, left_out if len(settings) > len(rows) else "")
 
 
-def hardware_table(collected: Collected) -> Table:
+def hardware_table(collected: RunResults) -> Table:
     alike = defaultdict(list)
     for name, node in collected.nodes.items():
         alike[tuple(str(getattr(node, field) or "") for field in NODE_FACTS)].append(name)
@@ -205,7 +205,7 @@ def hardware_table(collected: Collected) -> Table:
     return table([Column(title) for title in ("nodes", *NODE_FACTS.values())], rows, len(alike), "results.json")
 
 
-def series_table(sides: Sequence[tuple[str, Series]], room: Room) -> Table:
-    naming = Naming([series for _, series in sides[: room.rows]], suite=True)
-    rows = ([side, *naming.cells(series), series.metric.unit] for side, series in sides[: room.rows])
+def series_table(sides: Sequence[tuple[str, Series]], capacity: Capacity) -> Table:
+    naming = PointColumns([series for _, series in sides[: capacity.rows]], suite=True)
+    rows = ([side, *naming.cells(series), series.metric.unit] for side, series in sides[: capacity.rows])
     return table([Column("only in"), *naming.columns, Column("unit")], rows, len(sides), "comparison.json")

@@ -6,23 +6,23 @@ from typing import Any
 
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import PARTIALS, Layout, Plan
-from clusterbench.node.format.rounds import Notes
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.results.measurements import LOG_INCOMPLETE, NEVER_RAN, gather
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 from clusterbench.results.secrets import without_secrets
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.workload import merger_for
 
 
-def collect(location: Location) -> Collected:
-    return collect_with_outputs(track(location, location.plan()))[0]
+def collect(directory: RunDirectory) -> RunResults:
+    return collect_with_outputs(track(directory, directory.plan()))[0]
 
 
-def track(location: Location, plan: Plan) -> Tracker:
+def track(directory: RunDirectory, plan: Plan) -> Tracker:
     """The scheduler is asked only if that matters, so a finished run opens where there is none."""
-    tracker = Tracker(location, plan, location.index(plan))
-    if any(notes.latest for notes in location.notes(plan).values()):
+    tracker = Tracker(directory, plan, directory.index(plan))
+    if any(notes.latest for notes in directory.notes(plan).values()):
         tracker.poll(list_jobs=False)
         if tracker.left:
             tracker.poll(list_jobs=True)
@@ -31,13 +31,15 @@ def track(location: Location, plan: Plan) -> Tracker:
 
 def collect_with_outputs(
     tracker: Tracker, merging: dict[str, Any] | None = None, patience: float = 0
-) -> tuple[Collected, dict[str, bytes]]:
+) -> tuple[RunResults, dict[str, bytes]]:
     """With `patience`, wait that long for logs that lag behind their records."""
-    location, plan, index = tracker.location, tracker.plan, tracker.index
-    notes, is_live = location.notes(plan), bool(tracker.left and any(job.is_active for job in tracker.jobs))
+    directory, plan, index = tracker.directory, tracker.plan, tracker.index
+    notes, is_live = directory.notes(plan), bool(tracker.left and any(job.is_active for job in tracker.jobs))
     deadline = time.monotonic() + patience
     while True:
-        with location.host.mirror(location.root, [f"{plan.layout.results}/{task.name}" for task in plan.tasks]) as root:
+        with directory.host.mirror(
+            directory.root, [f"{plan.layout.results}/{task.name}" for task in plan.tasks]
+        ) as root:
             collected = gather(root, plan, index, is_live)
             if time.monotonic() >= deadline or not any(LOG_INCOMPLETE in row.reason for row in collected.measurements):
                 index = replace(index, merging=index.merging | (merging or {}))
@@ -47,21 +49,23 @@ def collect_with_outputs(
         time.sleep(2)
 
 
-def collect_foreign(location: Location, layout: Layout, merging: dict[str, Any]) -> tuple[Collected, dict[str, bytes]]:
+def collect_foreign(
+    directory: RunDirectory, layout: Layout, merging: dict[str, Any]
+) -> tuple[RunResults, dict[str, bytes]]:
     """From a folder that Tensile's own driver filled."""
     from clusterbench.workloads.tensile.partials import adopt, merge_partials
 
-    tasks = location.names(layout.results)
-    with location.host.mirror(
-        location.root, [layout.tasks, *(f"{layout.results}/{task}/{PARTIALS}" for task in tasks)]
+    tasks = directory.names(layout.results)
+    with directory.host.mirror(
+        directory.root, [layout.tasks, *(f"{layout.results}/{task}/{PARTIALS}" for task in tasks)]
     ) as root:
-        collected, index = adopt(root, layout, location.root.rpartition("/")[2], tasks)
+        collected, index = adopt(root, layout, directory.root.rpartition("/")[2], tasks)
         if not collected.measurements:
-            raise UsageError(f"{location}: holds no manifest and no Tensile tasks; check the path, or deploy first")
+            raise UsageError(f"{directory}: holds no manifest and no Tensile tasks; check the path, or deploy first")
         return merge_partials(collected, root, layout, replace(index, merging=index.merging | merging))
 
 
-def _with_notes(collected: Collected, plan: Plan, notes: dict[str, Notes]) -> Collected:
+def _with_notes(collected: RunResults, plan: Plan, notes: dict[str, RoundNotes]) -> RunResults:
     """Add what went wrong outside any measurement, since a person last started the run."""
     faults, slot_faults, obstacles = {}, {}, {}
     for pool, own in notes.items():

@@ -9,12 +9,12 @@ from pathlib import Path
 from sys import intern
 
 from clusterbench.node.format.plan import Group, Plan, Task
-from clusterbench.node.format.records import History, Record
-from clusterbench.node.format.storage import RunDirectory
+from clusterbench.node.format.records import Record, TaskRecords
+from clusterbench.node.format.storage import SharedRun
 from clusterbench.results.hardware import Hardware
-from clusterbench.results.metrics.output import Reading, Unreadable, as_text
-from clusterbench.results.model import Attempt, Collected, Labels, Measurement, Value, label
-from clusterbench.rundir.index import Assignment, Index
+from clusterbench.results.metrics.output import OutputReader, Unreadable, as_text
+from clusterbench.results.model import Attempt, Labels, Measurement, RunResults, Value, label
+from clusterbench.rundir.index import Index, IndexedTask
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
 NEVER_RAN = "never ran"
@@ -25,7 +25,7 @@ LEFT_RUNNING = (
 )
 
 
-def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
+def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> RunResults:
     gatherer = _Gatherer(root, plan, index, is_live)
     measurements = [measurement for task in plan.tasks for measurement in gatherer.task(task)]
     positions = {point.id: position for position, point in enumerate(index.points)}
@@ -34,7 +34,7 @@ def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> Collected:
     _mark_missing_rows(measurements)
     provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
     provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
-    return Collected(
+    return RunResults(
         plan.name,
         index.benchmarks,
         measurements,
@@ -53,10 +53,10 @@ def point_of(measurement: Measurement) -> str:
 
 class _Gatherer:
     def __init__(self, root: Path, plan: Plan, index: Index, is_live: bool) -> None:
-        self._run, self._index, self._is_live = RunDirectory(root, plan), index, is_live
+        self._run, self._index, self._is_live = SharedRun(root, plan), index, is_live
         self.hardware = Hardware()
         self.warnings = dict.fromkeys(index.warnings)
-        self.readings = [Reading(fields, self.warnings) for fields in index.readings]
+        self.readings = [OutputReader(fields, self.warnings) for fields in index.readings]
         self._points = {
             point.id: (point, dict(zip(index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
             for point in index.points
@@ -68,7 +68,9 @@ class _Gatherer:
             for key in group.points:
                 yield self._measurement(task, assignment, group, key, history)
 
-    def _measurement(self, task: Task, assignment: Assignment, group: Group, key: str, history: History) -> Measurement:
+    def _measurement(
+        self, task: Task, assignment: IndexedTask, group: Group, key: str, history: TaskRecords
+    ) -> Measurement:
         point, parameters = self._points[key]
         trials = [
             trial for trial in [*history.set_aside.get(group.key, ()), *history.of(group)] if key in trial.records
@@ -142,7 +144,7 @@ class _Gatherer:
             failed_node=record.get("failed_node", ""),
         )
 
-    def _judge(self, attempt: Attempt, reading: Reading) -> tuple[str, str, list[Value]]:
+    def _judge(self, attempt: Attempt, reading: OutputReader) -> tuple[str, str, list[Value]]:
         texts: dict[str | None, str] = {}
 
         def source(file: str | None) -> str:

@@ -128,7 +128,7 @@ class LogicSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Collected:
+class RunResults:
     name: str
     benchmarks: Sequence[Benchmark]
     measurements: Sequence[Measurement]  # in the config's order

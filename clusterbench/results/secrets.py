@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from clusterbench.config.keys.names import HIDDEN, is_secret
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 
 SHORTEST = 4  # a shorter value, such as the 1 of USE_KEY, would be found all over a log
 
 
-def without_secrets(results: Collected) -> Collected:
+def without_secrets(results: RunResults) -> RunResults:
     secrets = set(_secrets(results.provenance))
     if not secrets:
         return results

@@ -16,7 +16,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.hosts.local import LocalHost
 from clusterbench.node.format.plan import FORMAT_VERSION, MANIFEST, MARKER, Plan, digest
-from clusterbench.node.format.rounds import Notes
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.index import Index
 from clusterbench.schedulers.scheduler import Scheduler, scheduler_named
@@ -35,7 +35,7 @@ class Ssh:
 
 
 @dataclass(frozen=True)
-class Location:
+class RunDirectory:
     """All names are relative to the run directory."""
 
     host: Host
@@ -107,13 +107,13 @@ class Location:
         except (ValueError, TypeError, KeyError):
             raise ClusterbenchError(f"{self}/{plan.index}: is missing or damaged; restore it from a copy") from None
 
-    def notes(self, plan: Plan) -> dict[str, Notes]:
+    def notes(self, plan: Plan) -> dict[str, RoundNotes]:
         """By pool."""
         files: dict[str, dict[str, bytes]] = {pool: {} for pool in plan.pools}
         for name, data in self.host.call(operations.read_new, self.path("Rounds"), list(files), ".json", {}).items():
             pool, _, note = name.partition("/")
             files[pool][note] = data
-        return {pool: Notes(own) for pool, own in files.items()}
+        return {pool: RoundNotes(own) for pool, own in files.items()}
 
     def tag(self, run_id: str) -> str:
         """For job names. The path is in it, so that a copy of a run is not taken for the original."""
@@ -127,7 +127,7 @@ class Location:
         """Also those of the run's earlier paths. If the run is still there too, this is a copy, and has no say."""
         own = self.tag(run_id)
         paths = self.read([f"{PATHS}/{tag}" for tag in self.names(PATHS) if tag != own and tag.isalnum()])
-        earlier = [Location(self.host, os.fsdecode(path)) for path in paths.values()]
+        earlier = [RunDirectory(self.host, os.fsdecode(path)) for path in paths.values()]
         return [own, *(place.tag(run_id) for place in earlier if not place._holds(run_id))]
 
     def _holds(self, run_id: str) -> bool:
@@ -153,9 +153,11 @@ def split_address(address: Address) -> tuple[str, str]:
 
 
 @contextmanager
-def open_run(address: Address | Location, ssh: Ssh | None = None, progress: Progress = SILENT) -> Iterator[Location]:
+def open_run(
+    address: Address | RunDirectory, ssh: Ssh | None = None, progress: Progress = SILENT
+) -> Iterator[RunDirectory]:
     """A Location is passed through, so that several steps can share one connection."""
-    if isinstance(address, Location):
+    if isinstance(address, RunDirectory):
         yield address
         return
     name, folder = split_address(address)
@@ -166,7 +168,7 @@ def open_run(address: Address | Location, ssh: Ssh | None = None, progress: Prog
         host = SshHost(name, **vars(ssh or Ssh()), progress=progress)
     with closing(host):
         try:
-            yield Location(host, host.call(operations.resolve, folder))
+            yield RunDirectory(host, host.call(operations.resolve, folder))
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -9,7 +9,7 @@ from clusterbench.node.format.plan import Group, encode, read_groups
 from clusterbench.results.model import Benchmark, Comparison
 
 
-class Listed(NamedTuple):
+class IndexedPoint(NamedTuple):
     id: str
     benchmark: int  # a position in `Index.benchmarks`
     values: list[str]  # of that benchmark's parameters
@@ -17,7 +17,7 @@ class Listed(NamedTuple):
     image: str
 
 
-class Assignment(NamedTuple):
+class IndexedTask(NamedTuple):
     """A group stays in its first task for good, so that one folder holds all that is known of it."""
 
     groups: list[Group]
@@ -35,8 +35,8 @@ class Assignment(NamedTuple):
 class Index:
     benchmarks: list[Benchmark] = field(default_factory=list)
     readings: list[dict[str, Any]] = field(default_factory=list)  # `metrics`, `expect` and `reject`
-    points: list[Listed] = field(default_factory=list)
-    tasks: dict[str, Assignment] = field(default_factory=dict)
+    points: list[IndexedPoint] = field(default_factory=list)
+    tasks: dict[str, IndexedTask] = field(default_factory=dict)
     used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
     warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
@@ -49,15 +49,15 @@ class Index:
         fields = json.loads(data)
         fields.update(
             benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
-            points=[Listed(*point) for point in fields["points"]],
+            points=[IndexedPoint(*point) for point in fields["points"]],
             tasks={
-                name: Assignment(read_groups(groups), read_groups(retired), *rest)
+                name: IndexedTask(read_groups(groups), read_groups(retired), *rest)
                 for name, (groups, retired, *rest) in fields["tasks"].items()
             },
         )
         return cls(**fields)
 
-    def planned(self) -> Iterator[tuple[str, Assignment]]:
+    def planned(self) -> Iterator[tuple[str, IndexedTask]]:
         return ((name, assignment) for name, assignment in self.tasks.items() if assignment.groups)
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Group, Plan
-from clusterbench.node.format.records import RECORDS, History, Record
-from clusterbench.rundir.directory import Location
+from clusterbench.node.format.records import RECORDS, Record, TaskRecords
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index, measurements_in
 from clusterbench.schedulers.scheduler import Job
 
 
 @dataclass
-class Tally:
+class TaskProgress:
     """Of one task."""
 
     progress: int = 0
@@ -27,11 +27,11 @@ class Tally:
 class Tracker:
     """A poll is one round trip. It reads only what is new, and never looks at a finished task again."""
 
-    def __init__(self, location: Location, plan: Plan, index: Index) -> None:
-        self.location, self.plan, self.index = location, plan, index
-        self.scheduler = location.scheduler(plan.backend, plan.run_id)
-        self.tallies = {name: Tally(left=measurements_in(task.groups)) for name, task in index.planned()}
-        self.pools: dict[str, dict[str, Tally]] = defaultdict(dict)
+    def __init__(self, directory: RunDirectory, plan: Plan, index: Index) -> None:
+        self.directory, self.plan, self.index = directory, plan, index
+        self.scheduler = directory.scheduler(plan.backend, plan.run_id)
+        self.tallies = {name: TaskProgress(left=measurements_in(task.groups)) for name, task in index.planned()}
+        self.pools: dict[str, dict[str, TaskProgress]] = defaultdict(dict)
         for task in plan.tasks:
             self.pools[task.pool][task.name] = self.tallies[task.name]
         self.total = self.left
@@ -40,9 +40,9 @@ class Tracker:
         self._files: dict[str, dict[str, bytes]] = defaultdict(dict)  # of unfinished tasks
 
     @classmethod
-    def of_jobs(cls, location: Location, plan: Plan) -> "Tracker":
+    def of_jobs(cls, directory: RunDirectory, plan: Plan) -> "Tracker":
         """One that reads no records."""
-        return cls(location, replace(plan, tasks=[]), Index())
+        return cls(directory, replace(plan, tasks=[]), Index())
 
     @property
     def left(self) -> int:
@@ -55,11 +55,11 @@ class Tracker:
     def forget(self, tasks: Iterable[str]) -> None:
         """Read these tasks anew, finished or not."""
         for name in tasks:
-            self._set(name, Tally(left=measurements_in(self.index.tasks[name].groups)))
+            self._set(name, TaskProgress(left=measurements_in(self.index.tasks[name].groups)))
             self._files.pop(name, None)
         self.poll(list_jobs=False)
 
-    def _set(self, task: str, tally: Tally) -> None:
+    def _set(self, task: str, tally: TaskProgress) -> None:
         vars(self.tallies[task]).update(vars(tally))  # in place, since `pools` shares it
 
     def poll(self, list_jobs: bool) -> bool:
@@ -67,8 +67,8 @@ class Tracker:
         unfinished = [name for name, tally in self.tallies.items() if tally.left]
         offsets = {f"{task}/{name}": len(data) for task, files in self._files.items() for name, data in files.items()}
         argv = self.scheduler.listing(self.plan) if list_jobs else []
-        results = self.location.path(self.plan.layout.results)
-        listing, news = self.location.host.call(operations.poll, argv, results, unfinished, RECORDS, offsets)
+        results = self.directory.path(self.plan.layout.results)
+        listing, news = self.directory.host.call(operations.poll, argv, results, unfinished, RECORDS, offsets)
         changed = set()
         for path, data in news.items():
             task, _, name = path.partition("/")
@@ -78,7 +78,7 @@ class Tracker:
                 changed.add(task)
         del news
         for task in changed:
-            self._set(task, _tally(self.index.tasks[task].groups, History(self._files[task])))
+            self._set(task, _tally(self.index.tasks[task].groups, TaskRecords(self._files[task])))
             if not self.tallies[task].left:
                 del self._files[task]
         if listing:
@@ -110,8 +110,8 @@ class Tracker:
         return float((max(ends) - min(starts)) / sum(counts) * self.left)
 
 
-def _tally(groups: list[Group], history: History) -> Tally:
-    tally, spans = Tally(history.progress), defaultdict(list)
+def _tally(groups: list[Group], history: TaskRecords) -> TaskProgress:
+    tally, spans = TaskProgress(history.progress), defaultdict(list)
     for group in groups:
         if history.is_finished(group) and (trial := history.counted(group)):
             for record in trial.records.values():

@@ -74,8 +74,8 @@ class Scheduler(Protocol):
 
 def scheduler_named(backend: str, host: Host, root: str, tags: Sequence[str]) -> Scheduler:
     """A tag is the part of a job's name that stands for the run."""
-    from clusterbench.schedulers.local.scheduler import Local
-    from clusterbench.schedulers.slurm.scheduler import Slurm
+    from clusterbench.schedulers.local.scheduler import LocalScheduler
+    from clusterbench.schedulers.slurm.scheduler import SlurmScheduler
 
-    schedulers: dict[str, type[Slurm | Local]] = {"slurm": Slurm, "local": Local}
+    schedulers: dict[str, type[SlurmScheduler | LocalScheduler]] = {"slurm": SlurmScheduler, "local": LocalScheduler}
     return schedulers[backend](host, root, tags)

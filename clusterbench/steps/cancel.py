@@ -3,17 +3,17 @@
 import time
 
 from clusterbench.progress import SILENT, Progress
-from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.directory import Address, RunDirectory, Ssh, open_run
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.supervisor import CANCELLED, cancel_pools, list_jobs
 
 PATIENCE = 45  # a little over Slurm's usual wait between TERM and KILL
 
 
-def cancel(run: Address | Location, *, ssh: Ssh | None = None, progress: Progress = SILENT) -> bool:
+def cancel(run: Address | RunDirectory, *, ssh: Ssh | None = None, progress: Progress = SILENT) -> bool:
     """Cancel the run's jobs and wait until they have ended. False if it had none."""
-    with open_run(run, ssh, progress) as location:
-        tracker = Tracker.of_jobs(location, location.plan())
+    with open_run(run, ssh, progress) as directory:
+        tracker = Tracker.of_jobs(directory, directory.plan())
         list_jobs(tracker, progress)
         had_jobs, began = bool(tracker.live_jobs), time.monotonic()
         cancel_pools(tracker, tracker.plan.pools, [], CANCELLED)  # an attached command may have more to submit

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from clusterbench.analysis.comparison.changes import FailOn
-from clusterbench.analysis.comparison.two_runs import Contrast, contrast
+from clusterbench.analysis.comparison.two_runs import RunComparison, contrast
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.results.load import collect
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 from clusterbench.rundir.directory import Address, Ssh, open_run
 
 
@@ -21,7 +21,7 @@ def compare(
     fail_on: FailOn = "worse",
     min_effect: float | None = None,
     ssh: Ssh | None = None,
-) -> Contrast:
+) -> RunComparison:
     """Test NEW against BASE, and write the report into `output` if there is one."""
     if output and os.path.exists(Path(output, "results.json")):
         raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
@@ -37,9 +37,9 @@ def compare(
     return found
 
 
-def _load(address: Address, ssh: Ssh | None) -> Collected:
+def _load(address: Address, ssh: Ssh | None) -> RunResults:
     for report in (Path(address), Path(address, "results.json")):
         if os.path.isfile(report):
             return read_json(report)
-    with open_run(address, ssh) as location:
-        return collect(location)
+    with open_run(address, ssh) as directory:
+        return collect(directory)

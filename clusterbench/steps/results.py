@@ -14,7 +14,7 @@ from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import write_reports
 from clusterbench.results.load import collect_foreign, collect_with_outputs, track
-from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.directory import Address, RunDirectory, Ssh, open_run
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Results:
 
 
 def results(
-    run: Address | Location,
+    run: Address | RunDirectory,
     *,
     fail_on: Literal["worse", "inconclusive"] = "worse",
     output: Address | None = None,
@@ -45,33 +45,33 @@ def results(
     overrides Tensile's `force_merge` and `trim`. `layout` is that of a folder which Tensile's own driver filled.
     With `just_ran`, files that lag on a network file system are waited for.
     """
-    with open_run(run, ssh, progress) as location, tempfile.TemporaryDirectory() as scratch:
-        if plan := location.find_plan():
+    with open_run(run, ssh, progress) as directory, tempfile.TemporaryDirectory() as scratch:
+        if plan := directory.find_plan():
             layout = plan.layout
             collected, outputs = collect_with_outputs(
-                track(location, plan), merging, location.delay(plan) if just_ran else 0
+                track(directory, plan), merging, directory.delay(plan) if just_ran else 0
             )
         else:
             layout = layout or Layout()
-            collected, outputs = collect_foreign(location, layout, merging or {})
+            collected, outputs = collect_foreign(directory, layout, merging or {})
         findings = analyse(collected, fail_on)
         files = [*write_reports(findings, Path(scratch)), *outputs]
         for name, data in outputs.items():
             Path(scratch, name).write_bytes(data)
-        if location.host.name and not output:
-            output = location.root.rpartition("/")[2]
+        if directory.host.name and not output:
+            output = directory.root.rpartition("/")[2]
         if output:
-            _publish(Location(LocalHost(), os.path.abspath(output)), Path(scratch), files, progress)
+            _publish(RunDirectory(LocalHost(), os.path.abspath(output)), Path(scratch), files, progress)
         try:
-            _publish(Location(location.host, location.path(layout.final)), Path(scratch), files, progress)
+            _publish(RunDirectory(directory.host, directory.path(layout.final)), Path(scratch), files, progress)
         except OSError as error:
             if not output:
                 raise
-            progress.warn(f"{location}/{layout.final} could not be written ({error.strerror})")
-        return Results(findings, Path(output or location.path(layout.final)), files)
+            progress.warn(f"{directory}/{layout.final} could not be written ({error.strerror})")
+        return Results(findings, Path(output or directory.path(layout.final)), files)
 
 
-def _publish(final: Location, folder: Path, files: list[str], progress: Progress) -> None:
+def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Progress) -> None:
     earlier = final.read([REPORT_MARKER]).get(REPORT_MARKER, b"").decode().splitlines()
     for name in files:
         final.host.upload(folder / name, final.path(name), progress)

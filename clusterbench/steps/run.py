@@ -7,10 +7,10 @@ from collections.abc import Callable
 from clusterbench.errors import ClusterbenchError
 from clusterbench.node.format.plan import encode
 from clusterbench.node.format.records import RECORDS, attempt_name
-from clusterbench.node.format.rounds import Notes
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import SILENT, Progress
 from clusterbench.results.load import collect
-from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.directory import Address, RunDirectory, Ssh, open_run
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.steps.cancel import cancel
 from clusterbench.steps.status import Status, summarise
@@ -18,7 +18,7 @@ from clusterbench.supervision.supervisor import Supervisor, list_jobs
 
 
 def run(
-    run: Address | Location,
+    run: Address | RunDirectory,
     *,
     detach: bool = False,
     retry_failed: bool = False,
@@ -31,20 +31,20 @@ def run(
 
     `meanwhile` is called as the wait begins, for work that can be done while the jobs are queued.
     """
-    with open_run(run, ssh, progress) as location:
-        return summarise(measure(location, detach, retry_failed, cancel_on_interrupt, progress, meanwhile))
+    with open_run(run, ssh, progress) as directory:
+        return summarise(measure(directory, detach, retry_failed, cancel_on_interrupt, progress, meanwhile))
 
 
 def measure(
-    location: Location,
+    directory: RunDirectory,
     detach: bool,
     retry_failed: bool,
     cancel_on_interrupt: bool,
     progress: Progress,
     meanwhile: Callable[[], object],
 ) -> Tracker:
-    plan = location.plan()
-    tracker = Tracker(location, plan, location.index(plan))
+    plan = directory.plan()
+    tracker = Tracker(directory, plan, directory.index(plan))
     try:
         supervisor = _start(tracker, retry_failed, progress)
         if not detach and (tracker.left or tracker.live_jobs):
@@ -59,17 +59,17 @@ def measure(
 
 def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervisor:
     # Notes before jobs: then a round that another command starts meanwhile shows in one or the other.
-    notes = tracker.location.notes(tracker.plan)
+    notes = tracker.directory.notes(tracker.plan)
     tracker.poll(list_jobs=False)
     supervisor = Supervisor(tracker, progress)
     if not tracker.left and not retry_failed:
         progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
         return supervisor
     list_jobs(tracker, progress)
-    tracker.location.note_path(tracker.plan.run_id)
+    tracker.directory.note_path(tracker.plan.run_id)
     busy = supervisor.attach(notes)
     if busy and retry_failed:
-        raise ClusterbenchError(f"{tracker.location}: still has jobs; use --retry-failed once they have ended")
+        raise ClusterbenchError(f"{tracker.directory}: still has jobs; use --retry-failed once they have ended")
     if busy:
         progress.say("Attached to the jobs that the run already has.")
     needs = _reopen_failures(tracker, notes, progress) if retry_failed else {}
@@ -80,10 +80,10 @@ def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervis
     return supervisor
 
 
-def _reopen_failures(tracker: Tracker, notes: dict[str, Notes], progress: Progress) -> dict[str, list[str]]:
+def _reopen_failures(tracker: Tracker, notes: dict[str, RoundNotes], progress: Progress) -> dict[str, list[str]]:
     """A `retry` record sets a group's earlier trials aside. Returns the new files, by pool."""
     failed = defaultdict(set)
-    for row in collect(tracker.location).measurements:
+    for row in collect(tracker.directory).measurements:
         if row.has_failed:
             failed[row.task].add((row.id.partition(".")[0], row.repeat))
     progress.say(f"Retrying {sum(map(len, failed.values()))} failed measurement(s).")
@@ -97,15 +97,15 @@ def _reopen_failures(tracker: Tracker, notes: dict[str, Notes], progress: Progre
             if any((point, group.repeat) in failed[task.name] for point in group.points)
         )
         needs[task.pool].append(name)
-    tracker.location.write(files)
+    tracker.directory.write(files)
     tracker.forget(failed)
     return needs
 
 
 def _interrupted(tracker: Tracker, should_cancel: bool, progress: Progress) -> None:
-    address = shlex.quote(str(tracker.location))
+    address = shlex.quote(str(tracker.directory))
     if should_cancel:
-        cancel(tracker.location, progress=progress)
+        cancel(tracker.directory, progress=progress)
         progress.say(f"Finished measurements are kept. To resume: clusterbench run {address}")
     else:
         progress.say(f"The jobs go on. To re-attach: clusterbench run {address}")
@@ -113,7 +113,7 @@ def _interrupted(tracker: Tracker, should_cancel: bool, progress: Progress) -> N
 
 
 def _report_obstacles(supervisor: Supervisor, tracker: Tracker, detach: bool, progress: Progress) -> None:
-    resume = f"clusterbench run {shlex.quote(str(tracker.location))}"
+    resume = f"clusterbench run {shlex.quote(str(tracker.directory))}"
     pools = defaultdict(list)
     for pool, reason in supervisor.stopped.items():
         pools[reason].append(tracker.plan.pools[pool].node or pool)

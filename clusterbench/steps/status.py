@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from clusterbench.rundir.directory import Address, Location, Ssh, open_run
+from clusterbench.rundir.directory import Address, RunDirectory, Ssh, open_run
 from clusterbench.rundir.tracker import Tracker
 
 
@@ -25,10 +25,10 @@ class Status:
     scheduler_error: str
 
 
-def status(run: Address | Location, *, ssh: Ssh | None = None) -> Status:
-    with open_run(run, ssh) as location:
-        plan = location.plan()
-        tracker = Tracker(location, plan, location.index(plan))
+def status(run: Address | RunDirectory, *, ssh: Ssh | None = None) -> Status:
+    with open_run(run, ssh) as directory:
+        plan = directory.plan()
+        tracker = Tracker(directory, plan, directory.index(plan))
         tracker.poll(list_jobs=False)
         if tracker.left:
             tracker.poll(list_jobs=True)
@@ -48,7 +48,7 @@ def failures_of(tracker: Tracker) -> tuple[int, Counter[str]]:
 
 def summarise(tracker: Tracker) -> Status:
     (ok, failures), running, live = failures_of(tracker), tracker.running(), tracker.live_jobs
-    notes = tracker.location.notes(tracker.plan).values()
+    notes = tracker.directory.notes(tracker.plan).values()
     if not tracker.left:
         state = "finished"
     elif tracker.listing_error:
@@ -57,7 +57,7 @@ def summarise(tracker: Tracker) -> Status:
         state = "stopped" if not live else "queued" if all(job.is_pending for job in live) else "running"
     jobs = {job.name: job for job in live}.values() if tracker.plan.backend == "local" else live
     return Status(
-        run=str(tracker.location),
+        run=str(tracker.directory),
         state=state,
         total=tracker.total,
         ok=ok,

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from clusterbench.node.batch.slurm_commands import QueueFull
 from clusterbench.node.format.plan import JobName
-from clusterbench.node.format.rounds import Notes, Order, note_path
+from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Submission
@@ -16,7 +16,7 @@ RIVAL_WAIT = 12  # seconds for another command, which has ordered a round, to su
 class Launcher:
     def __init__(self, tracker: Tracker, progress: Progress) -> None:
         self._tracker, self._progress = tracker, progress
-        self._location, self._plan = tracker.location, tracker.plan
+        self._directory, self._plan = tracker.directory, tracker.plan
         self._due: dict[str, tuple[float, Submission]] = {}  # by pool: from when on to submit what
         self._pause = 1.0
         self.refusals: dict[str, str] = {}  # by pool
@@ -31,7 +31,7 @@ class Launcher:
         idle = self._tracker.scheduler.idle_nodes(self._plan) if pinned else set()
         return {pool for pool, node in pinned.items() if node in idle}
 
-    def start(self, pool: str, notes: Notes, needs: list[str] | None = None) -> None:
+    def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
         """The first round of a series."""
         number, latest = notes.latest + 1, notes.order(notes.latest)
         is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
@@ -42,9 +42,9 @@ class Launcher:
             self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)
         else:
             progress, finished = self._progress_of(pool)
-            self._order(pool, number, Order(self._plan.file, number, progress, finished, needs=needs or []), notes)
+            self._order(pool, number, RoundOrder(self._plan.file, number, progress, finished, needs=needs or []), notes)
 
-    def follow_up(self, pool: str, notes: Notes) -> bool:
+    def follow_up(self, pool: str, notes: RoundNotes) -> bool:
         """The round that the nodes could not queue. False if rounds have stopped getting anywhere."""
         last = notes.order(notes.latest_queued)
         order = last and last.following(*self._progress_of(pool), notes.faults())
@@ -67,13 +67,13 @@ class Launcher:
             _, pool, number = submission.name
             del self._due[pool]
             if isinstance(outcome, list):
-                self._location.create(note_path(pool, number, "queued"), jobs=outcome)
+                self._directory.create(note_path(pool, number, "queued"), jobs=outcome)
                 queued += outcome
                 self._pause = 1.0
             elif isinstance(outcome, QueueFull):
                 self._due[pool], self.is_queue_full = (retry_time, submission), True
             else:
-                self._location.create(note_path(pool, number, "refused"), reason=str(outcome))
+                self._directory.create(note_path(pool, number, "refused"), reason=str(outcome))
                 self.refusals[pool] = str(outcome)
         if queued and self._plan.backend != "local":
             self._progress.say(
@@ -83,7 +83,7 @@ class Launcher:
     def _ready(self) -> list[Submission]:
         """Those whose time has come, and that nobody has cancelled meanwhile."""
         ready = {pool: submission for pool, (when, submission) in self._due.items() if when <= time.monotonic()}
-        notes = self._location.notes(self._plan) if ready else {}
+        notes = self._directory.notes(self._plan) if ready else {}
         for pool, submission in ready.items():
             if cancelled := notes[pool].get(submission.name.round, "cancelled"):
                 self.refusals[pool] = cancelled["reason"]
@@ -94,12 +94,12 @@ class Launcher:
             submissions.sort(key=lambda submission: submission.name.pool not in startable)
         return submissions
 
-    def _order(self, pool: str, number: int, order: Order, notes: Notes) -> None:
-        is_mine = self._location.create(note_path(pool, number, "order"), **asdict(order))
+    def _order(self, pool: str, number: int, order: RoundOrder, notes: RoundNotes) -> None:
+        is_mine = self._directory.create(note_path(pool, number, "order"), **asdict(order))
         self._schedule(pool, number, order, 0 if is_mine else RIVAL_WAIT, notes)
 
-    def _schedule(self, pool: str, number: int, order: Order, delay: float, notes: Notes) -> None:
-        name = JobName(self._location.tag(self._plan.run_id), pool, number)
+    def _schedule(self, pool: str, number: int, order: RoundOrder, delay: float, notes: RoundNotes) -> None:
+        name = JobName(self._directory.tag(self._plan.run_id), pool, number)
         left = sum(tally.left > 0 for tally in self._tracker.pools[pool].values())
         avoid = {*order.exclude, *notes.about_nodes("avoid", max(order.first, notes.latest_queued))}
         others = (when for when, _ in self._due.values() if self.is_queue_full)  # it must not jump the line

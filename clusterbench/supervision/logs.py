@@ -10,20 +10,20 @@ from clusterbench.hosts import operations
 from clusterbench.results.load import collect, collect_with_outputs
 from clusterbench.results.measurements import NOT_ENDED
 from clusterbench.results.model import Attempt, Measurement, label
-from clusterbench.rundir.directory import Location
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 
 JOB_LOG_TAIL = 4000
 
 
-class Excerpt(NamedTuple):
+class LogExcerpt(NamedTuple):
     heading: str
     output: bytes
 
 
-def excerpts(location: Location, filters: Sequence[str], everything: bool, limit: int = 5) -> Iterator[Excerpt]:
+def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, limit: int = 5) -> Iterator[LogExcerpt]:
     """The output of what `filters` select; without any, of what failed; and if nothing did, of the latest."""
-    rows = collect(location).measurements
+    rows = collect(directory).measurements
     selected = [row for row in rows if any(_matches(row, attempt, filters) for attempt in (None, *row.attempts))]
     if not selected:
         raise _no_match(filters)
@@ -33,19 +33,19 @@ def excerpts(location: Location, filters: Sequence[str], everything: bool, limit
     latest = sorted(tries, key=lambda pair: pair[1].started)[-1:]
     chosen = tries if everything or filters else failed or stumbled or latest
     for row, attempt in chosen if everything else chosen[:limit]:
-        yield Excerpt(_heading(row, attempt), _output(location, attempt))
+        yield LogExcerpt(_heading(row, attempt), _output(directory, attempt))
     if not everything and len(chosen) > limit:
-        yield Excerpt(f"{len(chosen) - limit} more; add a filter such as repeat=0, or --all", b"")
+        yield LogExcerpt(f"{len(chosen) - limit} more; add a filter such as repeat=0, or --all", b"")
     if not filters and any(row.status == "missing" for row in rows):
-        logs = location.plan().layout.logs
+        logs = directory.plan().layout.logs
         names = [
             f"{logs}/{name}"
-            for name in sorted(location.names(logs), key=lambda name: (len(name), name))
+            for name in sorted(directory.names(logs), key=lambda name: (len(name), name))
             if name.endswith(".out")
         ]
-        yield from [Excerpt(name, tail) for name, tail in location.read(names[-50:], -JOB_LOG_TAIL).items() if tail][
-            -limit:
-        ]
+        yield from [
+            LogExcerpt(name, tail) for name, tail in directory.read(names[-50:], -JOB_LOG_TAIL).items() if tail
+        ][-limit:]
 
 
 def _no_match(filters: Sequence[str]) -> UsageError:
@@ -79,21 +79,21 @@ def _heading(row: Measurement, attempt: Attempt) -> str:
     return f"{point} repeat={row.repeat} on {','.join(attempt.nodes)}: {outcome} ({attempt.log})"
 
 
-def _output(location: Location, attempt: Attempt) -> bytes:
+def _output(directory: RunDirectory, attempt: Attempt) -> bytes:
     start, end = attempt.log_span
-    data = location.read([attempt.log], start).get(attempt.log, b"")
+    data = directory.read([attempt.log], start).get(attempt.log, b"")
     has_no_end = attempt.status == "interrupted" and start == end  # then nothing followed it in that log
     return data if has_no_end else data[: end - start]
 
 
-def follow(location: Location, filters: Sequence[str]) -> Iterator[Excerpt]:
+def follow(directory: RunDirectory, filters: Sequence[str]) -> Iterator[LogExcerpt]:
     """What the unfinished tasks have written and go on to write, until the run has no more jobs."""
-    plan = location.plan()
-    tracker = Tracker(location, plan, location.index(plan))
+    plan = directory.plan()
+    tracker = Tracker(directory, plan, directory.index(plan))
     offsets: dict[str, int] = {}
     began = next_listing = time.monotonic()
     tracker.poll(list_jobs=False)
-    known = {name for row in collect(location).measurements for name in _fields(row, None)} if filters else set()
+    known = {name for row in collect(directory).measurements for name in _fields(row, None)} if filters else set()
     if any(name not in known for name, equals, _ in (wanted.partition("=") for wanted in filters) if equals):
         raise _no_match(filters)
     while True:
@@ -101,7 +101,7 @@ def follow(location: Location, filters: Sequence[str]) -> Iterator[Excerpt]:
         is_listed = tracker.poll(list_jobs=now >= next_listing)
         if now >= next_listing:
             next_listing = now + min(30, 1 + (now - began) / 10)
-        news = location.host.call(operations.read_new, location.path(plan.layout.results), tasks, ".log", offsets)
+        news = directory.host.call(operations.read_new, directory.path(plan.layout.results), tasks, ".log", offsets)
         # The records are read after the logs, so that they account for all of the new output.
         rows = collect_with_outputs(tracker)[0].measurements if filters and any(news.values()) else []
         tries = defaultdict(list)
@@ -113,7 +113,7 @@ def follow(location: Location, filters: Sequence[str]) -> Iterator[Excerpt]:
             wanted, length = _chosen_parts(data, start, tries[log], filters) if filters else (data, len(data))
             offsets[name] = start + length
             if wanted:
-                yield Excerpt(log, wanted)
+                yield LogExcerpt(log, wanted)
         if not tracker.left or (is_listed and not tracker.live_jobs):
             return
         time.sleep(0.5)

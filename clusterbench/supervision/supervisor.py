@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from clusterbench.node.format.rounds import Notes, note_path
+from clusterbench.node.format.rounds import RoundNotes, note_path
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Job
@@ -36,12 +36,12 @@ def list_jobs(tracker: Tracker, progress: Progress) -> None:
 
 def cancel_pools(tracker: Tracker, pools: Collection[str], jobs: Sequence[Job], reason: str) -> None:
     """The notes keep workers, and any attached command, from starting another round."""
-    notes = tracker.location.notes(tracker.plan)
+    notes = tracker.directory.notes(tracker.plan)
     for pool in pools:
         own = {job.name.round for job in jobs if job.name.pool == pool}
         for number in {*own, notes[pool].latest_queued, notes[pool].latest} - {0}:
             if not notes[pool].get(number, "cancelled"):
-                tracker.location.create(note_path(pool, number, "cancelled"), reason=reason)
+                tracker.directory.create(note_path(pool, number, "cancelled"), reason=reason)
     if jobs:
         tracker.scheduler.cancel(tracker.plan, jobs)
 
@@ -49,7 +49,7 @@ def cancel_pools(tracker: Tracker, pools: Collection[str], jobs: Sequence[Job], 
 class Supervisor:
     def __init__(self, tracker: Tracker, progress: Progress) -> None:
         self._tracker, self._progress = tracker, progress
-        self._location, self._plan = tracker.location, tracker.plan
+        self._directory, self._plan = tracker.directory, tracker.plan
         self.launcher = Launcher(tracker, progress)
         self.stopped: dict[str, str] = self.launcher.refusals  # by pool: why nothing more is done for it
         self._since: dict[tuple[str, str], float] = {}  # when a pool was first seen in some state
@@ -58,7 +58,7 @@ class Supervisor:
         self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
-    def attach(self, notes: dict[str, Notes]) -> set[str]:
+    def attach(self, notes: dict[str, RoundNotes]) -> set[str]:
         """Returns the pools that have active jobs. What was cancelled before now is no reason to stop."""
         self._over_before = {job.id for job in self._tracker.jobs if not job.is_active}
         active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
@@ -100,7 +100,7 @@ class Supervisor:
             self._since.pop((pool, "idle"), None)
             self._watch_pending(pool, live[pool])
         idle = [pool for pool in unfinished - live.keys() - self.stopped.keys() if not self.launcher.is_due(pool)]
-        notes = self._location.notes(self._plan) if idle else {}
+        notes = self._directory.notes(self._plan) if idle else {}
         for pool in sorted(idle):
             self._revive(pool, notes[pool])
         self.launcher.submit_due()
@@ -118,7 +118,7 @@ class Supervisor:
         waiting = [pool for pool in live if self._plan.pools[pool].node and (pool, "pending") in self._since]
         waiting = [pool for pool in waiting if pool not in self.stopped and self._has_lasted(pool, "pending", 5)]
         if waiting and (wanted := self.launcher.due_on_idle_nodes()):
-            notes, idle = self._location.notes(self._plan), self._tracker.scheduler.idle_nodes(self._plan)
+            notes, idle = self._directory.notes(self._plan), self._tracker.scheduler.idle_nodes(self._plan)
             for pool in [pool for pool in waiting if self._plan.pools[pool].node not in idle][: len(wanted)]:
                 self._tracker.scheduler.cancel(self._plan, live[pool])
                 self.launcher.start(pool, notes[pool])
@@ -142,7 +142,7 @@ class Supervisor:
         self.stopped[pool] = reason
         cancel_pools(self._tracker, [pool], jobs, reason)
 
-    def _revive(self, pool: str, notes: Notes) -> None:
+    def _revive(self, pool: str, notes: RoundNotes) -> None:
         """The pool has work left and no job."""
         number = notes.latest_queued
         if any(job.name.pool == pool and job.name.round > number for job in self._tracker.jobs):
@@ -167,11 +167,11 @@ class Supervisor:
             self.stopped[pool] = f"the workers get nothing done{causes or self._diagnosis(ended)}"
 
     def _diagnosis(self, ended: list[Job]) -> str:
-        if self._location.host.call(operations.free_bytes, self._location.root) < 1 << 16:
+        if self._directory.host.call(operations.free_bytes, self._directory.root) < 1 << 16:
             return ": the disk is full; free some space"
         logs = self._plan.layout.logs
         names = ["local.out"] if self._plan.backend == "local" else [f"slurm-{job.number}.out" for job in ended]
-        found = self._location.read([f"{logs}/{name}" for name in names], -1500)
+        found = self._directory.read([f"{logs}/{name}" for name in names], -1500)
         if not found:
             return (
                 ", and left no log: the nodes probably cannot see or write the run directory (Slurm reports that as "
@@ -182,7 +182,7 @@ class Supervisor:
 
     def _delay(self) -> float:
         if self._fs_delay is None:
-            self._fs_delay = self._location.delay(self._plan)
+            self._fs_delay = self._directory.delay(self._plan)
         return self._fs_delay
 
     def _has_lasted(self, pool: str, state: str, seconds: float) -> bool:

@@ -5,26 +5,26 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from clusterbench.config.benchmark import Benchmark, placeholders
+from clusterbench.config.benchmark import BenchmarkConfig, placeholders
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.keys.site import Slurm
+from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import Config
 from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, only
 from clusterbench.node.format.plan import Point, digest, encode
-from clusterbench.results import model as collected
-from clusterbench.workloads.workload import Supplies
+from clusterbench.results.model import Benchmark, Comparison, label
+from clusterbench.workloads.workload import Shipper
 
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")
 HARDWARE_OPTION = re.compile(r"-[CGc]|--(constraint|cpus-per|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
 _BLANK = vars(Point(""))
 
 
-def make_point(name: str, parameters: Mapping[str, str], settings: Settings, supplies: Supplies) -> Point:
-    files, templates = supplies.files(settings)
+def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shipper: Shipper) -> Point:
+    files, templates = shipper.files(settings)
     read = [rule.file for rule in settings.metrics.values()] + [rule.file for rule in settings.expect + settings.reject]
     return Point(
-        label=collected.label(name, parameters.items()),
+        label=label(name, parameters.items()),
         command=fill_shell(settings.command or "", parameters),
         prepare=fill_shell(settings.prepare or "", parameters),
         before=fill_shell(settings.before or "", parameters),
@@ -33,10 +33,10 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, sup
         templates=templates,
         parameters=dict(parameters) if templates else _BLANK["parameters"],
         workdir=settings.workdir or "",
-        image=supplies.image(settings.image) if settings.image else "",
+        image=shipper.image(settings.image) if settings.image else "",
         mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
         mpi=settings.mpi.model_dump() if settings.mpi else _BLANK["mpi"],
-        dataset=vars(supplies.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
+        dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
         warmup=settings.warmup,
         timeout=settings.timeout,
         artifacts=sorted({*settings.artifacts, *(glob.escape(name) for name in read if name)}),
@@ -50,7 +50,7 @@ def given(point: Point) -> dict[str, Any]:
 
 def surroundings(config: Config, backend: str) -> list[Any]:
     """What, of where a run takes place, can change a value. Time limits, accounts and node lists cannot."""
-    site, slurm = config.site, config.site.slurm or Slurm()
+    site, slurm = config.site, config.site.slurm or SlurmKeys()
     hardware = sorted(filter(HARDWARE_OPTION.match, slurm.options))
     sharing = site.local_workers if backend == "local" else 1
     request = slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware
@@ -64,7 +64,7 @@ def point_id(point: Point, *context: Any) -> str:
     return digest(encode([fields, *context]))
 
 
-class Readings:
+class OutputRules:
     """The distinct ways in which a plan's outputs are read."""
 
     def __init__(self) -> None:
@@ -80,12 +80,10 @@ class Readings:
         return self._positions[key][0]
 
 
-def describe(benchmark: Benchmark) -> collected.Benchmark:
+def describe(benchmark: BenchmarkConfig) -> Benchmark:
     sweep, mpi = benchmark.sweep, benchmark.keys.get("mpi")
     comparison = None
     if compared := sweep.compared:
-        comparison = collected.Comparison(
-            compared, sweep.keys.compare[compared], sweep.followers(), sweep.keys.min_effect
-        )
+        comparison = Comparison(compared, sweep.keys.compare[compared], sweep.followers(), sweep.keys.min_effect)
     scaling = placeholders(only(mpi, ["nodes", "ranks_per_node"])) if isinstance(mpi, Keys) else []
-    return collected.Benchmark(benchmark.name, sweep.names, comparison, tuple(scaling))
+    return Benchmark(benchmark.name, sweep.names, comparison, tuple(scaling))

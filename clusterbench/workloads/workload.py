@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.plan import Layout, Point, Pool
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 from clusterbench.rundir.index import Index
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from clusterbench.config.load import Config
 
 
-class Supplies(Protocol):
+class Shipper(Protocol):
     """Puts what points need into the run directory, each thing once."""
 
     def image(self, source: ImageSource) -> str:
@@ -31,10 +31,10 @@ class Supplies(Protocol):
 
 
 @dataclass(frozen=True)
-class Situation:
+class SplitContext:
     """All besides the config that a split depends on."""
 
-    supplies: Supplies
+    shipper: Shipper
     backend: str
     seed: int
     nodes: Sequence[str] = ()  # for `each_node`
@@ -52,21 +52,21 @@ class Split:
 
 
 # Completes what was collected from a run directory, and gives further files for the final folder.
-Merger = Callable[[Collected, Path, Layout, Index], tuple[Collected, dict[str, bytes]]]
+Merger = Callable[[RunResults, Path, Layout, Index], tuple[RunResults, dict[str, bytes]]]
 
 
 class Workload(Protocol):
     def check(self, config: Config) -> list[str]:
         """Warnings. Raises UsageError for input that it cannot split."""
 
-    def split(self, config: Config, situation: Situation) -> Split: ...
+    def split(self, config: Config, context: SplitContext) -> Split: ...
 
 
 def workload_for(config: Config) -> Workload:
-    from clusterbench.workloads.sweep.workload import Sweep
-    from clusterbench.workloads.tensile.workload import Tensile
+    from clusterbench.workloads.sweep.workload import SweepWorkload
+    from clusterbench.workloads.tensile.workload import TensileWorkload
 
-    return Tensile() if config.is_tensile else Sweep()
+    return TensileWorkload() if config.is_tensile else SweepWorkload()
 
 
 def merger_for(workload: str) -> Merger | None:

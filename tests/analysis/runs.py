@@ -5,11 +5,11 @@ from itertools import count
 from clusterbench.results.model import (
     Attempt,
     Benchmark,
-    Collected,
     Comparison,
     Measurement,
     Metric,
     Node,
+    RunResults,
     Value,
 )
 
@@ -49,7 +49,7 @@ def run(measurements, compare=None, scaling=(), **fields):
     names = {each.benchmark: tuple(each.parameters) for each in measurements}
     fields.setdefault("nodes", {each.node: XEON for each in measurements if each.node})
     benchmarks = [Benchmark(name, parameters, compare, scaling) for name, parameters in names.items()]
-    return Collected(fields.pop("name", "bench"), benchmarks, measurements, **fields)
+    return RunResults(fields.pop("name", "bench"), benchmarks, measurements, **fields)
 
 
 def repeats(values, metric=RATE, **where):

@@ -10,9 +10,9 @@ import pytest
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.load import load_config
-from clusterbench.results.model import Collected, Measurement, Value
+from clusterbench.results.model import Measurement, RunResults, Value
 from clusterbench.workloads.sweep.workload import Sweep
-from clusterbench.workloads.workload import Situation
+from clusterbench.workloads.workload import SplitContext
 from tests.analysis.runs import RATE
 
 SCALE = int(os.environ.get("CALIBRATION_SCALE", "1"))
@@ -30,7 +30,9 @@ class NoSupplies:
 def plan(tmp_path):
     def plan(keys, seed=0, nodes=()):
         (tmp_path / "bench.yaml").write_text(f"command: run {{{{ build }}}} {{{{ n }}}}\n{keys}\n")
-        return Sweep().split(load_config(tmp_path / "bench.yaml"), Situation(NoSupplies(), "slurm", seed, nodes)).index
+        return (
+            Sweep().split(load_config(tmp_path / "bench.yaml"), SplitContext(NoSupplies(), "slurm", seed, nodes)).index
+        )
 
     return plan
 
@@ -48,7 +50,7 @@ def simulate(index, nodes, spread, generator, factor):
                 rate = speeds[node] * generator.gauss(1, NOISE) * factor(points[key], node, slot, position)
                 where = group.repeat, name, group.key, "ok", "", node, slot
                 measurements.append(Measurement(key, "bench", points[key], *where, [Value(RATE, rate)]))
-    return analyse(Collected("bench", index.benchmarks, measurements, each_node=bool(task.node)))
+    return analyse(RunResults("bench", index.benchmarks, measurements, each_node=bool(task.node)))
 
 
 def share(what, outcomes):

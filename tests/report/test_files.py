@@ -13,7 +13,7 @@ from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
 from clusterbench.report.formats.csv_files import inert
 from clusterbench.report.formats.json_file import read_json, write_json
-from clusterbench.results.model import Collected, Metric
+from clusterbench.results.model import Metric, RunResults
 from clusterbench.results.secrets import without_secrets
 from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
@@ -132,7 +132,7 @@ def test_a_bad_results_json_is_refused_in_one_line(example, tmp_path, damage, me
 @pytest.mark.parametrize(
     "collected",
     [
-        Collected("empty", [], []),
+        RunResults("empty", [], []),
         run([unmeasured("missing", node="")], partial=True),
         run([unmeasured("missing")], each_node=True),
         run([measured(0, n=0), measured(0, n=1)]),

@@ -11,8 +11,8 @@ def test_a_poll_reads_only_what_is_new_and_no_finished_task_again(project, monke
     records = next(project.run.glob("Results/task_0001/*.jsonl"))
     whole = records.read_bytes()
     records.write_bytes(whole[:-10])
-    with open_run(project.run) as location:
-        tracker = Tracker(location, plan := location.plan(), location.index(plan))
+    with open_run(project.run) as directory:
+        tracker = Tracker(directory, plan := directory.plan(), directory.index(plan))
         tracker.poll(list_jobs=False)
         assert tracker.left == 1
         records.write_bytes(whole)

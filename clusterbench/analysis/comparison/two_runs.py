@@ -19,16 +19,16 @@ from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.wording import counted, hostlist
 from clusterbench.config.keys.values import Fraction
-from clusterbench.results.model import Collected, Labels
+from clusterbench.results.model import Labels, RunResults
 
 DEFAULT_MIN_EFFECT = 0.02
 CONFOUNDED = "nodes are confounded with the change"
 
 
 @dataclass(frozen=True)
-class Contrast:
-    base: Collected
-    new: Collected
+class RunComparison:
+    base: RunResults
+    new: RunResults
     fail_on: FailOn
     comparisons: Sequence[Change]
     only_base: Sequence[Series]
@@ -56,7 +56,9 @@ class Contrast:
         return " ".join(sentences)
 
 
-def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_effect: float | None = None) -> Contrast:
+def contrast(
+    base: RunResults, new: RunResults, fail_on: FailOn = "worse", min_effect: float | None = None
+) -> RunComparison:
     """`min_effect` defaults to each benchmark's own in NEW's config."""
     effects = {
         each.name: _configured_effect(new, each.name) if min_effect is None else min_effect for each in new.benchmarks
@@ -64,7 +66,7 @@ def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_eff
     # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
     is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
 
-    def samples(series: Series, run: Collected) -> list[float]:
+    def samples(series: Series, run: RunResults) -> list[float]:
         return series.node_medians() if is_fleet and run.each_node else series.values
 
     # A lone benchmark is named after its config, which may have been copied or renamed.
@@ -76,7 +78,7 @@ def contrast(base: Collected, new: Collected, fail_on: FailOn = "worse", min_eff
     ]
     changes = judge(matches, paired=False)
     confounding = list(_confounding(shared))
-    return Contrast(
+    return RunComparison(
         base=base,
         new=new,
         fail_on=fail_on,
@@ -94,7 +96,7 @@ def parse_effect(text: str) -> float:
     return TypeAdapter[float](Fraction).validate_python(text)
 
 
-def _configured_effect(run: Collected, benchmark: str) -> float:
+def _configured_effect(run: RunResults, benchmark: str) -> float:
     config = run.provenance.get("config", {})
     own = config.get("benchmarks", {}).get(benchmark, {})
     try:
@@ -103,7 +105,7 @@ def _configured_effect(run: Collected, benchmark: str) -> float:
         return DEFAULT_MIN_EFFECT
 
 
-def _index(run: Collected, named: bool) -> dict[tuple[str, Labels, str, str], Series]:
+def _index(run: RunResults, named: bool) -> dict[tuple[str, Labels, str, str], Series]:
     """Values in different units are not the same metric."""
     return {
         (
@@ -116,7 +118,7 @@ def _index(run: Collected, named: bool) -> dict[tuple[str, Labels, str, str], Se
     }
 
 
-def _gaps(run: Collected) -> str:
+def _gaps(run: RunResults) -> str:
     errors = counted(len(run.errors), "error") if run.errors else ""
     return ", ".join(filter(None, [shortfall(run), errors]))
 

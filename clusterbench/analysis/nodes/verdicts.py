@@ -8,7 +8,7 @@ from clusterbench.analysis.nodes.scores import FLOOR, NODES_NEEDED, Score, hardw
 from clusterbench.analysis.series import decides
 from clusterbench.analysis.summaries import MissedLimit
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.results.model import Collected, Labels, Measurement
+from clusterbench.results.model import Labels, Measurement, RunResults
 
 ORDER = ("failed", "slow", "untested", "ok")
 
@@ -23,7 +23,7 @@ class NodeVerdict(NamedTuple):
     suspect: bool  # A failure that every node shares is the benchmark's, and accuses none.
 
 
-def judge_nodes(collected: Collected, scores: Sequence[Score], limits: Sequence[MissedLimit]) -> list[NodeVerdict]:
+def judge_nodes(collected: RunResults, scores: Sequence[Score], limits: Sequence[MissedLimit]) -> list[NodeVerdict]:
     """The worst nodes first."""
     measured: dict[str, list[Measurement]] = {node: [] for node in collected.faults}
     for measurement in collected.measurements:
@@ -106,7 +106,7 @@ def _failed_everywhere(measurements: Sequence[Measurement]) -> set[tuple[str, La
     return widely and widely - {_point(each) for each in measurements if each.status == "ok"}
 
 
-def node_warnings(collected: Collected, scores: Sequence[Score], verdicts: Sequence[NodeVerdict]) -> Iterator[str]:
+def node_warnings(collected: RunResults, scores: Sequence[Score], verdicts: Sequence[NodeVerdict]) -> Iterator[str]:
     if few := {score.node for score in scores if score.peers < NODES_NEEDED}:
         yield (
             f"too few like nodes for the robust score, which needs {NODES_NEEDED}: "

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_vali
 
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.keys.values import (
+    ConfigSection,
     Count,
     Duration,
     Filled,
@@ -17,7 +18,6 @@ from clusterbench.config.keys.values import (
     Lines,
     Number,
     Regex,
-    Section,
     Text,
     Whole,
     existing,
@@ -99,7 +99,7 @@ InputFiles = Annotated[
 WorkingFile = Annotated[Line, AfterValidator(_in_working_folder)]
 
 
-class MetricRule(Section):
+class MetricRule(ConfigSection):
     """How to read a number from a measurement's output. Give `regex` or `json`."""
 
     regex: Regex | None = None
@@ -117,7 +117,7 @@ class MetricRule(Section):
     min: Number | None = None
     max: Number | None = None
 
-    model_config = Section.model_config | {"alias_generator": lambda name: name.rstrip("_")}
+    model_config = ConfigSection.model_config | {"alias_generator": lambda name: name.rstrip("_")}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -148,16 +148,18 @@ def _check_jmespath(expression: str) -> None:
         raise ValueError(f"bad JMESPath: {str(error).splitlines()[0].rstrip(':')}; see jmespath.org") from None
 
 
-class Check(Section):
+class OutputCheck(ConfigSection):
     regex: Regex
     file: WorkingFile | None = None
     """Look in this file of the working folder instead of the output."""
 
 
-Checks = Annotated[tuple[Annotated[Check, _short_for("regex", Check)], ...], one_or_more(Check | Text)]
+Checks = Annotated[
+    tuple[Annotated[OutputCheck, _short_for("regex", OutputCheck)], ...], one_or_more(OutputCheck | Text)
+]
 
 
-class Mpi(Section):
+class Mpi(ConfigSection):
     nodes: Count = 1
     ranks_per_node: Count = 1
     launcher: Literal["srun", "mpirun"] = "srun"
@@ -170,7 +172,7 @@ class Mpi(Section):
     """The network interface for TCP and NCCL traffic."""
 
 
-class Settings(Section):
+class Settings(ConfigSection):
     """A benchmark at one point. The shell keys still hold their placeholders."""
 
     command: Filled | None = None

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from clusterbench.config.keys.values import Count, Duration, Flag, Line, Lines, Section, Texts, TimeLimit, Whole
+from clusterbench.config.keys.values import ConfigSection, Count, Duration, Flag, Line, Lines, Texts, TimeLimit, Whole
 from clusterbench.node.format.plan import Layout
 
 # Rounds and slots depend on these, so they cannot be left to `options`.
@@ -65,7 +65,7 @@ def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
 Word = Annotated[Line, AfterValidator(_word)]
 
 
-class Slurm(Section):
+class SlurmKeys(ConfigSection):
     partition: Word | None = None
     account: Word | None = None
     time: TimeLimit | None = None
@@ -104,7 +104,7 @@ Folder = Annotated[Line, AfterValidator(_inside_run)]
 FileName = Annotated[Line, AfterValidator(_file_name)]
 
 
-class Names(Section):
+class LayoutKeys(ConfigSection):
     """What things are called in the run directory."""
 
     tasks: Folder = Layout.tasks
@@ -127,7 +127,7 @@ class Names(Section):
         return self
 
 
-class Merging(Section):
+class TensileKeys(ConfigSection):
     """How Tensile's logic files are merged."""
 
     force_merge: Flag = False
@@ -136,7 +136,7 @@ class Merging(Section):
     """Drop the leading dimensions from sizes."""
 
 
-class Site(Section):
+class Site(ConfigSection):
     name: Line | None = None
     """Default: the config file's name."""
     seed: Whole | None = None
@@ -155,9 +155,9 @@ class Site(Section):
     """For the worker. Default: the first Python 3.9 or newer on the node."""
     fs_delay: Duration = 70
     """How late a file may show up on a network file system."""
-    slurm: Slurm | None = None
-    layout: Names = Names()
-    tensile: Merging = Merging()
+    slurm: SlurmKeys | None = None
+    layout: LayoutKeys = LayoutKeys()
+    tensile: TensileKeys = TensileKeys()
 
     @property
     def local_workers(self) -> int:

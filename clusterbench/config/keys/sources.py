@@ -7,10 +7,10 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from clusterbench.config.keys.names import HIDDEN, is_secret
-from clusterbench.config.keys.values import Count, ExistingPath, ExistingPaths, Line, Lines, Section, Text, Whole
+from clusterbench.config.keys.values import ConfigSection, Count, ExistingPath, ExistingPaths, Line, Lines, Text, Whole
 
 
-class ImageSource(Section):
+class ImageSource(ConfigSection):
     """The container image. Give one of `build`, `ref` and `archive`."""
 
     build: ExistingPath | None = None
@@ -53,7 +53,7 @@ class ImageSource(Section):
         return f"{self.short_name} ({arguments})" if arguments else self.short_name
 
 
-class DatasetSource(Section):
+class DatasetSource(ConfigSection):
     """The data that each measurement reads: a named dataset, or any shape."""
 
     name: Line | None = None

@@ -12,7 +12,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _WITH_UNIT = re.compile(rf"({_NUMBER}) *(ms|min|s|m|h|d) *")
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
 

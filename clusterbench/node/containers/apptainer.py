@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..faults import NodeFault
 from ..format.image import Image
-from ..format.storage import RunDirectory, create, names
+from ..format.storage import SharedRun, create, names
 from ..slot import Slot
 from ..system import signals
 from ..system.processes import execute, locked
@@ -47,7 +47,7 @@ class Apptainer:
             raise NodeFault(last_lines(error))
         return output.split()[-1]
 
-    def load(self, image: Image, run: RunDirectory, slot: Slot) -> str:
+    def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         """One worker of a round converts the image, and the others wait for it."""
         key, folder = image.digest[:16], run.root / run.plan.layout.images
         if image.archive.endswith(".sif"):
@@ -73,7 +73,7 @@ class Apptainer:
                 return str(sif)
         raise NodeFault("gave up waiting for another node to convert the image to SIF")
 
-    def _convert(self, image: Image, sif: Path, run: RunDirectory, slot: Slot) -> None:
+    def _convert(self, image: Image, sif: Path, run: SharedRun, slot: Slot) -> None:
         with tempfile.TemporaryDirectory(dir=slot.scratch) as folder:
             source = f"docker://{image.pull}"
             if not image.pull:

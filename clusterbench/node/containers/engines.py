@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..faults import NodeFault
 from ..format.image import Image
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import execute, locked
 from .runtime import Container, last_lines, private_folder, unpack, verified_archive
@@ -28,7 +28,7 @@ class Engine:
         self._program = [self.name]
         self.environment = dict(os.environ)
 
-    def load(self, image: Image, run: RunDirectory, slot: Slot) -> str:
+    def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         if image.archive.endswith(".sif"):
             raise NodeFault(f"{self.name} cannot run a .sif image; use `runtime: apptainer`")
         with locked(private_folder() / f"{self.name}-{image.digest[:16]}.lock"):

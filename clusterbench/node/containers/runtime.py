@@ -14,7 +14,7 @@ from typing import IO, NamedTuple, Protocol
 
 from ..faults import NodeFault
 from ..format.image import Image
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.gpus import Gpu
 
@@ -42,7 +42,7 @@ class Runtime(Protocol):
     def probe(self) -> str:
         """Its version. Raises NodeFault if it does not work here."""
 
-    def load(self, image: Image, run: RunDirectory, slot: Slot) -> str:
+    def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         """Make the image ready, unless it is, and name it. Other slots and nodes may be doing the same."""
 
     def command(self, container: Container, argv: Sequence[str]) -> list[str]:
@@ -62,7 +62,7 @@ def private_folder() -> Path:
     return folder
 
 
-def verified_archive(run: RunDirectory, image: Image) -> Path:
+def verified_archive(run: SharedRun, image: Image) -> Path:
     path, checksum = run.file(f"{run.plan.layout.images}/{image.archive}"), hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):

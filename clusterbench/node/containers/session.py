@@ -38,7 +38,7 @@ class Transcript:
         self.data += data
 
 
-class Session:
+class ContainerShell:
     def __init__(self, runtime: Runtime, container: Container, folder: Path) -> None:
         """`folder` is the watchdog's."""
         self._runtime, self._container, self._folder = runtime, container, folder

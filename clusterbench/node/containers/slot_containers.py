@@ -9,10 +9,10 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..faults import NodeFault, Unfit
+from ..faults import NodeFault, PointCannotRun
 from ..format.image import Image
 from ..format.journal import Output
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import GPU_MASKS, Slot
 from ..system import gpus
 from ..system.processes import execute
@@ -20,13 +20,13 @@ from ..system.shell import Command, HostShell, Outcome, Shell
 from .apptainer import Apptainer
 from .registry import working_runtime
 from .runtime import Container, Mount, Runtime
-from .session import NoShell, Session
+from .session import ContainerShell, NoShell
 
 MAX_OPEN = 8
 
 
-class Containers:
-    def __init__(self, run: RunDirectory, slot: Slot, folder: Path, host: HostShell, for_mpi: bool) -> None:
+class SlotContainers:
+    def __init__(self, run: SharedRun, slot: Slot, folder: Path, host: HostShell, for_mpi: bool) -> None:
         self._run, self._slot, self._folder, self._host = run, slot, folder, host
         needs_apptainer = for_mpi or any(image.archive.endswith(".sif") for image in run.plan.images.values())
         self.runtime, version = working_runtime(slot.on_slurm, "apptainer" if needs_apptainer else run.plan.runtime)
@@ -37,7 +37,7 @@ class Containers:
             self._mask = str(slot.place)
         self._gpus = gpus.select(slot.present_gpus, self._mask)
         self._loaded: dict[str, str] = {}
-        self._shells: dict[tuple[str, tuple[Mount, ...]], Session | SingleRuns] = {}
+        self._shells: dict[tuple[str, tuple[Mount, ...]], ContainerShell | ContainerPerRun] = {}
         for name in ("home", "tmp"):
             (folder / name).mkdir(exist_ok=True)
 
@@ -71,18 +71,18 @@ class Containers:
             raise NodeFault(f"the image is for {image.architecture}, not {os.uname().machine}; set image.platform")
         for mount in mounts:
             if not os.path.exists(mount.source):
-                raise Unfit(f"{mount.source} does not exist here, so it cannot be mounted; correct `mounts`")
+                raise PointCannotRun(f"{mount.source} does not exist here, so it cannot be mounted; correct `mounts`")
         if image.digest not in self._loaded:
             self._loaded[image.digest] = self.runtime.load(image, self._run, self._slot)
         name = f"clusterbench-{self._slot.job}-{self._slot.number}"
         return Container(name, self._loaded[image.digest], self._slot, mounts, self._gpus, "/", {})
 
-    def _open(self, container: Container) -> Session | SingleRuns:
-        session = Session(self.runtime, container, self._folder)
+    def _open(self, container: Container) -> ContainerShell | ContainerPerRun:
+        session = ContainerShell(self.runtime, container, self._folder)
         try:
             session.start()
         except NoShell:
-            return SingleRuns(self.runtime, container, self._folder, self._host)
+            return ContainerPerRun(self.runtime, container, self._folder, self._host)
         return session
 
     def close(self) -> None:
@@ -97,14 +97,16 @@ def _user() -> str:
         return str(os.getuid())
 
 
-class SingleRuns:
+class ContainerPerRun:
     """For an image without a shell: a container for each run of its entry point, start included."""
 
     def __init__(self, runtime: Runtime, container: Container, folder: Path, host: HostShell) -> None:
         self._runtime, self._container, self._folder, self._host = runtime, container, folder, host
 
     def script(self, text: str) -> list[str]:
-        raise Unfit("the image has no `sh` to run a command with; add one, or use only the image's entry point")
+        raise PointCannotRun(
+            "the image has no `sh` to run a command with; add one, or use only the image's entry point"
+        )
 
     def run(self, command: Command, output: Output) -> Outcome:
         name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"

@@ -80,7 +80,7 @@ class Trial:
         return len(self.records) == len(group.points) and not {"started", "interrupted"}.intersection(self.statuses)
 
 
-class History:
+class TaskRecords:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         """`files` maps the names of a task's record files to their content."""
         self.trials: dict[str, list[Trial]] = {}  # by group, since the last `--retry-failed`

@@ -16,7 +16,7 @@ MAX_IDLE_ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Order:
+class RoundOrder:
     """What a round is asked to do."""
 
     plan: str
@@ -29,7 +29,7 @@ class Order:
     submission: str = ""  # for a round started by hand, what its workers have in common
     token: str = ""
 
-    def following(self, progress: int, finished: list[str], faulty: Collection[str]) -> Order | None:
+    def following(self, progress: int, finished: list[str], faulty: Collection[str]) -> RoundOrder | None:
         """None once rounds have stopped getting anywhere."""
         idle = self.idle + 1 if progress == self.progress else 0
         if idle >= MAX_IDLE_ROUNDS:
@@ -41,7 +41,7 @@ def note_path(pool: str, number: int, note: str) -> str:
     return f"Rounds/{pool}/{number:04d}.{note}.json"
 
 
-class Notes:
+class RoundNotes:
     """All that is on record about one pool's rounds."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
@@ -65,10 +65,10 @@ class Notes:
     def get(self, number: int, note: str) -> dict[str, Any] | None:
         return self._notes.get(number, {}).get(note)
 
-    def order(self, number: int) -> Order | None:
+    def order(self, number: int) -> RoundOrder | None:
         note = self.get(number, "order") or {}
         try:
-            return Order(**{field.name: note[field.name] for field in fields(Order)})
+            return RoundOrder(**{field.name: note[field.name] for field in fields(RoundOrder)})
         except KeyError:
             return None
 

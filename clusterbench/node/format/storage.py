@@ -11,7 +11,7 @@ from pathlib import Path
 from ..faults import NodeFault
 from ..system import signals
 from .plan import Group, Plan, Point, Task, read_groups
-from .records import RECORDS, History
+from .records import RECORDS, TaskRecords
 
 
 def names(folder: Path) -> list[str]:
@@ -64,7 +64,7 @@ def create(path: Path, **content: object) -> bool:
         draft.unlink(missing_ok=True)
 
 
-class RunDirectory:
+class SharedRun:
     def __init__(self, root: Path, plan: Plan) -> None:
         self.root, self.plan = root, plan
 
@@ -81,10 +81,10 @@ class RunDirectory:
         except (ValueError, TypeError, KeyError):
             raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
 
-    def history(self, task: Task) -> History:
-        return History(read_files(self.results(task), RECORDS))
+    def history(self, task: Task) -> TaskRecords:
+        return TaskRecords(read_files(self.results(task), RECORDS))
 
-    def is_finished(self, task: Task, history: History) -> bool:
+    def is_finished(self, task: Task, history: TaskRecords) -> bool:
         return bool(history.trials) and all(map(history.is_finished, self.contents(task)[0]))
 
     def progress(self, tasks: list[Task]) -> tuple[int, list[str]]:

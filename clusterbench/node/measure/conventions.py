@@ -10,7 +10,7 @@ from pathlib import Path
 from ..containers.runtime import Mount
 from ..format.dataset import Dataset
 from ..format.plan import PARTIALS, REPLACED_PARTIALS, Point
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from .workspace import empty, keep
 
 TENSILE_FOLDERS = {"TASK": "TaskDir", "RESULT": "ResultDir", "LOG": "LogDir"}
@@ -19,7 +19,7 @@ TENSILE_FOLDERS = {"TASK": "TaskDir", "RESULT": "ResultDir", "LOG": "LogDir"}
 class Contracts:
     """The folders are node-local, since a container engine may not be allowed into the shared file system."""
 
-    def __init__(self, run: RunDirectory, folder: Path) -> None:
+    def __init__(self, run: SharedRun, folder: Path) -> None:
         self._run, self._folder = run, folder
 
     def mounts(self, point: Point) -> list[Mount]:

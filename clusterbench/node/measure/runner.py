@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 
 from ..containers.runtime import Mount
-from ..containers.slot_containers import Containers
-from ..faults import Unfit
+from ..containers.slot_containers import SlotContainers
+from ..faults import PointCannotRun
 from ..format.journal import Journal, Output
 from ..format.plan import Point, Pool, digest, encode
 from ..format.records import Record
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import Slot, hardware
 from ..system import gpus, processes, signals
 from ..system.shell import Command, HostShell, Shell
@@ -30,22 +30,22 @@ from .workspace import Workspace, empty, keep
 THREADING_VARIABLES = re.compile(r"(OMP|GOMP|KMP)_\w+|\w+_NUM_THREADS")
 
 
-class Failure(Exception):
+class StepFailed(Exception):
     """A step failed. Its record is the measurement's."""
 
     def __init__(self, record: Record) -> None:
         self.record = record
 
 
-class Bench:
-    def __init__(self, run: RunDirectory, slot: Slot, pool: Pool) -> None:
+class Runner:
+    def __init__(self, run: SharedRun, slot: Slot, pool: Pool) -> None:
         self._run, self._slot, self._pool = run, slot, pool
         self._workspace = Workspace(run, slot)
         self._contracts = Contracts(run, self._workspace.own)
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
         environment = {**inherited(os.environ, slot.present_gpus), "CLUSTERBENCH_OWNER": slot.owner}
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
-        self._containers: Containers | None = None
+        self._containers: SlotContainers | None = None
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
@@ -55,7 +55,7 @@ class Bench:
 
     def get_ready(self, point: Point) -> None:
         """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
-        with contextlib.suppress(Unfit):
+        with contextlib.suppress(PointCannotRun):
             self._shell(point)
 
     def measure(self, key: str, point: Point, repeat: int, journal: Journal) -> Record:
@@ -66,9 +66,9 @@ class Bench:
                 self._execute("warm-up", point, repeat, shell, contents, journal, None)
             self._warm.add(key)
             return self._execute("command", point, repeat, shell, contents, journal, f"{key}.{repeat}")
-        except Failure as failure:
+        except StepFailed as failure:
             return failure.record
-        except Unfit as reason:
+        except PointCannotRun as reason:
             return {"status": "failed", "reason": str(reason), "started": time.time()}
 
     def _execute(
@@ -94,7 +94,7 @@ class Bench:
                         before = self._step("before", shell, command, journal)
                     command = self._command(point, shell, Command([], folder, env, point.timeout), variables)
                     record = self._step(step, self._host if point.mpi else shell, command, journal)
-            except Failure as failure:
+            except StepFailed as failure:
                 record = failure.record
                 raise
             finally:
@@ -156,7 +156,7 @@ class Bench:
         elif status:
             record.update(status="failed", reason=f"{step} {_describe(status)}", step=step)
         if record["status"] != "ok":
-            raise Failure(record)
+            raise StepFailed(record)
         if step in ("before", "warm-up"):
             journal.heading(f"{step} done")
         return record
@@ -183,7 +183,7 @@ class Bench:
                 command = Command(shell.script(point.prepare), folder, {**self._environment(point), **env}, None)
                 try:
                     self._step("prepare", shell, command, journal)
-                except Failure as failure:
+                except StepFailed as failure:
                     if failure.record["status"] == "failed":
                         note.write_text(json.dumps([failure.record, journal.read(failure.record["log"])[-20000:]]))
                     raise
@@ -194,14 +194,14 @@ class Bench:
             journal.heading("prepare, as it failed earlier in this job")
             start = journal.position
             journal.write(text.encode())
-            raise Failure({**record, "started": time.time(), "log": [start, journal.position]})
+            raise StepFailed({**record, "started": time.time(), "log": [start, journal.position]})
         return folder
 
     def _shell(self, point: Point) -> Shell:
         if not point.image:
             return self._host
         if not self._containers:
-            self._containers = Containers(self._run, self._slot, self._workspace.own, self._host, bool(point.mpi))
+            self._containers = SlotContainers(self._run, self._slot, self._workspace.own, self._host, bool(point.mpi))
             self.provenance["runtime"] = self._containers.description
         return self._containers.shell(self._run.plan.images[point.image], self._mounts(point))
 

@@ -12,16 +12,16 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..faults import NodeFault, Unfit
+from ..faults import NodeFault, PointCannotRun
 from ..format.placeholders import fill
 from ..format.plan import Point
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import locked
 
 
 class Workspace:
-    def __init__(self, run: RunDirectory, slot: Slot) -> None:
+    def __init__(self, run: SharedRun, slot: Slot) -> None:
         self._run, self._slot = run, slot
         self.own = Path(tempfile.mkdtemp(prefix=f"slot{slot.number}-", dir=slot.scratch))
         self._bases: dict[str, Path] = {"": self.own}
@@ -34,11 +34,13 @@ class Workspace:
             path = self._run.root / os.path.expandvars(os.path.expanduser(parent))
             try:
                 if "$" in str(path.relative_to(self._run.root) if path.is_relative_to(self._run.root) else path):
-                    raise Unfit(f"workdir {parent} names a variable that is not set here; set it in `setup`")
+                    raise PointCannotRun(f"workdir {parent} names a variable that is not set here; set it in `setup`")
                 path.mkdir(parents=True, exist_ok=True)
                 self._bases[parent] = Path(tempfile.mkdtemp(prefix="clusterbench-", dir=path)).resolve()
             except OSError as error:
-                raise Unfit(f"cannot make a working folder in {path}: {error.strerror}; correct `workdir`") from None
+                raise PointCannotRun(
+                    f"cannot make a working folder in {path}: {error.strerror}; correct `workdir`"
+                ) from None
             (self.own / f"base{len(self._bases)}.remove").write_text(f"rm -rf {shlex.quote(str(self._bases[parent]))}")
         return self._bases[parent]
 
@@ -90,7 +92,9 @@ def _copy(contents: Path, folder: Path) -> None:
         source, _, cause = error.args[0][0]
         if os.path.isfile(source) and os.access(source, os.R_OK):
             raise NodeFault(f"cannot fill a working folder: {cause}") from None
-        raise Unfit(f"{Path(source).name} is unreadable or no plain file; remove it at the end of `prepare`") from None
+        raise PointCannotRun(
+            f"{Path(source).name} is unreadable or no plain file; remove it at the end of `prepare`"
+        ) from None
 
 
 def _extract(archive: Path, folder: Path) -> None:

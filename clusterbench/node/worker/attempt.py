@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from ..faults import NodeFault, Stopped
 from ..format.journal import Journal
 from ..format.plan import Group, Point
-from ..format.records import History, Record, Trial
-from ..measure.runner import Bench
+from ..format.records import Record, TaskRecords, Trial
+from ..measure.runner import Runner
 from ..slot import Slot
 from ..system.processes import locked
 
@@ -18,16 +18,16 @@ MAX_LOST = 3  # times that a worker may vanish under one measurement
 MAX_STOPPED = 5  # times that it may be told to stop there, other than by the time limit
 
 
-class Attempt:
-    def __init__(self, bench: Bench, slot: Slot, journal: Journal, points: dict[str, Point]) -> None:
-        self._bench, self._slot, self._journal, self._points = bench, slot, journal, points
+class TaskAttempt:
+    def __init__(self, runner: Runner, slot: Slot, journal: Journal, points: dict[str, Point]) -> None:
+        self._runner, self._slot, self._journal, self._points = runner, slot, journal, points
 
-    def run(self, group: Group, history: History, first_round: int, had_whole_job: bool) -> list[Record]:
+    def run(self, group: Group, history: TaskRecords, first_round: int, had_whole_job: bool) -> list[Record]:
         trials = [trial for trial in history.of(group) if trial.round >= first_round]
         if reason := _hopeless(trials):
             return self._give_up(group, "failed", reason)
         for key in group.points:
-            self._bench.get_ready(self._points[key])  # so that no image load comes between two variants
+            self._runner.get_ready(self._points[key])  # so that no image load comes between two variants
         # Neighbours die together. Last chances are taken in turn, so that only the culprit fails.
         is_last_chance = len(_losses(trials)) == MAX_LOST - 1
         with locked(self._slot.scratch / "last-chance.lock") if is_last_chance else contextlib.nullcontext():
@@ -39,7 +39,7 @@ class Attempt:
         begun = {"started": time.time(), "log": [journal.position] * 2}
         self._record(group, key, {"status": "started", **begun}, durable=False)
         try:
-            return self._record(group, key, self._bench.measure(key, point, group.repeat, journal))
+            return self._record(group, key, self._runner.measure(key, point, group.repeat, journal))
         except (NodeFault, OSError) as fault:
             self._record(group, key, {"status": "interrupted", "reason": str(fault), "blameless": True, **begun})
             raise
@@ -60,7 +60,7 @@ class Attempt:
         return [self._record(group, key, record) for key in group.points]
 
     def _record(self, group: Group, key: str, fields: Record, durable: bool = True) -> Record:
-        record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._bench.provenance}
+        record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._runner.provenance}
         if self._points[key].mpi:
             record["node_list"] = ",".join(self._slot.nodes_of(self._points[key]))
         self._journal.record(record, durable)

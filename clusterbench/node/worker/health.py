@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ..format.plan import Group, Task
 from ..format.records import Record, suspects
-from ..format.storage import RunDirectory
+from ..format.storage import SharedRun
 from ..slot import Slot
 
 SUSPICIOUS_STREAK = 3
 
 
 class Health:
-    def __init__(self, run: RunDirectory, slot: Slot) -> None:
+    def __init__(self, run: SharedRun, slot: Slot) -> None:
         self._run, self._slot = run, slot
         self._streak: list[tuple[Task, Group, Record]] = []  # the failures since something last passed here
         self._patience = SUSPICIOUS_STREAK

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ..batch import slurm_commands as slurm
 from ..format.plan import JobName, Task
-from ..format.rounds import Notes, Order, note_path
-from ..format.storage import RunDirectory, create, read_files
+from ..format.rounds import RoundNotes, RoundOrder, note_path
+from ..format.storage import SharedRun, create, read_files
 from ..slot import Slot
 from ..system import signals
 from ..system.processes import execute
@@ -22,8 +22,8 @@ from ..system.processes import execute
 QUEUING_TIME = 10  # seconds in which the first worker of a round should have queued the next
 
 
-def read_notes(root: Path, pool: str) -> Notes:
-    return Notes(read_files(root / "Rounds" / pool, ".json"))
+def read_notes(root: Path, pool: str) -> RoundNotes:
+    return RoundNotes(read_files(root / "Rounds" / pool, ".json"))
 
 
 def _submitted_environment() -> dict[str, str] | None:
@@ -36,8 +36,8 @@ def _submitted_environment() -> dict[str, str] | None:
     return variables if shutil.which("sbatch", path=variables.get("PATH", "")) else None
 
 
-class Succession:
-    def __init__(self, run: RunDirectory, name: JobName, order: Order, tasks: list[Task], slot: Slot) -> None:
+class NextRound:
+    def __init__(self, run: SharedRun, name: JobName, order: RoundOrder, tasks: list[Task], slot: Slot) -> None:
         self._run, self._name, self._order, self._tasks, self._slot = run, name, order, tasks, slot
         self._next = name._replace(round=name.round + 1)
         self._pool = run.plan.pools[name.pool]
@@ -48,7 +48,7 @@ class Succession:
     def note(self, note: str, number: int | None = None, **content: object) -> bool:
         return create(self._run.root / note_path(self._name.pool, number or self._name.round, note), **content)
 
-    def notes(self) -> Notes:
+    def notes(self) -> RoundNotes:
         return read_notes(self._run.root, self._name.pool)
 
     def faulty_nodes(self) -> set[str]:

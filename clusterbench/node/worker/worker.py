@@ -9,17 +9,17 @@ from collections import deque
 from ..faults import NodeFault, SlotFault, Stopped
 from ..format.journal import Journal
 from ..format.plan import Group, JobName, Point, Task
-from ..format.records import History, attempt_name
-from ..format.rounds import Order
-from ..format.storage import RunDirectory
-from ..measure.runner import Bench
+from ..format.records import TaskRecords, attempt_name
+from ..format.rounds import RoundOrder
+from ..format.storage import SharedRun
+from ..measure.runner import Runner
 from ..slot import Slot
 from ..system import signals
-from .attempt import Attempt
+from .attempt import TaskAttempt
 from .claims import Claims, Offer
 from .health import Health
 from .neighbours import Neighbours
-from .next_round import Succession
+from .next_round import NextRound
 
 LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed here
 SECOND_OPINION_WAIT = 30
@@ -27,7 +27,7 @@ IDLE_PAUSE = 2  # seconds between an idle slot's looks at the shared file system
 
 
 class Worker:
-    def __init__(self, run: RunDirectory, name: JobName, order: Order, slot: Slot) -> None:
+    def __init__(self, run: SharedRun, name: JobName, order: RoundOrder, slot: Slot) -> None:
         self._run, self._order, self._slot = run, order, slot
         self._pool = run.plan.pools[name.pool]
         tasks = [task for task in run.plan.tasks if task.pool == name.pool]
@@ -36,48 +36,48 @@ class Worker:
         self._fresh = deque(Offer(name) for name in self._tasks if name not in self._finished)
         self._neighbours = Neighbours(slot)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
-        self._succession = Succession(run, name, order, tasks, slot)
+        self._next_round = NextRound(run, name, order, tasks, slot)
         self._health = Health(run, slot)
         self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
         self._idle_since: float | None = None  # of all the slots on this node
         self._has_measured = False
 
     def work(self) -> None:
-        succession = self._succession
+        next_round = self._next_round
         try:
-            succession.begin()
-            if succession.notes().get(self._slot.round, f"fault.{self._slot.node}"):
+            next_round.begin()
+            if next_round.notes().get(self._slot.round, f"fault.{self._slot.node}"):
                 return
             try:
                 self._measure_all()
             except SlotFault as fault:
-                succession.retire_slot(str(fault))
+                next_round.retire_slot(str(fault))
             self._neighbours.busy.let_go()
             if self._neighbours.present.let_go():  # the last slot to leave speaks for the job
                 self._claims.owners()
                 if declined := self._claims.released():
-                    succession.keep_next_off("avoid", {node for offer in declined for node in offer.avoid})
-                succession.end(self._finished, nothing_to_claim=not declined)
+                    next_round.keep_next_off("avoid", {node for offer in declined for node in offer.avoid})
+                next_round.end(self._finished, nothing_to_claim=not declined)
         except Stopped:
             if self._slot.is_out_of_time:
                 with signals.postponed():
-                    succession.ensure_next()
+                    next_round.ensure_next()
         except (NodeFault, OSError) as fault:
             signals.sleep(0.3)  # the end of the job may be the cause
             with contextlib.suppress(OSError):
-                succession.keep_next_off("fault", getattr(fault, "nodes", ()), str(fault))
+                next_round.keep_next_off("fault", getattr(fault, "nodes", ()), str(fault))
             raise
         finally:
             self._claims.leave()
 
     def _measure_all(self) -> None:
-        if self._succession.is_slot_retired():
+        if self._next_round.is_slot_retired():
             self._neighbours.tell(is_in_doubt=True)
             return
-        with contextlib.closing(Bench(self._run, self._slot, self._pool)) as bench:
+        with contextlib.closing(Runner(self._run, self._slot, self._pool)) as runner:
             while offer := self._claim():
-                self._attempt(offer, bench)
-                self._succession.check_next()
+                self._attempt(offer, runner)
+                self._next_round.check_next()
 
     def _claim(self) -> Offer | None:
         """Retries come first: they also tell a slot whose commands all fail whether that is its own fault."""
@@ -112,7 +112,7 @@ class Worker:
             has_sound_neighbour = self._has_other_slot and not self._neighbours.all_in_doubt()
             if not (self._health.should_pause and self._fresh):
                 return None
-            if not (has_sound_neighbour or self._succession.has_other_node(self._health.suspects)):
+            if not (has_sound_neighbour or self._next_round.has_other_node(self._health.suspects)):
                 return None
             if offer := self._claim_released():
                 return offer
@@ -130,7 +130,7 @@ class Worker:
         self._neighbours.tell(self._health.is_in_doubt)
         if verdict and self._has_other_slot and not self._neighbours.all_in_doubt():
             raise SlotFault(verdict)
-        if verdict and self._succession.has_other_node(self._health.suspects):
+        if verdict and self._next_round.has_other_node(self._health.suspects):
             raise NodeFault(verdict, self._health.suspects)
 
     def _await_retry(self) -> Offer | None:
@@ -150,7 +150,7 @@ class Worker:
                 signals.sleep(0.25)
                 self._claims.owners()
 
-    def _attempt(self, offer: Offer, bench: Bench) -> None:
+    def _attempt(self, offer: Offer, runner: Runner) -> None:
         task = self._tasks[offer.task]
         groups, points = self._run.contents(task)
         history = self._run.history(task)
@@ -160,7 +160,7 @@ class Worker:
             self._claims.release(onward)  # it failed here in an earlier round
             return
         try:
-            left = left and self._measure(task, offer.turn, left, points, history, bench)
+            left = left and self._measure(task, offer.turn, left, points, history, runner)
         except (NodeFault, OSError):
             self._claims.release(onward._replace(avoid={*onward.avoid, self._slot.node}, firmly=True, slot=""))
             raise
@@ -169,22 +169,22 @@ class Worker:
         else:
             self._finished.add(task.name)
 
-    def _onward(self, offer: Offer, groups: list[Group], history: History) -> Offer:
+    def _onward(self, offer: Offer, groups: list[Group], history: TaskRecords) -> Offer:
         """The task's next turn. It keeps off the places where these groups have failed, if there are others."""
         failures = [trial for group in groups for trial in history.failures(group)]
         nodes = {node for trial in failures for node in trial.suspects}
-        avoid = nodes if nodes and self._succession.has_other_node(nodes) else set()
+        avoid = nodes if nodes and self._next_round.has_other_node(nodes) else set()
         slot = max(failures, key=lambda trial: trial.attempt).slot if failures and self._has_other_slot else ""
         return Offer(offer.task, offer.turn + 1, avoid, slot=slot)
 
     def _measure(
-        self, task: Task, turn: int, groups: list[Group], points: dict[str, Point], history: History, bench: Bench
+        self, task: Task, turn: int, groups: list[Group], points: dict[str, Point], history: TaskRecords, runner: Runner
     ) -> list[Group]:
         """Returns the groups that are due another try."""
         due = []
         name = attempt_name(self._slot.round, turn, self._slot.owner)
         with contextlib.closing(Journal(self._run.results(task), name)) as journal:
-            attempt = Attempt(bench, self._slot, journal, points)
+            attempt = TaskAttempt(runner, self._slot, journal, points)
             for group in groups:
                 records = attempt.run(group, history, self._order.first, had_whole_job=not self._has_measured)
                 self._has_measured = True

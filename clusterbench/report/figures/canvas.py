@@ -118,12 +118,12 @@ def _spaced(marks: Sequence[float], log: bool, inches: float) -> list[float]:
     if not 2 <= len(marks) <= (32 if log else 8):
         return []
     places = {mark: math.log(mark) if log else mark for mark in sorted(marks)}
-    room = (
+    capacity = (
         (max(places.values()) - min(places.values())) * (max(len(_tick(mark)) for mark in marks) + 2) * LETTER / inches
     )
     kept = [min(marks)]
     for mark, place in places.items():
-        if place - places[kept[-1]] >= room:
+        if place - places[kept[-1]] >= capacity:
             kept.append(mark)
     return kept
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clusterbench.analysis.wording import duration, natural
 from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure
-from clusterbench.results.model import Collected
+from clusterbench.results.model import RunResults
 
 # Later ones cover earlier ones, so that no failure hides behind a success.
 IDLE, EVEN, ODD, INTERRUPTED, FAILED = range(5)
@@ -30,7 +30,7 @@ class Bar(NamedTuple):
     status: str
 
 
-def timeline(collected: Collected) -> Iterator[canvas.Plot]:
+def timeline(collected: RunResults) -> Iterator[canvas.Plot]:
     bars = [
         Bar(one.started, one.seconds or 0, one.node, one.slot, each.task, (each if one is each.counted else one).status)
         for each in collected.measurements

@@ -10,7 +10,7 @@ from clusterbench.analysis.comparison.changes import Change
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.nodes.scores import hardware
 from clusterbench.analysis.series import Series
-from clusterbench.results.model import Collected, Labels
+from clusterbench.results.model import Labels, RunResults
 
 Rows = Iterator[Sequence[str | float | None]]
 
@@ -39,7 +39,7 @@ def _beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> I
         yield name
 
 
-class Labelling:
+class LabelColumns:
     """The columns that say which point a row is about: its benchmark, and each parameter and table group."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -49,7 +49,7 @@ class Labelling:
         return ["benchmark", *map(inert, self.names), *_beside(self.names, columns)]
 
     @classmethod
-    def of(cls, all_series: Sequence[Series], rows: bool = True) -> "Labelling":
+    def of(cls, all_series: Sequence[Series], rows: bool = True) -> "LabelColumns":
         parameters = {name: None for series in all_series for name in series.parameters}
         return cls([*parameters, *{name: None for series in all_series if rows for name, _ in series.row}])
 
@@ -63,7 +63,7 @@ class Labelling:
 
 def results(findings: Findings) -> Rows:
     all_series = [summary.series for summary in findings.summaries]
-    labelling = Labelling.of(all_series, rows=False)
+    labelling = LabelColumns.of(all_series, rows=False)
     measured = [series.metric.name for series in all_series if not series.row]
     plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
@@ -81,7 +81,7 @@ def results(findings: Findings) -> Rows:
 
 
 def metrics(findings: Findings) -> Rows:
-    labelling = Labelling.of([summary.series for summary in findings.summaries])
+    labelling = LabelColumns.of([summary.series for summary in findings.summaries])
     yield labelling.header("repeat", "node", "metric", "value", "unit", "slot")
     for each in findings.collected.measurements:
         point, node = labelling.cells(each.benchmark, each.parameters), inert(each.node)
@@ -91,7 +91,7 @@ def metrics(findings: Findings) -> Rows:
 
 
 def summary(findings: Findings) -> Rows:
-    labelling = Labelling.of([each.series for each in findings.summaries])
+    labelling = LabelColumns.of([each.series for each in findings.summaries])
     misses = {limit.series: len(limit.misses) for limit in findings.missed_limits}
     extra = ["sample_min", "sample_max", "unit", "interval_kind", "spread", "samples_planned", "limit_misses"]
     yield labelling.header("metric", "samples", "median", "low", "high", *extra)
@@ -114,7 +114,7 @@ def summary(findings: Findings) -> Rows:
 
 
 def comparison(changes: Sequence[Change]) -> Rows:
-    labelling = Labelling.of([change.series for change in changes])
+    labelling = LabelColumns.of([change.series for change in changes])
     sides = ["compared_with", "base_median", "new_median", "unit", "base_samples", "new_samples"]
     test = ["p_value", "p_adjusted", "can_gate", "reason"]
     yield labelling.header("metric", "change", "low", "high", "verdict", *sides, *test)
@@ -152,7 +152,7 @@ def nodes(findings: Findings) -> Rows:
 
 def scaling(findings: Findings) -> Rows:
     steps = [step for study in findings.scaling for step in study.steps]
-    labelling = Labelling.of([step.summary.series for step in steps])
+    labelling = LabelColumns.of([step.summary.series for step in steps])
     yield labelling.header("metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency")
     for step in steps:
         series = step.summary.series
@@ -160,7 +160,7 @@ def scaling(findings: Findings) -> Rows:
         yield [*labelling.series_cells(series), *measured, step.scale, step.speed_up, step.efficiency]
 
 
-def logic(collected: Collected) -> Rows:
+def logic(collected: RunResults) -> Rows:
     yield ["file", "size", "efficiency", "kernel"]
     for output in collected.logic:
         for size, efficiency, kernel in output.best:

@@ -12,13 +12,13 @@ from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.wording import counted
 from clusterbench.report import sections
 from clusterbench.report.figures import canvas, changes, heat_map, logic, scaling, timeline, trends
-from clusterbench.report.outline import TONES, Figure, Outline, Room
+from clusterbench.report.outline import TONES, Capacity, Figure, Outline
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import RunComparison
 
 PAGE = Path(__file__).parents[1] / "page"
-ROOM = Room(rows=5000, causes=30, log_lines=20, full=True)
+CAPACITY = Capacity(rows=5000, causes=30, log_lines=20, full=True)
 MOST_BYTES = 4_800_000
 MOST_FIGURES = 12  # in a section
 
@@ -37,15 +37,15 @@ def run_page(findings: Findings) -> str:
         sections.SUMMARY: () if findings.collected.logic else trends.trends(findings),
         sections.TIMELINE: timeline.timeline(findings.collected),
     }
-    return _page(lambda room: sections.run_outline(findings, room), plots)
+    return _page(lambda capacity: sections.run_outline(findings, capacity), plots)
 
 
-def contrast_page(contrast: "Contrast") -> str:
+def contrast_page(contrast: "RunComparison") -> str:
     plots = {sections.COMPARISON: changes.changes(contrast.comparisons)}
-    return _page(lambda room: sections.contrast_outline(contrast, room), plots)
+    return _page(lambda capacity: sections.contrast_outline(contrast, capacity), plots)
 
 
-def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[canvas.Plot]]) -> str:
+def _page(outline: Callable[[Capacity], Outline], plots: Mapping[str, Iterable[canvas.Plot]]) -> str:
     with canvas.styled():
         galleries = {title: _gallery(list(own)) for title, own in plots.items()}
     environment = jinja2.Environment(
@@ -63,12 +63,12 @@ def _page(outline: Callable[[Room], Outline], plots: Mapping[str, Iterable[canva
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "tones": TONES,
     }
-    room = ROOM
+    capacity = CAPACITY
     while True:
-        page = environment.get_template("report.html.j2").render(outline=outline(room), **fixed)
-        if len(page.encode()) <= MOST_BYTES or room.rows < 100:
+        page = environment.get_template("report.html.j2").render(outline=outline(capacity), **fixed)
+        if len(page.encode()) <= MOST_BYTES or capacity.rows < 100:
             return page
-        room = room._replace(rows=room.rows // 3)
+        capacity = capacity._replace(rows=capacity.rows // 3)
 
 
 def _gallery(plots: list[canvas.Plot]) -> Gallery:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
-from clusterbench.results.model import Attempt, Collected, Measurement, Metric
+from clusterbench.results.model import Attempt, Measurement, Metric, RunResults
 from clusterbench.results.secrets import without_secrets
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import RunComparison
 
 FORMAT = 1
 
@@ -28,7 +28,7 @@ def write_json(path: Path, findings: Findings) -> None:
     collected = findings.collected
     encode = json.JSONEncoder(default=_plain, check_circular=False).encode
     head = {"format": FORMAT, "verdict": findings.verdict, "exit_status": findings.exit_status}
-    head |= {field.name: getattr(collected, field.name) for field in fields(Collected) if field.name != "measurements"}
+    head |= {field.name: getattr(collected, field.name) for field in fields(RunResults) if field.name != "measurements"}
     definitions: dict[Metric, int] = {}
     with path.open("w", encoding="utf-8") as file:
         file.write("{\n")
@@ -39,7 +39,7 @@ def write_json(path: Path, findings: Findings) -> None:
         file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
 
 
-def write_contrast_json(path: Path, contrast: "Contrast") -> None:
+def write_contrast_json(path: Path, contrast: "RunComparison") -> None:
     """What comparison.csv has no row for."""
 
     def named(series: Series) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def write_contrast_json(path: Path, contrast: "Contrast") -> None:
     path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path) -> Collected:
+def read_json(path: Path) -> RunResults:
     from pydantic import TypeAdapter
 
     remedy = "give the results.json that `clusterbench results` writes"
@@ -77,7 +77,7 @@ def read_json(path: Path) -> Collected:
         metrics = TypeAdapter(list[Metric]).validate_python(document["metrics"])
         for record in document["measurements"]:
             _restore(record, metrics)
-        return without_secrets(TypeAdapter(Collected).validate_python(document))
+        return without_secrets(TypeAdapter(RunResults).validate_python(document))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; {remedy}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

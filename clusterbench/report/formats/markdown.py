@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from clusterbench.report.outline import Outline, Room, Section, Table
+from clusterbench.report.outline import Capacity, Outline, Section, Table
 
-ROOM = Room(rows=25, causes=5, log_lines=8)
+CAPACITY = Capacity(rows=25, causes=5, log_lines=8)
 MOST_BYTES = 60_000  # GitHub refuses a comment of more than 65,536 characters.
 MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
 # The joiner keeps a name from mentioning someone, and an address from becoming a link.

@@ -10,24 +10,24 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from clusterbench.analysis.findings import Findings
-from clusterbench.report.outline import TONES, Outline, Room, Section, Table
+from clusterbench.report.outline import TONES, Capacity, Outline, Section, Table
 from clusterbench.report.sections import contrast_outline, run_outline
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import Contrast
+    from clusterbench.analysis.comparison.two_runs import RunComparison
 
-ROOM = Room(rows=20, causes=5, log_lines=8)
+CAPACITY = Capacity(rows=20, causes=5, log_lines=8)
 COLOURS = {"good": "green", "unclear": "yellow", "bad": "red"}
 # A number cut short or a hostlist broken in two is worse than a line that the terminal has to wrap.
 UNLIMITED_WIDTH = 100_000
 
 
 def show(findings: Findings) -> None:
-    _print(run_outline(findings, ROOM))
+    _print(run_outline(findings, CAPACITY))
 
 
-def show_contrast(contrast: "Contrast") -> None:
-    _print(contrast_outline(contrast, ROOM))
+def show_contrast(contrast: "RunComparison") -> None:
+    _print(contrast_outline(contrast, CAPACITY))
 
 
 def _print(outline: Outline) -> None:

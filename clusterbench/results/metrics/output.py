@@ -21,12 +21,12 @@ def as_text(data: bytes) -> str:
     return re.sub("\r\n?", "\n", COLOUR_CODES.sub("", data.decode("utf-8-sig", errors="replace")))
 
 
-class Reading:
+class OutputReader:
     def __init__(self, fields: dict[str, Any], warnings: dict[str, None]) -> None:
         rules = dict(fields.get("metrics", {}))
         limits = rules.pop("seconds", None)
         self.seconds = replace(SECONDS, gates=limits is not None or not rules, **limits or {})
-        self._rules = [Rule(name, rule, warnings) for name, rule in rules.items()]
+        self._rules = [MetricReader(name, rule, warnings) for name, rule in rules.items()]
         self.plain_metrics = [rule.metric.name for rule in self._rules if not rule.row_names]
         self._checks = [(kind, check) for kind in ("expect", "reject") for check in fields.get(kind, ())]
 
@@ -56,7 +56,7 @@ class Reading:
         return values, misses
 
 
-class Rule:
+class MetricReader:
     def __init__(self, name: str, fields: dict[str, Any], warnings: dict[str, None]) -> None:
         self._fields, self._warnings = fields, warnings
         self.file: str | None = fields.get("file")

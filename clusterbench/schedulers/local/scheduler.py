@@ -26,7 +26,7 @@ else
 fi"""
 
 
-class Local:
+class LocalScheduler:
     outlives_command = False
     shortest_pause = 0.5
 

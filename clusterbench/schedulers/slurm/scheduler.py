@@ -22,7 +22,7 @@ SUBMIT_PATIENCE = 300
 UNUSABLE_NODE = re.compile(r"down|drain|fail|maint|future|unknown|inval|\*")
 
 
-class Slurm:
+class SlurmScheduler:
     outlives_command = True
     shortest_pause = 1.0
 
@@ -40,7 +40,7 @@ class Slurm:
 
     def options(self, config: Config, pool: Pool) -> list[str]:
         """Only what the config asks for, since sites demand and forbid different things."""
-        from clusterbench.config.keys.site import Slurm as SlurmKeys
+        from clusterbench.config.keys.site import SlurmKeys
 
         keys, tasks = config.site.slurm or SlurmKeys(), pool.mpi_ranks or pool.slots
         values = {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterbench.config.keys.site import Slurm
+from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import locate
 from clusterbench.errors import ClusterbenchError, UsageError, suggestion
@@ -15,7 +15,7 @@ MAX_DEFAULT_WORKERS = 16
 USUAL_MAX_ARRAY = 1001
 
 
-class Entry(NamedTuple):
+class NodeListing(NamedTuple):
     node: str
     partition: str  # the default one ends in *
     gres: str
@@ -31,7 +31,7 @@ def survey(execute: Execute, config: Config, site_partition: str) -> Cluster:
     try:
         return _Survey(execute, config).cluster(site_partition)
     except NoAnswer as error:
-        slurm = config.site.slurm or Slurm()
+        slurm = config.site.slurm or SlurmKeys()
         if config.site.each_node or slurm.nodelist:
             raise NoAnswer(
                 f"Slurm does not answer ({error}), and each_node and slurm.nodelist need its list of nodes; deploy "
@@ -43,11 +43,11 @@ def survey(execute: Execute, config: Config, site_partition: str) -> Cluster:
 
 class _Survey:
     def __init__(self, execute: Execute, config: Config) -> None:
-        self._execute, self._config, self._slurm = execute, config, config.site.slurm or Slurm()
+        self._execute, self._config, self._slurm = execute, config, config.site.slurm or SlurmKeys()
 
     def cluster(self, site_partition: str) -> Cluster:
         listing = self._ask("sinfo", "--all", "--Node", "--noheader", "--format=%N|%P|%G|%L|%l")
-        everywhere = [Entry(*line.split("|")) for line in listing.splitlines() if line.count("|") == 4]
+        everywhere = [NodeListing(*line.split("|")) for line in listing.splitlines() if line.count("|") == 4]
         entries = self._in_partition(everywhere, self._slurm.partition or site_partition)
         nodes = self._selected(list(dict.fromkeys(entry.node for entry in entries)))
         capable = {entry.node for entry in entries if _gpus(entry.gres) >= self._slurm.gpus}.intersection(nodes)
@@ -65,7 +65,7 @@ class _Survey:
             time_limit=self._slurm.time or min(filter(None, limits), default=None),
         )
 
-    def _in_partition(self, entries: Sequence[Entry], wanted: str) -> list[Entry]:
+    def _in_partition(self, entries: Sequence[NodeListing], wanted: str) -> list[NodeListing]:
         known = {entry.partition.rstrip("*") for entry in entries}
         for name in set(filter(None, wanted.split(","))) - known:
             raise self._error("partition", f"there is no partition '{name}'; {suggestion(name, sorted(known))}")

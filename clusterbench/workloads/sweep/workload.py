@@ -7,15 +7,15 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
-from clusterbench.config.benchmark import Benchmark
+from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import MAX_MEASUREMENTS, too_large
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.load import Config
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group, Point, Pool
-from clusterbench.rundir.index import Assignment, Index, Listed, measurements_in
-from clusterbench.workloads.points import Readings, describe, make_point, point_id, surroundings
-from clusterbench.workloads.workload import Situation, Split
+from clusterbench.rundir.index import Index, IndexedPoint, IndexedTask, measurements_in
+from clusterbench.workloads.points import OutputRules, describe, make_point, point_id, surroundings
+from clusterbench.workloads.workload import Split, SplitContext
 
 MAX_TASKS = 2000
 
@@ -43,7 +43,7 @@ Place = tuple[str, int | None]  # the node and slot to which a task is pinned, i
 Wanted = dict[Place, dict[str, tuple[Group, Needs]]]  # by the group's key
 
 
-class Sweep:
+class SweepWorkload:
     def check(self, config: Config) -> list[str]:
         problems: dict[str, None] = {}
         for benchmark in (benchmark for benchmark in config.benchmarks if "dataset" in benchmark.keys):
@@ -58,22 +58,22 @@ class Sweep:
             raise UsageError(*problems)
         return []
 
-    def split(self, config: Config, situation: Situation) -> Split:
-        catalogue = Catalogue(config, situation)
-        groups = _shuffled(catalogue.families, situation.seed)
-        wanted: Wanted = _placed(groups, situation.nodes, config) if config.site.each_node else {("", None): groups}
-        tasks, needs = _assign(wanted, situation)
-        pools = {name: catalogue.pool(needs[name], tasks[name].node) for name in needs}
-        used_names = sorted({*situation.previous.used_names, *tasks})
-        return Split(replace(catalogue.index, tasks=tasks, used_names=used_names), catalogue.points, pools)
+    def split(self, config: Config, context: SplitContext) -> Split:
+        sweep_points = SweepPoints(config, context)
+        groups = _shuffled(sweep_points.families, context.seed)
+        wanted: Wanted = _placed(groups, context.nodes, config) if config.site.each_node else {("", None): groups}
+        tasks, needs = _assign(wanted, context)
+        pools = {name: sweep_points.pool(needs[name], tasks[name].node) for name in needs}
+        used_names = sorted({*context.previous.used_names, *tasks})
+        return Split(replace(sweep_points.index, tasks=tasks, used_names=used_names), sweep_points.points, pools)
 
 
-class Catalogue:
+class SweepPoints:
     """Every point of a config. A family is the variants of one comparison, or else one point."""
 
-    def __init__(self, config: Config, situation: Situation) -> None:
-        self._supplies, self._readings = situation.supplies, Readings()
-        self._surroundings, self._runtime = surroundings(config, situation.backend), config.site.runtime
+    def __init__(self, config: Config, context: SplitContext) -> None:
+        self._shipper, self._readings = context.shipper, OutputRules()
+        self._surroundings, self._runtime = surroundings(config, context.backend), config.site.runtime
         self._ranks: dict[int, int] = defaultdict(int)  # the most on one node, for each node count
         self.index = Index([describe(benchmark) for benchmark in config.benchmarks], self._readings.all)
         self.points: dict[str, Point] = {}
@@ -81,17 +81,19 @@ class Catalogue:
         for position, benchmark in enumerate(config.benchmarks):
             self._add(position, benchmark)
 
-    def _add(self, position: int, benchmark: Benchmark) -> None:
+    def _add(self, position: int, benchmark: BenchmarkConfig) -> None:
         sweep = benchmark.sweep
         shared = [name for name in sweep.names if name not in (sweep.compared, *sweep.followers())]
         families: dict[Any, list[Variant]] = defaultdict(list)
         for parameters, settings in benchmark.points():
-            point = make_point(benchmark.name, parameters, settings, self._supplies)
+            point = make_point(benchmark.name, parameters, settings, self._shipper)
             context = benchmark.name, sorted(parameters.items()), settings.slots, point.image and self._runtime
             key = point_id(point, *context, self._surroundings)
             self.points[key] = point
             values = [parameters[name] for name in sweep.names]
-            self.index.points.append(Listed(key, position, values, self._readings.position(settings), point.image))
+            self.index.points.append(
+                IndexedPoint(key, position, values, self._readings.position(settings), point.image)
+            )
             family = tuple(parameters[name] for name in shared) if sweep.compared else key
             families[family].append(Variant(key, settings.repeats, settings.retries, self._needs(settings)))
         self.families += families.values()
@@ -138,13 +140,13 @@ def _placed(groups: dict[str, tuple[Group, Needs]], nodes: Sequence[str], config
     return {(node, slot): dict(by_slot[slot]) for node in nodes for slot in slots}
 
 
-def _assign(wanted: Wanted, situation: Situation) -> tuple[dict[str, Assignment], dict[str, Needs]]:
+def _assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask], dict[str, Needs]]:
     """Groups that an earlier deploy put in a task stay there. The others, which `wanted` keeps, get new tasks."""
     tasks, needs = {}, {}
-    for name, old in situation.previous.tasks.items():
+    for name, old in context.previous.tasks.items():
         here, known = wanted.get((old.node, old.slot), {}), old.known
         kept = {group.key: here[group.key] for group in known if group.key in here}
-        has_started = name in situation.started
+        has_started = name in context.started
         if not has_started and (not kept or any(need.task_size != old.size for _, need in kept.values())):
             continue
         groups = [group._replace(retries=here.pop(group.key)[0].retries) for group in known if group.key in kept]
@@ -152,7 +154,7 @@ def _assign(wanted: Wanted, situation: Situation) -> tuple[dict[str, Assignment]
         tasks[name] = old._replace(groups=groups, retired=retired)
         if kept:
             needs[name] = next(iter(kept.values()))[1]
-    taken = set(situation.previous.used_names)
+    taken = set(context.previous.used_names)
     names = (name for number in count() if (name := f"task_{number:04d}") not in taken)
     total = sum(len(group.points) for groups in wanted.values() for group, _ in groups.values())
     for (node, slot), remaining in wanted.items():
@@ -164,7 +166,7 @@ def _assign(wanted: Wanted, situation: Situation) -> tuple[dict[str, Assignment]
             size = need.task_size or (measurements_in(groups) if node else total // MAX_TASKS + 1)
             for chunk in _chunks(groups, size):
                 name = next(names)
-                tasks[name], needs[name] = Assignment(chunk, [], node, slot, need.task_size), need
+                tasks[name], needs[name] = IndexedTask(chunk, [], node, slot, need.task_size), need
     return tasks, needs
 
 

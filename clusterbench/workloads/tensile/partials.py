@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from clusterbench.node.format.plan import PARTIALS, REPLACED_PARTIALS, Layout
-from clusterbench.results.model import Benchmark, Collected, Measurement
+from clusterbench.results.model import Benchmark, Measurement, RunResults
 from clusterbench.rundir.index import Index
 from clusterbench.workloads.tensile.merge import merge
 from clusterbench.workloads.tensile.split import task_order
 
 
 def merge_partials(
-    collected: Collected, root: Path, layout: Layout, index: Index
-) -> tuple[Collected, dict[str, bytes]]:
+    collected: RunResults, root: Path, layout: Layout, index: Index
+) -> tuple[RunResults, dict[str, bytes]]:
     # A shard that gave a wrong answer has published its partial too, since nodes read no checks.
     partials = {
         shard.task: sorted(path for path in _partials_folder(shard, root, layout).glob("[!.]*") if path.is_file())
@@ -41,7 +41,7 @@ def _partials_folder(shard: Measurement, root: Path, layout: Layout) -> Path:
     return next(filter(Path.exists, set_aside), root / layout.results / shard.task / PARTIALS)
 
 
-def adopt(root: Path, layout: Layout, run_name: str, results: list[str]) -> tuple[Collected, Index]:
+def adopt(root: Path, layout: Layout, run_name: str, results: list[str]) -> tuple[RunResults, Index]:
     """A folder that Tensile's own driver filled. It has no plan, so its tasks are the folders that it holds."""
     tasks = [path.name for path in (root / layout.tasks).glob("*") if path.is_dir()]
     tasks += [name for name in results if not Path(layout.final).is_relative_to(f"{layout.results}/{name}")]
@@ -51,7 +51,7 @@ def adopt(root: Path, layout: Layout, run_name: str, results: list[str]) -> tupl
     shards = [Measurement(name, run_name, {"shard": name}, 0, name, name, "ok") for name in names]
     expected = [name for name in names if _asks_for_logic(root / layout.tasks / name)]
     merging = {"force_merge": False, "trim": True, "expected": expected}
-    return Collected(run_name, [Benchmark(run_name, ("shard",))], shards), Index(merging=merging)
+    return RunResults(run_name, [Benchmark(run_name, ("shard",))], shards), Index(merging=merging)
 
 
 def _asks_for_logic(task: Path) -> bool:

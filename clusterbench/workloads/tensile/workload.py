@@ -5,16 +5,16 @@ from dataclasses import replace
 from clusterbench.config.load import Config
 from clusterbench.node.format.plan import Group, Pool, digest
 from clusterbench.results.model import Benchmark
-from clusterbench.rundir.index import Assignment, Index, Listed
-from clusterbench.workloads.points import Readings, make_point, point_id, surroundings
+from clusterbench.rundir.index import Index, IndexedPoint, IndexedTask
+from clusterbench.workloads.points import OutputRules, make_point, point_id, surroundings
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
 from clusterbench.workloads.tensile.split import split, task_order
-from clusterbench.workloads.workload import Situation, Split
+from clusterbench.workloads.workload import Split, SplitContext
 
 DEFAULT_TASK_SIZE = 10
 
 
-class Tensile:
+class TensileWorkload:
     def __init__(self) -> None:
         self._configs: list[TensileConfig] = []
 
@@ -22,24 +22,22 @@ class Tensile:
         self._configs = read_configs(config.path)
         return [warning for problems in self._configs for warning in problems.warnings]
 
-    def split(self, config: Config, situation: Situation) -> Split:
+    def split(self, config: Config, context: SplitContext) -> Split:
         ((_, settings),) = config.benchmarks[0].points()
-        common, previous = make_point(config.name, {}, settings, situation.supplies), situation.previous
+        common, previous = make_point(config.name, {}, settings, context.shipper), context.previous
         task_size = settings.task_size or DEFAULT_TASK_SIZE
 
         def path(name: str) -> str:
             return f"{config.site.layout.tasks}/{name}/{name}.yaml"
 
         def group(name: str, text: bytes) -> Group:
-            key = point_id(common, name, digest(text), settings.slots, surroundings(config, situation.backend))
+            key = point_id(common, name, digest(text), settings.slots, surroundings(config, context.backend))
             return Group((key,), 0, settings.retries)
 
         # A shard covers its sizes only as long as it would be run in the same way.
-        candidates = [
-            name for name, old in previous.tasks.items() if name in situation.started or old.size == task_size
-        ]
+        candidates = [name for name, old in previous.tasks.items() if name in context.started or old.size == task_size]
         candidates.sort(key=lambda name: (not previous.tasks[name].groups, task_order(name)))
-        texts = situation.read([path(name) for name in candidates])
+        texts = context.read([path(name) for name in candidates])
         existing = {
             name: texts[path(name)]
             for name in candidates
@@ -49,7 +47,7 @@ class Tensile:
         shards = split(self._configs, task_size, existing, previous.used_names)
         groups = {shard.name: group(shard.name, shard.text) for shard in shards}
         tasks = {
-            shard.name: Assignment(
+            shard.name: IndexedTask(
                 [groups[shard.name]],
                 [],
                 "",
@@ -59,13 +57,16 @@ class Tensile:
             for shard in sorted(shards, key=lambda shard: -shard.cost)
         }
         for name, old in previous.tasks.items():
-            if name in situation.started and name not in tasks:
+            if name in context.started and name not in tasks:
                 tasks[name] = old._replace(groups=[], retired=old.known)
-        readings = Readings()
+        readings = OutputRules()
         index = Index(
             [Benchmark(config.name, ("shard",))],
             readings.all,
-            [Listed(groups[name].points[0], 0, [name], readings.position(settings), common.image) for name in groups],
+            [
+                IndexedPoint(groups[name].points[0], 0, [name], readings.position(settings), common.image)
+                for name in groups
+            ],
             tasks,
             sorted({*previous.used_names, *tasks}),
             merging={

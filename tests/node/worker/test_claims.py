@@ -57,8 +57,8 @@ def test_killed_workers_lose_nothing_and_count_nothing_twice(project, seed):
     )
     clusterbench.deploy(clusterbench.load_config(path), project.run, backend="local")
     assert clusterbench.run(project.run).ok == 40
-    with open_run(project.run) as location:
-        rows = collect(location).measurements
+    with open_run(project.run) as directory:
+        rows = collect(directory).measurements
     assert Counter((row.parameters["v"], row.parameters["n"], row.status) for row in rows) == {
         (v, str(n), "ok"): 1 for v in "ab" for n in range(20)
     }

@@ -1,11 +1,11 @@
 import pytest
 
-from clusterbench.results.metrics.output import Reading, as_text
+from clusterbench.results.metrics.output import OutputReader, as_text
 
 
 def read(rule, output):
     warnings = {}
-    values, misses = Reading({"metrics": {"m": rule}}, warnings).values(lambda file: as_text(output))
+    values, misses = OutputReader({"metrics": {"m": rule}}, warnings).values(lambda file: as_text(output))
     return {tuple(text for _, text in value.row): value.value for value in values}, "; ".join([*misses, *warnings])
 
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from clusterbench.schedulers.slurm.scheduler import Slurm, time_limit
+from clusterbench.schedulers.slurm.scheduler import SlurmScheduler, time_limit
 
 
 @pytest.mark.parametrize(("state", "is_live"), [("SUSPENDED", True), ("NEW_IN_2030", True), ("OUT_OF_MEMORY", False)])
 def test_a_state_is_live_unless_it_is_known_to_be_an_end(state, is_live):
     listing = f"CLUSTER: other\nsomeone|else|s|job\ncb-tag-gpu-a-1-slots8-12|7_3|9|{state}|gpu-a-1|None\n"
-    (job,) = Slurm(None, "/run", ["tag"]).parse(listing)
+    (job,) = SlurmScheduler(None, "/run", ["tag"]).parse(listing)
     assert (job.id, job.name.pool, job.name.round, job.is_live) == ("7_3", "gpu-a-1-slots8", 12, is_live)
 
 
@@ -23,7 +23,7 @@ def test_a_state_is_live_unless_it_is_known_to_be_an_end(state, is_live):
     ],
 )
 def test_only_reasons_that_never_clear_are_hopeless(reason, is_hopeless):
-    (job,) = Slurm(None, "/run", ["tag"]).parse(f"cb-tag-slots1-1|7_0|7|PENDING||{reason}")
+    (job,) = SlurmScheduler(None, "/run", ["tag"]).parse(f"cb-tag-slots1-1|7_0|7|PENDING||{reason}")
     assert job.is_hopeless == is_hopeless
     assert reason in job.reason
 
