@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clusterbench.errors import ClusterbenchError as ClusterbenchError
     from clusterbench.errors import UsageError as UsageError
     from clusterbench.progress import Progress as Progress
-    from clusterbench.rundir.directory import Ssh as Ssh
+    from clusterbench.rundir.address import Ssh as Ssh
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
@@ -32,7 +32,7 @@ _HOMES = {
     "ClusterbenchError": "errors",
     "UsageError": "errors",
     "Progress": "progress",
-    "Ssh": "rundir.directory",
+    "Ssh": "rundir.address",
     **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare")},
 }
 __all__ = [*_HOMES]

@@ -15,7 +15,7 @@ from clusterbench.cli.examples import copy_example, examples
 from clusterbench.cli.main import cli
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.config.keys.settings import MetricRule, Mpi
-from clusterbench.config.keys.site import SlurmKeys
+from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.load import TOP_KEYS
 from clusterbench.config.schema import json_schema
 from tests.lab import ROOT

@@ -44,7 +44,7 @@ class Findings:
 
     @cached_property
     def exit_status(self) -> int:
-        if self.failures or self.collected.errors:
+        if self.failures:
             return 1
         regressed = fail(self.comparisons, self.fail_on)
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
@@ -146,8 +146,6 @@ def _sentences(findings: Findings) -> Iterator[str]:
     if findings.failures:
         passed = total - sum(len(failure.measurements) for failure in findings.failures)
         yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."
-    if collected.errors:
-        yield f"{counted(len(collected.errors), 'error')} left the results incomplete."
     if findings.comparisons:
         yield comparison_verdict(findings.comparisons)
     if limits := findings.missed_limits:

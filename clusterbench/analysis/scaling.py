@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clusterbench.analysis.summaries import Summary
-from clusterbench.results.model import Benchmark, Labels
+from clusterbench.results.model import Labels
+from clusterbench.rundir.index import Benchmark
 
 
 class Step(NamedTuple):

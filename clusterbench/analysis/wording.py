@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+
+from clusterbench.node.format.hostlist import ranges
 
 
 def number(value: float | None) -> str:
@@ -46,7 +47,7 @@ def natural(name: str) -> list[str | int]:
 
 
 def hostlist(nodes: Iterable[str]) -> str:
-    """Slurm's short form: node[01-03,07],login."""
+    """In the short form: node[01-03,07],login."""
     names = set(nodes)
     numbered: dict[tuple[str, int], list[str]] = defaultdict(list)
     for name in sorted(names, key=natural):
@@ -54,10 +55,5 @@ def hostlist(nodes: Iterable[str]) -> str:
         digits = name[len(prefix) :]
         numbered[prefix, len(digits)].append(digits)
     return ",".join(
-        prefix + (digits[0] if len(digits) == 1 else f"[{_ranges(digits)}]") for (prefix, _), digits in numbered.items()
+        prefix + (digits[0] if len(digits) == 1 else f"[{ranges(digits)}]") for (prefix, _), digits in numbered.items()
     )
-
-
-def _ranges(digits: list[str]) -> str:
-    runs = ([text for _, text in run] for _, run in groupby(enumerate(digits), lambda item: int(item[1]) - item[0]))
-    return ",".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

@@ -90,7 +90,7 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
 
     from clusterbench.cli.last_run import recall
     from clusterbench.cli.summaries import describe_status
-    from clusterbench.rundir.directory import open_run
+    from clusterbench.rundir.address import open_run
     from clusterbench.steps.status import status
 
     with open_run(*recall(address, ssh), StderrProgress()) as directory:
@@ -111,7 +111,7 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
 def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow: bool, ssh: Any) -> None:
     """Show the output of failed measurements, or of chosen ones."""
     from clusterbench.cli.last_run import recall
-    from clusterbench.rundir.directory import open_run
+    from clusterbench.rundir.address import open_run
     from clusterbench.supervision import logs
 
     with open_run(*recall(address, ssh), StderrProgress()) as directory:

@@ -9,7 +9,7 @@ from clusterbench.cli.options import fail_on_option, ssh_options
 
 if TYPE_CHECKING:
     from clusterbench.analysis.comparison.changes import FailOn
-    from clusterbench.rundir.directory import Ssh
+    from clusterbench.rundir.address import Ssh
 
 
 def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:

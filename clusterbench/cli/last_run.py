@@ -9,7 +9,7 @@ import click
 
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import MANIFEST, digest
-from clusterbench.rundir.directory import Ssh
+from clusterbench.rundir.address import Ssh
 
 
 def _file() -> Path:

@@ -17,7 +17,7 @@ def ssh_options(command: Command) -> Command:
     @click.option("--ssh", type=click.Choice(["paramiko", "openssh"]), help="[default: whichever the host needs]")
     @functools.wraps(command)
     def with_ssh(*arguments: Any, ssh_config: str | None, ssh: Any, **options: Any) -> None:
-        from clusterbench.rundir.directory import Ssh
+        from clusterbench.rundir.address import Ssh
 
         chosen = Ssh(Path(ssh_config).absolute() if ssh_config else None, ssh) if ssh_config or ssh else None
         command(*arguments, ssh=chosen, **options)

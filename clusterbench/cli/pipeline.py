@@ -1,4 +1,4 @@
-"""`deploy`, `run` and `results`: any run of the three steps, over one connection."""
+"""`deploy`, `run` and `results`: any of the three steps in turn, over one connection."""
 
 import shlex
 from collections.abc import Sequence
@@ -16,7 +16,9 @@ from clusterbench.config.yaml.tree import Keys
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import Progress
-from clusterbench.rundir.directory import RunDirectory, Ssh, open_run
+from clusterbench.rundir.address import Ssh, open_run
+from clusterbench.rundir.directory import RunDirectory
+from clusterbench.workloads.registry import workload_for
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Pipeline:
     sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
     parameters: Sequence[str] = ()
-    backend: Literal["slurm", "local"] | None = None
+    backend: str | None = None
     dry_run: bool = False
     fresh: bool = False
     detach: bool = False
@@ -70,7 +72,7 @@ class Pipeline:
         deployment = deploy(
             config, directory, backend=self.backend, fresh=self.fresh, dry_run=self.dry_run, progress=progress
         )
-        for line in describe_plan(deployment):
+        for line in describe_plan(deployment, workload_for(config).noun):
             progress.say(line)
         if self.dry_run:
             echo(describe_dry_run(deployment))
@@ -91,11 +93,11 @@ class Pipeline:
             progress.warn("--site has no effect without the deploy step")
 
     def _run(self, directory: RunDirectory, progress: Progress) -> None:
-        from clusterbench.steps.run import measure
+        from clusterbench.supervision.measuring import measure
 
         def load_reporting() -> None:
-            """It takes most of a second. On this machine, that would disturb the first measurements."""
-            if "results" in self.steps and directory.plan().backend != "local":
+            """Importing it takes most of a second, which is free while jobs queue, but would disturb local ones."""
+            if "results" in self.steps and directory.scheduler(directory.plan().backend).is_cluster:
                 import_module("clusterbench.steps.results")
 
         measure(directory, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)

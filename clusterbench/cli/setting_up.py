@@ -33,7 +33,7 @@ def init(example: str | None, folder: Path) -> None:
         echo(["\nTo start from one: clusterbench init EXAMPLE DIR"])
         return
     config = copy_example(example, folder)
-    site = ["--site", str(folder / "site.yaml")] * examples()[example].with_name("site.yaml").exists()
+    site = ["--site", str(folder / "site.yaml")] if examples()[example].with_name("site.yaml").exists() else []
     echo([f"Wrote {config}. To run it: {shlex.join(['clusterbench', 'deploy', str(config), 'run1', *site])}"])
 
 
@@ -50,7 +50,7 @@ def doctor(
 
     from clusterbench.config.load import load_config
     from clusterbench.deployment.doctor import doctor
-    from clusterbench.rundir.directory import open_run
+    from clusterbench.rundir.address import open_run
 
     if len(paths) not in (1, 2):
         raise UsageError("doctor needs RUN, with a CONFIG before it if you like, as in: clusterbench doctor /nfs/run1")

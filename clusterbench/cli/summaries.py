@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from clusterbench.cli.display import duration
 from clusterbench.results.model import label
-from clusterbench.steps.status import Status
+from clusterbench.supervision.status import Status
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
 MAX_LISTED = 12
 
 
-def describe_plan(deployment: "Deployment") -> Iterator[str]:
-    from clusterbench.schedulers.slurm.scheduler import time_limit
+def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
+    from clusterbench.config.keys.values import clock_time
 
     plan, points = deployment.plan, deployment.index.points
-    what = f"{len(points):,} {'shard' if plan.workload == 'tensile' else 'point'}(s) in {len(plan.tasks):,} task(s)"
+    what = f"{len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
     yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}, seed {plan.seed}"
     shapes = (
         "for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)" for pool in plan.pools.values() if pool.node
     )
-    limit = f", time limit {time_limit(plan.time_limit)} ({duration(plan.time_limit)})" if plan.time_limit else ""
+    limit = f", time limit {clock_time(plan.time_limit)} ({duration(plan.time_limit)})" if plan.time_limit else ""
     for shape, nodes in Counter(shapes).items():
         yield f"  a job on each of {nodes} node(s), {shape}{limit}"
     for pool in (pool for pool in plan.pools.values() if not pool.node):
@@ -32,7 +32,9 @@ def describe_plan(deployment: "Deployment") -> Iterator[str]:
     for image in plan.images.values():
         yield f"  image {image.source}{f': {image.archive or image.pull}' if image.archive or image.pull else ''}"
     if deployment.reused:
-        failed = f", {deployment.reused_failures:,} of them failed (--retry-failed)" * bool(deployment.reused_failures)
+        failed = (
+            f", {deployment.reused_failures:,} of them failed (--retry-failed)" if deployment.reused_failures else ""
+        )
         yield (
             f"Reusing {deployment.reused:,} earlier measurement(s){failed}; "
             f"{deployment.measurements - deployment.reused:,} left to do. If something that the config does not name "

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clusterbench.config.yaml.tree import Keys, Origin, Scalar, nested, placed
 from clusterbench.errors import UsageError, suggestion
-from clusterbench.rundir.directory import split_address
+from clusterbench.rundir.address import split_address
 
 FLAG = "--benchmark-parameters"
 KEYS = {

@@ -48,7 +48,7 @@ class BenchmarkConfig:
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
 
     def points(self, problems: list[str] | None = None) -> Iterator[tuple[Parameters, Settings]]:
-        """Each key is validated once for each distinct filling, so that a large sweep costs little."""
+        """A key is validated once for each distinct text that it takes, so that a large sweep costs little."""
         problems = [] if problems is None else problems
         varying = {key: names for key in self.keys if key not in SHELL_KEYS and (names := placeholders(self.keys[key]))}
         fixed = Settings().model_copy(

@@ -1,6 +1,5 @@
 """Problems that show only when several keys are seen together."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
@@ -9,11 +8,11 @@ from pathlib import Path
 from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems
 from clusterbench.config.keys.names import name_problem
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.keys.site import Site, SlurmKeys
+from clusterbench.config.keys.site import Site
 from clusterbench.config.yaml.tree import Keys, locate
+from clusterbench.node.containers.registry import capable
 
 MAX_MEASUREMENTS = 1_000_000
-GPU_OPTION = re.compile(r"-G|--gpus|--gres=(.*,)?gpu")
 Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
 
 
@@ -61,19 +60,12 @@ def check_benchmark(
 
 
 def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
-    slurm, slots = site.slurm or SlurmKeys(), settings.slots
-    for kind, count in (("gpus", slurm.gpus), ("cpus", slurm.cpus)):
-        if count and count < slots:
-            yield (
-                ["slots"],
-                f"{slots} slots cannot each have their own of {count} {kind}; use fewer, or raise slurm.{kind}",
-            )
-    if slots > 1 and not slurm.gpus and any(map(GPU_OPTION.match, slurm.options)):
-        yield ["slots"], "the slots would share the GPUs that slurm.options asks for; give their number as slurm.gpus"
+    slots = settings.slots
+    yield from ((["slots"], problem) for problem in site.request.sharing_problems(slots))
     if not settings.mpi:
         return
-    if settings.image and site.runtime in ("docker", "podman"):
-        yield ["mpi"], f"{site.runtime} cannot run MPI ranks across nodes; use `runtime: apptainer`, or no image"
+    if settings.image and site.runtime not in (None, *(runtimes := capable(for_mpi=True))):
+        yield ["mpi"], f"{site.runtime} cannot run MPI ranks across nodes; use `runtime: {runtimes[0]}`, or no image"
     if slots > 1:
         yield ["mpi"], "an MPI benchmark has whole nodes, so it cannot have several slots; set slots: 1 for it"
     if site.each_node and settings.mpi.nodes > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clusterbench.config.keys.site import one_to_an_item, setting_of
+from clusterbench.config.keys.slurm import one_to_an_item, setting_of
 from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, overlay, placed, scalars, without
 
 NONE = ("none", "null", "~")

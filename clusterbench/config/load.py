@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
+from clusterbench.config import tensile
 from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems, placeholders
 from clusterbench.config.checks import MAX_MEASUREMENTS, check_benchmark, too_large
 from clusterbench.config.encoding import read_text
@@ -20,7 +19,6 @@ from clusterbench.config.yaml.document import compose_text
 from clusterbench.config.yaml.tree import (
     Keys,
     Origin,
-    Scalar,
     from_assignment,
     from_yaml,
     locate,
@@ -31,12 +29,9 @@ from clusterbench.config.yaml.tree import (
     without,
 )
 from clusterbench.errors import UsageError, suggestion
-from clusterbench.shipped import shipped
 
 BENCHMARK_KEYS = [*Settings.model_fields, *SweepKeys.model_fields]
 TOP_KEYS = [*BENCHMARK_KEYS, *Site.model_fields, "benchmarks"]
-TENSILE_KEYS = {"BenchmarkProblems", "GlobalParameters", "ProblemType"}
-NOT_FOR_TENSILE = [*SweepKeys.model_fields, "benchmarks", "repeats", "each_node", "mpi", "dataset"]
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Config:
     site: Site
     benchmarks: tuple[BenchmarkConfig, ...]
     is_tensile: bool  # then `path` holds the problems, and the one benchmark says how to run each shard
-    resolved: Keys  # all the keys in force, as text
+    resolved: Keys  # every key that is in force, as it was typed
     warnings: tuple[str, ...]
 
 
@@ -99,7 +94,7 @@ class ConfigLoader:
     ) -> tuple[Keys, bool]:
         """All the keys in force, and whether the config is Tensile's."""
         own, changes = self.file(path), self.changes(overrides)
-        layers = [*([_tensile_defaults()] if own is None else []), *map(self.site_file, _site_files(sites))]
+        layers = [*([tensile.defaults()] if own is None else []), *map(self.site_file, _site_files(sites))]
         config = placed(own or Keys(), Origin(str(path), path.parent, 1))
         self.check_removals(merge(layers, config, placed(Keys(), config.origin), []), changes)
         keys = self.known(merge(layers, config, changes, self.warnings), TOP_KEYS)
@@ -107,7 +102,7 @@ class ConfigLoader:
             for name, member in suite.items():
                 if isinstance(member, Keys):
                     suite[name] = overlay(member, only(changes, member.keys() & BENCHMARK_KEYS))
-        return (self.for_tensile(keys), True) if own is None else (keys, False)
+        return (tensile.adapted(keys, self.problems), True) if own is None else (keys, False)
 
     def site_file(self, path: Path) -> Keys:
         if (keys := self.file(path)) is None:
@@ -145,7 +140,7 @@ class ConfigLoader:
             raise UsageError(*error.problems, *self.odd_spaces) from None
         if node is None:
             return placed(Keys(), origin)
-        if isinstance(node, yaml.MappingNode) and any(str(key.value) in TENSILE_KEYS for key, _ in node.value):
+        if tensile.is_config(node):
             return None
         keys = from_yaml(node, text, origin, self.problems)
         if not isinstance(keys, Keys):
@@ -162,14 +157,6 @@ class ConfigLoader:
             fault = f"'{key}' holds for the whole run; move it to the top" if key in TOP_KEYS else None
             self.problems.append(f"{keys[key].origin}: {fault or unknown_key(key, allowed)}")
         return without_unset(only(keys, allowed))
-
-    def for_tensile(self, keys: Keys) -> Keys:
-        for key, value in only(keys, NOT_FOR_TENSILE).items():
-            self.problems.append(f"{value.origin}: '{key}' does not apply to a Tensile config; remove it")
-        slurm = keys.get("slurm")
-        if isinstance(slurm, Keys) and re.fullmatch(r"[1-9]\d*", str(slurm.get("gpus"))):
-            keys.setdefault("slots", slurm["gpus"])
-        return without(keys, NOT_FOR_TENSILE)
 
     def site(self, keys: Keys) -> Site:
         own = only(keys, Site.model_fields)
@@ -237,13 +224,6 @@ def inherit(defaults: Keys, own: Keys) -> Keys:
         inherited["params"] = only(params, [*placeholders(keys), *(compared if isinstance(compared, Keys) else ())])
     keys.update(overlay(inherited, only(own, inherited)))
     return keys
-
-
-def _tensile_defaults() -> Keys:
-    origin = Origin("the default Tensile image", shipped("docker"))
-    image = {"build": "tensile", "name": "tensile-tuning-cluster-executable:TEST"}
-    keys = placed(Keys({key: placed(Scalar(value), origin) for key, value in image.items()}), origin)
-    return placed(Keys(image=keys), origin)
 
 
 def _position(problem: str) -> tuple[str, int]:

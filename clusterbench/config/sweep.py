@@ -99,7 +99,7 @@ def read_sweep(keys: Keys, used: Collection[str], problems: list[str], warnings:
             for value in set(values) - _values_of(sweep, name):
                 place = locate(keys, ["exclude", index])
                 warnings.append(f"{place}: {name} is never '{value}', so that excludes nothing; check its spelling")
-    # Go on without what is at fault, to find the other problems too.
+    # Leave out the faulty keys and go on, so that the config's other problems are reported too.
     return Sweep(sweep.model_copy(update={"exclude": (), "compare": {}, "cases": sweep.cases[:1]}) if faults else sweep)
 
 
@@ -107,7 +107,9 @@ def _without_duplicates(sweep: SweepKeys, keys: Keys, warnings: list[str]) -> Sw
     params = {name: tuple(dict.fromkeys(values)) for name, values in sweep.params.items()}
     cases = tuple({frozenset(case.items()): case for case in sweep.cases}.values())
     repeated = [["params", name] for name in params if params[name] != sweep.params[name]]
-    for path in repeated + [["cases"]] * (len(cases) < len(sweep.cases)):
+    if len(cases) < len(sweep.cases):
+        repeated.append(["cases"])
+    for path in repeated:
         warnings.append(f"{locate(keys, path)}: {path[-1]} has duplicates, which count once; use `repeats` for more")
     return sweep.model_copy(update={"params": params, "cases": cases})
 

@@ -6,34 +6,19 @@ from collections import Counter
 from dataclasses import replace
 
 from clusterbench import __version__
-from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import Config
-from clusterbench.deployment.publishing import node_code
+from clusterbench.deployment.preflight import Target
+from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.node.format.image import Image
-from clusterbench.node.format.plan import Layout, Plan, Pool, Task, digest, encode
-from clusterbench.rundir.directory import RunDirectory
-from clusterbench.rundir.index import Index
-from clusterbench.schedulers.scheduler import Cluster, Scheduler
-from clusterbench.schedulers.scripts import scripts
+from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
+from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.workloads.points import given
-from clusterbench.workloads.workload import Split, SplitContext
+from clusterbench.workloads.workload import Split, Workload
 
 
-def layout_of(config: Config) -> Layout:
-    return Layout(**config.site.layout.model_dump())
-
-
-def make_plan(
-    config: Config,
-    directory: RunDirectory,
-    run_id: str,
-    context: SplitContext,
-    cluster: Cluster,
-    split: Split,
-    images: dict[str, Image],
-) -> tuple[Plan, dict[str, bytes], dict[str, str]]:
-    """The plan, its files and its scripts."""
-    site, slurm, layout = config.site, config.site.slurm or SlurmKeys(), layout_of(config)
+def make_plan(config: Config, workload: Workload, target: Target, split: Split, images: dict[str, Image]) -> Draft:
+    site, cluster, layout = config.site, target.cluster, target.layout
+    scheduler = target.directory.scheduler(target.backend, target.run_id)
     code, files = node_code()
     tasks = []
     for name, task in split.index.planned():
@@ -43,22 +28,22 @@ def make_plan(
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
     index_name, index_data = index_file(split.index)
     plan = Plan(
-        run_id=run_id,
+        run_id=target.run_id,
         name=config.name,
-        workload="tensile" if config.is_tensile else "sweep",
-        backend=context.backend,
-        seed=context.seed,
+        workload=workload.name,
+        backend=target.backend,
+        seed=target.seed,
         layout=layout,
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, context.backend, directory.scheduler(context.backend), cluster, split),
+        pools=_pools(config, scheduler, cluster.workers, split),
         tasks=tasks,
         images=images,
         runtime=site.runtime,
         interpreter=sys.executable,
-        gpus=slurm.gpus,
-        cluster=slurm.clusters,
+        gpus=site.request.gpus,
+        cluster=site.request.clusters,
         exclude=cluster.exclude,
         max_array=cluster.max_array,
         time_limit=cluster.time_limit,
@@ -67,25 +52,17 @@ def make_plan(
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
     )
-    texts = scripts(config, plan, directory.root, directory.tag(run_id))
-    return named(replace(plan, scripts=digest(encode(texts)))), {**files, **split.files, index_name: index_data}, texts
+    scripts = scheduler.scripts(config, plan)
+    plan = named(replace(plan, scripts=digest(encode(scripts))))
+    return Draft(plan, split.index, {**files, **split.files, index_name: index_data}, scripts)
 
 
-def index_file(index: Index) -> tuple[str, bytes]:
-    data = index.encode()
-    return f"Plans/{digest(data)}.index.json", data
-
-
-def named(plan: Plan) -> Plan:
-    return replace(plan, file=f"Plans/{digest(encode(replace(plan, file='')))}.json")
-
-
-def _pools(config: Config, backend: str, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
+def _pools(config: Config, scheduler: Scheduler, default_workers: int, split: Split) -> dict[str, Pool]:
     task_counts = Counter(pool.name for pool in split.pools.values())
     pools = {}
     for name, pool in sorted({pool.name: pool for pool in split.pools.values()}.items()):
-        most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
+        most = 1 if pool.node else config.site.workers or max(1, default_workers // (pool.mpi_nodes or 1))
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
-        workers = most if backend == "local" else replace(pool, workers=most).workers_for(task_counts[name])
+        workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
         pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool))
     return pools

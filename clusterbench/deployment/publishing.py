@@ -4,19 +4,39 @@ import contextlib
 import json
 import re
 import secrets
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from clusterbench import node
-from clusterbench.errors import UsageError
+from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
-from clusterbench.node.format.plan import MANIFEST, MARKER, Plan, digest
+from clusterbench.node.format.plan import MANIFEST, MARKER, Plan, digest, encode
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
+from clusterbench.rundir.tracker import Tracker
 
 SHELVING = "Previous/.moving"
 ENTRY_POINT = b"import sys\n\nfrom node.main import main\n\nsys.exit(main(*sys.argv[1:]))\n"
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """All that a deploy is about to write."""
+
+    plan: Plan
+    index: Index
+    files: dict[str, bytes]
+    scripts: dict[str, str]
+
+
+def index_file(index: Index) -> tuple[str, bytes]:
+    data = index.encode()
+    return f"Plans/{digest(data)}.index.json", data
+
+
+def named(plan: Plan) -> Plan:
+    return replace(plan, file=f"Plans/{digest(encode(replace(plan, file='')))}.json")
 
 
 def check_ownership(directory: RunDirectory) -> None:
@@ -51,6 +71,19 @@ def node_code() -> tuple[str, dict[str, bytes]]:
     return folder, {f"{folder}/{name}": data for name, data in files.items()}
 
 
+def require_no_jobs(directory: RunDirectory, plan: Plan) -> None:
+    if not any(notes.latest for notes in directory.notes(plan).values()):
+        return
+    tracker = Tracker.of_jobs(directory, plan)
+    if not tracker.poll(list_jobs=True):
+        raise ClusterbenchError(f"cannot tell whether {directory} still has jobs ({tracker.listing_error}); try again")
+    if tracker.live_jobs:
+        raise ClusterbenchError(
+            f"{directory}: jobs of the earlier deploy are still queued or running; wait for them with `clusterbench "
+            "run`, or end them with `clusterbench cancel`, then deploy again"
+        )
+
+
 def shelve(directory: RunDirectory, plan: Plan) -> str:
     """Move the results into `Previous/`, as a run directory of their own that `results` and `compare` can open."""
     directory.write({f"{SHELVING}/{name}": data for name, data in directory.read([plan.index, MANIFEST]).items()})
@@ -62,7 +95,7 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     if not (plan := shelf.find_plan()):
         return None
     destination = (
-        f"Previous/{1 + max((int(name) for name in location.names('Previous') if name.isdigit()), default=0):04d}"
+        f"Previous/{1 + max((int(name) for name in directory.names('Previous') if name.isdigit()), default=0):04d}"
     )
     parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
@@ -70,20 +103,18 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     return destination
 
 
-def publish(
-    directory: RunDirectory, plan: Plan, index: Index, files: dict[str, bytes], scripts: dict[str, str]
-) -> None:
-    """The manifest goes last: until then, the run directory still means what it did."""
-    layout = plan.layout
+def publish(directory: RunDirectory, draft: Draft) -> None:
+    """The manifest goes last, so until then the earlier plan stays in force."""
+    plan, scripts, layout = draft.plan, draft.scripts, draft.plan.layout
     directory.host.call(operations.make_folders, [directory.path(name) for name in (layout.logs, layout.results)])
-    directory.host.call(operations.write_changed, {directory.path(name): data for name, data in files.items()})
+    directory.host.call(operations.write_changed, {directory.path(name): data for name, data in draft.files.items()})
     old_scripts = directory.read(list(scripts))
     directory.write(
         {name: text.encode() for name, text in scripts.items() if old_scripts.get(name) != text.encode()}, True
     )
     directory.note_path(plan.run_id)
     publish_plan(directory, plan)
-    unused = set(directory.names(layout.tasks)) - index.tasks.keys() - set(directory.names(layout.results))
+    unused = set(directory.names(layout.tasks)) - draft.index.tasks.keys() - set(directory.names(layout.results))
     directory.host.call(operations.remove, [directory.path(f"{layout.tasks}/{name}") for name in unused])
 
 

@@ -16,13 +16,11 @@ from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.sweep import Sweep, SweepKeys
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
-from clusterbench.deployment.planning import index_file, named
-from clusterbench.deployment.publishing import publish_plan
+from clusterbench.deployment.publishing import index_file, named, publish_plan
 from clusterbench.errors import UsageError
 from clusterbench.progress import Progress
-from clusterbench.results.model import Benchmark, Comparison
 from clusterbench.rundir.directory import RunDirectory
-from clusterbench.rundir.index import Index
+from clusterbench.rundir.index import Benchmark, Comparison, Index
 from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("metrics", "expect", "reject")

@@ -11,20 +11,20 @@ from pathlib import Path
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.own_output import is_own_output
+from clusterbench.deployment.preflight import Target
+from clusterbench.deployment.publishing import Draft, publish, require_no_jobs, shelve
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.image import Image
-from clusterbench.node.format.plan import Layout, digest
+from clusterbench.node.format.plan import digest
 from clusterbench.progress import Progress
-from clusterbench.rundir.directory import RunDirectory
-from clusterbench.schedulers.scheduler import Cluster
 
 BUILD_LOG = "dockerBuildLog.log"
 
 
 class DryRunShipper:
-    """For a dry run: names things, but builds and writes nothing."""
+    """Gives everything the name that it would have, but builds and writes nothing."""
 
     def __init__(self) -> None:
         self.images: dict[str, Image] = {}
@@ -54,6 +54,9 @@ class DryRunShipper:
             self._bundles[key] = name, sorted(name for entry in settings.templates for name, _ in entry)
         return self._bundles[key]
 
+    def publish(self, draft: Draft) -> None:
+        pass
+
     def _make_image(self, source: ImageSource) -> Image:
         return Image(digest(source.model_dump_json().encode()), source.label)
 
@@ -66,12 +69,19 @@ class DryRunShipper:
 
 
 class RunShipper(DryRunShipper):
-    def __init__(
-        self, directory: RunDirectory, layout: Layout, cluster: Cluster, known: dict[str, Image], progress: Progress
-    ) -> None:
+    def __init__(self, target: Target, progress: Progress) -> None:
         super().__init__()
-        self._directory, self._layout, self._cluster, self._progress = directory, layout, cluster, progress
-        self._known = known  # from the last deploy
+        self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
+
+    def publish(self, draft: Draft) -> None:
+        plan, previous, fresh = draft.plan, self._target.previous, self._target.fresh
+        if previous and (
+            fresh or (previous.tasks, previous.pools, previous.scripts) != (plan.tasks, plan.pools, plan.scripts)
+        ):
+            require_no_jobs(self._directory, previous)
+        if previous and fresh:
+            self._progress.say(f"The earlier results are kept in {self._directory}/{shelve(self._directory, previous)}")
+        publish(self._directory, draft)
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:
         from clusterbench.datasets.staging import stage
@@ -115,7 +125,7 @@ class RunShipper(DryRunShipper):
             return image
 
     def _intact(self, image: Image) -> Image | None:
-        known = self._known.get(image.digest)
+        known = self._target.previous and self._target.previous.images.get(image.digest)
         if not known or not known.archive:
             return None
         path = self._directory.path(f"{self._layout.images}/{known.archive}")
@@ -126,7 +136,7 @@ class RunShipper(DryRunShipper):
         return replace(known, source=image.source)
 
     def _check_architecture(self, image: Image) -> None:
-        nodes = sorted(self._cluster.architectures)
+        nodes = sorted(self._target.cluster.architectures)
         if image.architecture and nodes and image.architecture not in nodes:
             platform = {"x86_64": "amd64", "aarch64": "arm64"}.get(nodes[0], nodes[0])
             raise UsageError(

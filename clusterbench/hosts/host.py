@@ -20,7 +20,7 @@ class Host(Protocol):
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
         """Copy a large file to the host, creating its folders. `destination` appears only once it is complete."""
 
-    def mirror(self, folder: str, parts: Sequence[str]) -> AbstractContextManager[Path]:
+    def mirror(self, folder: str, parts: Sequence[str], only: Sequence[str] = ("*",)) -> AbstractContextManager[Path]:
         """Give a local folder from which to read `parts`, the files and subfolders of `folder` that are wanted."""
 
     def close(self) -> None: ...

@@ -34,7 +34,7 @@ class LocalHost:
         finally:
             partial.unlink(missing_ok=True)
 
-    def mirror(self, folder: str, parts: Sequence[str]) -> AbstractContextManager[Path]:
+    def mirror(self, folder: str, parts: Sequence[str], only: Sequence[str] = ("*",)) -> AbstractContextManager[Path]:
         return nullcontext(Path(folder))
 
     def close(self) -> None:

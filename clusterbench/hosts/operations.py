@@ -1,6 +1,6 @@
 """All that is ever done on a host.
 
-An SSH host sends this file to the far end and calls it there. So it stands alone, needs only an old Python's
+An SSH host sends this file to the other machine and calls it there. So it stands alone, needs only an old Python's
 standard library, and takes and returns only built-in types.
 """
 
@@ -184,9 +184,8 @@ def variable(name: str) -> str:
 
 def machine() -> tuple[str, int]:
     """Its name, and how many CPUs this process may use."""
-    return os.uname().nodename, len(os.sched_getaffinity(0)) if hasattr(
-        os, "sched_getaffinity"
-    ) else os.cpu_count() or 1
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return os.uname().nodename, cpus or 1
 
 
 def free_bytes(folder: str) -> int:

@@ -7,10 +7,10 @@ from .faults import NodeFault
 from .system import gpus
 
 
-def report(on_slurm: bool) -> None:
+def report(is_cluster: bool) -> None:
     for name, runtime in RUNTIMES.items():
         try:
-            print(f"finding|{name}|ok|{runtime(on_slurm).probe()}")
+            print(f"finding|{name}|ok|{runtime(is_cluster).probe()}")
         except NodeFault as fault:
             print(f"finding|{name}|no|{fault}")
     present = gpus.detect()

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
+from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, Stopped
 from .format.plan import MANIFEST, JobName, Plan
 from .format.rounds import RoundOrder, note_path
@@ -18,7 +19,7 @@ from .system import processes, signals
 from .worker.next_round import read_notes
 from .worker.worker import Worker
 
-FIRST_SIGHT_WAIT = 120  # until the plan is read, and with it `fs_delay`
+FIRST_SIGHT_WAIT = 120  # seconds to wait for the plan, which holds the `fs_delay` for all other files
 
 
 def main(job_name: str) -> int:
@@ -33,7 +34,9 @@ def main(job_name: str) -> int:
         run = SharedRun(root, Plan.decode(visible(root / order.plan, FIRST_SIGHT_WAIT).read_bytes()))
         for file in order.needs:
             run.file(file)
-        Worker(run, name, order, Slot(run.plan, run.plan.pools[name.pool], name.round)).work()
+        pool = run.plan.pools[name.pool]
+        batch = BATCH_SYSTEMS[run.plan.backend](root, run.plan, pool)
+        Worker(run, name, order, Slot(batch, pool, name.round)).work()
     except Stopped:
         pass
     except (NodeFault, OSError) as fault:

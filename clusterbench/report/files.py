@@ -1,15 +1,59 @@
-"""Write a report's files into a local folder."""
+"""Writing a report's files, into the run directory and wherever else they are wanted."""
 
+import os
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clusterbench.analysis.findings import Findings
+from clusterbench.config.own_output import REPORT_MARKER
+from clusterbench.hosts import operations
+from clusterbench.hosts.local import LocalHost
+from clusterbench.progress import Progress
 from clusterbench.report.formats import csv_files, html, markdown
 from clusterbench.report.formats.json_file import write_contrast_json, write_json
 from clusterbench.report.sections import contrast_outline, run_outline
+from clusterbench.rundir.address import Address
+from clusterbench.rundir.directory import RunDirectory
 
 if TYPE_CHECKING:
     from clusterbench.analysis.comparison.two_runs import RunComparison
+
+
+def deliver(
+    findings: Findings,
+    merged: dict[str, bytes],
+    run: RunDirectory,
+    final: str,
+    output: Address | None,
+    progress: Progress,
+) -> tuple[Path, list[str]]:
+    """Write the reports and the merged files. Returns the folder on this machine that holds them, and their names."""
+    if run.host.name and not output:
+        output = run.root.rpartition("/")[2]
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [*write_reports(findings, Path(scratch)), *merged]
+        for name, data in merged.items():
+            Path(scratch, name).write_bytes(data)
+        if output:
+            _publish(RunDirectory(LocalHost(), os.path.abspath(output)), Path(scratch), files, progress)
+        try:
+            _publish(RunDirectory(run.host, run.path(final)), Path(scratch), files, progress)
+        except OSError as error:
+            if not output:
+                raise
+            progress.warn(f"{run}/{final} could not be written ({error.strerror})")
+    return Path(output or run.path(final)), files
+
+
+def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Progress) -> None:
+    earlier = final.read([REPORT_MARKER]).get(REPORT_MARKER, b"").decode().splitlines()
+    for name in files:
+        final.host.upload(folder / name, final.path(name), progress)
+    final.host.call(
+        operations.remove, [final.path(name) for name in set(earlier) - {*files, "", ".", ".."} if "/" not in name]
+    )
+    final.write({REPORT_MARKER: "\n".join(files).encode()})
 
 
 def write_reports(findings: Findings, folder: Path) -> list[str]:

@@ -12,7 +12,17 @@ from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, some
 from clusterbench.report import tables
-from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Tone, last_lines, printable
+from clusterbench.report.outline import (
+    Capacity,
+    Column,
+    Excerpt,
+    Outline,
+    Section,
+    Tone,
+    clipped,
+    last_lines,
+    printable,
+)
 from clusterbench.results.model import RunResults, label
 
 if TYPE_CHECKING:
@@ -162,8 +172,6 @@ def _summary(findings: Findings, capacity: Capacity) -> Iterator[Section]:
 
 def _troubles(findings: Findings, capacity: Capacity) -> Iterator[Section]:
     collected = findings.collected
-    if collected.errors:
-        yield Section("Errors", notes=_lines(collected.errors, max(capacity.causes, 20), "error"))
     if findings.failures:
         only_missing = all(each.status == "missing" for each in findings.failures)
         yield _causes("Missing" if only_missing else "Failures", findings.failures, capacity)
@@ -194,7 +202,7 @@ def _excerpt(failure: Failure, capacity: Capacity) -> Excerpt:
     where = f" on {hostlist(failure.nodes)}" if failure.nodes else ""
     why = f": {printable(failure.reason, 1000)}" if failure.reason else ""
     points = dict.fromkeys(label(each.benchmark, each.parameters.items()) for each in failure.measurements)
-    details = [some([printable(point, 120) for point in list(points)[:3]] + [""] * (len(points) - 3))]
+    details = [printable(some([clipped(point, 120) for point in points]))]
     logs = [attempt.log for attempt in example.attempts if attempt.log and attempt.status != "ok"]
     logs = logs or [attempt.log for attempt in example.attempts if attempt.log]
     if logs:

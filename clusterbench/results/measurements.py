@@ -8,70 +8,69 @@ from dataclasses import replace
 from pathlib import Path
 from sys import intern
 
-from clusterbench.node.format.plan import Group, Plan, Task
+from clusterbench.node.format.plan import Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
 from clusterbench.results.hardware import Hardware
 from clusterbench.results.metrics.output import OutputReader, Unreadable, as_text
 from clusterbench.results.model import Attempt, Labels, Measurement, RunResults, Value, label
-from clusterbench.rundir.index import Index, IndexedTask
+from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
-NEVER_RAN = "never ran"
-NOT_ENDED = "it has not ended"
-LOG_INCOMPLETE = "its saved output is cut short or not visible yet; try again, or use `run --retry-failed`"
 LEFT_RUNNING = (
     "`before` left processes running, which were killed before the command began; start a server in `command`"
 )
-
-
-def gather(root: Path, plan: Plan, index: Index, is_live: bool) -> RunResults:
-    gatherer = _Gatherer(root, plan, index, is_live)
-    measurements = [measurement for task in plan.tasks for measurement in gatherer.task(task)]
-    positions = {point.id: position for position, point in enumerate(index.points)}
-    each_node = any(pool.node for pool in plan.pools.values())
-    measurements.sort(key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot)))
-    _mark_missing_rows(measurements)
-    provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
-    provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
-    return RunResults(
-        plan.name,
-        index.benchmarks,
-        measurements,
-        nodes=gatherer.hardware.nodes(),
-        each_node=each_node,
-        partial=is_live,
-        warnings=[*gatherer.warnings, *gatherer.hardware.changes()],
-        plain_metrics=list({name: None for reading in gatherer.readings for name in reading.plain_metrics}),
-        provenance=provenance,
-    )
 
 
 def point_of(measurement: Measurement) -> str:
     return measurement.id.partition(".")[0]
 
 
-class _Gatherer:
-    def __init__(self, root: Path, plan: Plan, index: Index, is_live: bool) -> None:
-        self._run, self._index, self._is_live = SharedRun(root, plan), index, is_live
-        self.hardware = Hardware()
-        self.warnings = dict.fromkeys(index.warnings)
-        self.readings = [OutputReader(fields, self.warnings) for fields in index.readings]
+class MeasurementReader:
+    def __init__(self, root: Path, tracker: Tracker, with_tails: bool) -> None:
+        """`root` holds the run's files on this machine. `with_tails` adds the end of each failure's output."""
+        self._run, self._index, self._with_tails = SharedRun(root, tracker.plan), tracker.index, with_tails
+        self._notes = tracker.directory.notes(tracker.plan)
+        self._is_live = bool(tracker.left and any(job.is_active for job in tracker.jobs))
+        self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
+        self._readers = [OutputReader(rules, self._warnings) for rules in self._index.readings]
         self._points = {
-            point.id: (point, dict(zip(index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
-            for point in index.points
+            point.id: (point, dict(zip(self._index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
+            for point in self._index.points
         }
+        self.found_short_log = False
 
-    def task(self, task: Task) -> Iterator[Measurement]:
-        history, assignment = self._run.history(task), self._index.tasks[task.name]
-        for group in assignment.groups:
+    def results(self) -> RunResults:
+        plan = self._run.plan
+        measurements = [measurement for task in plan.tasks for measurement in self._task(task)]
+        positions = {point.id: position for position, point in enumerate(self._index.points)}
+        each_node = any(pool.node for pool in plan.pools.values())
+        measurements.sort(key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot)))
+        _mark_missing_rows(measurements)
+        provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
+        provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
+        return RunResults(
+            plan.name,
+            self._index.benchmarks,
+            measurements,
+            nodes=self._hardware.nodes(),
+            each_node=each_node,
+            partial=self._is_live,
+            faults={node: why for notes in self._notes.values() for node, why in notes.faults().items()},
+            slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
+            warnings=[*self._warnings, *self._hardware.changes()],
+            plain_metrics=list({name: None for reader in self._readers for name in reader.plain_metrics}),
+            provenance=provenance,
+        )
+
+    def _task(self, task: Task) -> Iterator[Measurement]:
+        history = self._run.records(task)
+        for group in self._index.tasks[task.name].groups:
             for key in group.points:
-                yield self._measurement(task, assignment, group, key, history)
+                yield self._measurement(task, group, key, history)
 
-    def _measurement(
-        self, task: Task, assignment: IndexedTask, group: Group, key: str, history: TaskRecords
-    ) -> Measurement:
-        point, parameters = self._points[key]
+    def _measurement(self, task: Task, group: Group, key: str, history: TaskRecords) -> Measurement:
+        (point, parameters), assignment = self._points[key], self._index.tasks[task.name]
         trials = [
             trial for trial in [*history.set_aside.get(group.key, ()), *history.of(group)] if key in trial.records
         ]
@@ -79,16 +78,16 @@ class _Gatherer:
         is_due_another_try = self._is_live and not history.is_finished(group)
         counted_trial = None if is_due_another_try else history.counted(group)
         for trial in trials:
-            self.hardware.add(trial.records[key], is_counted=trial is counted_trial)
+            self._hardware.add(trial.records[key], is_counted=trial is counted_trial)
         counted = attempts[counted_trial] if counted_trial else None
         values: list[Value] = []
-        status, reason = "missing", self._why_missing(list(attempts.values()))
+        status, reason = "missing", self._why_missing(task, list(attempts.values()))
         if counted:
             status, reason = counted.status, counted.reason
         if counted and status == "ok":
-            status, reason, values = self._judge(counted, self.readings[point.reading])
+            status, reason, values = self._judge(counted, self._readers[point.reading])
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
-        telling = counted if counted and status != "ok" else failures[-1] if failures else None
+        to_show = counted if counted and status != "ok" else failures[-1] if failures else None
         pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
         name = f"{key}.{group.repeat}{pin}"
         return Measurement(
@@ -105,26 +104,28 @@ class _Gatherer:
             values=tuple(values),
             attempts=tuple(attempts.values()),
             counted=counted,
-            log_tail=self._tail(telling) if telling else "",
+            log_tail=self._tail(to_show) if to_show and self._with_tails else "",
             image=point.image,
         )
 
-    def _why_missing(self, attempts: list[Attempt]) -> str:
+    def _why_missing(self, task: Task, attempts: list[Attempt]) -> str:
         if self._is_live:
             return "not finished yet"
         if not attempts:
-            return NEVER_RAN
+            notes = self._notes[task.pool]
+            obstacle = notes.get(notes.latest, "cancelled") or notes.get(notes.latest, "refused")
+            return f"never ran: {obstacle['reason']}" if obstacle else "never ran"
         return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
 
     def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
         node, folder = intern(record["node"]), f"{self._run.plan.layout.results}/{task.name}/{name}"
         if record.get("left_running") == "before":
-            self.warnings[LEFT_RUNNING] = None
+            self._warnings[LEFT_RUNNING] = None
         if record.get("dropped"):
-            self.warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
+            self._warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
         status, reason = record["status"], record.get("reason", "")
         if status == "started":
-            status, reason = "interrupted", NOT_ENDED if self._is_live else "its worker or node died"
+            status, reason = "interrupted", "it has not ended" if self._is_live else "its worker or node died"
         start, end = record.get("log", (0, 0))
         return Attempt(
             status=intern(status),  # type: ignore[arg-type]
@@ -142,6 +143,7 @@ class _Gatherer:
             artifacts=f"{folder}/{record['artifacts']}" if "artifacts" in record else "",
             node_list=intern(record.get("node_list", "")),
             failed_node=record.get("failed_node", ""),
+            is_running=self._is_live and record["status"] == "started",
         )
 
     def _judge(self, attempt: Attempt, reading: OutputReader) -> tuple[str, str, list[Value]]:
@@ -161,7 +163,8 @@ class _Gatherer:
     def _output(self, attempt: Attempt) -> bytes:
         start, end = attempt.log_span
         if len(data := read_span(self._run.root, attempt.log, start, end)) < end - start:
-            raise Unreadable(LOG_INCOMPLETE)
+            self.found_short_log = True
+            raise Unreadable("its saved output is cut short or not visible yet; try again, or use `run --retry-failed`")
         return data
 
     def _kept(self, attempt: Attempt, file: str) -> bytes:

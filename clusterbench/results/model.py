@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-Status = Literal["ok", "failed", "timeout", "no_metric", "missing"]
+from clusterbench.rundir.index import Benchmark
+
+MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing"]
 Labels = tuple[tuple[str, str], ...]
 
 
@@ -36,7 +38,7 @@ class Value(NamedTuple):
 class Attempt:
     """One try at a measurement."""
 
-    status: Status | Literal["interrupted"]
+    status: MeasurementStatus | Literal["interrupted"]
     reason: str
     node: str
     slot: int
@@ -51,6 +53,7 @@ class Attempt:
     artifacts: str = ""  # a folder, relative to the run directory
     node_list: str = ""  # under MPI: all of its nodes, with commas
     failed_node: str = ""  # under MPI: that of the rank that failed first
+    is_running: bool = False
 
     @property
     def nodes(self) -> list[str]:
@@ -72,7 +75,7 @@ class Measurement:
     repeat: int  # from 0
     task: str
     group: str  # the variants of one comparison that ran back to back share it
-    status: Status
+    status: MeasurementStatus
     reason: str = ""  # why it is not ok
     node: str = ""  # where the counted attempt ran; with `each_node`, set even when missing
     slot: int | None = None
@@ -90,22 +93,6 @@ class Measurement:
     @property
     def nodes(self) -> list[str]:
         return self.counted.nodes if self.counted else [self.node] if self.node else []
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    parameter: str
-    baseline: str
-    followers: tuple[str, ...] = ()  # `cases` columns that change with the parameter
-    min_effect: float = 0.02
-
-
-@dataclass(frozen=True, slots=True)
-class Benchmark:
-    name: str
-    parameters: tuple[str, ...] = ()
-    comparison: Comparison | None = None
-    scaling: tuple[str, ...] = ()  # the parameters that set MPI nodes and ranks per node
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +124,6 @@ class RunResults:
     partial: bool = False  # jobs were still queued or running
     faults: Mapping[str, str] = field(default_factory=dict)  # node -> why it could not measure
     slot_faults: Mapping[str, str] = field(default_factory=dict)  # the same for single slots, as in `node3 slot 0`
-    errors: Sequence[str] = ()  # failures that belong to no measurement; they give exit status 1
     warnings: Sequence[str] = ()
     logic: Sequence[LogicSummary] = ()
     plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not

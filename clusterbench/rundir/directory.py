@@ -1,37 +1,23 @@
 """A run directory, on whichever host it is."""
 
-import errno
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
 
 from clusterbench import __version__
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
-from clusterbench.hosts.local import LocalHost
 from clusterbench.node.format.plan import FORMAT_VERSION, MANIFEST, MARKER, Plan, digest
 from clusterbench.node.format.rounds import RoundNotes
-from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.index import Index
-from clusterbench.schedulers.scheduler import Scheduler, scheduler_named
+from clusterbench.schedulers.registry import SCHEDULERS
+from clusterbench.schedulers.scheduler import Scheduler
 
-Address = str | os.PathLike[str]
 PATHS = "Rounds/.paths"
 LOCAL_FILE_SYSTEMS = {"ext2/ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlayfs", "f2fs"}
-
-
-@dataclass(frozen=True)
-class Ssh:
-    """How to reach a run directory given as `[user@]host:folder`."""
-
-    config: Path | None = None
-    client: Literal["paramiko", "openssh"] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +67,7 @@ class RunDirectory:
             raise self._damage(f"is damaged ({error if data else 'it is empty'})") from None
 
     def _latest_copy(self) -> str | None:
-        """Of the manifest."""
+        """The manifest's latest copy."""
         newest_first = self.host.call(operations.run, ["ls", "-t", self.path("Plans")])[1].split()
         return next((f"Plans/{name}" for name in newest_first if re.fullmatch(r"\w+\.json", name)), None)
 
@@ -124,7 +110,7 @@ class RunDirectory:
         self.host.call(operations.write_changed, {self.path(f"{PATHS}/{self.tag(run_id)}"): os.fsencode(self.root)})
 
     def _tags(self, run_id: str) -> list[str]:
-        """Also those of the run's earlier paths. If the run is still there too, this is a copy, and has no say."""
+        """Also those of earlier paths. If the run is still at one of them, this is a copy, and leaves that out."""
         own = self.tag(run_id)
         paths = self.read([f"{PATHS}/{tag}" for tag in self.names(PATHS) if tag != own and tag.isalnum()])
         earlier = [RunDirectory(self.host, os.fsdecode(path)) for path in paths.values()]
@@ -137,51 +123,9 @@ class RunDirectory:
             return True
 
     def scheduler(self, backend: str, run_id: str = "") -> Scheduler:
-        return scheduler_named(backend, self.host, self.root, self._tags(run_id) if run_id else [])
+        return SCHEDULERS[backend](self.host, self.root, self._tags(run_id) if run_id else [])
 
     def delay(self, plan: Plan) -> float:
-        """How late what a node wrote may show up here."""
+        """How many seconds late a node's files may show up here."""
         kind = self.host.call(operations.run, ["stat", "--file-system", "--format=%T", self.root])[1].strip()
-        return 0 if plan.backend == "local" or kind in LOCAL_FILE_SYSTEMS else plan.fs_delay
-
-
-def split_address(address: Address) -> tuple[str, str]:
-    """The host, empty for this machine, and the folder."""
-    text = os.fspath(address)
-    remote = isinstance(address, str) and not os.path.exists(text) and re.fullmatch(r"([^/:\s]+):(.*)", text)
-    return (remote[1], remote[2] or ".") if remote else ("", text)
-
-
-@contextmanager
-def open_run(
-    address: Address | RunDirectory, ssh: Ssh | None = None, progress: Progress = SILENT
-) -> Iterator[RunDirectory]:
-    """A Location is passed through, so that several steps can share one connection."""
-    if isinstance(address, RunDirectory):
-        yield address
-        return
-    name, folder = split_address(address)
-    host: Host = LocalHost()
-    if name:
-        from clusterbench.hosts.ssh.host import SshHost
-
-        host = SshHost(name, **vars(ssh or Ssh()), progress=progress)
-    with closing(host):
-        try:
-            yield RunDirectory(host, host.call(operations.resolve, folder))
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise ClusterbenchError(_explain(error, os.fspath(address))) from error
-
-
-def _explain(error: OSError, address: str) -> str:
-    free_space = "free some space, then repeat the command; nothing that was measured is lost"
-    remedies: dict[int | None, str] = {
-        errno.ENOSPC: free_space,
-        errno.EDQUOT: free_space,
-        errno.EACCES: "check who owns it, or choose another folder",
-        errno.ENOTSUP: "put the run directory on another one, such as NFS, Lustre or a local disk",
-    }
-    remedy = remedies.get(error.errno, "put that right, then repeat the command")
-    return f"{error.filename or address}: {error.strerror or error}; {remedy}"
+        return 0 if not SCHEDULERS[plan.backend].is_cluster or kind in LOCAL_FILE_SYSTEMS else plan.fs_delay

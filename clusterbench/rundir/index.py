@@ -6,7 +6,22 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from clusterbench.node.format.plan import Group, encode, read_groups
-from clusterbench.results.model import Benchmark, Comparison
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    parameter: str
+    baseline: str
+    followers: tuple[str, ...] = ()  # `cases` columns that change with the parameter
+    min_effect: float = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    name: str
+    parameters: tuple[str, ...] = ()
+    comparison: Comparison | None = None
+    scaling: tuple[str, ...] = ()  # the parameters that set MPI nodes and ranks per node
 
 
 class IndexedPoint(NamedTuple):

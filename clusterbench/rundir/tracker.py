@@ -14,8 +14,6 @@ from clusterbench.schedulers.scheduler import Job
 
 @dataclass
 class TaskProgress:
-    """Of one task."""
-
     progress: int = 0
     ok: int = 0
     failures: list[Record] = field(default_factory=list)
@@ -40,8 +38,17 @@ class Tracker:
         self._files: dict[str, dict[str, bytes]] = defaultdict(dict)  # of unfinished tasks
 
     @classmethod
+    def current(cls, directory: RunDirectory, plan: Plan) -> "Tracker":
+        """One that is up to date. It asks the scheduler only if that matters, so a finished run opens anywhere."""
+        tracker = cls(directory, plan, directory.index(plan))
+        tracker.poll(list_jobs=False)
+        if tracker.left and any(notes.latest for notes in directory.notes(plan).values()):
+            tracker.poll(list_jobs=True)
+        return tracker
+
+    @classmethod
     def of_jobs(cls, directory: RunDirectory, plan: Plan) -> "Tracker":
-        """One that reads no records."""
+        """One that follows only the jobs, and reads no records."""
         return cls(directory, replace(plan, tasks=[]), Index())
 
     @property
@@ -101,7 +108,7 @@ class Tracker:
         return Counter(record.get("reason", "") for tally in self.tallies.values() for record in tally.failures)
 
     def seconds_left(self) -> float | None:
-        """At the pace of the latest round."""
+        """An estimate, from the pace of the latest round."""
         finishes = [finish for tally in self.tallies.values() for finish in tally.finishes]
         if not finishes or not self.left:
             return None
@@ -115,8 +122,10 @@ def _tally(groups: list[Group], history: TaskRecords) -> TaskProgress:
     for group in groups:
         if history.is_finished(group) and (trial := history.counted(group)):
             for record in trial.records.values():
-                tally.ok += record["status"] == "ok"
-                tally.failures += [record] * (record["status"] != "ok")
+                if record["status"] == "ok":
+                    tally.ok += 1
+                else:
+                    tally.failures.append(record)
                 spans[trial.round].append((record["started"], record["started"] + record.get("seconds", 0)))
         else:
             tally.left += len(group.points)

@@ -1,15 +1,18 @@
-"""The seam between the steps and whatever starts the workers. It builds argument lists and parses text."""
+"""What the command needs from whatever starts the workers. A scheduler builds argument lists and parses text."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from clusterbench.hosts.host import Host
+from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `status` has no config, and should not wait for its libraries to load
     from clusterbench.config.load import Config
+
+Phase = Literal["pending", "running", "ending", "ended", "cancelled", "node_lost"]
 
 
 class Cluster(NamedTuple):
@@ -22,26 +25,32 @@ class Cluster(NamedTuple):
     max_array: int = 0
     time_limit: float | None = None
     warnings: Sequence[str] = ()
+    workers_per_node: int = 1  # how many divide one machine's CPUs among them
 
 
 class Job(NamedTuple):
     id: str
     name: JobName
-    state: str
-    is_live: bool = True
+    phase: Phase = "running"
+    state: str = "running"  # in the scheduler's own word
+    log: str = ""  # its file in the logs folder
     nodes: str = ""
     reason: str = ""  # why it is pending, in plain words
     is_hopeless: bool = False  # it would be pending for ever
-    number: str = ""  # as in the name of its log
+    awaits_own_jobs: bool = False  # it is held back by a limit on the user's running jobs
 
     @property
     def is_pending(self) -> bool:
-        return self.state == "PENDING"
+        return self.phase == "pending"
 
     @property
     def is_active(self) -> bool:
         """It may still measure. One that is being cleaned up may not, and on a lost node that can take minutes."""
-        return self.is_live and self.state not in ("COMPLETING", "STAGE_OUT")
+        return self.phase in ("pending", "running")
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_active or self.phase == "ending"
 
 
 class Submission(NamedTuple):
@@ -50,32 +59,44 @@ class Submission(NamedTuple):
     avoid: Collection[str] = ()  # nodes to keep off, if there are others
 
 
+class Finding(NamedTuple):
+    """One line of `doctor`."""
+
+    subject: str
+    outcome: Literal["ok", "note", "problem"]
+    text: str  # with the remedy, unless it is ok
+
+
 class Scheduler(Protocol):
-    outlives_command: bool  # whether Ctrl-C leaves its jobs running
+    title: str  # for messages
+    submit_program: str
+    is_cluster: bool  # its jobs wait in a queue, run on other machines, and go on after Ctrl-C
     shortest_pause: float  # seconds between two listings of the jobs
+
+    def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
+        """A tag is the part of a job's name that stands for the run. The first is the current one."""
 
     def survey(self, config: Config) -> Cluster: ...
 
+    def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
+        """For `doctor`: what it finds, and the arguments that run a program on a node; None after a problem."""
+
     def options(self, config: Config, pool: Pool) -> list[str]: ...
 
-    def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Exception]:
-        """For each, its job ids, or else `node.slurm.Refused`."""
+    def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
+        """By file name."""
 
-    def idle_nodes(self, plan: Plan) -> set[str]:
-        """Those on which a job could start at once."""
+    def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
+        """For each, its job ids or the refusal."""
+
+    def idle_nodes(self, plan: Plan) -> set[str]: ...
 
     def listing(self, plan: Plan) -> list[str]:
         """The arguments of a program that lists this run's jobs."""
 
     def parse(self, listing: str) -> list[Job]: ...
 
+    def is_absent(self, listing_error: str) -> bool:
+        """Whether the error says that the scheduler is not installed here, so that trying again is of no use."""
+
     def cancel(self, plan: Plan, jobs: Sequence[Job]) -> None: ...
-
-
-def scheduler_named(backend: str, host: Host, root: str, tags: Sequence[str]) -> Scheduler:
-    """A tag is the part of a job's name that stands for the run."""
-    from clusterbench.schedulers.local.scheduler import LocalScheduler
-    from clusterbench.schedulers.slurm.scheduler import SlurmScheduler
-
-    schedulers: dict[str, type[SlurmScheduler | LocalScheduler]] = {"slurm": SlurmScheduler, "local": LocalScheduler}
-    return schedulers[backend](host, root, tags)

@@ -8,9 +8,11 @@ from clusterbench.analysis.comparison.two_runs import RunComparison, contrast
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.report.formats.json_file import read_json
-from clusterbench.results.load import collect
+from clusterbench.results.load import load_whole
 from clusterbench.results.model import RunResults
-from clusterbench.rundir.directory import Address, Ssh, open_run
+from clusterbench.rundir.address import Address, Ssh, open_run
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.workloads.registry import outputs_of
 
 
 def compare(
@@ -42,4 +44,5 @@ def _load(address: Address, ssh: Ssh | None) -> RunResults:
         if os.path.isfile(report):
             return read_json(report)
     with open_run(address, ssh) as directory:
-        return collect(directory)
+        plan = directory.plan()
+        return load_whole(Tracker.current(directory, plan), outputs_of(plan))[0]

@@ -1,72 +1,11 @@
 """Where a run stands."""
 
-from collections import Counter
-from dataclasses import dataclass
-
-from clusterbench.rundir.directory import Address, RunDirectory, Ssh, open_run
+from clusterbench.rundir.address import Address, Ssh, open_run
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
-
-
-@dataclass(frozen=True)
-class Status:
-    """Counted in measurements. `pending` holds all that is neither finished nor running."""
-
-    run: str
-    state: str  # finished, running, queued, stopped, or unknown if the jobs could not be listed
-    total: int
-    ok: int
-    failed: int
-    running: int
-    pending: int
-    seconds_left: float | None
-    failures: dict[str, int]  # by reason
-    jobs: dict[str, int]  # live ones, by what they are doing
-    faults: dict[str, str]  # node or slot -> why it could not measure
-    scheduler_error: str
+from clusterbench.supervision.status import Status, summarise
 
 
 def status(run: Address | RunDirectory, *, ssh: Ssh | None = None) -> Status:
     with open_run(run, ssh) as directory:
-        plan = directory.plan()
-        tracker = Tracker(directory, plan, directory.index(plan))
-        tracker.poll(list_jobs=False)
-        if tracker.left:
-            tracker.poll(list_jobs=True)
-        return summarise(tracker)
-
-
-def failures_of(tracker: Tracker) -> tuple[int, Counter[str]]:
-    """How many measurements have passed, and why the others that are finished have not."""
-    if tracker.left == tracker.total or not (any(tracker.index.readings) or tracker.plan.workload == "tensile"):
-        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures()
-    # Only the output can show a wrong answer or a missing metric.
-    from clusterbench.results.load import collect_with_outputs
-
-    rows = collect_with_outputs(tracker)[0].measurements
-    return sum(row.status == "ok" for row in rows), Counter(row.reason for row in rows if row.has_failed)
-
-
-def summarise(tracker: Tracker) -> Status:
-    (ok, failures), running, live = failures_of(tracker), tracker.running(), tracker.live_jobs
-    notes = tracker.directory.notes(tracker.plan).values()
-    if not tracker.left:
-        state = "finished"
-    elif tracker.listing_error:
-        state = "unknown"
-    else:
-        state = "stopped" if not live else "queued" if all(job.is_pending for job in live) else "running"
-    jobs = {job.name: job for job in live}.values() if tracker.plan.backend == "local" else live
-    return Status(
-        run=str(tracker.directory),
-        state=state,
-        total=tracker.total,
-        ok=ok,
-        failed=failures.total(),
-        running=running,
-        pending=tracker.total - ok - failures.total() - running,
-        seconds_left=tracker.seconds_left() if state == "running" else None,
-        failures=dict(failures),
-        jobs=dict(Counter(f"pending: {job.reason}" if job.is_pending else job.state.lower() for job in jobs)),
-        faults={place: why for own in notes for place, why in (own.faults() | own.retired_slots()).items()},
-        scheduler_error=tracker.listing_error,
-    )
+        return summarise(Tracker.current(directory, directory.plan()))

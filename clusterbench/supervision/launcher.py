@@ -3,7 +3,8 @@
 import time
 from dataclasses import asdict
 
-from clusterbench.node.batch.slurm_commands import QueueFull
+from clusterbench.analysis.wording import some
+from clusterbench.node.batch.system import QueueFull
 from clusterbench.node.format.plan import JobName
 from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
 from clusterbench.progress import Progress
@@ -32,20 +33,20 @@ class Launcher:
         return {pool for pool, node in pinned.items() if node in idle}
 
     def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
-        """The first round of a series."""
+        """Order a new round, as when a person starts or resumes the run."""
         number, latest = notes.latest + 1, notes.order(notes.latest)
         is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
         is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
         if latest and is_unsubmitted and latest.plan == self._plan.file and not needs:
-            # Its author may be submitting it now, or have been killed at it. Jobs of one round share their claims,
-            # so taking the same number is safe either way.
+            # Another command has ordered this round. It may be submitting it now, or have been killed. Jobs of one
+            # round share their claims, so submitting the same round after a wait is safe either way.
             self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)
         else:
             progress, finished = self._progress_of(pool)
             self._order(pool, number, RoundOrder(self._plan.file, number, progress, finished, needs=needs or []), notes)
 
     def follow_up(self, pool: str, notes: RoundNotes) -> bool:
-        """The round that the nodes could not queue. False if rounds have stopped getting anywhere."""
+        """Order the round that the nodes could not queue. False if too many in a row have recorded nothing."""
         last = notes.order(notes.latest_queued)
         order = last and last.following(*self._progress_of(pool), notes.faults())
         if order:
@@ -75,10 +76,8 @@ class Launcher:
             else:
                 self._directory.create(note_path(pool, number, "refused"), reason=str(outcome))
                 self.refusals[pool] = str(outcome)
-        if queued and self._plan.backend != "local":
-            self._progress.say(
-                f"Submitted job {', '.join(queued[:8])}" + f" and {len(queued) - 8} more" * (len(queued) > 8)
-            )
+        if queued and self._tracker.scheduler.is_cluster:
+            self._progress.say(f"Submitted job {some(queued, 8)}")
 
     def _ready(self) -> list[Submission]:
         """Those whose time has come, and that nobody has cancelled meanwhile."""

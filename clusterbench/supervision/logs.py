@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.results.load import collect, collect_with_outputs
-from clusterbench.results.measurements import NOT_ENDED
+from clusterbench.results.load import load_statuses
 from clusterbench.results.model import Attempt, Measurement, label
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
+from clusterbench.workloads.registry import outputs_of
 
 JOB_LOG_TAIL = 4000
 
@@ -23,15 +23,15 @@ class LogExcerpt(NamedTuple):
 
 def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, limit: int = 5) -> Iterator[LogExcerpt]:
     """The output of what `filters` select; without any, of what failed; and if nothing did, of the latest."""
-    rows = collect(directory).measurements
+    rows = _measurements(Tracker.current(directory, directory.plan()))
     selected = [row for row in rows if any(_matches(row, attempt, filters) for attempt in (None, *row.attempts))]
     if not selected:
         raise _no_match(filters)
     tries = [(row, attempt) for row in selected for attempt in row.attempts if _matches(row, attempt, filters)]
     failed = [(row, row.counted) for row in selected if row.counted and row.has_failed]
-    stumbled = [(row, attempt) for row, attempt in tries if attempt.status != "ok" and attempt.reason != NOT_ENDED]
+    retried = [(row, attempt) for row, attempt in tries if attempt.status != "ok" and not attempt.is_running]
     latest = sorted(tries, key=lambda pair: pair[1].started)[-1:]
-    chosen = tries if everything or filters else failed or stumbled or latest
+    chosen = tries if everything or filters else failed or retried or latest
     for row, attempt in chosen if everything else chosen[:limit]:
         yield LogExcerpt(_heading(row, attempt), _output(directory, attempt))
     if not everything and len(chosen) > limit:
@@ -46,6 +46,10 @@ def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, 
         yield from [
             LogExcerpt(name, tail) for name, tail in directory.read(names[-50:], -JOB_LOG_TAIL).items() if tail
         ][-limit:]
+
+
+def _measurements(tracker: Tracker) -> Sequence[Measurement]:
+    return load_statuses(tracker, outputs_of(tracker.plan)).measurements
 
 
 def _no_match(filters: Sequence[str]) -> UsageError:
@@ -74,7 +78,7 @@ def _matches(row: Measurement, attempt: Attempt | None, filters: Sequence[str]) 
 
 def _heading(row: Measurement, attempt: Attempt) -> str:
     status, reason = (row.status, row.reason) if attempt is row.counted else (attempt.status, attempt.reason)
-    outcome = "running" if reason == NOT_ENDED else ", ".join(filter(None, [status, reason]))
+    outcome = "running" if attempt.is_running else ", ".join(filter(None, [status, reason]))
     point = label(row.benchmark, row.parameters.items())
     return f"{point} repeat={row.repeat} on {','.join(attempt.nodes)}: {outcome} ({attempt.log})"
 
@@ -93,7 +97,7 @@ def follow(directory: RunDirectory, filters: Sequence[str]) -> Iterator[LogExcer
     offsets: dict[str, int] = {}
     began = next_listing = time.monotonic()
     tracker.poll(list_jobs=False)
-    known = {name for row in collect(directory).measurements for name in _fields(row, None)} if filters else set()
+    known = {name for row in _measurements(tracker) for name in _fields(row, None)} if filters else set()
     if any(name not in known for name, equals, _ in (wanted.partition("=") for wanted in filters) if equals):
         raise _no_match(filters)
     while True:
@@ -103,7 +107,7 @@ def follow(directory: RunDirectory, filters: Sequence[str]) -> Iterator[LogExcer
             next_listing = now + min(30, 1 + (now - began) / 10)
         news = directory.host.call(operations.read_new, directory.path(plan.layout.results), tasks, ".log", offsets)
         # The records are read after the logs, so that they account for all of the new output.
-        rows = collect_with_outputs(tracker)[0].measurements if filters and any(news.values()) else []
+        rows = _measurements(tracker) if filters and any(news.values()) else []
         tries = defaultdict(list)
         for row in rows:
             for attempt in row.attempts:
@@ -125,7 +129,7 @@ def _chosen_parts(
     """Of a log's `data` from the offset `start` on: what the filters select, and how much of it has been dealt with."""
     chosen, position = b"", 0
     for row, attempt in sorted(tries, key=lambda pair: pair[1].log_span):
-        is_running, is_wanted = attempt.reason == NOT_ENDED, _matches(row, attempt, filters)
+        is_running, is_wanted = attempt.is_running, _matches(row, attempt, filters)
         if is_running and not is_wanted:
             break  # its status may yet match
         end = len(data) if is_running else min(max(attempt.log_span[1] - start, position), len(data))

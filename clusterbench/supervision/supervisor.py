@@ -3,47 +3,14 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
 
-from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
-from clusterbench.node.format.rounds import RoundNotes, note_path
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Job
-from clusterbench.schedulers.slurm.reasons import OWN_LIMIT
+from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
-
-ACTIVITY = "Measuring"
-CANCELLED = "its jobs were cancelled"
-LISTING_PATIENCE = 120  # seconds, when starting or cancelling; while following there is no limit
-
-
-def list_jobs(tracker: Tracker, progress: Progress) -> None:
-    """Nothing is submitted or declared ended on a guess."""
-    deadline = time.monotonic() + LISTING_PATIENCE
-    while not tracker.poll(list_jobs=True):
-        if "not found" in tracker.listing_error or "configuration source" in tracker.listing_error:
-            raise ClusterbenchError(
-                f"this run needs Slurm, which does not work here ({tracker.listing_error}); run it on a login node, "
-                "give RUN as [user@]login:folder, or deploy with --cluster-backend local"
-            )
-        if time.monotonic() > deadline:
-            raise ClusterbenchError(f"Slurm does not answer ({tracker.listing_error}); try again later")
-        progress.warn(f"Slurm does not answer ({tracker.listing_error}); trying again")
-        time.sleep(3)
-
-
-def cancel_pools(tracker: Tracker, pools: Collection[str], jobs: Sequence[Job], reason: str) -> None:
-    """The notes keep workers, and any attached command, from starting another round."""
-    notes = tracker.directory.notes(tracker.plan)
-    for pool in pools:
-        own = {job.name.round for job in jobs if job.name.pool == pool}
-        for number in {*own, notes[pool].latest_queued, notes[pool].latest} - {0}:
-            if not notes[pool].get(number, "cancelled"):
-                tracker.directory.create(note_path(pool, number, "cancelled"), reason=reason)
-    if jobs:
-        tracker.scheduler.cancel(tracker.plan, jobs)
 
 
 class Supervisor:
@@ -72,19 +39,21 @@ class Supervisor:
             now = time.monotonic()
             if not tracker.left and finished_at is None:
                 finished_at = next_listing = now
-            # Files are cheap to look at; the controller is asked less and less often.
+            # Files are cheap to look at. The scheduler serves everyone, so it is asked less and less often.
             pause = max(tracker.scheduler.shortest_pause, (now - began) / 10) if tracker.left else 0.05
             if is_listing := now >= next_listing:
-                waning = (now - finished_at) / 2 if finished_at else 0
-                next_listing = now + min(30, max(pause, waning)) * random.uniform(0.9, 1.1)
+                after_finish = (now - finished_at) / 2 if finished_at else 0
+                next_listing = now + min(30, max(pause, after_finish)) * random.uniform(0.9, 1.1)
             is_listed = tracker.poll(is_listing)
-            self._progress.update(ACTIVITY, tracker.total - tracker.left, tracker.total)
+            self._progress.update("Measuring", tracker.total - tracker.left, tracker.total)
             if is_listed and not self._act():
                 return
             if is_listing and not is_listed:
                 if not tracker.left:
                     return  # the workers cancel what is still queued
-                self._say_once(f"Slurm does not answer ({tracker.listing_error}); the jobs are not affected")
+                self._say_once(
+                    f"{tracker.scheduler.title} does not answer ({tracker.listing_error}); the jobs are not affected"
+                )
             if tracker.left or finished_at:
                 time.sleep(min(max(0.03, min(3, (now - began) / 50)), max(0, next_listing - time.monotonic())))
 
@@ -105,7 +74,9 @@ class Supervisor:
             self._revive(pool, notes[pool])
         self.launcher.submit_due()
         if self.launcher.is_queue_full:
-            self._say_once("You have as many jobs as Slurm allows; the rest are submitted as others end.")
+            self._say_once(
+                f"You have as many jobs as {tracker.scheduler.title} allows; the rest are submitted as others end."
+            )
             self._make_room(live)
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not unfinished and self._has_lasted("", "finished", 10)
@@ -127,8 +98,8 @@ class Supervisor:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
         current = [job for job in jobs if job.name.round == first]
         reason, ours = current[0].reason, {job.nodes for job in self._tracker.live_jobs if not job.is_pending}
-        is_behind_us = node and (node in ours or (ours and reason.startswith(OWN_LIMIT)))
-        if is_behind_us or not all(job.is_pending for job in current):
+        awaits_our_jobs = node and (node in ours or (ours and current[0].awaits_own_jobs))
+        if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)
             return
         if all(job.is_hopeless for job in current):
@@ -143,23 +114,23 @@ class Supervisor:
         cancel_pools(self._tracker, [pool], jobs, reason)
 
     def _revive(self, pool: str, notes: RoundNotes) -> None:
-        """The pool has work left and no job."""
+        """The pool has work left and no job: start another round, or say why not."""
         number = notes.latest_queued
         if any(job.name.pool == pool and job.name.round > number for job in self._tracker.jobs):
-            number = notes.latest  # a worker was ended between queuing it and saying so
+            number = notes.latest  # a worker queued this round, but was ended before it could write the note
         number = self._attached.get((pool, number), number)
         ended = [job for job in self._tracker.jobs if job.name.pool == pool and job.name.round in (number, 0)]
         order, has_started = notes.order(number), notes.get(number, "started")
         if note := notes.get(number, "cancelled"):
             self.stopped[pool] = note["reason"]
-        elif any(job.state == "CANCELLED" and job.nodes and job.id not in self._over_before for job in ended):
+        elif any(job.phase == "cancelled" and job.nodes and job.id not in self._over_before for job in ended):
             self.stopped[pool] = CANCELLED
         elif not self._has_lasted(pool, "idle", self._delay()):
             self._say_once("The jobs have ended; waiting for their files to show up.")
-        elif not has_started and self._plan.backend != "local" and all(job.state == "CANCELLED" for job in ended):
+        elif not has_started and self._tracker.scheduler.is_cluster and all(job.phase == "cancelled" for job in ended):
             self.stopped[pool] = CANCELLED
         elif (
-            not has_started and (not order or order.first == number) and "NODE_FAIL" not in {job.state for job in ended}
+            not has_started and (not order or order.first == number) and "node_lost" not in {job.phase for job in ended}
         ):
             self.stopped[pool] = f"the workers did not start{self._diagnosis(ended)}"
         elif not self.launcher.follow_up(pool, notes):
@@ -170,8 +141,8 @@ class Supervisor:
         if self._directory.host.call(operations.free_bytes, self._directory.root) < 1 << 16:
             return ": the disk is full; free some space"
         logs = self._plan.layout.logs
-        names = ["local.out"] if self._plan.backend == "local" else [f"slurm-{job.number}.out" for job in ended]
-        found = self._directory.read([f"{logs}/{name}" for name in names], -1500)
+        names = [job.log for job in ended] if self._tracker.scheduler.is_cluster else self._directory.names(logs)
+        found = self._directory.read([f"{logs}/{name}" for name in names if name.endswith(".out")], -1500)
         if not found:
             return (
                 ", and left no log: the nodes probably cannot see or write the run directory (Slurm reports that as "

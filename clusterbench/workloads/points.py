@@ -1,22 +1,19 @@
 """From a benchmark's settings to what a node runs, and to the id by which its results are known."""
 
 import glob
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from clusterbench.config.benchmark import BenchmarkConfig, placeholders
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.keys.site import SlurmKeys
-from clusterbench.config.load import Config
 from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, only
 from clusterbench.node.format.plan import Point, digest, encode
-from clusterbench.results.model import Benchmark, Comparison, label
+from clusterbench.results.model import label
+from clusterbench.rundir.index import Benchmark, Comparison
 from clusterbench.workloads.workload import Shipper
 
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")
-HARDWARE_OPTION = re.compile(r"-[CGc]|--(constraint|cpus-per|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
 _BLANK = vars(Point(""))
 
 
@@ -44,17 +41,8 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shi
 
 
 def given(point: Point) -> dict[str, Any]:
-    """Without its defaults: task files stay small, and a field added later changes no id."""
+    """Its fields without the defaults, so that task files stay small and a field that is added later changes no id."""
     return {name: value for name, value in vars(point).items() if value != _BLANK[name] or name == "label"}
-
-
-def surroundings(config: Config, backend: str) -> list[Any]:
-    """What, of where a run takes place, can change a value. Time limits, accounts and node lists cannot."""
-    site, slurm = config.site, config.site.slurm or SlurmKeys()
-    hardware = sorted(filter(HARDWARE_OPTION.match, slurm.options))
-    sharing = site.local_workers if backend == "local" else 1
-    request = slurm.clusters, slurm.partition, slurm.gpus, slurm.cpus, slurm.exclusive, hardware
-    return [backend, site.setup, sharing, *request]
 
 
 def point_id(point: Point, *context: Any) -> str:
@@ -72,9 +60,9 @@ class OutputRules:
         self._positions: dict[tuple[int, ...], tuple[int, Settings]] = {}
 
     def position(self, settings: Settings) -> int:
-        key = id(settings.metrics), id(settings.expect), id(settings.reject)  # equal values are one object
+        key = id(settings.metrics), id(settings.expect), id(settings.reject)  # points with equal rules share one object
         if key not in self._positions:
-            self._positions[key] = len(self.all), settings  # held, so that the ids stay theirs
+            self._positions[key] = len(self.all), settings  # kept alive, so that Python cannot reuse the ids
             fields = {"metrics", "expect", "reject"}
             self.all.append(settings.model_dump(mode="json", include=fields, by_alias=True, exclude_defaults=True))
         return self._positions[key][0]

@@ -2,16 +2,8 @@
 
 from itertools import count
 
-from clusterbench.results.model import (
-    Attempt,
-    Benchmark,
-    Comparison,
-    Measurement,
-    Metric,
-    Node,
-    RunResults,
-    Value,
-)
+from clusterbench.results.model import Attempt, Measurement, Metric, Node, RunResults, Value
+from clusterbench.rundir.index import Benchmark, Comparison
 
 RATE = Metric("rate", "GB/s", "higher")
 ASIDE_SECONDS = Metric("seconds", "s", "lower", gates=False)

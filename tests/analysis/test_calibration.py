@@ -11,7 +11,7 @@ import pytest
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.load import load_config
 from clusterbench.results.model import Measurement, RunResults, Value
-from clusterbench.workloads.sweep.workload import Sweep
+from clusterbench.workloads.sweep.workload import SweepWorkload
 from clusterbench.workloads.workload import SplitContext
 from tests.analysis.runs import RATE
 
@@ -21,7 +21,7 @@ COMPARISON = f"params: {{build: [old, new], n: {list(range(20))}}}\ncompare: {{b
 ACCEPTANCE = "params: {build: [old], n: [1, 2, 3, 4, 5]}\neach_node: true\nslots: %d"
 
 
-class NoSupplies:
+class NoShipper:
     def files(self, settings):
         return "", []
 
@@ -31,7 +31,9 @@ def plan(tmp_path):
     def plan(keys, seed=0, nodes=()):
         (tmp_path / "bench.yaml").write_text(f"command: run {{{{ build }}}} {{{{ n }}}}\n{keys}\n")
         return (
-            Sweep().split(load_config(tmp_path / "bench.yaml"), SplitContext(NoSupplies(), "slurm", seed, nodes)).index
+            SweepWorkload()
+            .split(load_config(tmp_path / "bench.yaml"), SplitContext(NoShipper(), [], seed, nodes))
+            .index
         )
 
     return plan

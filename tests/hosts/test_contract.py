@@ -92,3 +92,10 @@ def test_a_mirror_holds_the_named_parts_that_exist(host, folder):
         assert (mirror / "a/empty").is_dir()
         assert (mirror / "a/link").read_bytes() == b"nested"
         assert not (mirror / "absent").exists()
+
+
+def test_a_mirror_holds_the_files_that_match_its_patterns(host, folder):
+    host.call(operations.write, {f"{folder}/a/b/wanted.log": b"1", f"{folder}/a/b/big.prof": b"2"})
+    with host.mirror(str(folder), ["a"], only=["*/*.log"]) as mirror:
+        assert (mirror / "a/b/wanted.log").read_bytes() == b"1"
+        assert (mirror / "a/b/big.prof").exists() == (not host.name)

@@ -3,7 +3,8 @@
 import random
 from dataclasses import replace
 
-from clusterbench.results.model import SECONDS, Comparison, LogicSummary, Metric, Value
+from clusterbench.results.model import SECONDS, LogicSummary, Metric, Value
+from clusterbench.rundir.index import Comparison
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")
@@ -102,7 +103,12 @@ def hostile():
         for lib in ("a", HOSTILE)
     ]
     measurements.append(unmeasured(reason=HOSTILE, node=HOSTILE, log=f"```\n{HOSTILE}", **where))
-    texts = {"errors": [HOSTILE], "warnings": [HOSTILE], "faults": {HOSTILE: HOSTILE}, "provenance": {HOSTILE: HOSTILE}}
+    texts = {
+        "slot_faults": {HOSTILE: HOSTILE},
+        "warnings": [HOSTILE],
+        "faults": {HOSTILE: HOSTILE},
+        "provenance": {HOSTILE: HOSTILE},
+    }
     logic = [LogicSummary(HOSTILE, 1, [((1, 2, 1, 3), 4.0, HOSTILE)])]
     return run(measurements, Comparison("lib", "a"), name=HOSTILE, each_node=True, logic=logic, **texts)
 

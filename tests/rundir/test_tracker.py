@@ -1,6 +1,6 @@
 import clusterbench
 from clusterbench.hosts import operations
-from clusterbench.rundir.directory import open_run
+from clusterbench.rundir.address import open_run
 from clusterbench.rundir.tracker import Tracker
 
 

@@ -39,14 +39,14 @@ class RunComparison:
 
     @property
     def exit_status(self) -> int:
-        if _gaps(self.base) or _gaps(self.new) or not self.comparisons:
+        if shortfall(self.base) or shortfall(self.new) or not self.comparisons:
             return 1
         return 3 if fail(self.comparisons, self.fail_on) else 0
 
     @property
     def verdict(self) -> str:
         runs = {"BASE": self.base, "NEW": self.new}
-        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := _gaps(run))]
+        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := shortfall(run))]
         nothing = "Nothing to compare: the runs share no point and metric."
         sentences.append(comparison_verdict(self.comparisons) if self.comparisons else nothing)
         if self.confounded:
@@ -116,11 +116,6 @@ def _index(run: RunResults, named: bool) -> dict[tuple[str, Labels, str, str], S
         ): series
         for series in gather(run.measurements)
     }
-
-
-def _gaps(run: RunResults) -> str:
-    errors = counted(len(run.errors), "error") if run.errors else ""
-    return ", ".join(filter(None, [shortfall(run), errors]))
 
 
 def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
@@ -26,6 +26,7 @@ from clusterbench.config.keys.values import (
     path_of,
 )
 from clusterbench.config.own_output import is_own_output, is_run_directory
+from clusterbench.node.format.plan import Mount
 
 SHELL_KEYS = ("command", "prepare", "before")
 
@@ -76,12 +77,6 @@ def _variable(name: str) -> str:
 def _with_absolute_source(dataset: Any) -> Any:
     source = dataset.get("source") if isinstance(dataset, dict) else None
     return dataset | {"source": str(path_of(source))} if isinstance(source, str) and "://" not in source else dataset
-
-
-class Mount(NamedTuple):
-    source: str
-    target: str
-    read_only: bool
 
 
 def _mount(value: Any) -> Mount:

@@ -2,89 +2,14 @@
 
 import os
 import re
-import shlex
-from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from clusterbench.config.keys.values import ConfigSection, Count, Duration, Flag, Line, Lines, Texts, TimeLimit, Whole
+from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.keys.values import ConfigSection, Count, Duration, Flag, Line, Texts, Whole
 from clusterbench.node.format.plan import Layout
-
-# Rounds and slots depend on these, so they cannot be left to `options`.
-OWN_OPTIONS = {
-    "--array": "-a", "--job-name": "-J", "--chdir": "-D", "--nodes": "-N", "--ntasks": "-n", "--wait": "-W",
-    "--output": "-o", "--error": "-e", "--wrap": "", "--quiet": "-Q", "--ntasks-per-node": "",
-}  # fmt: skip
-KEYED_OPTIONS = {"--time": "-t", "--partition": "-p", "--nodelist": "-w", "--exclude": "-x", "--clusters": "-M"}
-SAME_SETTING = {
-    "-A": "--account", "-C": "--constraint", "-G": "--gpus", "-L": "--licenses", "-b": "--begin",
-    "-c": "--cpus-per-task", "-d": "--dependency", "-m": "--distribution", "-q": "--qos",
-    "--mem-per-cpu": "--mem", "--mem-per-gpu": "--mem",
-}  # fmt: skip
-
-
-def _word(text: str) -> str:
-    if not re.fullmatch(r"[\w.,:@+\[\]/-]+", text):
-        raise ValueError(f"'{text}' is not a Slurm name or list; remove spaces, quotes and other punctuation")
-    return text
-
-
-def one_to_an_item(options: Iterable[str]) -> list[str]:
-    """One argument to an item: `--mem 4G` becomes `--mem=4G`, and `-C a100` becomes `-Ca100`."""
-    arguments: list[str] = []
-    for option in options:
-        is_whole = re.match(r"--[\w-]+=(?!['\"])", option) and " --" not in option
-        for word in [option] if is_whole else shlex.split(option):
-            if word.startswith("-"):
-                arguments.append(word)
-            elif arguments and re.fullmatch(r"-\w|--[\w-]+", arguments[-1]):
-                arguments[-1] += ("=" if arguments[-1].startswith("--") else "") + word
-            else:
-                raise ValueError(f"'{word}' is not an sbatch option; write it as in --qos=high")
-    return arguments
-
-
-def setting_of(option: str) -> str:
-    """What an sbatch option sets, however it is spelled. Of two options for one setting, a job can have only one."""
-    name = option.partition("=")[0] if option.startswith("--") else option[:2]
-    return SAME_SETTING.get(name, name)
-
-
-def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
-    arguments = one_to_an_item(options)
-    for argument in arguments:
-        for long, short in (OWN_OPTIONS | KEYED_OPTIONS).items():
-            if argument.partition("=")[0] == long or argument[:2] == short:
-                remedy = f"use the key slurm.{long[2:]}" if long in KEYED_OPTIONS else "remove it"
-                raise ValueError(f"clusterbench sets {long} itself; {remedy}")
-    return tuple(arguments)
-
-
-Word = Annotated[Line, AfterValidator(_word)]
-
-
-class SlurmKeys(ConfigSection):
-    partition: Word | None = None
-    account: Word | None = None
-    time: TimeLimit | None = None
-    """The limit of each job. A bare number is minutes."""
-    gpus: Whole = 0
-    """On each node."""
-    cpus: Count | None = None
-    """On each node. Default: all that the job gets."""
-    nodelist: Word | None = None
-    """The nodes to choose from."""
-    exclude: Word | None = None
-    """Nodes to keep off."""
-    clusters: Word | None = None
-    """The one cluster to submit to, at a site with several."""
-    exclusive: Flag = True
-    login_shell: Flag = False
-    """Run each job in a login shell."""
-    options: Annotated[Lines, AfterValidator(_sbatch_options)] = ()
-    """More sbatch options."""
 
 
 def _inside_run(path: str) -> str:
@@ -160,6 +85,6 @@ class Site(ConfigSection):
     tensile: TensileKeys = TensileKeys()
 
     @property
-    def local_workers(self) -> int:
-        """How many divide the machine under the local backend."""
-        return 1 if self.each_node else self.workers or 1
+    def request(self) -> SlurmKeys:
+        """What each job asks for, with its defaults."""
+        return self.slurm or SlurmKeys()

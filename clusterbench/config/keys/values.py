@@ -1,5 +1,6 @@
 """The kinds of value in a config. Every scalar arrives as the text that was typed, and is converted here."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -64,6 +65,13 @@ def _seconds(value: Any, bare_unit: int = 1) -> float:
         return sum(float(amount) * UNIT_SECONDS[unit] for amount, unit in _WITH_UNIT.findall(text))
     fault = "is ambiguous" if re.fullmatch(r"\d+[:-]\d+(:\d+)?", text) else "is not a duration"
     raise ValueError(f"'{text}' {fault}; write it as 90s, 5m, 1h30m, 1:30:00 or 2-00:00:00")
+
+
+def clock_time(seconds: float) -> str:
+    """As in `1-02:30:00`, the one spelling of a time limit that cannot be misread."""
+    minutes, second = divmod(math.ceil(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours // 24}-{hours % 24:02d}:{minute:02d}:{second:02d}"
 
 
 def _regex(pattern: str) -> str:

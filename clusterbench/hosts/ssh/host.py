@@ -58,14 +58,14 @@ class SshHost:
         self._retry(ResumableUpload(source, destination, progress).run, UPLOAD_TRIES)
 
     @contextlib.contextmanager
-    def mirror(self, folder: str, parts: Sequence[str]) -> Iterator[Path]:
+    def mirror(self, folder: str, parts: Sequence[str], only: Sequence[str] = ("*",)) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="clusterbench-") as temporary:
 
             def fetch(session: RpcSession) -> Path:
                 target = Path(temporary, "mirror")
                 shutil.rmtree(target, ignore_errors=True)
                 target.mkdir()
-                download(session, folder, parts, target, self._progress)
+                download(session, folder, parts, only, target, self._progress)
                 return target
 
             yield self._retry(fetch)

@@ -11,6 +11,7 @@ import glob
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 BLOCK = 1 << 20
 _MISSING_FILE_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.ESTALE, errno.ELOOP)
@@ -47,9 +48,11 @@ def publish(partial: str, destination: str, partial_prefix: str) -> None:
             os.unlink(stale)
 
 
-def next_chunks(download_id: str, folder: str, parts: Sequence[str]) -> list[tuple[str, int, bytes | None]]:
+def next_chunks(
+    download_id: str, folder: str, parts: Sequence[str], only: Sequence[str]
+) -> list[tuple[str, int, bytes | None]]:
     """Return a download's next block as (name, offset, data), or nothing at its end. A folder's data is None."""
-    walk = _downloads.setdefault(download_id, (chunk for part in parts for chunk in _walk(folder, part, ())))
+    walk = _downloads.setdefault(download_id, (chunk for part in parts for chunk in _walk(folder, part, only, ())))
     chunks, total = [], 0
     for name, offset, data in walk:
         chunks.append((name, offset, data))
@@ -59,7 +62,9 @@ def next_chunks(download_id: str, folder: str, parts: Sequence[str]) -> list[tup
     return chunks
 
 
-def _walk(folder: str, name: str, parents: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, int, bytes | None]]:
+def _walk(
+    folder: str, name: str, only: Sequence[str], parents: tuple[tuple[int, int], ...]
+) -> Iterator[tuple[str, int, bytes | None]]:
     path = os.path.join(folder, name)
     try:
         status = os.stat(path)
@@ -68,8 +73,8 @@ def _walk(folder: str, name: str, parents: tuple[tuple[int, int], ...]) -> Itera
             entries = sorted(os.listdir(path))
             yield name, 0, None
             for entry in entries:
-                yield from _walk(folder, os.path.join(name, entry), (*parents, identity))
-        elif stat.S_ISREG(status.st_mode):
+                yield from _walk(folder, os.path.join(name, entry), only, (*parents, identity))
+        elif stat.S_ISREG(status.st_mode) and any(fnmatchcase(name, pattern) for pattern in only):
             yield from _file_chunks(path, name)
     except OSError as error:
         if error.errno not in _MISSING_FILE_ERRORS:

@@ -66,10 +66,12 @@ class ResumableUpload:
                 self._progress.update(activity, min(offset + BLOCK, self._size), self._size, "bytes")
 
 
-def download(session: RpcSession, folder: str, parts: Sequence[str], target: Path, progress: Progress) -> None:
+def download(
+    session: RpcSession, folder: str, parts: Sequence[str], only: Sequence[str], target: Path, progress: Progress
+) -> None:
     """Only plain files and folders are made, so nothing that arrives can lead out of `target`."""
     done = 0
-    calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts)))
+    calls = itertools.repeat((uuid.uuid4().hex, folder, list(parts), list(only)))
     for chunks in itertools.takewhile(bool, session.pipeline(remote_files.next_chunks, calls)):
         if done >= BLOCK:
             progress.update("Downloading", done, None, "bytes")

@@ -1,4 +1,4 @@
-"""Submitting a round. The command submits the first, and each round the next, by this same code."""
+"""Calling Slurm's programs. The command submits a run's first round, and each round the next, with this same code."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..format.plan import JobName, Plan
+from .system import QueueFull, Refused
 
 Execute = Callable[[Sequence[str]], "tuple[int, str, str]"]  # gives exit status, output and error output
 
@@ -19,23 +20,12 @@ for name in "${!SLURM_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_
     [[ $name == SLURM_@(CONF|CONF_SERVER|JWT|CLUSTERS|MPI_TYPE) ]] || unset "$name"
 done
 unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_JOB_NAME SBATCH_OUTPUT SBATCH_ERROR SBATCH_IGNORE_PBS SBATCH_REQUEUE"""
-ENDED = {
-    "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED",
-}  # fmt: skip
 SUBMIT_LIMIT = re.compile(r"(Max|Grp)Submit|temporarily unable to accept job", re.IGNORECASE)
 ARRAY_LIMIT = re.compile(r"Invalid job array specification", re.IGNORECASE)
 NO_ANSWER = re.compile(
     r"timed out|Unable to contact slurm controller|Zero Bytes|connection|temporarily unavailable", re.IGNORECASE
 )
 NO_SUCH_NODE = re.compile(r"not available|Invalid node|node count|node configuration", re.IGNORECASE)
-
-
-class Refused(Exception):
-    """sbatch said no. The message is its own."""
-
-
-class QueueFull(Refused):
-    """The user has as many jobs as the site allows, for now."""
 
 
 class Request(NamedTuple):

@@ -15,26 +15,31 @@ from ..format.image import Image
 from ..format.storage import SharedRun, create, names
 from ..slot import Slot
 from ..system import signals
+from ..system.gpus import MASKS
 from ..system.processes import execute, locked
 from .runtime import Container, last_lines, unpack, verified_archive
 
 CONVERSION_TIMEOUT = 3600
 TURN = 600  # seconds after which another worker converts too, in case the first has died
 
-# An MPI rank learns who it is from variables that exist only once the launcher has started it.
-RANK = """\
-for name in "${!PMIX_@}" "${!PMI_@}" "${!OMPI_@}" "${!SLURM_@}" "${!NCCL_@}" "${!UCX_@}" "${!FI_@}" \\
-    CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES CLUSTERBENCH_RANK CLUSTERBENCH_NODE; do
-    [[ -z ${!name+set} ]] || export "$0$name=${!name}"
+# An MPI rank learns who it is from variables that exist only once the launcher has started it. This script passes
+# them into the container. $0 is the prefix that makes Apptainer pass a variable on, and $1 the prefixes to look for.
+PASS_VARIABLES = """\
+for prefix in $1; do
+    eval 'names=("${!'"$prefix"'@}")'
+    for name in "${names[@]}"; do export "$0$name=${!name}"; done
 done
-exec "$1" "$2" ${PMIX_SERVER_TMPDIR:+"--bind=$PMIX_SERVER_TMPDIR"} "${@:3}"
+exec "$2" "$3" ${PMIX_SERVER_TMPDIR:+"--bind=$PMIX_SERVER_TMPDIR"} "${@:4}"
 """
+RANK_VARIABLES = ("PMIX_", "PMI_", "OMPI_", "NCCL_", "UCX_", "FI_", "CLUSTERBENCH_RANK", "CLUSTERBENCH_NODE", *MASKS)
 
 
 class Apptainer:
     name = "apptainer"
+    starts_ranks = runs_sif_files = True
+    renumbers_gpus = False
 
-    def __init__(self, on_slurm: bool) -> None:
+    def __init__(self, is_cluster: bool) -> None:
         self._program = "singularity" if shutil.which("singularity") and not shutil.which("apptainer") else "apptainer"
         self._prefix = f"{self._program.upper()}ENV_"
         self.environment = {
@@ -104,17 +109,20 @@ class Apptainer:
         return [*self._variables(container), self._program, "exec", *options, *self._arguments(container), *argv]
 
     def rank_command(self, container: Container, argv: Sequence[str]) -> list[str]:
-        """Like `command`, but for a launcher to start on any node. Ranks share their node's /tmp and processes."""
-        forwarding = ["bash", "--norc", "-c", RANK, self._prefix]
+        """Ranks share their node's /tmp and see its processes, as MPI's shared memory needs."""
+        prefixes = " ".join([*RANK_VARIABLES, *container.slot.batch.rank_variables])
+        forwarding = ["bash", "--norc", "-c", PASS_VARIABLES, self._prefix, prefixes]
         return [*self._variables(container), *forwarding, self._program, "exec", *self._arguments(container), *argv]
 
     def _variables(self, container: Container) -> list[str]:
-        """By the environment, since `--env` splits at commas. Apptainer does not let HOME be set this way."""
+        """These go through the environment, since `--env` splits at commas. HOME cannot be set this way."""
         return ["env", *(f"{self._prefix}{name}={text}" for name, text in container.env.items() if name != "HOME")]
 
     def _arguments(self, container: Container) -> list[str]:
         options = ["--cleanenv", "--no-eval", "--no-home", "--no-mount=cwd", f"--pwd={container.folder}"]
-        options += [f"--bind={source}:{target}{':ro' * read_only}" for source, target, read_only in container.mounts]
+        options += [
+            f"--bind={source}:{target}{':ro' if read_only else ''}" for source, target, read_only in container.mounts
+        ]
         if any(gpu.vendor == "nvidia" for gpu in container.gpus):
             options.append("--nv")  # for the driver's libraries; a ROCm image brings its own
         return [*options, container.image]

@@ -1,4 +1,4 @@
-"""Docker and Podman, whose command lines are nearly one."""
+"""Docker and Podman, whose command lines are nearly the same."""
 
 from __future__ import annotations
 
@@ -22,15 +22,15 @@ LOAD_TIMEOUT = 7200
 
 class Engine:
     name = ""
+    starts_ranks = runs_sif_files = False
+    renumbers_gpus = True
 
-    def __init__(self, on_slurm: bool) -> None:
-        self._on_slurm = on_slurm
+    def __init__(self, is_cluster: bool) -> None:
+        self._is_cluster = is_cluster
         self._program = [self.name]
         self.environment = dict(os.environ)
 
     def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
-        if image.archive.endswith(".sif"):
-            raise NodeFault(f"{self.name} cannot run a .sif image; use `runtime: apptainer`")
         with locked(private_folder() / f"{self.name}-{image.digest[:16]}.lock"):
             if execute([*self._program, "image", "inspect", image.tag], env=self.environment)[0] == 0:
                 return image.tag
@@ -42,7 +42,7 @@ class Engine:
                 loaded = re.findall(r"^Loaded image(?: ID|\(s\))?: ([^\s,]+)", report, re.MULTILINE)
             if not loaded:
                 raise NodeFault(f"{self.name} found no image in {image.archive}; make it with `docker save`")
-            self._call("tag", loaded[0], image.tag)  # a user's own tag may come to mean another image
+            self._call("tag", loaded[0], image.tag)  # the user's own tag may later be moved to another image
         return image.tag
 
     def command(self, container: Container, argv: Sequence[str]) -> list[str]:
@@ -52,7 +52,9 @@ class Engine:
         options += [f"--workdir={container.folder}", *(f"--env={name}={text}" for name, text in container.env.items())]
         options.append(f"--shm-size={os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2}")
         for source, target, read_only in container.mounts:
-            fields = ["type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only]
+            fields = ["type=bind", f"source={source}", f"target={target}"]
+            if read_only:
+                fields.append("readonly")
             options.append("--mount=" + ",".join(map(_csv_field, fields)))
         if devices := [gpu.device for gpu in container.gpus if gpu.vendor == "amd"]:
             options += [
@@ -61,6 +63,9 @@ class Engine:
             ]
         options += self._own_options(container)
         return [*self._program, "run", *options, f"--entrypoint={argv[0]}", container.image, *argv[1:]]
+
+    def rank_command(self, container: Container, argv: Sequence[str]) -> list[str]:
+        raise NotImplementedError
 
     def removal(self, name: str) -> list[str]:
         return [*self._program, "rm", "--force", name]
@@ -92,8 +97,8 @@ class Docker(Engine):
 
     def probe(self) -> str:
         address = self.environment.get("DOCKER_HOST", "")
-        if self._on_slurm and not (address.startswith("unix://") and Path(address[len("unix://") :]).exists()):
-            self.environment.pop("DOCKER_HOST", None)  # the submitter's, which sbatch has passed on
+        if self._is_cluster and not (address.startswith("unix://") and Path(address[len("unix://") :]).exists()):
+            self.environment.pop("DOCKER_HOST", None)  # it names the submitter's daemon, not this node's
         # As JSON, since a template that names the daemon's fields fails where the daemon is down.
         _, output, error = execute(["docker", "info", "--format={{json .}}"], env=self.environment)
         info = json.loads(output) if output.startswith("{") else {}
@@ -103,7 +108,7 @@ class Docker(Engine):
             raise NodeFault(
                 f"the Docker daemon does not answer, or this user may not use it ({cause})" if info else cause
             )
-        if self._on_slurm and host.partition(".")[0] != socket.gethostname().partition(".")[0]:
+        if self._is_cluster and host.partition(".")[0] != socket.gethostname().partition(".")[0]:
             raise NodeFault(f"docker would run containers on {host}, not here; switch to the default Docker context")
         self._is_rootless = "rootless" in str(info.get("SecurityOptions"))
         return version
@@ -118,21 +123,14 @@ class Docker(Engine):
         else:
             options.append("--env=NVIDIA_VISIBLE_DEVICES=void")  # CUDA images ask for all, and may get them
         if self._is_rootless:
-            return [*options, "--user=0:0"]  # which is this user outside
+            return [*options, "--user=0:0"]  # root inside a rootless container is this user outside
         options += [f"--user={os.getuid()}:{os.getgid()}", *(f"--group-add={group}" for group in os.getgroups())]
         # The daemon is outside the job, so it knows nothing of the job's limits.
-        if container.slot.cpus and (self._on_slurm or container.slot.places > 1):
+        if container.slot.cpus and (self._is_cluster or container.slot.places > 1):
             options.append(f"--cpuset-cpus={container.slot.cpus}")
-        if self._on_slurm and (megabytes := _job_memory()):
+        if megabytes := container.slot.batch.memory_limit():
             options.append(f"--memory={megabytes // container.slot.places}m")
         return options
-
-
-def _job_memory() -> int:
-    per_node, per_cpu, cpus = (
-        int(os.environ.get(f"SLURM_{name}", 0)) for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
-    )
-    return per_node or per_cpu * cpus
 
 
 class Podman(Engine):
@@ -149,7 +147,7 @@ class Podman(Engine):
             if login.exists():
                 self.environment.setdefault("REGISTRY_AUTH_FILE", str(login))
             self._program = ["podman", f"--root={folder}/podman", f"--runroot={folder}/run/containers"]
-        with locked(private_folder() / "podman.lock"):  # its first use sets the store up, and races
+        with locked(private_folder() / "podman.lock"):  # two slots must not set its store up at once
             return self._call("info", "--format={{.Version.Version}}").strip()
 
     def removal(self, name: str) -> list[str]:

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ..faults import NodeFault
 from .apptainer import Apptainer
 from .engines import Docker, Podman
 from .runtime import Runtime
 
-RUNTIMES: dict[str, Callable[[bool], Runtime]] = {
-    "docker": Docker,
-    "podman": Podman,
-    "apptainer": Apptainer,
-}
+RUNTIMES: dict[str, type[Runtime]] = {"docker": Docker, "podman": Podman, "apptainer": Apptainer}
 
 
-def working_runtime(on_slurm: bool, wanted: str | None) -> tuple[Runtime, str]:
-    """The runtime and its version."""
+def capable(for_mpi: bool, for_sif: bool = False) -> list[str]:
+    return [
+        name
+        for name, kind in RUNTIMES.items()
+        if (kind.starts_ranks or not for_mpi) and (kind.runs_sif_files or not for_sif)
+    ]
+
+
+def working_runtime(is_cluster: bool, candidates: list[str]) -> tuple[Runtime, str]:
+    """The first that works, and its version."""
     reasons = []
-    for name in [wanted] if wanted else RUNTIMES:
-        runtime = RUNTIMES[name](on_slurm)
+    for name in candidates:
+        runtime = RUNTIMES[name](is_cluster)
         try:
             return runtime, runtime.probe()
         except NodeFault as fault:

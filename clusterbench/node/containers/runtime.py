@@ -14,15 +14,10 @@ from typing import IO, NamedTuple, Protocol
 
 from ..faults import NodeFault
 from ..format.image import Image
+from ..format.plan import Mount
 from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.gpus import Gpu
-
-
-class Mount(NamedTuple):
-    source: str
-    target: str
-    read_only: bool = False
 
 
 class Container(NamedTuple):
@@ -37,7 +32,12 @@ class Container(NamedTuple):
 
 class Runtime(Protocol):
     name: str
+    starts_ranks: bool  # an MPI launcher can start its containers on other nodes
+    runs_sif_files: bool
+    renumbers_gpus: bool  # a container sees only its own GPUs, which then count from 0
     environment: dict[str, str]  # for its own programs
+
+    def __init__(self, is_cluster: bool) -> None: ...
 
     def probe(self) -> str:
         """Its version. Raises NodeFault if it does not work here."""
@@ -47,6 +47,9 @@ class Runtime(Protocol):
 
     def command(self, container: Container, argv: Sequence[str]) -> list[str]:
         """The arguments that run a program in a new container as this user, with its input and output attached."""
+
+    def rank_command(self, container: Container, argv: Sequence[str]) -> list[str]:
+        """Like `command`, but for an MPI launcher to start on any node. Only where `starts_ranks` is true."""
 
     def removal(self, name: str) -> list[str]:
         """The arguments that end a container that outlives its client; none if that cannot happen."""
@@ -75,7 +78,7 @@ def verified_archive(run: SharedRun, image: Image) -> Path:
 
 
 def unpack(archive: Path, destination: IO[bytes]) -> None:
-    """Podman and Apptainer refuse a gzipped archive."""
+    """For the runtimes that refuse a gzipped archive."""
     try:
         with gzip.open(archive) as source:
             shutil.copyfileobj(source, destination, 1 << 20)

@@ -16,9 +16,8 @@ import uuid
 from pathlib import Path
 
 from ..faults import NodeFault
-from ..format.journal import Output
 from ..system import processes, signals
-from ..system.shell import BASH, CHUNK, Command, Outcome, time_left
+from ..system.shell import BASH, CHUNK, Command, Outcome, Write, time_left
 from .runtime import Container, Runtime, last_lines
 
 START_TIMEOUT = 600
@@ -28,19 +27,9 @@ class NoShell(NodeFault):
     """The image has no `sh`."""
 
 
-class Transcript:
-    """Takes the place of an `Output` for our own questions."""
-
-    def __init__(self) -> None:
-        self.data = b""
-
-    def write(self, data: bytes) -> None:
-        self.data += data
-
-
 class ContainerShell:
     def __init__(self, runtime: Runtime, container: Container, folder: Path) -> None:
-        """`folder` is the watchdog's."""
+        """`folder` is where the watchdog looks for scripts that remove containers."""
         self._runtime, self._container, self._folder = runtime, container, folder
         self._client: subprocess.Popen[bytes] | None = None
         self._marker = uuid.uuid4().hex
@@ -52,18 +41,18 @@ class ContainerShell:
         self.start()
         return [*BASH, text] if self._has_bash else ["sh", "-e", "-c", text]
 
-    def run(self, command: Command, output: Output) -> Outcome:
+    def run(self, command: Command, write: Write) -> Outcome:
         self.start()
         variables = " ".join(shlex.quote(f"{name}={text}") for name, text in command.env.items())
         line = f"(cd {shlex.quote(str(command.folder))} && export {variables} && exec {shlex.join(command.argv)})"
         is_clean = False
         try:
             started = time.perf_counter()
-            status, process_count = self._exchange(line, output, started, command.timeout)
+            status, process_count = self._exchange(line, write, started, command.timeout)
             seconds = time.perf_counter() - started
             is_clean = status is not None and process_count <= self._idle_processes
         finally:
-            if not is_clean:  # only the container's end is sure to reach every process
+            if not is_clean:  # ending the container is the only sure way to end all of its processes
                 self.close()
         return Outcome(status, seconds, process_count > self._idle_processes)
 
@@ -83,20 +72,18 @@ class ContainerShell:
             preexec_fn=processes.resume_when_orphaned,
             bufsize=0,
         )
-        transcript = Transcript()
+        output = bytearray()
         status, self._idle_processes = self._exchange(
-            "command -v bash >/dev/null", transcript, time.perf_counter(), START_TIMEOUT
+            "command -v bash >/dev/null", output.extend, time.perf_counter(), START_TIMEOUT
         )
         if not self._idle_processes:
             self.close()
-            message = last_lines(transcript.data.decode(errors="replace")) or "no answer"
+            message = last_lines(output.decode(errors="replace")) or "no answer"
             fault = NoShell if re.search(r"""["'`]sh["'`].*not found""", message) else NodeFault
             raise fault(f"{self._runtime.name} could not start a container: {message}")
         self._has_bash = status == 0
 
-    def _exchange(
-        self, line: str, output: Output | Transcript, started: float, timeout: float | None
-    ) -> tuple[int | None, int]:
+    def _exchange(self, line: str, write: Write, started: float, timeout: float | None) -> tuple[int | None, int]:
         """The exit status (None after a timeout), and how many processes the container then has (0 if unknown)."""
         assert self._client and self._client.stdin and self._client.stdout
         report = f'status=$?; set -- /proc/[0-9]*; echo "{self._marker} $status $#"'
@@ -109,16 +96,16 @@ class ContainerShell:
             if not signals.wait([pipe], left):
                 continue
             if not (data := os.read(pipe, CHUNK)):
-                output.write(held)
+                write(held)
                 return self._client.wait() or 125, 0  # the container died under the command
             held += data
             if end := ending.search(held):
-                output.write(held[: end.start()])
+                write(held[: end.start()])
                 return int(end[1]), int(end[2])
             safe = max(held.rfind(b"\n") + 1, len(held) - 64)  # the rest may be the start of the marker
-            output.write(held[:safe])
+            write(held[:safe])
             held = held[safe:]
-        output.write(held)
+        write(held)
         return None, 0
 
     def close(self) -> None:

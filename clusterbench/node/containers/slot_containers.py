@@ -11,31 +11,27 @@ from pathlib import Path
 
 from ..faults import NodeFault, PointCannotRun
 from ..format.image import Image
-from ..format.journal import Output
+from ..format.plan import Mount
 from ..format.storage import SharedRun
-from ..slot import GPU_MASKS, Slot
+from ..slot import Slot
 from ..system import gpus
 from ..system.processes import execute
-from ..system.shell import Command, HostShell, Outcome, Shell
-from .apptainer import Apptainer
-from .registry import working_runtime
-from .runtime import Container, Mount, Runtime
+from ..system.shell import Command, HostShell, Outcome, Shell, Write
+from .registry import capable, working_runtime
+from .runtime import Container, Runtime
 from .session import ContainerShell, NoShell
 
 MAX_OPEN = 8
 
 
 class SlotContainers:
-    def __init__(self, run: SharedRun, slot: Slot, folder: Path, host: HostShell, for_mpi: bool) -> None:
-        self._run, self._slot, self._folder, self._host = run, slot, folder, host
-        needs_apptainer = for_mpi or any(image.archive.endswith(".sif") for image in run.plan.images.values())
-        self.runtime, version = working_runtime(slot.on_slurm, "apptainer" if needs_apptainer else run.plan.runtime)
+    def __init__(self, run: SharedRun, slot: Slot, folder: Path, host: HostShell, for_mpi: bool, gpu_mask: str) -> None:
+        self._run, self._slot, self._folder, self._host, self._mask = run, slot, folder, host, gpu_mask
+        names = capable(for_mpi, any(image.archive.endswith(".sif") for image in run.plan.images.values()))
+        wanted = [name for name in names if name == run.plan.runtime]
+        self.runtime, version = working_runtime(slot.batch.is_cluster, wanted or names)
         self.description = f"{self.runtime.name} {version}"
-        # Tensile cannot work without a GPU, so its slots get one each even if the job asked for none.
-        self._mask = slot.gpus
-        if not self._mask and slot.present_gpus and run.plan.workload == "tensile":
-            self._mask = str(slot.place)
-        self._gpus = gpus.select(slot.present_gpus, self._mask)
+        self._gpus = gpus.select(slot.present_gpus, gpu_mask)
         self._loaded: dict[str, str] = {}
         self._shells: dict[tuple[str, tuple[Mount, ...]], ContainerShell | ContainerPerRun] = {}
         for name in ("home", "tmp"):
@@ -44,30 +40,28 @@ class SlotContainers:
     def shell(self, image: Image, mounts: Sequence[Mount]) -> Shell:
         key = image.digest, tuple(mounts)
         shell = self._shells.pop(key, None) or self._open(self._container(image, mounts))
-        self._shells[key] = shell  # last is the most recently used
+        self._shells[key] = shell  # the dict stays in order of last use
         if len(self._shells) > MAX_OPEN:
             self._shells.pop(next(iter(self._shells))).close()
         return shell
 
     def environment(self) -> dict[str, str]:
-        """The same in every runtime. The user has no account in the image, and programs look these up."""
+        """The user has no account in the image, so programs must find their home and name in these variables."""
         variables = {"HOME": str(self._folder / "home"), "TMPDIR": str(self._folder / "tmp"), "USER": _user()}
         if not self._gpus:  # no driver, so no device is handed over or renumbered
-            return {**variables, **{mask: os.environ[mask] for mask in GPU_MASKS if mask in os.environ}}
-        # Apptainer shows the host's devices. The others show only the slot's, so those count from 0.
+            return {**variables, **{mask: os.environ[mask] for mask in gpus.MASKS if mask in os.environ}}
         is_amd = self._gpus[0].vendor == "amd"
         own = ",".join(gpu.device for gpu in self._gpus) if not is_amd else self._mask
         counted = ",".join(map(str, range(len(self._gpus))))
-        return {**variables, GPU_MASKS[is_amd]: own if isinstance(self.runtime, Apptainer) else counted}
+        return {**variables, gpus.MASKS[is_amd]: counted if self.runtime.renumbers_gpus else own}
 
     def rank_command(self, image: Image, mounts: Sequence[Mount], command: Command) -> list[str]:
-        assert isinstance(self.runtime, Apptainer)
         shared = [mount for mount in mounts if mount.source != str(self._slot.scratch)]
         container = self._container(image, shared)._replace(folder=str(command.folder), env=command.env)
         return self.runtime.rank_command(container, command.argv)
 
     def _container(self, image: Image, mounts: Sequence[Mount]) -> Container:
-        if image.architecture not in ("", os.uname().machine) and self._slot.on_slurm:
+        if image.architecture not in ("", os.uname().machine) and self._slot.batch.is_cluster:
             raise NodeFault(f"the image is for {image.architecture}, not {os.uname().machine}; set image.platform")
         for mount in mounts:
             if not os.path.exists(mount.source):
@@ -108,7 +102,7 @@ class ContainerPerRun:
             "the image has no `sh` to run a command with; add one, or use only the image's entry point"
         )
 
-    def run(self, command: Command, output: Output) -> Outcome:
+    def run(self, command: Command, write: Write) -> Outcome:
         name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"
         container = self._container._replace(name=name, folder=str(command.folder), env=command.env)
         removal, script = self._runtime.removal(name), self._folder / f"{name}.remove"
@@ -116,7 +110,7 @@ class ContainerPerRun:
         dropped = [f"--unset={variable}" for variable in os.environ.keys() - self._runtime.environment.keys()]
         argv = ["env", *dropped, *self._runtime.command(container, command.argv)]
         try:
-            return self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), output)
+            return self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), write)
         finally:
             if removal:
                 execute(removal, env=self._runtime.environment)

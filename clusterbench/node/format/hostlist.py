@@ -3,6 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from itertools import groupby
+
+
+def ranges(numbers: Iterable[str]) -> str:
+    """Ascending numbers, as in `0-3,8`. Each keeps its spelling."""
+    runs = ([text for _, text in run] for _, run in groupby(enumerate(numbers), lambda item: int(item[1]) - item[0]))
+    return ",".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
 
 def expand(hostlist: str) -> list[str]:

@@ -44,7 +44,7 @@ class Journal:
         if durable and self._has_unsaved_output:
             os.fsync(self._log.fileno())
             self._has_unsaved_output = False
-        with self._records.open("ab") as file:  # closing sends even a record that is not durable to an NFS server
+        with self._records.open("ab") as file:  # closed each time, which makes NFS send it to the server
             file.write(encode(record) + b"\n")
             if durable:
                 file.flush()
@@ -81,7 +81,8 @@ class Output:
     def close(self) -> None:
         tail = b"".join(self._tail)
         if self.dropped:
-            # No newline before the notice, and no half line after it: a number cut in two must not look whole.
+            # A number that is cut in two must not look whole. So the notice follows the head at once, and the tail
+            # starts with a whole line.
             half_line = tail.find(b"\n", 0, 1 << 16) + 1
             self.dropped += half_line
             tail = b"[... %d bytes of output dropped ...]\n" % self.dropped + tail[half_line:]

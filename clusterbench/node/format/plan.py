@@ -12,8 +12,6 @@ from .image import Image
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MARKER = ".clusterbench"  # the first file of every run directory
-PARTIALS = "3_LibraryLogic"  # in a Tensile task's results
-REPLACED_PARTIALS = "replaced"  # in an attempt's folder: those that were there when it published its own
 
 
 def encode(value: Any) -> bytes:
@@ -36,6 +34,12 @@ class Layout:
     task_script: str = "enqueueTask.sh"
 
 
+class Mount(NamedTuple):
+    source: str
+    target: str
+    read_only: bool = False
+
+
 @dataclass(frozen=True)
 class Point:
     """How to run one combination of parameters. Placeholders are filled, except in `templates`."""
@@ -50,10 +54,10 @@ class Point:
     parameters: dict[str, str] = field(default_factory=dict)  # only where there are templates
     workdir: str = ""
     image: str = ""  # a digest
-    mounts: list[tuple[str, str, bool]] = field(default_factory=list)  # source, target, read-only
+    mounts: list[tuple[str, str, bool]] = field(default_factory=list)  # the fields of `Mount`
     mpi: dict[str, Any] = field(default_factory=dict)
     dataset: dict[str, Any] = field(default_factory=dict)
-    shard: str = ""  # a Tensile config in the run directory
+    shard: str = ""  # a file in the run directory with this point's share of the work
     warmup: int = 0
     timeout: float | None = None
     artifacts: list[str] = field(default_factory=list)
@@ -84,7 +88,7 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool:
-    """One resource request. Workers claim only from their own."""
+    """One resource request, with its own workers and tasks."""
 
     name: str
     slots: int = 1
@@ -92,7 +96,7 @@ class Pool:
     mpi_ranks: int = 0  # on each node
     node: str = ""  # with `each_node`
     workers: int = 1
-    options: list[str] = field(default_factory=list)  # for sbatch
+    options: list[str] = field(default_factory=list)  # for the scheduler's submit command
 
     def workers_for(self, tasks: int) -> int:
         return max(1, min(self.workers, -(-tasks // self.slots)))
@@ -142,7 +146,7 @@ class Plan:
 
 
 class JobName(NamedTuple):
-    """Jobs are found by name, since an id can be lost on the way back from sbatch."""
+    """Jobs are found by name, since a submission can time out after it has succeeded, and then gives no id."""
 
     run: str
     pool: str

@@ -31,7 +31,7 @@ REQUIRED_FIELDS: dict[str, Set[str]] = {  # by status
 
 
 def attempt_name(round_number: int, turn: int, owner: str) -> str:
-    """Names sort in the order of the attempts. Turn 0 is for `--retry-failed`, which comes before a round."""
+    """The names sort in the order of the attempts. Turn 0 is for `--retry-failed`, which comes before a round."""
     return f"{round_number:04d}-{turn:03d}-{owner}"
 
 
@@ -46,7 +46,7 @@ def slot_name(number: int, gpus: str) -> str:
 
 
 class Trial:
-    """One attempt's go at one group."""
+    """The records that one attempt made of one group."""
 
     def __init__(self, attempt: str) -> None:
         self.attempt = attempt

@@ -20,9 +20,9 @@ class RoundOrder:
     """What a round is asked to do."""
 
     plan: str
-    first: int  # the round with which a person started this series
-    progress: int  # of the pool, when this was written
-    finished: list[str]  # tasks that need no look
+    first: int  # the round that `clusterbench run` started, of which this is a successor
+    progress: int  # the pool's count of trials when this was written
+    finished: list[str]  # tasks that workers can skip unread
     idle: int = 0  # rounds in a row that made no progress
     exclude: list[str] = field(default_factory=list)  # nodes found faulty
     needs: list[str] = field(default_factory=list)  # new files that a worker must see before it starts
@@ -30,7 +30,7 @@ class RoundOrder:
     token: str = ""
 
     def following(self, progress: int, finished: list[str], faulty: Collection[str]) -> RoundOrder | None:
-        """None once rounds have stopped getting anywhere."""
+        """The next round's order; None if too many rounds in a row have recorded nothing."""
         idle = self.idle + 1 if progress == self.progress else 0
         if idle >= MAX_IDLE_ROUNDS:
             return None

@@ -22,7 +22,7 @@ def names(folder: Path) -> list[str]:
 
 
 def read_files(folder: Path, suffix: str) -> dict[str, bytes]:
-    """By name. One that is listed but cannot be opened yet is left out."""
+    """The files' contents by name. NFS may list one that cannot be opened yet, which is left out."""
     files = {}
     for name in names(folder):
         if name.endswith(suffix):
@@ -42,7 +42,7 @@ def visible(path: Path, patience: float) -> Path:
 
 
 def link(source: Path, name: Path) -> bool:
-    """Give `source` a name, unless that is taken. Its content must be unique to the caller."""
+    """Make a hard link unless the name is taken; True if it is now ours. No other file may have `source`'s content."""
     try:
         os.link(source, name)
     except (FileExistsError, PermissionError):  # some file systems tell the loser of a race EPERM
@@ -81,7 +81,7 @@ class SharedRun:
         except (ValueError, TypeError, KeyError):
             raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
 
-    def history(self, task: Task) -> TaskRecords:
+    def records(self, task: Task) -> TaskRecords:
         return TaskRecords(read_files(self.results(task), RECORDS))
 
     def is_finished(self, task: Task, history: TaskRecords) -> bool:
@@ -93,7 +93,8 @@ class SharedRun:
         begun = set(names(self.root / self.plan.layout.results))
         for task in tasks:
             if task.name in begun:
-                history = self.history(task)
+                history = self.records(task)
                 progress += history.progress
-                finished += [task.name] * self.is_finished(task, history)
+                if self.is_finished(task, history):
+                    finished.append(task.name)
         return progress, finished

@@ -1,65 +1,31 @@
-"""What some programs expect to find around them: Tensile's three folders, and SageMaker's /opt/ml."""
+"""Some programs expect fixed folders around them. A convention provides those for one measurement.
+
+The folders are node-local, since a container engine may not be allowed into the shared file system.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import shutil
-from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from ..containers.runtime import Mount
-from ..format.dataset import Dataset
-from ..format.plan import PARTIALS, REPLACED_PARTIALS, Point
+from ..format.plan import Mount, Point
 from ..format.storage import SharedRun
-from .workspace import empty, keep
-
-TENSILE_FOLDERS = {"TASK": "TaskDir", "RESULT": "ResultDir", "LOG": "LogDir"}
 
 
-class Contracts:
-    """The folders are node-local, since a container engine may not be allowed into the shared file system."""
+class Convention:
+    """That of a plain command, which expects nothing."""
 
-    def __init__(self, run: SharedRun, folder: Path) -> None:
-        self._run, self._folder = run, folder
+    needs_gpu = False  # even where the job has asked for none
 
-    def mounts(self, point: Point) -> list[Mount]:
-        targets = {name: f"/{name}" for name in TENSILE_FOLDERS.values()} if point.shard else {}
-        if point.dataset:
-            targets["ml"] = "/opt/ml"
-        mounts = [Mount(str(empty(self._folder / name)), target) for name, target in targets.items()]
-        if point.dataset.get("mode") == "file":
-            data = str(self._run.file(point.dataset["folder"]))
-            mounts.append(Mount(data, data, read_only=True))
-        return mounts
+    def __init__(self, run: SharedRun, point: Point, folder: Path) -> None:
+        self._run, self._point, self._folder = run, point, folder
 
-    @contextlib.contextmanager
-    def honoured(self, point: Point, working_folder: Path) -> Iterator[dict[str, str]]:
-        """Yields the variables that name the folders, as the command sees them."""
-        if point.shard:
-            folders = {kind: empty(self._folder / name) for kind, name in TENSILE_FOLDERS.items()}
-            shard = Path(shutil.copy(self._run.file(point.shard), folders["TASK"]))
-            seen = {kind: f"/{path.name}" if point.image else str(path) for kind, path in folders.items()}
-            variables = {f"CLUSTERBENCH_{kind}_DIR": path for kind, path in seen.items()}
-            yield {**variables, "CLUSTERBENCH_TASK_FILE": f"{seen['TASK']}/{shard.name}"}
-        elif point.dataset:
-            from .sagemaker import sagemaker_tree
+    def mounts(self) -> list[Mount]:
+        return []
 
-            self._run.file(point.dataset["folder"])
-            # MPI ranks on other nodes can see only the working folder.
-            root = empty(working_folder / ".ml" if point.mpi else self._folder / "ml")
-            seen_as = "/opt/ml" if point.image and not point.mpi else str(root)
-            with sagemaker_tree(Dataset(**point.dataset), self._run.root, root, seen_as) as variables:
-                yield variables
-        else:
-            yield {}
+    def provided(self, working_folder: Path) -> AbstractContextManager[dict[str, str]]:
+        """Fills the folders, and gives the variables that name them as the command sees them."""
+        return nullcontext({})
 
-    def publish_shard(self, point: Point, attempt: Path, succeeded: bool) -> None:
-        """Keep Tensile's log and timings. Its partial takes the place where merging looks only on success."""
-        task = attempt.parent
-        keep(["*"], self._folder / "LogDir", self._run.root / self._run.plan.layout.logs / task.name)
-        keep([PARTIALS, "2_BenchmarkData"], self._folder / "ResultDir", attempt)
-        if succeeded and (task / PARTIALS).exists():
-            attempt.mkdir(exist_ok=True)
-            (task / PARTIALS).rename(attempt / REPLACED_PARTIALS)
-        with contextlib.suppress(FileNotFoundError):
-            (attempt / PARTIALS).rename(task / PARTIALS if succeeded else attempt / "unpublished")
+    def keep_outputs(self, attempt: Path, succeeded: bool) -> None:
+        """`attempt` is the folder for the attempt's files."""

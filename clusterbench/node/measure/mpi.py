@@ -8,12 +8,13 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ..batch.system import BatchSystem
 from ..system.processes import execute
 
-# Runs one rank's command. The launcher's own status is often that of the SIGTERM with which it ended the other ranks.
+# Runs one rank's command, and reports its failure. The launcher's own status is often only that of the SIGTERM with
+# which it has ended the other ranks.
 RANK = """\
-export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-${SLURM_PROCID-0}}}}
-export CLUSTERBENCH_NODE=${0:-${SLURMD_NODENAME:-$(uname -n)}}
+export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%s}}} CLUSTERBENCH_NODE=%s
 "$@" && exit
 status=$?
 echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status" >&2
@@ -28,11 +29,6 @@ class FailedRank(NamedTuple):
     status: int
 
 
-def rank_wrapper(nodes: list[str]) -> list[str]:
-    """Goes between the launcher and a rank's command."""
-    return ["bash", "--norc", "-c", RANK, nodes[0] if len(nodes) == 1 else ""]
-
-
 def first_failure(output: str) -> FailedRank | None:
     """The first rank that failed by itself; failing that, the first that was killed."""
     reports = re.findall(r"clusterbench: rank (\d+) on (\S+) exited with status (\d+)$", output, re.MULTILINE)
@@ -40,25 +36,19 @@ def first_failure(output: str) -> FailedRank | None:
     return min(ranks, key=lambda rank: rank.status in KILLED, default=None)
 
 
-def launcher(mpi: Mapping[str, Any], on_slurm: bool, gpus: int, variables: Collection[str]) -> list[str]:
-    """`variables` are those that the ranks must get."""
-    nodes, ranks = mpi["nodes"], mpi["ranks_per_node"]
-    if on_slurm and mpi["launcher"] == "srun":
-        cpus = max(1, int(os.environ["SLURM_CPUS_ON_NODE"]) // ranks)
-        argv = ["srun", f"--nodes={nodes}", f"--ntasks={nodes * ranks}", f"--ntasks-per-node={ranks}"]
-        argv += [f"--cpus-per-task={cpus}", "--kill-on-bad-exit=1", "--export=ALL"]
-        if gpus >= ranks:
-            argv.append(f"--gpus-per-task={gpus // ranks}")
-        if plugin := mpi["plugin"] or _default_plugin():
-            argv.append(f"--mpi={plugin}")
-    elif _is_open_mpi():
-        argv = ["mpirun", "-n", str(nodes * ranks)]
-        argv += ["--map-by", f"ppr:{ranks}:node"] if on_slurm else ["--oversubscribe"]
-        argv += [word for name in variables for word in ("-x", name)]
-        argv += ["--allow-run-as-root"] * (os.getuid() == 0)
-    else:  # MPICH and Intel MPI, which pass the whole environment on
-        argv = ["mpirun", "-n", str(nodes * ranks), *["-ppn", str(ranks)] * on_slurm]
-    return [*argv, *mpi["options"]]
+def launcher(mpi: Mapping[str, Any], batch: BatchSystem, variables: Collection[str]) -> list[str]:
+    """All that goes before a rank's command. `variables` are those that the ranks must get."""
+    argv = batch.mpi_launcher(mpi) or _mpirun(mpi["nodes"], mpi["ranks_per_node"], batch.is_cluster, variables)
+    return [*argv, *mpi["options"], "bash", "--norc", "-c", RANK % batch.rank_and_node, "rank"]
+
+
+def _mpirun(nodes: int, ranks: int, is_cluster: bool, variables: Collection[str]) -> list[str]:
+    argv = ["mpirun", "-n", str(nodes * ranks)]
+    if not _is_open_mpi():  # MPICH and Intel MPI pass the whole environment on
+        return [*argv, "-ppn", str(ranks)] if is_cluster else argv
+    argv += ["--map-by", f"ppr:{ranks}:node"] if is_cluster else ["--oversubscribe"]
+    argv += [word for name in variables for word in ("-x", name)]
+    return [*argv, "--allow-run-as-root"] if os.getuid() == 0 else argv
 
 
 def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
@@ -69,12 +59,6 @@ def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
     if in_container:  # ranks in different user namespaces may not read each other's memory
         variables["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none"
     return variables
-
-
-@functools.cache
-def _default_plugin() -> str | None:
-    _, output, error = execute(["srun", "--mpi=list"])
-    return "pmix" if "pmix" in output + error and "SLURM_MPI_TYPE" not in os.environ else None
 
 
 @functools.cache

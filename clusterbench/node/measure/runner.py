@@ -11,19 +11,19 @@ import signal
 import time
 from pathlib import Path
 
-from ..containers.runtime import Mount
 from ..containers.slot_containers import SlotContainers
 from ..faults import PointCannotRun
 from ..format.journal import Journal, Output
-from ..format.plan import Point, Pool, digest, encode
+from ..format.plan import Mount, Point, Pool, digest, encode
 from ..format.records import Record
 from ..format.storage import SharedRun
-from ..slot import Slot, hardware
-from ..system import gpus, processes, signals
+from ..slot import Slot
+from ..system import cpus, gpus, processes, signals
 from ..system.shell import Command, HostShell, Shell
 from . import mpi
-from .conventions import Contracts
-from .inheritance import inherited
+from .conventions import Convention
+from .sagemaker import SageMakerFolders
+from .tensile import TensileFolders
 from .workspace import Workspace, empty, keep
 
 # `prepare` sees these only if its text names them, so that one build serves every thread count.
@@ -41,13 +41,13 @@ class Runner:
     def __init__(self, run: SharedRun, slot: Slot, pool: Pool) -> None:
         self._run, self._slot, self._pool = run, slot, pool
         self._workspace = Workspace(run, slot)
-        self._contracts = Contracts(run, self._workspace.own)
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
-        environment = {**inherited(os.environ, slot.present_gpus), "CLUSTERBENCH_OWNER": slot.owner}
+        environment = gpus.with_one_mask(slot.batch.command_environment(os.environ), slot.present_gpus)
+        environment["CLUSTERBENCH_OWNER"] = slot.owner  # by which the watchdog knows this slot's processes
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
         self._containers: SlotContainers | None = None
         self._warm: set[str] = set()
-        self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **hardware()}
+        self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **cpus.hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
         if present := slot.present_gpus:
             own = (gpus.select(present, slot.gpus) or present)[0]
@@ -81,12 +81,12 @@ class Runner:
         journal: Journal,
         name: str | None,
     ) -> Record:
-        """`name` is that of the folder for its artifacts; a warm-up keeps none."""
+        """`name` names the folder for its artifacts. It is None for a warm-up, which keeps none."""
         record: Record = {}
         before: Record = {}
         with self._workspace.working_folder(point, contents) as folder:
             try:
-                with self._contracts.honoured(point, folder) as variables:
+                with self._convention(point).provided(folder) as variables:
                     variables = {**variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
                     env = {**self._environment(point), **variables}
                     if point.before:
@@ -103,8 +103,7 @@ class Runner:
                 if record and name:
                     if keep(point.artifacts, folder, journal.artifacts / name):
                         record["artifacts"] = name
-                    if point.shard:
-                        self._contracts.publish_shard(point, journal.artifacts, record["status"] == "ok")
+                    self._convention(point).keep_outputs(journal.artifacts, record["status"] == "ok")
         return record
 
     def _command(self, point: Point, shell: Shell, command: Command, variables: dict[str, str]) -> Command:
@@ -120,9 +119,9 @@ class Runner:
         argv = list(command.argv)
         if image and self._containers:
             argv = self._containers.rank_command(image, self._mounts(point), command._replace(env=env))
-        launcher = mpi.launcher(point.mpi, self._slot.on_slurm, self._run.plan.gpus, env)
+        launcher = mpi.launcher(point.mpi, self._slot.batch, env)
         folder = command.folder if point.command else self._workspace.base(point)
-        argv = [*launcher, *mpi.rank_wrapper(self._slot.nodes), *argv]
+        argv = [*launcher, *argv]
         return Command(argv, folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
 
     def _step(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
@@ -131,10 +130,11 @@ class Runner:
         output, started = Output(journal), time.time()
         signals.received.discard(signal.SIGCONT)
         try:
-            status, seconds, left_running = shell.run(command, output)
+            status, seconds, left_running = shell.run(command, output.write)
         finally:
             output.close()
-        # Slurm ends a job with CONT, then TERM, to every process. The command may get them before we do.
+        # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
+        # do, and that must not count as its failure.
         if signal.SIGCONT in signals.received or status in (125, 128 + signal.SIGTERM, 128 + signal.SIGKILL):
             signals.sleep(0.3)
         signals.check()
@@ -178,7 +178,7 @@ class Runner:
                 if files := self._workspace.files(point):
                     shutil.copytree(files, folder, dirs_exist_ok=True)
                 for name in point.templates:
-                    (folder / name).unlink()  # a build that reads one unnamed must fail, not serve the wrong points
+                    (folder / name).unlink()  # a build that reads it unfilled must fail, not serve all points
                 self._workspace.fill_templates(point, templates, folder)
                 command = Command(shell.script(point.prepare), folder, {**self._environment(point), **env}, None)
                 try:
@@ -201,15 +201,22 @@ class Runner:
         if not point.image:
             return self._host
         if not self._containers:
-            self._containers = SlotContainers(self._run, self._slot, self._workspace.own, self._host, bool(point.mpi))
+            slot, mask = self._slot, self._slot.gpus
+            if not mask and slot.present_gpus and self._convention(point).needs_gpu:
+                mask = str(slot.place)
+            self._containers = SlotContainers(self._run, slot, self._workspace.own, self._host, bool(point.mpi), mask)
             self.provenance["runtime"] = self._containers.description
         return self._containers.shell(self._run.plan.images[point.image], self._mounts(point))
+
+    def _convention(self, point: Point) -> Convention:
+        kind = TensileFolders if point.shard else SageMakerFolders if point.dataset else Convention
+        return kind(self._run, point, self._workspace.own)
 
     def _mounts(self, point: Point) -> list[Mount]:
         """Our own folders have the same path inside as outside."""
         own = [self._slot.scratch, *{self._workspace.base(point)} - {self._workspace.own}]
         mounts = [Mount(str(folder), str(folder)) for folder in own]
-        return [*mounts, *self._contracts.mounts(point), *(Mount(*mount) for mount in point.mounts)]
+        return [*mounts, *self._convention(point).mounts(), *(Mount(*mount) for mount in point.mounts)]
 
     def _environment(self, point: Point) -> dict[str, str]:
         inside = self._containers.environment() if point.image and self._containers else {}

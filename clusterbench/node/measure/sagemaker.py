@@ -17,12 +17,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..format.dataset import Dataset, file_name
+from ..format.plan import Mount
+from .conventions import Convention
+from .workspace import empty
 
 PIPE_BYTES = 1 << 20  # the most that Linux allows by default; sendfile gains little with less
 F_SETPIPE_SZ = 1031  # Python 3.9 has no name for it
 OPEN_EPOCHS = 16  # of a channel at once, so that a reader may skip an epoch or leave one half read
 STOP_SECONDS = 10
 HOST = "algo-1"
+
+
+class SageMakerFolders(Convention):
+    def mounts(self) -> list[Mount]:
+        mounts = [Mount(str(empty(self._folder / "ml")), "/opt/ml")]
+        if self._point.dataset["mode"] == "file":
+            data = str(self._run.file(self._point.dataset["folder"]))
+            mounts.append(Mount(data, data, read_only=True))
+        return mounts
+
+    def provided(self, working_folder: Path) -> contextlib.AbstractContextManager[dict[str, str]]:
+        point = self._point
+        self._run.file(point.dataset["folder"])
+        # MPI ranks on other nodes can see only the working folder.
+        root = empty(working_folder / ".ml" if point.mpi else self._folder / "ml")
+        seen_as = "/opt/ml" if point.image and not point.mpi else str(root)
+        return sagemaker_tree(Dataset(**point.dataset), self._run.root, root, seen_as)
 
 
 @contextlib.contextmanager
@@ -171,7 +191,7 @@ class _Feeder:
                     return
                 self._send(file, pipe)
         except BrokenPipeError:
-            pass  # the reader has had enough
+            pass  # the reader has closed the FIFO early
         except OSError as error:
             self.errors.append(error)
 

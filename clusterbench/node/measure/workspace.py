@@ -137,7 +137,7 @@ def remove(folder: Path) -> None:
 
 
 def empty(folder: Path) -> Path:
-    """In place, since a running container may have the folder mounted."""
+    """Remove a folder's content but not the folder itself, which a running container may have mounted."""
     folder.mkdir(exist_ok=True)
     for entry in folder.iterdir():
         if entry.is_dir() and not entry.is_symlink():

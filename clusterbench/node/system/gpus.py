@@ -1,7 +1,7 @@
 """Which devices a slot's GPU numbers stand for.
 
-Slurm numbers them among those that the job can open, so they are resolved here, inside the job. A container engine
-outside it would take the same numbers for other devices.
+A job's GPUs are numbered among those that it may open, so the numbers are resolved here, inside the job. A container
+engine runs outside the job, and would take the same numbers for other devices.
 """
 
 from __future__ import annotations
@@ -9,11 +9,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ..faults import NodeFault
 from .processes import execute
+
+MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")  # NVIDIA's and AMD's
 
 
 class Gpu(NamedTuple):
@@ -26,6 +29,27 @@ class Gpu(NamedTuple):
 def detect(root: Path = Path("/")) -> list[Gpu]:
     """Those that this process can use, in the order in which they are numbered."""
     return _nvidia() or _amd(root)
+
+
+def mask() -> str:
+    """The GPUs that this process has been given, with commas."""
+    return next((os.environ[name] for name in MASKS if os.environ.get(name)), "").replace("NoDevFiles", "")
+
+
+def take_share(place: int, places: int, count: int) -> None:
+    """Of the first `count` GPUs."""
+    if count:
+        names = [name for name in MASKS if os.environ.get(name)]
+        devices = os.environ[names[0]].split(",")[:count] if names else [str(index) for index in range(count)]
+        each = len(devices) // places
+        os.environ.update(dict.fromkeys(names or MASKS, ",".join(devices[place * each : (place + 1) * each])))
+
+
+def with_one_mask(variables: Mapping[str, str], gpus: list[Gpu]) -> dict[str, str]:
+    """ROCm applies the other masks to the GPUs that its own has left, so the same number twice would leave none."""
+    others = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+    is_amd = gpus and gpus[0].vendor == "amd" and variables.get("ROCR_VISIBLE_DEVICES")
+    return {name: text for name, text in variables.items() if not (is_amd and name in others)}
 
 
 def select(gpus: list[Gpu], mask: str) -> list[Gpu]:

@@ -18,7 +18,8 @@ from . import signals
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
-# Waits for the end of its input, which comes however the worker dies. Each line is the process group in progress.
+# The worker writes the process group of each command to this script's input. However the worker dies, that input ends,
+# and the script then kills what is left.
 WATCHDOG = """\
 trap '' HUP INT TERM
 while read -r line; do group=$line; done
@@ -49,7 +50,7 @@ def find(program: str) -> str:
 
 
 def adopt_orphans() -> None:
-    """A daemon or `setsid` child then stays our descendant, where `kill_children` finds it."""
+    """Make a command's orphaned processes, such as daemons, our own children, so that `kill_children` finds them."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 

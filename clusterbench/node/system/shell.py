@@ -7,15 +7,15 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from ..format.journal import Output
 from . import processes, signals
 
 BASH = ("bash", "--norc", "-e", "-o", "pipefail", "-c")
 CHUNK = 1 << 18
+Write = Callable[[bytes], object]  # takes a command's output, piece by piece
 
 
 class Command(NamedTuple):
@@ -35,7 +35,7 @@ class Shell(Protocol):
     def script(self, text: str) -> list[str]:
         """The arguments that run shell text here."""
 
-    def run(self, command: Command, output: Output) -> Outcome:
+    def run(self, command: Command, write: Write) -> Outcome:
         """Nothing that the command started is alive afterwards, also when this raises."""
 
 
@@ -51,7 +51,7 @@ class HostShell:
     def script(self, text: str) -> list[str]:
         return [*BASH, text]
 
-    def run(self, command: Command, output: Output) -> Outcome:
+    def run(self, command: Command, write: Write) -> Outcome:
         earlier = processes.children()
         environment = {**self._environment, **command.env, "PWD": str(command.folder)}
         started = time.perf_counter()
@@ -67,20 +67,20 @@ class HostShell:
                 start_new_session=True,
             )
         except OSError as error:
-            output.write(f"{command.argv[0]}: {error.strerror}\n".encode())
+            write(f"{command.argv[0]}: {error.strerror}\n".encode())
             return Outcome(127, time.perf_counter() - started)
         assert process.stdout
         with process.stdout as pipe:
             self._watchdog.guard(process)
             try:
-                status = _follow(process, pipe.fileno(), output, started, command.timeout)
+                status = _follow(process, pipe.fileno(), write, started, command.timeout)
                 seconds = time.perf_counter() - started
             finally:
                 left_running = self._end(process, earlier)
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(BlockingIOError):
                 while data := os.read(pipe.fileno(), CHUNK):
-                    output.write(data)
+                    write(data)
         return Outcome(128 - status if status and status < 0 else status, seconds, left_running)
 
     def _end(self, process: subprocess.Popen[bytes], spared: set[int]) -> bool:
@@ -96,14 +96,14 @@ class HostShell:
 
 
 def _follow(
-    process: subprocess.Popen[bytes], pipe: int, output: Output, started: float, timeout: float | None
+    process: subprocess.Popen[bytes], pipe: int, write: Write, started: float, timeout: float | None
 ) -> int | None:
     """The command ends when its process does, even if a child in the background still holds the pipe."""
     pipes = [pipe]
     while (status := process.poll()) is None and (left := time_left(started, timeout)) != 0:
         if signals.wait(pipes, left):
             if data := os.read(pipe, CHUNK):
-                output.write(data)
+                write(data)
             else:
                 pipes.clear()
     return status

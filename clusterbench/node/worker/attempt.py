@@ -14,8 +14,8 @@ from ..measure.runner import Runner
 from ..slot import Slot
 from ..system.processes import locked
 
-MAX_LOST = 3  # times that a worker may vanish under one measurement
-MAX_STOPPED = 5  # times that it may be told to stop there, other than by the time limit
+MAX_LOST = 3  # how often a worker may die during one measurement
+MAX_STOPPED = 5  # how often its job may be stopped during one, not counting the time limit
 
 
 class TaskAttempt:
@@ -27,8 +27,9 @@ class TaskAttempt:
         if reason := _hopeless(trials):
             return self._give_up(group, "failed", reason)
         for key in group.points:
-            self._runner.get_ready(self._points[key])  # so that no image load comes between two variants
-        # Neighbours die together. Last chances are taken in turn, so that only the culprit fails.
+            self._runner.get_ready(self._points[key])  # now, so that no image is loaded between two variants
+        # A measurement that crashes the node also kills the other slots' work. So final tries run one at a time,
+        # and the innocent ones pass.
         is_last_chance = len(_losses(trials)) == MAX_LOST - 1
         with locked(self._slot.scratch / "last-chance.lock") if is_last_chance else contextlib.nullcontext():
             return [self._measure(group, key, had_whole_job) for key in group.points]
@@ -45,7 +46,7 @@ class TaskAttempt:
             raise
         except Stopped:
             begun["log"] = [begun["log"][0], journal.position]  # type: ignore[index]
-            if not self._slot.is_out_of_time:
+            if not self._slot.batch.is_out_of_time():
                 self._record(group, key, {"status": "interrupted", "reason": "its job was stopped", **begun})
             elif had_whole_job:
                 reason = "does not fit the job's time limit; raise slurm.time, then use --retry-failed"
@@ -68,12 +69,12 @@ class TaskAttempt:
 
 
 def _losses(trials: Sequence[Trial]) -> list[str]:
-    """The nodes on which a worker vanished under them."""
+    """The node of each trial whose worker died in the middle of a measurement."""
     return [trial.node for trial in trials if "started" in trial.statuses]
 
 
 def _hopeless(trials: Sequence[Trial]) -> str | None:
-    """Why to stop trying something that never gets as far as failing."""
+    """A reason to give up a group whose measurements never end, and so never use up their retries."""
     if len(lost := _losses(trials)) >= MAX_LOST:
         return (
             f"its worker or node died under it {len(lost)} times (on {', '.join(sorted(set(lost)))}); it may exhaust "

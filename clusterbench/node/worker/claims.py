@@ -21,7 +21,7 @@ class Offer(NamedTuple):
     task: str
     turn: int = 1
     avoid: Collection[str] = ()  # nodes on which it has failed
-    firmly: bool = False  # in this very round; otherwise those nodes may have it as a last resort
+    firmly: bool = False  # it failed there in this round; if not, those nodes may take it as a last resort
     slot: str = ""  # the slot in which it failed last, which may have it only as a last resort, on any node
 
 
@@ -43,10 +43,11 @@ class Claims:
         except OSError as error:
             if error.errno != errno.EMLINK:
                 raise
+            # The file has as many links as the file system allows, so go on with a new one.
             self._token.unlink()
             self._token.write_text(self._token.name[1:])
             return self.take(offer)
-        # One listing saves losing again to each claim that others have made meanwhile.
+        # After a lost claim, list the folder once, so as not to try each of the others that have been taken meanwhile.
         self._taken.update([name] if is_mine else [name, *names(self._folder)])
         return is_mine
 
@@ -56,7 +57,7 @@ class Claims:
         self._offers[name] = offer
 
     def released(self) -> list[Offer]:
-        """Those that nobody is known to have taken."""
+        """The released tasks that nobody is known to have taken."""
         for name in set(names(self._folder / "released")) - self._offers.keys() - self._taken:
             if not name.startswith("."):
                 with contextlib.suppress(FileNotFoundError, ValueError):

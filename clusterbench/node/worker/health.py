@@ -46,7 +46,7 @@ class Health:
         if not self.is_in_doubt:
             return None
         sample = self._streak[:10]
-        histories = {task: self._run.history(task) for task, *_ in sample}
+        histories = {task: self._run.records(task) for task, *_ in sample}
         elsewhere = [
             trial.passed(group)
             for task, group, _ in sample

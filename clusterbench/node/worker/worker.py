@@ -56,16 +56,16 @@ class Worker:
             if self._neighbours.present.let_go():  # the last slot to leave speaks for the job
                 self._claims.owners()
                 if declined := self._claims.released():
-                    next_round.keep_next_off("avoid", {node for offer in declined for node in offer.avoid})
+                    next_round.keep_off("avoid", {node for offer in declined for node in offer.avoid})
                 next_round.end(self._finished, nothing_to_claim=not declined)
         except Stopped:
-            if self._slot.is_out_of_time:
+            if self._slot.batch.is_out_of_time():
                 with signals.postponed():
-                    next_round.ensure_next()
+                    next_round.ensure()
         except (NodeFault, OSError) as fault:
             signals.sleep(0.3)  # the end of the job may be the cause
             with contextlib.suppress(OSError):
-                next_round.keep_next_off("fault", getattr(fault, "nodes", ()), str(fault))
+                next_round.keep_off("fault", getattr(fault, "nodes", ()), str(fault))
             raise
         finally:
             self._claims.leave()
@@ -77,7 +77,7 @@ class Worker:
         with contextlib.closing(Runner(self._run, self._slot, self._pool)) as runner:
             while offer := self._claim():
                 self._attempt(offer, runner)
-                self._next_round.check_next()
+                self._next_round.check()
 
     def _claim(self) -> Offer | None:
         """Retries come first: they also tell a slot whose commands all fail whether that is its own fault."""
@@ -153,7 +153,7 @@ class Worker:
     def _attempt(self, offer: Offer, runner: Runner) -> None:
         task = self._tasks[offer.task]
         groups, points = self._run.contents(task)
-        history = self._run.history(task)
+        history = self._run.records(task)
         left = [group for group in groups if not history.is_finished(group)]
         onward = self._onward(offer, left, history)
         if offer.turn == 1 and not self._may_take(onward, last_resort=False):

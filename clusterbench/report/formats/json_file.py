@@ -28,6 +28,7 @@ def write_json(path: Path, findings: Findings) -> None:
     collected = findings.collected
     encode = json.JSONEncoder(default=_plain, check_circular=False).encode
     head = {"format": FORMAT, "verdict": findings.verdict, "exit_status": findings.exit_status}
+    head["errors"] = []  # always empty, but part of the format
     head |= {field.name: getattr(collected, field.name) for field in fields(RunResults) if field.name != "measurements"}
     definitions: dict[Metric, int] = {}
     with path.open("w", encoding="utf-8") as file:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
-from clusterbench.node.batch.slurm_commands import Refused
+from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
-from clusterbench.schedulers.scheduler import Cluster, Job, Submission
+from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission
 
 if TYPE_CHECKING:
     from clusterbench.config.load import Config
@@ -27,30 +27,42 @@ fi"""
 
 
 class LocalScheduler:
-    outlives_command = False
+    title, submit_program = "This machine", "bash"
+    is_cluster = False
     shortest_pause = 0.5
 
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
-        self._host, self._root, self._prefix = host, root, f"cb-({'|'.join(tags)})-"
+        self._host, self._root, self._tags, self._prefix = host, root, tags, f"cb-({'|'.join(tags)})-"
 
     def survey(self, config: Config) -> Cluster:
         name, cpus = self._host.call(operations.machine)
-        per_worker = max(int(str(benchmark.keys.get("slots", 1))) for benchmark in config.benchmarks)
-        slots = config.site.local_workers * per_worker
-        gpus = config.site.slurm.gpus if config.site.slurm else 0
+        workers, gpus = 1 if config.site.each_node else config.site.workers or 1, config.site.request.gpus
+        slots = workers * max(int(str(benchmark.keys.get("slots", 1))) for benchmark in config.benchmarks)
         if 0 < gpus < slots:
             raise UsageError(
                 f"{config.path}: {slots} local slots cannot share {gpus} GPU(s); use fewer workers or slots"
             )
-        warnings = [f"{slots} slots share {cpus} CPU(s), so measurements will disturb each other"] * (slots > cpus)
+        warnings = []
+        if slots > cpus:
+            warnings.append(f"{slots} slots share {cpus} CPU(s), so measurements will disturb each other")
         if any("mpi" in benchmark.keys for benchmark in config.benchmarks):
             warnings.append("the local backend starts all MPI ranks on this machine, whatever mpi.nodes says")
-        return Cluster([name], 1, warnings=warnings)
+        return Cluster([name], 1, warnings=warnings, workers_per_node=workers)
+
+    def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
+        return [
+            Finding("Slurm", "note", "not used, so work runs on this machine; for a cluster give RUN as login:folder")
+        ], []
+
+    def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
+        from clusterbench.schedulers.scripts import run_scripts
+
+        return run_scripts(config, plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
 
     def options(self, config: Config, pool: Pool) -> list[str]:
         return []
 
-    def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Exception]:
+    def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
         """One process runs the pools in turn, since they would disturb each other."""
         names = [str(submission.name) for submission in submissions]
         arguments = [self._root, f"{plan.layout.logs}/local.out", plan.layout.job_script, *names]
@@ -65,11 +77,14 @@ class LocalScheduler:
 
     def parse(self, listing: str) -> list[Job]:
         return [
-            Job(pid, JobName.parse(name), "RUNNING")
+            Job(pid, JobName.parse(name))
             for pid, arguments in re.findall(r"^\D*(\d+)\S*(.*)", listing, re.MULTILINE)
             for name in arguments.split()
             if re.fullmatch(rf"{self._prefix}\S+-\d+", name)
         ]
+
+    def is_absent(self, listing_error: str) -> bool:
+        return False
 
     def cancel(self, plan: Plan, jobs: Sequence[Job]) -> None:
         self._host.call(operations.run, ["sh", "-c", 'kill "$@"', "sh", *{job.id for job in jobs}])

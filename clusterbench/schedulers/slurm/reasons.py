@@ -2,7 +2,7 @@
 
 import re
 
-OWN_LIMIT = "waiting until your other jobs leave room under a limit of the account or QOS"
+OWN_LIMIT = "QOS|Assoc"
 WAITING = {
     "None": "just submitted",
     "Resources": "waiting for free nodes",
@@ -16,7 +16,7 @@ WAITING = {
     "PartitionDown": "its partition is down",
     "PartitionInactive": "its partition is inactive",
     "ReqNodeNotAvail|Nodes required|NodeDown": "the nodes that it needs are down, drained or reserved",
-    "QOS|Assoc": OWN_LIMIT,
+    OWN_LIMIT: "waiting until your other jobs leave room under a limit of the account or QOS",
 }
 HOPELESS = {
     "PartitionTimeLimit": "its time limit is over the partition's; lower slurm.time",
@@ -33,10 +33,9 @@ HOPELESS = {
 }
 
 
-def explain(reason: str) -> tuple[str, bool]:
-    """The words, and whether the job would wait for ever."""
-    for table in (HOPELESS, WAITING):
-        for pattern, words in table.items():
-            if re.match(pattern, reason):
-                return f"{words} ({reason})", table is HOPELESS
-    return reason, False
+def explain(reason: str) -> tuple[str, bool, bool]:
+    """The words, whether the job would wait for ever, and whether it waits for the user's other jobs."""
+    for pattern, words in (HOPELESS | WAITING).items():
+        if re.match(pattern, reason):
+            return f"{words} ({reason})", pattern in HOPELESS, pattern == OWN_LIMIT
+    return reason, False, False

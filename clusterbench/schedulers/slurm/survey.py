@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clusterbench.config.keys.site import SlurmKeys
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import locate
 from clusterbench.errors import ClusterbenchError, UsageError, suggestion
-from clusterbench.node.batch.slurm_commands import Execute, command
+from clusterbench.hosts import operations
+from clusterbench.hosts.host import Host
+from clusterbench.node.batch.slurm_commands import command
 from clusterbench.schedulers.scheduler import Cluster
 
 MAX_DEFAULT_WORKERS = 16
@@ -27,11 +28,13 @@ class NoAnswer(ClusterbenchError):
     pass
 
 
-def survey(execute: Execute, config: Config, site_partition: str) -> Cluster:
+def survey(host: Host, config: Config, root: str) -> Cluster:
+    if re.search(r"[\\\n]", root):
+        raise UsageError(f"{root}: Slurm cannot write logs under a backslash or line break; choose another RUN")
     try:
-        return _Survey(execute, config).cluster(site_partition)
+        return _Survey(host, config).cluster(host.call(operations.variable, "SBATCH_PARTITION"))
     except NoAnswer as error:
-        slurm = config.site.slurm or SlurmKeys()
+        slurm = config.site.request
         if config.site.each_node or slurm.nodelist:
             raise NoAnswer(
                 f"Slurm does not answer ({error}), and each_node and slurm.nodelist need its list of nodes; deploy "
@@ -42,8 +45,8 @@ def survey(execute: Execute, config: Config, site_partition: str) -> Cluster:
 
 
 class _Survey:
-    def __init__(self, execute: Execute, config: Config) -> None:
-        self._execute, self._config, self._slurm = execute, config, config.site.slurm or SlurmKeys()
+    def __init__(self, host: Host, config: Config) -> None:
+        self._host, self._config, self._slurm = host, config, config.site.request
 
     def cluster(self, site_partition: str) -> Cluster:
         listing = self._ask("sinfo", "--all", "--Node", "--noheader", "--format=%N|%P|%G|%L|%l")
@@ -86,12 +89,16 @@ class _Survey:
     def _hostnames(self, key: str) -> list[str]:
         if not (hostlist := getattr(self._slurm, key)):
             return []
-        if not (names := self._execute(command(None, "scontrol", "show", "hostnames", hostlist))[1].split()):
+        if not (
+            names := self._host.call(operations.run, command(None, "scontrol", "show", "hostnames", hostlist))[
+                1
+            ].split()
+        ):
             raise self._error(key, f"'{hostlist}' is not a list of nodes; write it as in node[1-4],node7")
         return list(dict.fromkeys(names))
 
     def _ask(self, *argv: str) -> str:
-        status, output, error = self._execute(command(self._slurm.clusters, *argv))
+        status, output, error = self._host.call(operations.run, command(self._slurm.clusters, *argv))
         if status:
             raise NoAnswer((error or output).strip().rpartition("\n")[2])
         return output

@@ -1,7 +1,7 @@
 """Merge partial logic files into one file for each architecture and problem type."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -37,23 +37,27 @@ class _Output:
             self.other_names[path.name] = None
 
 
+def readable(partials: Sequence[Path], damaged: dict[Path, str]) -> Iterator[tuple[Path, Logic]]:
+    """Yield each partial that can be read, and put the others in `damaged`, with the cause."""
+    for path in partials:
+        try:
+            yield path, read_logic(path.read_bytes())
+        except OSError as error:
+            damaged[path] = f"it cannot be read ({error.strerror})"
+        except ValueError as error:
+            damaged[path] = str(error)
+
+
 def merge(partials: Sequence[Path], *, force: bool, trim: bool) -> Merged:
     """Merge in the order given. The fastest row wins and a tie keeps the earlier; with `force` the later file wins."""
     merged = Merged()
     outputs: list[_Output] = []
-    for path in partials:
-        try:
-            logic = read_logic(path.read_bytes())
-        except OSError as error:
-            merged.damaged[path] = f"it cannot be read ({error.strerror})"
-        except ValueError as error:
-            merged.damaged[path] = str(error)
+    for path, logic in readable(partials, merged.damaged):
+        if output := next((o for o in outputs if not o.family.difference(path, logic)), None):
+            output.add(path, logic)
         else:
-            if output := next((o for o in outputs if not o.family.difference(path, logic)), None):
-                output.add(path, logic)
-            else:
-                clash = next((o.family.difference(path, logic) for o in outputs if o.first.name == path.name), None)
-                outputs.append(_Output(path, Family(path, logic), Winners(logic, force=force, trim=trim), clash))
+            clash = next((o.family.difference(path, logic) for o in outputs if o.first.name == path.name), None)
+            outputs.append(_Output(path, Family(path, logic), Winners(logic, force=force, trim=trim), clash))
     reserved = {output.first.name for output in outputs}
     for output in outputs:
         name = _numbered(output.first, reserved | set(merged.outputs)) if output.clash else output.first.name

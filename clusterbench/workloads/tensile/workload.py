@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from clusterbench.config.load import Config
 from clusterbench.node.format.plan import Group, Pool, digest
-from clusterbench.results.model import Benchmark
-from clusterbench.rundir.index import Index, IndexedPoint, IndexedTask
-from clusterbench.workloads.points import OutputRules, make_point, point_id, surroundings
+from clusterbench.rundir.index import Benchmark, Index, IndexedPoint, IndexedTask
+from clusterbench.workloads.points import OutputRules, make_point, point_id
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
 from clusterbench.workloads.tensile.split import split, task_order
 from clusterbench.workloads.workload import Split, SplitContext
@@ -15,12 +14,17 @@ DEFAULT_TASK_SIZE = 10
 
 
 class TensileWorkload:
+    name, noun = "tensile", "shard"
+
     def __init__(self) -> None:
         self._configs: list[TensileConfig] = []
 
-    def check(self, config: Config) -> list[str]:
+    def check(self, config: Config, on_cluster: bool) -> list[str]:
         self._configs = read_configs(config.path)
-        return [warning for problems in self._configs for warning in problems.warnings]
+        warnings = [warning for problems in self._configs for warning in problems.warnings]
+        if on_cluster and config.site.slurm and not config.site.request.gpus:
+            warnings.append("slurm.gpus is not set, so the jobs ask for no GPU and tune on one GPU of each node")
+        return warnings
 
     def split(self, config: Config, context: SplitContext) -> Split:
         ((_, settings),) = config.benchmarks[0].points()
@@ -31,10 +35,10 @@ class TensileWorkload:
             return f"{config.site.layout.tasks}/{name}/{name}.yaml"
 
         def group(name: str, text: bytes) -> Group:
-            key = point_id(common, name, digest(text), settings.slots, surroundings(config, context.backend))
+            key = point_id(common, name, digest(text), settings.slots, context.surroundings)
             return Group((key,), 0, settings.retries)
 
-        # A shard covers its sizes only as long as it would be run in the same way.
+        # An earlier shard is kept only if its id is unchanged, which means that it would be run in the same way.
         candidates = [name for name, old in previous.tasks.items() if name in context.started or old.size == task_size]
         candidates.sort(key=lambda name: (not previous.tasks[name].groups, task_order(name)))
         texts = context.read([path(name) for name in candidates])

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from clusterbench.analysis.findings import analyse
-from clusterbench.results.model import SECONDS, Comparison, Metric, Value
+from clusterbench.results.model import SECONDS, Metric, Value
+from clusterbench.rundir.index import Comparison
 from tests.analysis.runs import RATE, ab_run, pairs, repeats, run, unmeasured
 
 BASE = [100, 140, 90, 120, 105, 80, 111, 97]  # Nodes differ far more than the builds do.

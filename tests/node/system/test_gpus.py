@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from clusterbench.node.batch.local import LocalBatch
 from clusterbench.node.containers.registry import RUNTIMES
 from clusterbench.node.containers.runtime import Container
 from clusterbench.node.faults import NodeFault
-from clusterbench.node.measure.inheritance import inherited
 from clusterbench.node.system import gpus
 
 
@@ -26,7 +26,7 @@ def amd(tmp_path, monkeypatch):
 
 
 def arguments(runtime, chosen, folder):
-    slot = SimpleNamespace(job="1", cpus="0", places=2, scratch=folder)
+    slot = SimpleNamespace(job="1", cpus="0", places=2, scratch=folder, batch=LocalBatch(folder, None, None))
     return " ".join(RUNTIMES[runtime](False).command(Container("name", "image", slot, [], chosen, "/", {}), ["sh"]))
 
 
@@ -41,7 +41,7 @@ def test_a_container_gets_only_the_render_node_of_its_slot(amd, runtime, tmp_pat
 
 def test_on_an_amd_host_only_one_mask_is_kept(amd):
     masks = {"ROCR_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "1"}
-    assert (inherited(masks, amd), inherited(masks, [])) == ({"ROCR_VISIBLE_DEVICES": "1"}, masks)
+    assert (gpus.with_one_mask(masks, amd), gpus.with_one_mask(masks, [])) == ({"ROCR_VISIBLE_DEVICES": "1"}, masks)
 
 
 def test_a_gpu_that_cannot_be_resolved_is_a_fault(amd):

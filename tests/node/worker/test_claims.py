@@ -8,8 +8,6 @@ import pytest
 
 import clusterbench
 from clusterbench.node.worker.claims import Claims, Offer
-from clusterbench.results.load import collect
-from clusterbench.rundir.directory import open_run
 
 # Stands in for the worker's Python. It dies at a seeded one of its operations on the run directory.
 MORTAL_PYTHON = """\
@@ -57,8 +55,7 @@ def test_killed_workers_lose_nothing_and_count_nothing_twice(project, seed):
     )
     clusterbench.deploy(clusterbench.load_config(path), project.run, backend="local")
     assert clusterbench.run(project.run).ok == 40
-    with open_run(project.run) as directory:
-        rows = collect(directory).measurements
+    rows = clusterbench.results(project.run).findings.collected.measurements
     assert Counter((row.parameters["v"], row.parameters["n"], row.status) for row in rows) == {
         (v, str(n), "ok"): 1 for v in "ab" for n in range(20)
     }

@@ -2,7 +2,8 @@
 
 import pytest
 
-from clusterbench.schedulers.slurm.scheduler import SlurmScheduler, time_limit
+from clusterbench.config.keys.values import clock_time
+from clusterbench.schedulers.slurm.scheduler import SlurmScheduler
 
 
 @pytest.mark.parametrize(("state", "is_live"), [("SUSPENDED", True), ("NEW_IN_2030", True), ("OUT_OF_MEMORY", False)])
@@ -29,4 +30,4 @@ def test_only_reasons_that_never_clear_are_hopeless(reason, is_hopeless):
 
 
 def test_a_time_limit_has_one_spelling():
-    assert [time_limit(seconds) for seconds in (5400, 90061, 0.5)] == ["0-01:30:00", "1-01:01:01", "0-00:00:01"]
+    assert [clock_time(seconds) for seconds in (5400, 90061, 0.5)] == ["0-01:30:00", "1-01:01:01", "0-00:00:01"]

@@ -1,0 +1,88 @@
+"""Looking at the run directory and the cluster, before anything is built."""
+
+from dataclasses import dataclass, replace
+
+from clusterbench.config.load import Config
+from clusterbench.deployment import warnings
+from clusterbench.deployment.publishing import check_ownership, finish_shelving, identity
+from clusterbench.errors import UsageError
+from clusterbench.hosts import operations
+from clusterbench.node.format.plan import Layout, Plan
+from clusterbench.progress import Progress
+from clusterbench.rundir.directory import RunDirectory
+from clusterbench.schedulers.registry import SCHEDULERS
+from clusterbench.schedulers.scheduler import Cluster
+from clusterbench.workloads.workload import Shipper, SplitContext, Workload
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a deploy goes, and what is there already."""
+
+    directory: RunDirectory
+    backend: str
+    cluster: Cluster
+    layout: Layout
+    run_id: str
+    seed: int
+    previous: Plan | None
+    fresh: bool  # the previous results are set aside, not reused
+
+    def context(self, config: Config, shipper: Shipper) -> SplitContext:
+        surroundings = [self.backend, config.site.setup, self.cluster.workers_per_node, *config.site.request.hardware()]
+        context = SplitContext(shipper, surroundings, self.seed, self.cluster.nodes)
+        if not self.previous or self.fresh:
+            return context
+        started = set(self.directory.names(self.previous.layout.results))
+        return replace(context, previous=self.directory.index(self.previous), started=started, read=self.directory.read)
+
+
+def preflight(
+    config: Config,
+    workload: Workload,
+    directory: RunDirectory,
+    backend: str | None,
+    fresh: bool,
+    dry_run: bool,
+    progress: Progress,
+) -> Target:
+    check_ownership(directory)
+    backend = backend or choose_backend(config, directory)
+    scheduler, layout = directory.scheduler(backend), Layout(**config.site.layout.model_dump())
+    for warning in [*config.warnings, *workload.check(config, scheduler.is_cluster)]:
+        progress.warn(warning)
+    progress.say(f"Backend: {backend}")
+    if directory.host.name:
+        warnings.check_interpreter(config, directory, progress)
+    elif not scheduler.is_cluster:
+        warnings.require_tensorflow(config)
+    cluster = scheduler.survey(config)
+    if not dry_run:
+        finish_shelving(directory)
+    previous = directory.find_plan()
+    if previous and not fresh and (previous.layout, previous.workload) != (layout, workload.name):
+        raise UsageError(
+            f"{directory}: holds a run of another kind, or with other folders; use --fresh, or another RUN"
+        )
+    run_id, seed = identity(directory, previous, dry_run)
+    return Target(
+        directory,
+        backend,
+        cluster,
+        layout,
+        run_id,
+        seed if config.site.seed is None else config.site.seed,
+        previous,
+        fresh,
+    )
+
+
+def choose_backend(config: Config, directory: RunDirectory) -> str:
+    """A config with a scheduler's keys never falls back to another: its numbers would come from the wrong machine."""
+    return next(
+        name
+        for name, scheduler in SCHEDULERS.items()
+        if getattr(config.site, name, None)
+        or not scheduler.is_cluster
+        or directory.host.call(operations.which, scheduler.submit_program)
+    )

@@ -1,0 +1,56 @@
+"""No batch system: the slots are processes of this machine, and only an attached command starts further rounds."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..format.plan import JobName, Plan, Pool
+from ..system import cpus, gpus
+from .system import Placement, Refused
+
+
+class LocalBatch:
+    is_cluster = False
+    rank_variables: tuple[str, ...] = ()
+    rank_and_node = "0", "$(uname -n)"
+
+    def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
+        self._plan, self._pool = plan, pool
+
+    def take_place(self) -> Placement:
+        place, places = int(os.environ["CLUSTERBENCH_PLACE"]), self._pool.workers * self._pool.slots
+        cpus.take_share(place, places)
+        gpus.take_share(place, places, self._plan.gpus)
+        node = socket.gethostname()
+        return Placement(f"local{place // self._pool.slots}", node, [node], place, places)
+
+    def memory_limit(self) -> int:
+        return 0
+
+    def is_out_of_time(self) -> bool:
+        return False
+
+    def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return dict(variables)
+
+    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+        return None
+
+    def could_start(self, name: JobName, avoid: Collection[str]) -> bool:
+        return socket.gethostname() not in avoid
+
+    def jobs(self, name: JobName) -> list[str]:
+        return []
+
+    def submit_after(self, current: JobName, name: JobName, workers: int, avoid: Collection[str]) -> list[str]:
+        raise Refused("there is no queue on this machine")
+
+    def keep_off(self, jobs: Collection[str], nodes: Collection[str]) -> None:
+        pass
+
+    def cancel_pending(self, name: JobName) -> None:
+        pass

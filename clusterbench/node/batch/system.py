@@ -1,0 +1,58 @@
+"""What a worker needs from its batch system. The worker never asks which one that is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from ..format.plan import JobName
+
+
+class Refused(Exception):
+    """The batch system would not take a job. The message is its own."""
+
+
+class QueueFull(Refused):
+    """The user has as many jobs as the site allows, for now."""
+
+
+class Placement(NamedTuple):
+    job: str
+    node: str
+    nodes: list[str]  # all of the job's, this one first
+    place: int  # this slot's position among those that share the scratch folder
+    places: int
+
+
+class BatchSystem(Protocol):
+    is_cluster: bool  # the job was sent here from another machine, and may queue further jobs
+    rank_variables: tuple[str, ...]  # prefixes of the variables that its launcher gives to MPI ranks
+    rank_and_node: tuple[str, str]  # shell text that gives a rank's number and node, where MPI itself does not
+
+    def take_place(self) -> Placement:
+        """Where this slot runs. From now on, the process has only the slot's own CPUs and GPUs."""
+
+    def memory_limit(self) -> int:
+        """The job's on this node, in megabytes; 0 if it has none."""
+
+    def is_out_of_time(self) -> bool:
+        """Whether a signal to stop, if one came now, would be for the time limit."""
+
+    def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Without what would mislead a command that starts MPI ranks itself."""
+
+    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+        """None if the MPI's own `mpirun` should start the ranks."""
+
+    def could_start(self, name: JobName, avoid: Collection[str]) -> bool:
+        """Whether a job like this one could run on nodes other than those."""
+
+    def jobs(self, name: JobName) -> list[str]:
+        """The ids of a round's jobs, ended or not."""
+
+    def submit_after(self, current: JobName, name: JobName, workers: int, avoid: Collection[str]) -> list[str]:
+        """Queue a round to start once the current one has ended, and return its ids. Raises Refused."""
+
+    def keep_off(self, jobs: Collection[str], nodes: Collection[str]) -> None: ...
+
+    def cancel_pending(self, name: JobName) -> None: ...

@@ -1,0 +1,54 @@
+"""What `doctor` asks of Slurm, and the job with which it looks at a node."""
+
+import re
+
+from clusterbench.config.load import Config
+from clusterbench.errors import ClusterbenchError
+from clusterbench.hosts import operations
+from clusterbench.hosts.host import Host
+from clusterbench.node.batch.slurm_commands import command
+from clusterbench.node.format.plan import Pool
+from clusterbench.schedulers.scheduler import Cluster, Finding
+from clusterbench.schedulers.slurm import request
+from clusterbench.schedulers.slurm.survey import survey
+
+
+def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Finding], list[str] | None]:
+    status, settings, error = host.call(operations.run, command(None, "scontrol", "show", "config"), 30)
+    if status:
+        problem = f"does not answer ({error.strip()[-200:]}); use a login node, or login:folder"
+        return [Finding("Slurm", "problem", problem)], None
+    try:
+        cluster = survey(host, config, root)
+    except ClusterbenchError as refusal:
+        return [Finding("Slurm", "problem", str(refusal))], None
+    values = dict(re.findall(r"^(\w+) *= *(.*)", settings, re.MULTILINE))
+    nodes = f"{len(cluster.nodes)} node(s) to choose from ({', '.join(sorted(cluster.architectures))})"
+    limit = f"time limit {cluster.time_limit / 60:g} min" if cluster.time_limit else "no time limit"
+    findings = [
+        Finding("Slurm", "ok", f"version {values.get('SLURM_VERSION')}, {nodes}"),
+        Finding("Limits", "ok", f"MaxArraySize {cluster.max_array}, MaxJobCount {values.get('MaxJobCount')}, {limit}"),
+    ]
+    if most := _submit_limit(host):
+        advice = f"with at most {max(1, most // 2)} worker(s), the next round can be queued ahead"
+        findings.append(Finding("Limits", "note", f"MaxSubmitJobs {most}; {advice}"))
+    return findings, _srun(host, config, cluster, wait)
+
+
+def _submit_limit(host: Host) -> int | None:
+    user = host.call(operations.run, ["id", "-un"])[1].strip()
+    query = command(None, "sacctmgr", "-nP", "show", "assoc", f"user={user}", "format=MaxSubmit")
+    return min(map(int, re.findall(r"^\d+$", host.call(operations.run, query, 30)[1], re.MULTILINE)), default=None)
+
+
+def _srun(host: Host, config: Config, cluster: Cluster, wait: int) -> list[str]:
+    """A small, short job starts soonest, so this one does not ask for a whole node."""
+    dropped = ("--exclusive", "--no-requeue", "--requeue", "--open-mode", "--time=", "--cpus-per-task")
+    options = [each for each in request.options(config.site.request, Pool("doctor")) if not each.startswith(dropped)]
+    for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read
+        if value := host.call(operations.variable, f"SBATCH_{name.upper()}"):
+            options.insert(0, f"--{name}={value}")
+    if cluster.exclude:
+        options.append(f"--exclude={cluster.exclude}")
+    fixed = ["--job-name=clusterbench-doctor", "--time=3", f"--immediate={wait}", "--chdir=/", "--mpi=none"]
+    return command(config.site.request.clusters, "srun", *options, *fixed)

@@ -1,0 +1,62 @@
+"""What a job asks Slurm for: sbatch options, and the job script's header."""
+
+import re
+
+from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.keys.values import clock_time
+from clusterbench.config.load import Config
+from clusterbench.node.batch.slurm_commands import log_pattern
+from clusterbench.node.format.plan import JobName, Plan, Pool
+from clusterbench.schedulers.scripts import run_scripts
+
+
+def options(keys: SlurmKeys, pool: Pool) -> list[str]:
+    """Only what the config asks for, since sites demand and forbid different things."""
+    tasks = pool.mpi_ranks or pool.slots
+    values: dict[str, object] = {
+        "nodes": pool.mpi_nodes or 1,
+        "ntasks-per-node": tasks,
+        "cpus-per-task": keys.cpus and max(1, keys.cpus // tasks),
+        "gres": keys.gpus and f"gpu:{keys.gpus}",
+        "nodelist": pool.node,
+        "partition": keys.partition,
+        "account": keys.account,
+        "time": keys.time and clock_time(keys.time),
+        "exclusive": keys.exclusive,
+        "no-requeue": True,  # the next round recovers lost work; a requeued job would hold it up for two minutes
+        "open-mode": "append",
+    }
+    return [*_spelled(values), *keys.options]
+
+
+def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:
+    """The header holds what all pools share, which is the whole request if there is only one."""
+    requests = {name: [*_whole_job(plan, pool, tag), *pool.options] for name, pool in plan.pools.items()}
+    first, *others = requests.values()
+    shared = [option for option in first if all(option in request for request in others)]
+    header = [*shared, f"--chdir={root}", f"--output={log_pattern(root, plan.layout.logs)}"]
+    by_hand = [
+        {"name": JobName(tag, name, 0), "options": [option for option in request if option not in shared]}
+        for name, request in requests.items()
+    ]
+    login_shell = config.site.request.login_shell
+    return run_scripts(config, plan, header=list(map(_directive, header)), by_hand=by_hand, login_shell=login_shell)
+
+
+def _whole_job(plan: Plan, pool: Pool, tag: str) -> list[str]:
+    array = plan.max_array and f"0-{min(pool.workers, plan.max_array) - 1}"
+    return _spelled(
+        {"job-name": JobName(tag, pool.name, 0), "array": array, "exclude": plan.exclude, "clusters": plan.cluster}
+    )
+
+
+def _spelled(values: dict[str, object]) -> list[str]:
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in values.items() if value]
+
+
+def _directive(option: str) -> str:
+    """sbatch splits a directive at spaces, and takes # for a comment, so such values need quotes."""
+    name, equals, value = option.partition("=") if option.startswith("--") else (option[:2], "", option[2:])
+    if re.fullmatch(r"[\w.,:@%+=/\[\]-]*", value):
+        return option
+    return name + equals + '"' + re.sub(r'["\\]', r"\\\g<0>", value) + '"'
