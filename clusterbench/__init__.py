@@ -9,6 +9,8 @@ print(results("/nfs/run1").findings.verdict)
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from clusterbench.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from clusterbench.config.load import Config as Config
     from clusterbench.config.load import load_config as load_config
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
     from clusterbench.steps.results import results as results
     from clusterbench.steps.run import run as run
     from clusterbench.steps.status import status as status
-
-__version__ = "0.1.0"
 
 # Imported on first use, so that `--help` and the readers inside an image load none of it.
 _HOMES = {

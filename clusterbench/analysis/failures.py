@@ -1,10 +1,13 @@
 """Failures grouped by cause, those that passed on retry included, and the nodes that they point at."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from clusterbench.results.model import Measurement, RunResults
+
+STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
 
 
 class Failure(NamedTuple):
@@ -30,6 +33,12 @@ def failures(collected: RunResults) -> list[Failure]:
 def _blamed(measurement: Measurement) -> list[str]:
     alike = [each for each in measurement.attempts if each is measurement.counted or each.reason == measurement.reason]
     return [measurement.node, *(node for attempt in alike for node in attempt.suspects)]
+
+
+def shortfall(collected: RunResults) -> str:
+    """What is not ok, as in `2 failed, 1 missing`."""
+    tally: Counter[str] = Counter(each.status for each in collected.measurements)
+    return ", ".join(f"{tally[status]:,} {words}" for status, words in STATUS_WORDS.items() if tally[status])
 
 
 def retried(collected: RunResults) -> list[Failure]:

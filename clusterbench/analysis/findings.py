@@ -1,7 +1,6 @@
 """All that can be said about one run, down to a sentence and an exit status."""
 
 import gc
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from clusterbench.analysis.comparison.changes import (
     fail,
     pair_up,
 )
-from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried
+from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
 from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
@@ -23,8 +22,6 @@ from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
 from clusterbench.results.model import RunResults
-
-STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
 
 
 @dataclass(frozen=True)
@@ -98,12 +95,6 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
         suspects=sorted(suspects, key=natural),
         warnings=list(dict.fromkeys(warnings)),
     )
-
-
-def shortfall(collected: RunResults) -> str:
-    """What is not ok, as in `2 failed, 1 missing`."""
-    tally: Counter[str] = Counter(each.status for each in collected.measurements)
-    return ", ".join(f"{tally[status]:,} {words}" for status, words in STATUS_WORDS.items() if tally[status])
 
 
 def _compare(collected: RunResults, series: Sequence[Series]) -> list[Change]:

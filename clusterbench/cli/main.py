@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from clusterbench import __version__
 from clusterbench.cli import commands, setting_up
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
 from clusterbench.cli.display import printable
 from clusterbench.errors import ClusterbenchError, suggestion
+from clusterbench.version import __version__
 
 INTERRUPTED = 130
 PARAMETERS = "--benchmark-parameters"

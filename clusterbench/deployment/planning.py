@@ -5,18 +5,20 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
-from clusterbench import __version__
 from clusterbench.config.load import Config
-from clusterbench.deployment.preflight import Target
+from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.node.format.image import Image
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
 from clusterbench.schedulers.scheduler import Scheduler
+from clusterbench.version import __version__
 from clusterbench.workloads.points import given
 from clusterbench.workloads.workload import Split, Workload
 
 
-def make_plan(config: Config, workload: Workload, target: Target, split: Split, images: dict[str, Image]) -> Draft:
+def make_plan(
+    config: Config, workload: Workload, target: DeployTarget, split: Split, images: dict[str, Image]
+) -> Draft:
     site, cluster, layout = config.site, target.cluster, target.layout
     scheduler = target.directory.scheduler(target.backend, target.run_id)
     code, files = node_code()

@@ -16,7 +16,7 @@ from clusterbench.workloads.workload import Shipper, SplitContext, Workload
 
 
 @dataclass(frozen=True)
-class Target:
+class DeployTarget:
     """Where a deploy goes, and what is there already."""
 
     directory: RunDirectory
@@ -45,7 +45,7 @@ def preflight(
     fresh: bool,
     dry_run: bool,
     progress: Progress,
-) -> Target:
+) -> DeployTarget:
     check_ownership(directory)
     backend = backend or choose_backend(config, directory)
     scheduler, layout = directory.scheduler(backend), Layout(**config.site.layout.model_dump())
@@ -65,7 +65,7 @@ def preflight(
             f"{directory}: holds a run of another kind, or with other folders; use --fresh, or another RUN"
         )
     run_id, seed = identity(directory, previous, dry_run)
-    return Target(
+    return DeployTarget(
         directory,
         backend,
         cluster,

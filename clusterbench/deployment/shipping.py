@@ -11,7 +11,7 @@ from pathlib import Path
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.own_output import is_own_output
-from clusterbench.deployment.preflight import Target
+from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, publish, require_no_jobs, shelve
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
@@ -69,7 +69,7 @@ class DryRunShipper:
 
 
 class RunShipper(DryRunShipper):
-    def __init__(self, target: Target, progress: Progress) -> None:
+    def __init__(self, target: DeployTarget, progress: Progress) -> None:
         super().__init__()
         self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
 

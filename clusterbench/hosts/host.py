@@ -21,6 +21,9 @@ class Host(Protocol):
         """Copy a large file to the host, creating its folders. `destination` appears only once it is complete."""
 
     def mirror(self, folder: str, parts: Sequence[str], only: Sequence[str] = ("*",)) -> AbstractContextManager[Path]:
-        """Give a local folder from which to read `parts`, the files and subfolders of `folder` that are wanted."""
+        """Give a local folder from which to read `parts`, the files and subfolders of `folder` that are wanted.
+
+        Files that match none of the patterns in `only` may be left out.
+        """
 
     def close(self) -> None: ...

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from clusterbench.analysis.comparison.changes import Change
-from clusterbench.analysis.failures import Failure
-from clusterbench.analysis.findings import STATUS_WORDS, Findings
+from clusterbench.analysis.failures import STATUS_WORDS, Failure
+from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, some

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from clusterbench import __version__
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
@@ -15,6 +14,7 @@ from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.index import Index
 from clusterbench.schedulers.registry import SCHEDULERS
 from clusterbench.schedulers.scheduler import Scheduler
+from clusterbench.version import __version__
 
 PATHS = "Rounds/.paths"
 LOCAL_FILE_SYSTEMS = {"ext2/ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlayfs", "f2fs"}

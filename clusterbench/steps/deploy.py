@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clusterbench.config.load import Config
 from clusterbench.deployment.planning import make_plan
-from clusterbench.deployment.preflight import Target, preflight
+from clusterbench.deployment.preflight import DeployTarget, preflight
 from clusterbench.deployment.publishing import Draft
 from clusterbench.deployment.shipping import DryRunShipper, RunShipper
 from clusterbench.deployment.warnings import plan_warnings
@@ -56,7 +56,7 @@ def deploy(
         return Deployment(str(directory), draft.plan, draft.index, split.points, draft.scripts, *counts)
 
 
-def _count_reused(config: Config, target: Target, draft: Draft, progress: Progress) -> tuple[int, int, int]:
+def _count_reused(config: Config, target: DeployTarget, draft: Draft, progress: Progress) -> tuple[int, int, int]:
     """How many measurements there are, how many of them are finished already, and how many of those have failed."""
     tracker = Tracker(target.directory, draft.plan, draft.index)
     if target.previous and not target.fresh:

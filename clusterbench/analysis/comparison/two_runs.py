@@ -14,7 +14,7 @@ from clusterbench.analysis.comparison.changes import (
     fail,
 )
 from clusterbench.analysis.comparison.verdicts import judge
-from clusterbench.analysis.findings import shortfall
+from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.wording import counted, hostlist
