@@ -13,8 +13,9 @@ import yaml
 from clusterbench import UsageError, load_config
 from clusterbench.cli.examples import copy_example, examples
 from clusterbench.cli.main import cli
+from clusterbench.config.keys.metrics import MetricRule
 from clusterbench.config.keys.names import RESERVED
-from clusterbench.config.keys.settings import MetricRule, Mpi
+from clusterbench.config.keys.settings import Mpi
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.load import TOP_KEYS
 from clusterbench.config.schema import json_schema

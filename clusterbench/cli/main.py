@@ -64,7 +64,7 @@ def cli() -> None:
 
 for command in (
     *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.cancel, compare),
-    *(setting_up.init, setting_up.doctor, dataset, setting_up.schema, setting_up.completion),
+    *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):
     cli.add_command(command)
 

@@ -8,7 +8,7 @@ import click
 
 from clusterbench.cli import options
 from clusterbench.cli.display import display, echo, printable
-from clusterbench.errors import UsageError
+from clusterbench.errors import UsageError, suggestion
 
 COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -66,6 +66,22 @@ def doctor(
             click.echo(f"{click.style(f'{outcome:8}', fg=COLOURS[outcome])}{subject}: {printable(text)}")
             has_problems |= outcome == "problem"
     sys.exit(int(has_problems))
+
+
+@click.command()
+@click.argument("name", required=False)
+def readers(name: str | None) -> None:
+    """List the ready-made readers, or show one."""
+    from clusterbench.config.readers.merging import readers
+
+    texts = {name: path.read_text(encoding="utf-8") for name, path in readers().items()}
+    if not name:
+        echo(f"{name:18} {text.splitlines()[0].lstrip('# ')}" for name, text in texts.items())
+        echo(["\nTo use one, add `reader: NAME` to a config. To see its rules: clusterbench readers NAME"])
+    elif name in texts:
+        click.echo(texts[name], nl=False)
+    else:
+        raise UsageError(f"there is no reader '{name}'; {suggestion(name, texts)}")
 
 
 @click.command()

@@ -32,12 +32,27 @@ def placeholder_problems(text: str, names: Collection[str]) -> Iterator[tuple[in
             yield lines, f"unknown filter '{placeholder['filter']}'; the only one is raw"
 
 
-def _filled(tree: Tree, parameters: Parameters) -> Tree:
+def _filled(tree: Tree, parameters: Parameters, path: tuple[str, ...]) -> Tree:
     if isinstance(tree, Scalar):
-        return placed(Scalar(fill(tree, parameters)), tree.origin)
+        return placed(Scalar(_fill_regex(tree, parameters) if _is_regex(path) else fill(tree, parameters)), tree.origin)
     if isinstance(tree, Items):
-        return placed(Items(_filled(item, parameters) for item in tree), tree.origin)
-    return placed(Keys({key: _filled(value, parameters) for key, value in tree.items()}), tree.origin)
+        return placed(Items(_filled(item, parameters, path) for item in tree), tree.origin)
+    return placed(Keys({key: _filled(value, parameters, (*path, key)) for key, value in tree.items()}), tree.origin)
+
+
+def _is_regex(path: tuple[str, ...]) -> bool:
+    short_length = {"metrics": 2, "expect": 1, "reject": 1}.get(path[0])  # of the path to a bare regex
+    return short_length is not None and (len(path) == short_length or path[-1] in ("regex", "section"))
+
+
+def _fill_regex(regex: str, parameters: Parameters) -> str:
+    """A value such as `g++` stands for itself, unless it is marked `raw` or is the whole regex."""
+
+    def spelled(match: re.Match[str]) -> str:
+        text = fill(match[0], parameters)
+        return text if match["filter"] or not match["name"] or match[0] == regex else re.escape(text)
+
+    return PLACEHOLDER.sub(spelled, regex)
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class BenchmarkConfig:
     name: str
     sweep: Sweep
     keys: Keys  # those of `Settings`
+    from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
 
     def points(self, problems: list[str] | None = None) -> Iterator[tuple[Parameters, Settings]]:
@@ -63,6 +79,6 @@ class BenchmarkConfig:
     def _value(self, key: str, parameters: Parameters, problems: list[str]) -> Any:
         identity = key, *parameters.values()
         if identity not in self._values:
-            tree = self.keys[key] if key in SHELL_KEYS else _filled(self.keys[key], parameters)
+            tree = self.keys[key] if key in SHELL_KEYS else _filled(self.keys[key], parameters, (key,))
             self._values[identity] = getattr(validate(Settings, nested([key], tree), problems) or Settings(), key)
         return self._values[identity]

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from pathlib import Path
 
 from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems
-from clusterbench.config.keys.names import name_problem
+from clusterbench.config.expressions import expression
+from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.yaml.tree import Keys, locate
+from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
 
 MAX_MEASUREMENTS = 1_000_000
@@ -28,12 +31,16 @@ def check_benchmark(
     previous: Settings | None = None
     faults: dict[str, None] = {}
     templates: set[Path] = set()
+    checked_metrics: set[int] = set()
     shared = [name for name in sweep.names if name not in (sweep.compared, *sweep.followers())]
     variants = defaultdict(set)
     for point, settings in benchmark.points(problems):
         measurements += settings.repeats
         if settings is not previous:
-            found = [*_running_faults(settings, site), *metric_faults(settings, sweep.names)]
+            found = list(_running_faults(settings, site))
+            if id(settings.metrics) not in checked_metrics:  # points with equal metrics share one object
+                checked_metrics.add(id(settings.metrics))
+                found += metric_faults(settings, sweep.names)
             if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
                 found += _file_faults(settings)
                 templates.update(path for entry in settings.templates for _, path in entry)
@@ -75,17 +82,30 @@ def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
 
 
 def metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
-    for name, rule in settings.metrics.items():
-        path, is_read = ["metrics", name], bool(rule.regex or rule.json_)
-        if name == "seconds" and not is_read and not rule.file:
-            continue  # it only sets limits on the built-in metric
-        if not is_read:
-            yield path, f"the metric '{name}' does not say how to read it; add regex or json"
-        for label, kind in [(name, "metric"), *((row_name, "table column") for row_name in rule.row_names)]:
-            if fault := name_problem(label, kind):
-                yield path, fault
-            elif label in parameters:
-                yield path, f"the {kind} '{label}' is named like a parameter; rename one"
+    rules = settings.metrics
+    labels = {name: [label for source in rule.sources for label in source.row_names] for name, rule in rules.items()}
+    for name, rule in rules.items():
+        path, is_built_in = ["metrics", name], name in BUILT_IN_METRICS and not (rule.is_read or rule.formula)
+        if not (rule.is_read or rule.formula or is_built_in):
+            yield path, f"the metric '{name}' does not say how to read it; add regex, json or formula"
+        if not is_built_in and (fault := name_problem(name, "metric")):
+            yield path, fault
+        elif name in parameters:
+            yield path, f"the metric '{name}' is named like a parameter; rename one"
+        yield from ((path, fault) for label in labels[name] if (fault := name_problem(label, "table column")))
+        try:
+            rule.stored(name)
+        except ValueError as error:
+            yield path, f"metrics.{name}: {error}"
+    known = [*parameters, *rules, *BUILT_IN_METRICS, *chain.from_iterable(labels.values())]
+    inputs = {name: expression(rule.formula).names for name, rule in rules.items() if rule.formula}
+    for name, used in inputs.items():
+        for unknown in set(used) - set(known):
+            yield ["metrics", name], f"the formula names the unknown '{unknown}'; {suggestion(unknown, known)}"
+    try:
+        TopologicalSorter(inputs).prepare()
+    except CycleError as error:
+        yield ["metrics", error.args[1][0]], f"the formulas go in a circle ({', '.join(error.args[1])}); break it"
 
 
 def _file_faults(settings: Settings) -> Iterator[Fault]:

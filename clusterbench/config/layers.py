@@ -6,8 +6,9 @@ from clusterbench.config.keys.slurm import one_to_an_item, setting_of
 from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, overlay, placed, scalars, without
 
 NONE = ("none", "null", "~")
-# `none` removes a key of these too. Elsewhere, as in `env` or `params`, it is the user's text.
-SECTIONS = ("benchmarks", "metrics", "slurm", "mpi", "image", "dataset", "layout", "tensile")
+# `none` removes a key of these too, and of `metrics` once the readers are in.
+# Elsewhere, as in `env` or `params`, it is the user's text.
+SECTIONS = ("benchmarks", "slurm", "mpi", "image", "dataset", "layout", "tensile")
 TAKES_NONE = {("mpi", "plugin")}
 
 

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from clusterbench.config import tensile
 from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems, placeholders
@@ -14,12 +15,14 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.layers import is_none, merge, without_unset
+from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.sweep import SweepKeys, read_sweep
 from clusterbench.config.yaml.document import compose_text
 from clusterbench.config.yaml.tree import (
     Keys,
     Origin,
     from_assignment,
+    from_plain,
     from_yaml,
     locate,
     only,
@@ -48,8 +51,15 @@ class Config:
 File = str | os.PathLike[str]
 
 
-def load_config(path: File, site: File | Sequence[File] | None = None, overrides: Sequence[str | Keys] = ()) -> Config:
-    """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site files."""
+def load_config(
+    path: File | Mapping[str, Any], site: File | Sequence[File] | None = None, overrides: Sequence[str | Keys] = ()
+) -> Config:
+    """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site files.
+
+    In place of a file, it may be a mapping, whose paths are relative to the current folder.
+    """
+    if isinstance(path, Mapping):
+        return ConfigLoader(path).config(Path("config"), site, overrides)
     return ConfigLoader().config(Path(path), site, overrides)
 
 
@@ -70,7 +80,8 @@ def _site_files(site: File | Sequence[File] | None) -> list[Path]:
 
 
 class ConfigLoader:
-    def __init__(self) -> None:
+    def __init__(self, mapping: Mapping[str, Any] | None = None) -> None:
+        self._mapping = mapping
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self.odd_spaces: list[str] = []
@@ -93,7 +104,9 @@ class ConfigLoader:
         self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys]
     ) -> tuple[Keys, bool]:
         """All the keys in force, and whether the config is Tensile's."""
-        own, changes = self.file(path), self.changes(overrides)
+        own = self.file(path) if self._mapping is None else from_plain(self._mapping, Origin(str(path), Path()))
+        assert own is None or isinstance(own, Keys)
+        changes = self.changes(overrides)
         layers = [*([tensile.defaults()] if own is None else []), *map(self.site_file, _site_files(sites))]
         config = placed(own or Keys(), Origin(str(path), path.parent, 1))
         self.check_removals(merge(layers, config, placed(Keys(), config.origin), []), changes)
@@ -186,6 +199,7 @@ class ConfigLoader:
     def benchmark(self, name: str, keys: Keys, site: Site) -> BenchmarkConfig | None:
         if not {"command", "image"} & keys.keys():
             self.problems.append(f"{keys.origin}: '{name}' has no command; add `command:`, or an image to run")
+        keys, from_readers = with_readers(keys, self.problems)
         sweep = read_sweep(keys, placeholders(keys), self.problems, self.warnings)
         own = self.without_placeholders(only(keys, Settings.model_fields), ["slots"])
         if sweep:
@@ -193,7 +207,7 @@ class ConfigLoader:
         if not sweep or not sweep.size:
             validate(Settings, without(own, [key for key in own if placeholders(own[key])]), self.problems)
             return None
-        benchmark = BenchmarkConfig(name, sweep, own)
+        benchmark = BenchmarkConfig(name, sweep, own, from_readers)
         repeats = str(own.get("repeats"))
         size = sweep.size * (int(repeats) if re.fullmatch(r"\d{1,15}", repeats) else 1)
         if self.measurements + size <= MAX_MEASUREMENTS:

@@ -14,6 +14,7 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
+from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.sweep import Sweep, SweepKeys
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
 from clusterbench.deployment.publishing import index_file, named, publish_plan
@@ -23,7 +24,7 @@ from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Benchmark, Comparison, Index
 from clusterbench.workloads.points import OutputRules
 
-OUTPUT_KEYS = ("metrics", "expect", "reject")
+OUTPUT_KEYS = ("reader", "metrics", "expect", "reject")
 CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare")
 POINT_KEYS = ("params", "cases", "exclude")
 
@@ -88,14 +89,16 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
         places = [place for place, point in enumerate(points) if point.benchmark == position]
         cases = tuple(dict(zip(old.parameters, points[place].values, strict=True)) for place in places)
         sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}))
-        benchmark = BenchmarkConfig(old.name, sweep, loader.fillable(only(keys, OUTPUT_KEYS), old.parameters))
+        rules, from_readers = with_readers(only(keys, OUTPUT_KEYS), loader.problems)
+        benchmark, checked = BenchmarkConfig(old.name, sweep, loader.fillable(rules, old.parameters)), set()
         for place, (_, settings) in zip(places, benchmark.points(loader.problems), strict=True):
-            known = len(readings.all)
-            points[place] = points[place]._replace(reading=readings.position(settings))
-            if len(readings.all) > known:
+            if id(settings.metrics) not in checked:
+                checked.add(id(settings.metrics))
                 loader.problems += [
                     f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, old.parameters)
                 ]
+            loader.raise_problems()
+            points[place] = points[place]._replace(reading=readings.position(settings, from_readers))
         benchmarks.append(replace(old, comparison=_comparison(old, cases, keys, loader.problems)))
     return replace(index, benchmarks=benchmarks, readings=readings.all, points=points)
 

@@ -43,7 +43,11 @@ def _comparison_warnings(index: Index) -> Iterator[str]:
         variant = point.values[benchmark.parameters.index(benchmark.comparison.parameter)]
         if variant != benchmark.comparison.baseline and point.id in samples:
             comparisons += max(1, len(metrics))
-        undirected |= {name for name, rule in metrics.items() if name != "seconds" and "better" not in rule}
+        undirected |= {
+            name
+            for name, rule in metrics.items()
+            if "better" not in rule and rule.keys() & {"regex", "json", "formula"}
+        }
     if comparisons and (fewest := min(samples.values())) < (needed := repeats_needed(comparisons)):
         yield (
             f"{fewest} repeat(s) are too few: among {comparisons} comparison(s), a lone change can get a verdict only "

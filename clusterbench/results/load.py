@@ -58,7 +58,11 @@ def _mirror(tracker: Tracker, outputs: Outputs, with_logs: bool) -> AbstractCont
     """A folder on this machine with the files that will be read. Artifacts that nothing reads stay where they are."""
     directory, plan = tracker.directory, tracker.plan
     kept = {rule["file"] for rules in tracker.index.readings for rule in _each_rule(rules) if "file" in rule}
-    patterns = [f"*{RECORDS}", *outputs.files, *(f"*/{glob.escape(name)}" for name in kept)]
+    patterns = [
+        f"*{RECORDS}",
+        *outputs.files,
+        *(f"*/{each}" for name in kept for each in (glob.escape(name), name.replace("**/", "*"))),
+    ]
     if with_logs:
         patterns.append("*.log")
     folders = [f"{plan.layout.results}/{task.name}" for task in plan.tasks]
@@ -66,4 +70,5 @@ def _mirror(tracker: Tracker, outputs: Outputs, with_logs: bool) -> AbstractCont
 
 
 def _each_rule(rules: dict[str, Any]) -> list[dict[str, Any]]:
-    return [*rules.get("metrics", {}).values(), *rules.get("expect", ()), *rules.get("reject", ())]
+    metrics = [each for metric in rules.get("metrics", {}).values() for each in (metric, *metric.get("otherwise", ()))]
+    return [*metrics, *rules.get("expect", ()), *rules.get("reject", ())]

@@ -1,5 +1,6 @@
 """From the records and logs in a run directory to one row for each planned measurement."""
 
+import glob
 import os
 import re
 from collections import defaultdict
@@ -8,12 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from sys import intern
 
+from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.node.format.plan import Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
 from clusterbench.results.hardware import Hardware
-from clusterbench.results.metrics.output import OutputReader, Unreadable, as_text
-from clusterbench.results.model import Attempt, Labels, Measurement, RunResults, Value, label
+from clusterbench.results.metrics.common_units import to_common_units
+from clusterbench.results.metrics.output import TextOf, as_text
+from clusterbench.results.metrics.rules import Rules
+from clusterbench.results.metrics.sources import Absent, Unreadable
+from clusterbench.results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
 from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
@@ -33,7 +38,7 @@ class MeasurementReader:
         self._notes = tracker.directory.notes(tracker.plan)
         self._is_live = bool(tracker.left and any(job.is_active for job in tracker.jobs))
         self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
-        self._readers = [OutputReader(rules, self._warnings) for rules in self._index.readings]
+        self._rules = [Rules(rules, self._warnings) for rules in self._index.readings]
         self._points = {
             point.id: (point, dict(zip(self._index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
             for point in self._index.points
@@ -46,6 +51,10 @@ class MeasurementReader:
         positions = {point.id: position for position, point in enumerate(self._index.points)}
         each_node = any(pool.node for pool in plan.pools.values())
         measurements.sort(key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot)))
+        to_common_units(measurements, [reader for rules in self._rules for reader in rules.readers], self._warnings)
+        for position, row in enumerate(measurements):
+            if row.values and (rules := self._rules[self._points[point_of(row)][0].reading]).has_formulas:
+                measurements[position] = rules.with_formulas(row)
         _mark_missing_rows(measurements)
         provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
         provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
@@ -59,7 +68,7 @@ class MeasurementReader:
             faults={node: why for notes in self._notes.values() for node, why in notes.faults().items()},
             slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
             warnings=[*self._warnings, *self._hardware.changes()],
-            plain_metrics=list({name: None for reader in self._readers for name in reader.plain_metrics}),
+            plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
             provenance=provenance,
         )
 
@@ -85,7 +94,7 @@ class MeasurementReader:
         if counted:
             status, reason = counted.status, counted.reason
         if counted and status == "ok":
-            status, reason, values = self._judge(counted, self._readers[point.reading])
+            status, reason, values = self._rules[point.reading].judge(counted, self._texts(counted), parameters)
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
         to_show = counted if counted and status != "ok" else failures[-1] if failures else None
         pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
@@ -144,21 +153,20 @@ class MeasurementReader:
             node_list=intern(record.get("node_list", "")),
             failed_node=record.get("failed_node", ""),
             is_running=self._is_live and record["status"] == "started",
+            in_container=record.get("in_container", False),
+            cpu_seconds=record.get("cpu_seconds"),
+            peak_memory=record.get("peak_memory"),
         )
 
-    def _judge(self, attempt: Attempt, reading: OutputReader) -> tuple[str, str, list[Value]]:
+    def _texts(self, attempt: Attempt) -> TextOf:
         texts: dict[str | None, str] = {}
 
-        def source(file: str | None) -> str:
+        def text_of(file: str | None) -> str:
             if file not in texts:
-                texts[file] = as_text(self._kept(attempt, file) if file else self._output(attempt))
+                texts[file] = "\n".join(map(as_text, self._kept(attempt, file) if file else [self._output(attempt)]))
             return texts[file]
 
-        if wrong := reading.wrong_answer(source):
-            return "failed", wrong, []
-        values, misses = reading.values(source)
-        values.insert(0, Value(reading.seconds, attempt.seconds or 0.0))
-        return "no_metric" if misses else "ok", _brief(misses), values
+        return text_of
 
     def _output(self, attempt: Attempt) -> bytes:
         start, end = attempt.log_span
@@ -167,11 +175,20 @@ class MeasurementReader:
             raise Unreadable("its saved output is cut short or not visible yet; try again, or use `run --retry-failed`")
         return data
 
-    def _kept(self, attempt: Attempt, file: str) -> bytes:
-        path = self._run.root / attempt.artifacts / file
-        if not attempt.artifacts or not path.is_file():
-            raise Unreadable(f"there is no {file}: the command did not write it, or it ran before the config named it")
-        return path.read_bytes()
+    def _kept(self, attempt: Attempt, file: str) -> list[bytes]:
+        """The file of that name; failing that, all that match it as a pattern, in the order of their names."""
+        folder = self._run.root / attempt.artifacts
+        names = (
+            [file]
+            if (folder / file).is_file()
+            else glob.glob(file, root_dir=folder, recursive=True)
+            if attempt.artifacts
+            else []
+        )
+        paths = [folder / name for name in sorted(names) if attempt.artifacts and (folder / name).is_file()]
+        if not paths:
+            raise Absent(f"there is no {file}: the command did not write it, or it ran before the config named it")
+        return [path.read_bytes() for path in paths]
 
     def _tail(self, attempt: Attempt) -> str:
         start, end = attempt.log_span
@@ -189,20 +206,16 @@ def read_span(root: Path, log: str, start: int, end: int) -> bytes:
         return b""
 
 
-def _brief(reasons: list[str]) -> str:
-    return "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else "")
-
-
 def _mark_missing_rows(measurements: list[Measurement]) -> None:
     """A table that stops early in one repeat would otherwise look complete."""
     rows: dict[str, dict[tuple[str, Labels], None]] = defaultdict(dict)
     for measurement in measurements:
         for value in measurement.values:
-            if value.row:
+            if value.metric.name not in BUILT_IN_METRICS:
                 rows[point_of(measurement)][value.metric.name, value.row] = None
     for position, measurement in enumerate(measurements):
         if measurement.status == "ok" and (expected := rows.get(point_of(measurement))):
             own = {(value.metric.name, value.row) for value in measurement.values}
             if lacking := [f"{label(*row)} is missing" for row in expected if row not in own]:
-                reason = f"{_brief(lacking)}, though other repeats have such rows"
+                reason = f"{brief(lacking)}, though other repeats have it"
                 measurements[position] = replace(measurement, status="no_metric", reason=reason)

@@ -15,6 +15,10 @@ def label(subject: str, labels: Iterable[tuple[str, str]]) -> str:
     return " ".join([subject, *(f"{name}={value}" for name, value in labels)])
 
 
+def brief(reasons: Sequence[str]) -> str:
+    return "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if len(reasons) > 3 else "")
+
+
 @dataclass(frozen=True, slots=True)
 class Metric:
     name: str
@@ -54,6 +58,9 @@ class Attempt:
     node_list: str = ""  # under MPI: all of its nodes, with commas
     failed_node: str = ""  # under MPI: that of the rank that failed first
     is_running: bool = False
+    in_container: bool = False
+    cpu_seconds: float | None = None
+    peak_memory: int | None = None  # bytes
 
     @property
     def nodes(self) -> list[str]:

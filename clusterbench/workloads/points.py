@@ -19,7 +19,10 @@ _BLANK = vars(Point(""))
 
 def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shipper: Shipper) -> Point:
     files, templates = shipper.files(settings)
-    read = [rule.file for rule in settings.metrics.values()] + [rule.file for rule in settings.expect + settings.reject]
+    sources = [source for rule in settings.metrics.values() for source in rule.sources]
+    read = [each.file for each in sources if each.file] + [
+        each.file for each in settings.expect + settings.reject if each.file
+    ]
     return Point(
         label=label(name, parameters.items()),
         command=fill_shell(settings.command or "", parameters),
@@ -36,7 +39,7 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shi
         dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
         warmup=settings.warmup,
         timeout=settings.timeout,
-        artifacts=sorted({*settings.artifacts, *(glob.escape(name) for name in read if name)}),
+        artifacts=sorted({*settings.artifacts, *read, *map(glob.escape, read)}),
     )
 
 
@@ -59,12 +62,15 @@ class OutputRules:
         self.all: list[dict[str, Any]] = []
         self._positions: dict[tuple[int, ...], tuple[int, Settings]] = {}
 
-    def position(self, settings: Settings) -> int:
+    def position(self, settings: Settings, from_readers: Mapping[str, str]) -> int:
         key = id(settings.metrics), id(settings.expect), id(settings.reject)  # points with equal rules share one object
         if key not in self._positions:
             self._positions[key] = len(self.all), settings  # kept alive, so that Python cannot reuse the ids
-            fields = {"metrics", "expect", "reject"}
-            self.all.append(settings.model_dump(mode="json", include=fields, by_alias=True, exclude_defaults=True))
+            rules = settings.model_dump(include={"expect", "reject"}, exclude_defaults=True)
+            for name, rule in settings.metrics.items():
+                origin = {"from_reader": from_readers[name]} if name in from_readers else {}
+                rules.setdefault("metrics", {})[name] = rule.stored(name) | origin
+            self.all.append(rules)
         return self._positions[key][0]
 
 

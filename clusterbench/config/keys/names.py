@@ -7,6 +7,7 @@ RESERVED = frozenset({
     "benchmark", "repeat", "node", "slot", "status", "seconds", "reason", "metric", "value", "unit",
     "samples", "median", "low", "high", "spread", "change", "verdict", "pairs",
 })  # fmt: skip
+BUILT_IN_METRICS = {"seconds": "s", "cpu_seconds": "s", "peak_memory": "B"}  # with their units
 HIDDEN = "(hidden)"
 
 

@@ -142,3 +142,22 @@ def one_or_more(item: Any) -> BeforeValidator:
 Lines = Annotated[tuple[Line, ...], one_or_more(Line)]
 Texts = Annotated[tuple[Filled, ...], one_or_more(Filled)]
 ExistingPaths = Annotated[tuple[ExistingPath, ...], one_or_more(str)]
+
+
+def short_for(key: str, section: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=section | Text
+    )
+
+
+def is_inside(name: str) -> bool:
+    return not name.startswith(("/", "~")) and ".." not in Path(name).parts
+
+
+def _in_working_folder(name: str) -> str:
+    if not is_inside(name):
+        raise ValueError(f"'{name}' is outside the working folder; give a relative path without '..'")
+    return os.path.normpath(name)
+
+
+WorkingFile = Annotated[Line, AfterValidator(_in_working_folder)]

@@ -105,7 +105,9 @@ def from_plain(value: Any, origin: Origin) -> Tree:
         return placed(Keys({str(key): from_plain(item, origin) for key, item in value.items()}), origin)
     if isinstance(value, list | tuple | range):
         return placed(Items(from_plain(item, origin) for item in value), origin)
-    return placed(Scalar(json.dumps(value) if value is None or isinstance(value, bool) else value), origin)
+    scalar = placed(Scalar(json.dumps(value) if value is None or isinstance(value, bool) else value), origin)
+    scalar.is_quoted = not scalar  # here, empty text cannot be a value that was forgotten
+    return scalar
 
 
 def from_assignment(assignment: str, problems: list[str]) -> Keys:

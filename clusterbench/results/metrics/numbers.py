@@ -1,32 +1,136 @@
-"""Numbers as benchmarks print them."""
+"""A number as a benchmark prints it: whole, and with its unit."""
 
 import math
 import re
+from typing import NamedTuple
 
-PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?", re.ASCII)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
-ONE_COMMA = re.compile(r"[-+]?\d{1,3},\d{3}")
+from clusterbench.config.units import PREFIXES, convert, kind_of, scaled, unit_named
 
-
-def parse_number(text: str) -> float:
-    """Raises ValueError with the reason."""
-    bare = text.strip().rstrip(",;").replace("\u2212", "-")
-    bare = bare.removesuffix(".") if bare.count(".") > 1 else bare  # the end of a sentence
-    if GROUPED.fullmatch(bare):
-        bare = bare.replace(",", "")
-    if PLAIN.fullmatch(bare) and math.isfinite(number := float(bare.lower().replace("d", "e"))):
-        return number
-    if PLAIN.fullmatch(bare) or re.match(r"[-+]?(nan|inf)", bare, re.IGNORECASE):
-        raise ValueError(f"'{text[:40]}' is not a finite number")
-    if re.fullmatch(r"[-+]?[\d.]+,\d+", bare):
-        raise ValueError(f"'{text[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
-    raise ValueError(f"'{text[:40]}' is not a number")
+NUMBER = re.compile(
+    r"[-+\u2212]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)", re.ASCII
+)
+CLOCK = re.compile(r"(?:(?:(\d+)-)?(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)(?![\d:])")
+SUM_OF_TIMES = re.compile(
+    r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+(?:\.\d+)?) ?s(?:ec)?)?(?<=[a-z])(?!\w)"
+)
+WORD_AFTER = re.compile(r"(?P<gap>[ \t]*[(\[]?)(?P<word>%|[^\W\d]*(?:/| per )[^\W\d]+|[^\W\d]+)(?![\w/])")
+# These are also common labels, as in `max 5 min 3`.
+DOUBTFUL_UNITS = ("min", "h", "B", "W", "J")
+CUT_BEFORE = re.compile(r"(?:\d\.?|\d[eEdD][-+]|[1-9]\d*[:hm]|(?<![\w.)-])[-\u2212.])\Z")
+CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d|,\d{3}(?!\d)|:\d\d:\d\d")
 
 
-def doubt(text: str, following: str) -> str | None:
-    """What may be wrong with reading `text` as a number, given the output that follows it."""
-    if ONE_COMMA.fullmatch(text):
-        return "a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`"
-    if text[-1:].isdigit() and re.match(r"[eEdD][-+]?\d|\.\d|\d|,\d{3}(?!\d)", following):
-        return r"the regex stops in the middle of a number; capture it with (\S+)"
-    return None
+class Printed(NamedTuple):
+    """Where a number stands."""
+
+    text: str
+    start: int
+    end: int
+    unit: str = ""  # if the rule found one somewhere else, such as in a heading or a JSON field
+
+    @classmethod
+    def alone(cls, text: str, unit: str = "") -> "Printed":
+        return cls(text, 0, len(text), unit)
+
+
+class Quantity(NamedTuple):
+    number: float
+    unit: str = ""  # as printed; empty for a bare number
+    doubt: str = ""  # what may be wrong with this reading
+
+
+def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
+    """`wanted_unit` is the metric's, which settles what `5m` or `4K` means. Raises ValueError with the cause."""
+    captured = printed.text[printed.start : printed.end].strip()
+    start = printed.text.index(captured, printed.start)
+    line = printed.text[start : printed.end + 60]
+    quantity, length = _duration(line, captured, wanted_unit) or _plain(line, captured, printed.unit, wanted_unit)
+    if captured[length:].strip(",;.)]"):
+        if re.fullmatch(r"[-+]?[\d.]+,\d+\D*", captured):
+            raise ValueError(f"'{captured[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
+        raise ValueError(f"'{captured[:40]}' is not a number, or not in a known unit")
+    before = printed.text[max(0, start - 12) : start]
+    if captured[0].isdigit() and (
+        CUT_BEFORE.search(before) or re.search(r"\b\d{1,3},\n\d{3}(?!\d)", f"{before}\n{line}")
+    ):
+        return quantity._replace(doubt=r"the capture starts inside a number; capture all of it, as with ' (\S+)'")
+    return quantity
+
+
+def _duration(line: str, captured: str, wanted_unit: str) -> tuple[Quantity, int] | None:
+    """`1:02:03` or `2m3.5s`, and its length."""
+    if clock := CLOCK.match(line):
+        if ":" not in captured and kind_of(wanted_unit) != "time":
+            return None
+        if not clock[2] and "." not in clock[4]:
+            raise ValueError(
+                f"'{clock[0]}' may be hours and minutes, or minutes and seconds; capture each, for a `formula`"
+            )
+    match = clock or SUM_OF_TIMES.match(line)
+    if not match or sum(part is not None for part in match.groups()) < 2:
+        return None
+    if wanted_unit and kind_of(wanted_unit) != "time" and match.end() > len(captured):
+        return None
+    seconds = sum(float(part or 0) * size for part, size in zip(match.groups(), (86400, 3600, 60, 1), strict=True))
+    return Quantity(round(seconds, 9), "s"), match.end()
+
+
+def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple[Quantity, int]:
+    """A number with the unit that follows it, and the length of the two."""
+    match = NUMBER.match(captured)
+    number = float(re.sub("[dD]", "e", match[0]).replace(",", "").replace("\u2212", "-")) if match else math.nan
+    if not match or not math.isfinite(number):
+        is_numeric = match or re.match(r"[-+]?(nan|inf)", captured, re.IGNORECASE)
+        raise ValueError(f"'{captured[:40]}' is not a {'finite ' if is_numeric else ''}number")
+    rest, doubt = line[match.end() :], ""
+    if match.end() == len(captured) and CUT_AFTER.match(rest):
+        return Quantity(
+            number, given_unit, r"the regex stops in the middle of a number; capture it with (\S+)"
+        ), match.end()
+    if re.fullmatch(r"[-+]?\d{1,3},\d{3}", match[0]):
+        doubt = "a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`"
+    word, length = _unit_after(rest, wanted_unit)
+    if given_unit and (word == given_unit or not word):
+        word = given_unit
+    if word in PREFIXES and word != wanted_unit:
+        number, word = _with_prefix(number, word, wanted_unit, "" if given_unit == word else given_unit)
+    return Quantity(
+        number, "min" if word == "m" and kind_of(wanted_unit) == "time" else word, doubt
+    ), match.end() + length
+
+
+def _unit_after(rest: str, wanted_unit: str) -> tuple[str, int]:
+    """The unit or prefix that `rest` begins with, and its length. A word that merely follows the number is neither."""
+    if not (match := WORD_AFTER.match(rest)):
+        return "", 0
+    word, following = match["word"], rest[match.end() :]
+    if word == wanted_unit:
+        is_unit = True
+    elif not match["gap"]:
+        is_unit = bool(unit_named(word)) or word in PREFIXES or (word == "m" and kind_of(wanted_unit) == "time")
+    elif word in DOUBTFUL_UNITS:
+        is_label = re.match(rf"[ \t]*(=|:?[ \t]*[-+]?[\d.]+(?![\d.]*[ \t]*{word}\b))", following)
+        is_unit = not is_label and kind_of(wanted_unit) in ("", kind_of(word))
+    else:
+        is_unit = bool(unit_named(word)) and not following.startswith("=")
+    return (word, match.end()) if is_unit else ("", 0)
+
+
+def _with_prefix(number: float, prefix: str, wanted_unit: str, given_unit: str) -> tuple[float, str]:
+    """A prefix without a unit, as in `12.5k`, or in `4G` for a size."""
+    if given_unit or not wanted_unit:
+        return scaled(number, PREFIXES[prefix]), given_unit
+    unit = unit_named(wanted_unit)
+    if re.match(
+        rf"{prefix}(?![a-z]{{3}})|{prefix}(?i:byte|bit|flop|op)",
+        wanted_unit.replace("k", "K") if prefix == "K" else wanted_unit,
+    ):
+        return number, ""  # the metric's unit has this very prefix
+    if unit and unit.kind.startswith("size") and "iB" in wanted_unit and len(prefix) == 1:
+        prefix = f"{prefix.upper()}i"
+    return scaled(number, PREFIXES[prefix] / unit.size if unit else PREFIXES[prefix]), ""
+
+
+def in_unit(quantity: Quantity, unit: str) -> float:
+    """A bare number is taken to be in that unit already. Raises ValueError."""
+    return convert(quantity.number, quantity.unit or unit, unit)

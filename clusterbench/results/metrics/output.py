@@ -1,144 +1,138 @@
 """Judging one measurement's saved output: is the answer right, and what are its metrics?"""
 
-import json
+import math
 import re
-from collections.abc import Callable, Iterator
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from clusterbench.results.metrics.numbers import doubt, parse_number
-from clusterbench.results.model import SECONDS, Labels, Metric, Value, label
+from clusterbench.config.units import convert, unit_named
+from clusterbench.results.metrics.numbers import Printed, Quantity, in_unit, read_number
+from clusterbench.results.metrics.sources import Absent, Source, Unreadable
+from clusterbench.results.model import Labels, Metric, Value, label
 
 COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
-Source = Callable[[str | None], str]  # the text of a kept file, or of the output; raises Unreadable
-
-
-class Unreadable(Exception):
-    """The message says why."""
+REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
+    "min": min,
+    "max": max,
+    "sum": math.fsum,
+    "mean": statistics.fmean,
+    "median": statistics.median,
+}
+TextOf = Callable[[str | None], str]  # gives the text of a kept file, or for None the output; raises Unreadable
+Warnings = dict[str, None]  # an ordered set
 
 
 def as_text(data: bytes) -> str:
     return re.sub("\r\n?", "\n", COLOUR_CODES.sub("", data.decode("utf-8-sig", errors="replace")))
 
 
-class OutputReader:
-    def __init__(self, fields: dict[str, Any], warnings: dict[str, None]) -> None:
-        rules = dict(fields.get("metrics", {}))
-        limits = rules.pop("seconds", None)
-        self.seconds = replace(SECONDS, gates=limits is not None or not rules, **limits or {})
-        self._rules = [MetricReader(name, rule, warnings) for name, rule in rules.items()]
-        self.plain_metrics = [rule.metric.name for rule in self._rules if not rule.row_names]
-        self._checks = [(kind, check) for kind in ("expect", "reject") for check in fields.get(kind, ())]
+def metric_of(name: str, fields: Mapping[str, Any]) -> Metric:
+    return Metric(name, fields.get("unit", ""), fields.get("better"), fields.get("min"), fields.get("max"))
 
-    def wrong_answer(self, source: Source) -> str | None:
-        for kind, check in self._checks:
-            where = check.get("file") or "the output"
+
+def wrong_answer(rules: Mapping[str, Any], text_of: TextOf) -> str | None:
+    for kind in ("expect", "reject"):
+        for check in rules.get(kind, ()):
             try:
-                found = re.search(check["regex"], source(check.get("file")), re.MULTILINE)
+                found = re.search(check["regex"], text_of(check.get("file")), re.MULTILINE)
             except Unreadable as reason:
+                if isinstance(reason, Absent) and check.get("optional"):
+                    continue
                 return f"{kind} '{check['regex']}' cannot be checked: {reason}"
             if bool(found) == (kind == "reject"):
+                where = check.get("file") or "the output"
                 return f"wrong answer: {where} {'matches' if found else 'does not match'} {kind} '{check['regex']}'"
-        return None
-
-    def values(self, source: Source) -> tuple[list[Value], list[str]]:
-        """Those that could be read, and why the others could not."""
-        values, misses = [], []
-        for rule in self._rules:
-            try:
-                for row, number in rule.numbers(source(rule.file)).items():
-                    if isinstance(number, float):
-                        values.append(Value(rule.metric, number, row))
-                    else:
-                        misses.append(f"{label(rule.metric.name, row)}: {number}")
-            except Unreadable as reason:
-                misses.append(f"{rule.metric.name}: {reason}")
-        return values, misses
+    return None
 
 
 class MetricReader:
-    def __init__(self, name: str, fields: dict[str, Any], warnings: dict[str, None]) -> None:
-        self._fields, self._warnings = fields, warnings
-        self.file: str | None = fields.get("file")
-        self.metric = Metric(name, fields.get("unit", ""), fields.get("better"), fields.get("min"), fields.get("max"))
-        self._pattern = pattern = re.compile(fields.get("regex", ""), re.MULTILINE)
-        unnamed = (number for number in range(1, pattern.groups + 1) if number not in pattern.groupindex.values())
-        self._group = pattern.groupindex.get("value") or next(unnamed, pattern.groups)
-        self.row_names = fields.get("by") or [
-            name for name, group in pattern.groupindex.items() if group != self._group
-        ]
+    """Reads one metric from the output or from kept files."""
 
-    def numbers(self, text: str) -> dict[Labels, float | ValueError]:
-        numbers: dict[Labels, float | ValueError] = {}
-        for row, spelling in self._matches(text) if "regex" in self._fields else self._json_values(text):
-            if row in numbers:
-                self._warn("it is found more than once in one output, and the last counts")
+    def __init__(self, name: str, fields: dict[str, Any], warnings: Warnings) -> None:
+        self.metric, self._fields, self._warnings = metric_of(name, fields), fields, warnings
+        self._sources = [
+            Source({"name": name, **each}, "reduce" in fields) for each in (fields, *fields.get("otherwise", ()))
+        ]
+        self.is_table = any(source.row_names for source in self._sources)
+        # Without a unit that we can convert to, values keep the printed one until the whole run has been read.
+        self.as_printed: dict[str, Metric] = {}
+
+    def read(self, text_of: TextOf, parameters: Mapping[str, str]) -> tuple[list[Value], list[str]]:
+        """The values, and why rows have none. Raises Unreadable if the metric as a whole cannot be read."""
+        rows: dict[Labels, list[Printed | ValueError]] = defaultdict(list)
+        for row, printed in self._find(text_of):
+            rows[row].append(printed)
+        values, misses = [], []
+        for row, found in rows.items():
             try:
-                numbers[row] = parse_number(spelling)
-            except ValueError as error:
-                numbers[row] = error
-        if not numbers:
-            expression = self._fields.get("regex") or self._fields["json"]
-            raise Unreadable(f"'{expression}' matches nothing in {self.file or 'the output'}")
-        return numbers
+                values.append(self._value(self._chosen(found), _without_parameters(row, parameters)))
+            except (ValueError, OverflowError) as error:
+                misses.append(f"{label(self.metric.name, row)}: {error}")
+        return values, misses
+
+    def _find(self, text_of: TextOf) -> list[tuple[Labels, Printed | ValueError]]:
+        reasons = []
+        for source in self._sources:
+            try:
+                return source.find(text_of(source.file))
+            except Absent as reason:
+                reasons.append(reason)
+        raise reasons[0]
+
+    def _chosen(self, found: list[Printed | ValueError]) -> list[Quantity]:
+        """The numbers that count, after `skip` and `reduce`."""
+        skip, reduce = self._fields.get("skip", 0), self._fields.get("reduce")
+        if skip >= len(found):
+            raise ValueError(f"skip leaves none of its {len(found)} value(s)")
+        if not reduce and len(found) > skip + 1:
+            self._warn("it is found more than once in one output, and the last counts; choose with `reduce`")
+        quantities = []
+        for printed in {None: found[-1:], "last": found[-1:], "first": [found[skip]]}.get(reduce, found[skip:]):
+            if isinstance(printed, ValueError):
+                raise printed
+            quantities.append(read_number(printed, self.metric.unit))
+            if quantities[-1].doubt:
+                self._warn(quantities[-1].doubt)
+        return quantities
+
+    def _value(self, quantities: list[Quantity], row: Labels) -> Value:
+        metric, unit = self.metric, quantities[0].unit
+        if self._fields.get("needs_unit") and not all(each.unit for each in quantities):
+            raise ValueError("its limit has a unit, but it is printed without one; set `unit`")
+        if unit_named(metric.unit):
+            numbers = [in_unit(each, metric.unit) for each in quantities]
+        else:
+            numbers = [convert(each.number, each.unit, unit) for each in quantities]
+            if unit not in ("", metric.unit):
+                metric = self.as_printed.setdefault(unit, replace(metric, unit=unit))
+        return Value(metric, numbers[0] if len(numbers) == 1 else _reduced(numbers, self._fields["reduce"]), row)
 
     def _warn(self, message: str) -> None:
         self._warnings[f"metric {self.metric.name}: {message}"] = None
 
-    def _matches(self, text: str) -> Iterator[tuple[Labels, str]]:
-        for match in self._pattern.finditer(text):
-            if (spelling := match[self._group]) is not None:
-                end = match.end(self._group)
-                if warning := doubt(spelling, text[end : end + 8]):
-                    self._warn(warning)
-                yield tuple((name, match[name] or "") for name in self.row_names), spelling
 
-    def _json_values(self, text: str) -> Iterator[tuple[Labels, str]]:
-        documents = list(_documents(text))
-        if not documents:
-            raise Unreadable(f"{self.file or 'the output'} holds no valid JSON")
-        by = self.row_names
-        for found in (_search(self._fields["json"], document) for document in documents):
-            for item in found if isinstance(found, list) and (by or len(found) < 2) else [found]:
-                if item is None:
-                    continue
-                if not by and isinstance(item, list | dict):
-                    raise Unreadable("`json` gives several values; pick one, or add `by` to make a table")
-                yield self._table_row(item, by) if by else ((), _spelling(item))
-
-    def _table_row(self, item: Any, by: list[str]) -> tuple[Labels, str]:
-        if not isinstance(item, dict) or not item.keys() >= set(by):
-            raise Unreadable(f"with `by`, `json` must give objects that have {', '.join(by)}")
-        row = tuple((name, _spelling(item[name])) for name in by)
-        if expression := self._fields.get("value"):
-            return row, _spelling(_search(expression, item))
-        others = [name for name in item if name not in by]
-        for name in [self.metric.name, "value", *(others if len(others) == 1 else ())]:
-            if name in item:
-                return row, _spelling(item[name])
-        raise Unreadable(f"it is unclear which field is the number; set `value` to one of {', '.join(others)}")
+def _reduced(numbers: list[float], how: str) -> float:
+    if how in REDUCTIONS:
+        return REDUCTIONS[how](numbers)
+    # A percentile, between the two nearest values, as numpy takes it.
+    ordered, position = sorted(numbers), float(how[1:]) / 100 * (len(numbers) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
 
 
-def _search(expression: str, document: Any) -> Any:
-    import jmespath
+def _without_parameters(row: Labels, parameters: Mapping[str, str]) -> Labels:
+    """A label that is named like a parameter is the same column, so the two must agree."""
+    for name, text in row:
+        if parameters.get(name, text) != text and not _is_same_number(text, parameters[name]):
+            raise ValueError(f"the parameter {name} is {parameters[name]}; rename it, if it means something else")
+    return tuple(pair for pair in row if pair[0] not in parameters)
 
+
+def _is_same_number(*texts: str) -> bool:
     try:
-        return jmespath.search(expression, document)
-    except jmespath.exceptions.JMESPathError as error:
-        raise Unreadable(f"'{expression}' failed: {str(error)[:200]}") from None
-
-
-def _spelling(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def _documents(text: str) -> Iterator[Any]:
-    """Programs print notes around their JSON, so look for documents that start a line."""
-    decoder, end = json.JSONDecoder(), 0
-    for start in re.finditer(r"^[{\[]|\A\s+[{\[]", text, re.MULTILINE):
-        if start.start() >= end:
-            try:
-                document, end = decoder.raw_decode(text, start.end() - 1)
-            except (ValueError, RecursionError):
-                continue
-            yield document
+        return len({read_number(Printed.alone(text))[:2] for text in texts}) == 1
+    except ValueError:
+        return False

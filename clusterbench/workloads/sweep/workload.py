@@ -66,7 +66,9 @@ class SweepPoints:
             self.points[key] = point
             values = [parameters[name] for name in sweep.names]
             self.index.points.append(
-                IndexedPoint(key, position, values, self._readings.position(settings), point.image)
+                IndexedPoint(
+                    key, position, values, self._readings.position(settings, benchmark.from_readers), point.image
+                )
             )
             family = tuple(parameters[name] for name in shared) if sweep.compared else key
             families[family].append(Variant(key, settings.repeats, settings.retries, self._needs(settings)))

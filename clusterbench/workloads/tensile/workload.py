@@ -68,7 +68,13 @@ class TensileWorkload:
             [Benchmark(config.name, ("shard",))],
             readings.all,
             [
-                IndexedPoint(groups[name].points[0], 0, [name], readings.position(settings), common.image)
+                IndexedPoint(
+                    groups[name].points[0],
+                    0,
+                    [name],
+                    readings.position(settings, config.benchmarks[0].from_readers),
+                    common.image,
+                )
                 for name in groups
             ],
             tasks,

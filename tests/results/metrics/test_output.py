@@ -1,12 +1,11 @@
 import pytest
 
-from clusterbench.results.metrics.output import OutputReader, as_text
+from tests.results.metrics import saved_output
 
 
-def read(rule, output):
-    warnings = {}
-    values, misses = OutputReader({"metrics": {"m": rule}}, warnings).values(lambda file: as_text(output))
-    return {tuple(text for _, text in value.row): value.value for value in values}, "; ".join([*misses, *warnings])
+def read(rule, output, **keys):
+    outcome = saved_output.read({"metrics": {"m": rule}, **keys}, output)
+    return {() if key == "m" else key[1:]: value for key, value in outcome.values.items()}, outcome.messages
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,118 @@
+"""All of one point's rules together: its checks, and its built-in, printed and computed metrics."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from graphlib import TopologicalSorter
+from typing import Any
+
+from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.config.units import convert
+from clusterbench.results.metrics.output import MetricReader, TextOf, Warnings, metric_of, wrong_answer
+from clusterbench.results.metrics.sources import Absent, Unreadable
+from clusterbench.results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
+
+
+class Rules:
+    def __init__(self, rules: dict[str, Any], warnings: Warnings) -> None:
+        self._rules, self._warnings = rules, warnings
+        self._metrics: dict[str, dict[str, Any]] = rules.get("metrics", {})
+        printed = {name: fields for name, fields in self._metrics.items() if fields.keys() & {"regex", "json"}}
+        self.readers = [MetricReader(name, fields, warnings) for name, fields in printed.items()]
+        self._formulas = _formulas(self._metrics)
+        self._built_in = {
+            name: metric_of(name, {"unit": unit, "better": "lower", **self._metrics.get(name, {})})
+            for name, unit in BUILT_IN_METRICS.items()
+            if name == "seconds" or name in self._metrics.keys() - printed.keys() - self._formulas.keys()
+        }
+        if self._metrics and "seconds" not in self._metrics:
+            self._built_in["seconds"] = replace(self._built_in["seconds"], gates=False)
+        tables = {reader.metric.name for reader in self.readers if reader.is_table}
+        tables.update(name for name, formula in self._formulas.items() if tables.intersection(formula.names))
+        unlisted = {"seconds", *tables, *(name for name, fields in self._metrics.items() if fields.get("optional"))}
+        self.plain_metrics = [name for name in self._metrics if name not in unlisted]
+        self._computed = {name: metric_of(name, self._metrics[name]) for name in self._formulas}
+        self.has_formulas = bool(self._formulas)
+
+    def judge(
+        self, attempt: Attempt, text_of: TextOf, parameters: Mapping[str, str]
+    ) -> tuple[MeasurementStatus, str, list[Value]]:
+        """The status of a command that has exited with 0, the reason for it, and the values. Formulas come later."""
+        if wrong := wrong_answer(self._rules, text_of):
+            return "failed", wrong, []
+        values, misses = self._built_in_values(attempt)
+        has_read: dict[str, bool] = defaultdict(bool)  # by ready-made reader
+        for reader in self.readers:
+            fields = self._metrics[reader.metric.name]
+            try:
+                own, own_misses = reader.read(text_of, parameters)
+            except Unreadable as reason:
+                is_excused = isinstance(reason, Absent) and fields.get("optional")
+                own, own_misses = [], [] if is_excused else [f"{reader.metric.name}: {reason}"]
+            values += own
+            misses += own_misses
+            has_read[fields.get("from_reader", "")] |= bool(own or own_misses)
+        misses += [
+            f"the reader {name} finds none of its metrics" for name, found in has_read.items() if name and not found
+        ]
+        return "no_metric" if misses else "ok", brief(misses), values
+
+    def _built_in_values(self, attempt: Attempt) -> tuple[list[Value], list[str]]:
+        values, misses = [], []
+        for name, metric in self._built_in.items():
+            if (number := getattr(attempt, name)) is not None:
+                values.append(Value(metric, convert(float(number), BUILT_IN_METRICS[name], metric.unit)))
+            elif metric.min is None and metric.max is None:
+                self._warnings[f"metric {name}: {_why_unrecorded(attempt)}"] = None
+            else:
+                misses.append(f"{name}: its limit cannot be checked: {_why_unrecorded(attempt)}")
+        return values, misses
+
+    def with_formulas(self, measurement: Measurement) -> Measurement:
+        assert measurement.counted
+        values, misses = list(measurement.values), [measurement.reason] if measurement.reason else []
+        known: dict[str, dict[Labels, float]] = defaultdict(dict)
+        for name in BUILT_IN_METRICS.keys() - self._metrics.keys() - measurement.parameters.keys():
+            if (number := getattr(measurement.counted, name)) is not None:
+                known[name][()] = number
+        for value in values:
+            known[value.metric.name][value.row] = value.value
+        for name, formula in self._formulas.items():
+            # The input with the most labels gives the rows. Each other input is looked up by the labels that it has.
+            inputs = {each: known[each] for each in formula.names if known.get(each)}
+            for row in max(inputs.values(), key=lambda rows: max(map(len, rows)), default=[()]):
+                given: dict[str, Any] = {**measurement.parameters, **dict(row)}
+                given |= {each: number for each, rows in inputs.items() if (number := _in_row(rows, row)) is not None}
+                try:
+                    if lacking := [each for each in formula.names if each not in given]:
+                        raise Absent(f"it needs {lacking[0]}, which has no value")
+                    known[name][row] = float(formula.value(given))
+                    values.append(Value(self._computed[name], known[name][row], row))
+                except (ValueError, Absent) as reason:
+                    if not (isinstance(reason, Absent) and self._metrics[name].get("optional")):
+                        misses.append(f"{label(name, row)}: {reason}")
+        return replace(measurement, values=tuple(values), status="no_metric" if misses else "ok", reason=brief(misses))
+
+
+def _formulas(metrics: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The expressions by metric, each after those that it uses."""
+    texts = {name: fields["formula"] for name, fields in metrics.items() if "formula" in fields}
+    if not texts:
+        return {}
+    from clusterbench.config.expressions import expression
+
+    order = TopologicalSorter({name: expression(text).names for name, text in texts.items()}).static_order()
+    return {name: expression(texts[name]) for name in order if name in texts}
+
+
+def _in_row(rows: dict[Labels, float], row: Labels) -> float | None:
+    labels = dict(row)
+    return rows.get(tuple((name, labels.get(name, "")) for name, _ in next(iter(rows))))
+
+
+def _why_unrecorded(attempt: Attempt) -> str:
+    if attempt.node_list:
+        return "it is not recorded under `mpi`, where only the launcher's own could be seen"
+    if attempt.in_container:
+        return "it is not recorded in this container, where only the runtime's own could be seen"
+    return "an earlier release made this measurement, and did not record it; measure again with --fresh"
