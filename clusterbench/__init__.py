@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
+    from clusterbench.steps.load import load as load
     from clusterbench.steps.results import results as results
     from clusterbench.steps.run import run as run
     from clusterbench.steps.status import status as status
@@ -33,9 +34,13 @@ _HOMES = {
     "UsageError": "errors",
     "Progress": "progress",
     "Ssh": "rundir.address",
-    **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare")},
+    **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare", "load")},
 }
 __all__ = [*_HOMES]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> object:

@@ -107,7 +107,7 @@ def quoted_words(*pages):
     [
         ("Key", "config", TOP_KEYS),
         ("`slurm.`", "config", SlurmKeys.model_fields),
-        ("Field", "config", MetricRule.model_fields),
+        ("Field", "metrics", MetricRule.model_fields),
         ("`mpi.`", "clusters", Mpi.model_fields),
     ],
 )

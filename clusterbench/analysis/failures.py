@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clusterbench.results.model import Measurement, RunResults
+from clusterbench.run_results.model import Measurement, RunResults
 
 STATUS_WORDS = {"failed": "failed", "timeout": "timed out", "no_metric": "without a metric", "missing": "missing"}
 

@@ -21,7 +21,7 @@ from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verd
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.model import RunResults
 
 
 @dataclass(frozen=True)

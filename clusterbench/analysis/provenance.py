@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from clusterbench.analysis.wording import hostlist, some
-from clusterbench.results.hardware import NODE_FACTS
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.hardware import NODE_FACTS
+from clusterbench.run_results.model import RunResults
 
 
 class Difference(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clusterbench.analysis.summaries import Summary
-from clusterbench.results.model import Labels
+from clusterbench.run_results.model import Labels
 from clusterbench.rundir.index import Benchmark
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from clusterbench.analysis.wording import labelled
-from clusterbench.results.model import SECONDS, Labels, Measurement, Metric
+from clusterbench.run_results.model import SECONDS, Labels, Measurement, Metric
 
 
 @dataclass(slots=True, eq=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from clusterbench.analysis.power import ALPHA, repeats_needed
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.wording import number, quantity
-from clusterbench.results.model import Measurement
+from clusterbench.run_results.model import Measurement
 
 SAMPLES_NEEDED = repeats_needed(1)
 INTERVAL = "95% interval"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clusterbench.cli.display import duration
-from clusterbench.results.model import label
+from clusterbench.run_results.model import label
 from clusterbench.supervision.status import Status
 
 if TYPE_CHECKING:

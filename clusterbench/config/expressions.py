@@ -72,14 +72,16 @@ class Expression:
                 raise SyntaxError(f"it is longer than {MAX_LENGTH} characters")
             self._tree = ast.parse(f"({self.text})", mode="eval").body
         except (SyntaxError, RecursionError, MemoryError) as error:
-            raise ValueError(f"'{self.text[:80]}' is not an expression: {getattr(error, 'msg', 'too deep')}") from None
+            raise ValueError(
+                f"'{self.text[:80]}' is not an expression: {getattr(error, 'msg', 'too deep')}; correct it"
+            ) from None
         nodes = list(ast.walk(self._tree))
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         if any(getattr(function, "id", "") not in FUNCTIONS for function in called):
             raise ValueError(f"'{self.text}' calls an unknown function; choose from {', '.join(FUNCTIONS)}")
         if not all(isinstance(node, (*SYNTAX, *OPERATORS)) for node in nodes):
             raise ValueError(
-                f"'{self.text}' may hold only + - * / // % **, comparisons, and, or, not, and `a if b else c`"
+                f"'{self.text}' is not in the language; use + - * / // % **, comparisons, and, or, not, if and else"
             )
         for node in nodes:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -58,19 +58,7 @@ def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Prog
 
 def write_reports(findings: Findings, folder: Path) -> list[str]:
     """The names of the files written; those that do not apply are left out."""
-    sheets = {
-        "results.csv": csv_files.results(findings),
-        "metrics.csv": csv_files.metrics(findings),
-        "summary.csv": csv_files.summary(findings),
-    }
-    if findings.comparisons:
-        sheets["comparison.csv"] = csv_files.comparison(findings.comparisons)
-    if findings.collected.each_node:
-        sheets["nodes.csv"] = csv_files.nodes(findings)
-    if findings.scaling:
-        sheets["scaling.csv"] = csv_files.scaling(findings)
-    if findings.collected.logic:
-        sheets["logic.csv"] = csv_files.logic(findings.collected)
+    sheets = {f"{name}.csv": rows for name, rows in csv_files.tables(findings).items()}
     for name, rows in sheets.items():
         csv_files.write_csv(folder / name, rows)
     write_json(folder / "results.json", findings)

@@ -23,7 +23,7 @@ from clusterbench.report.outline import (
     last_lines,
     printable,
 )
-from clusterbench.results.model import RunResults, label
+from clusterbench.run_results.model import RunResults, label
 
 if TYPE_CHECKING:
     from clusterbench.analysis.comparison.two_runs import RunComparison

@@ -11,8 +11,8 @@ from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
 from clusterbench.report.outline import Capacity, Column, Table, clipped, printable
-from clusterbench.results.hardware import NODE_FACTS
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.hardware import NODE_FACTS
+from clusterbench.run_results.model import RunResults
 
 MOST_PARAMETER_COLUMNS = 6
 MOST_SETTINGS = 200

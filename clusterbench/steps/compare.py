@@ -7,12 +7,8 @@ from clusterbench.analysis.comparison.changes import FailOn
 from clusterbench.analysis.comparison.two_runs import RunComparison, contrast
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.report.formats.json_file import read_json
-from clusterbench.results.load import load_whole
-from clusterbench.results.model import RunResults
-from clusterbench.rundir.address import Address, Ssh, open_run
-from clusterbench.rundir.tracker import Tracker
-from clusterbench.workloads.registry import outputs_of
+from clusterbench.rundir.address import Address, Ssh
+from clusterbench.steps.load import read_results
 
 
 def compare(
@@ -27,7 +23,7 @@ def compare(
     """Test NEW against BASE, and write the report into `output` if there is one."""
     if output and os.path.exists(Path(output, "results.json")):
         raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
-    found = contrast(_load(base, ssh), _load(new, ssh), fail_on, min_effect)
+    found = contrast(read_results(base, ssh), read_results(new, ssh), fail_on, min_effect)
     if output:
         from clusterbench.report.files import write_contrast  # It loads matplotlib.
 
@@ -37,12 +33,3 @@ def compare(
         except OSError as error:
             raise ClusterbenchError(f"{output}: {error.strerror}; choose an --output that you can write") from None
     return found
-
-
-def _load(address: Address, ssh: Ssh | None) -> RunResults:
-    for report in (Path(address), Path(address, "results.json")):
-        if os.path.isfile(report):
-            return read_json(report)
-    with open_run(address, ssh) as directory:
-        plan = directory.plan()
-        return load_whole(Tracker.current(directory, plan), outputs_of(plan))[0]

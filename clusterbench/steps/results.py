@@ -8,7 +8,7 @@ from clusterbench.analysis.findings import Findings, analyse
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import deliver
-from clusterbench.results.load import load_whole
+from clusterbench.run_results.load import load_whole
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.results.load import load_statuses
-from clusterbench.results.model import Attempt, Measurement, label
+from clusterbench.run_results.load import load_statuses
+from clusterbench.run_results.model import Attempt, Measurement, label
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of

@@ -9,8 +9,8 @@ from clusterbench.node.format.plan import encode
 from clusterbench.node.format.records import RECORDS, attempt_name
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
-from clusterbench.results.load import load_statuses
-from clusterbench.results.measurements import point_of
+from clusterbench.run_results.load import load_statuses
+from clusterbench.run_results.measurements import point_of
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.jobs import cancel_run, list_jobs

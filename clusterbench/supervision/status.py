@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from clusterbench.results.load import load_statuses
+from clusterbench.run_results.load import load_statuses
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of
 

@@ -9,7 +9,7 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, only
 from clusterbench.node.format.plan import Point, digest, encode
-from clusterbench.results.model import label
+from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Benchmark, Comparison
 from clusterbench.workloads.workload import Shipper
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from clusterbench.node.format.plan import Layout, Plan
-from clusterbench.results.load import Outputs
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.load import Outputs
+from clusterbench.run_results.model import RunResults
 from clusterbench.rundir.directory import RunDirectory
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from clusterbench.results.model import Attempt, Measurement, Metric, Node, RunResults, Value
+from clusterbench.run_results.model import Attempt, Measurement, Metric, Node, RunResults, Value
 from clusterbench.rundir.index import Benchmark, Comparison
 
 RATE = Metric("rate", "GB/s", "higher")

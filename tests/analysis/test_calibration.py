@@ -10,7 +10,7 @@ import pytest
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.load import load_config
-from clusterbench.results.model import Measurement, RunResults, Value
+from clusterbench.run_results.model import Measurement, RunResults, Value
 from clusterbench.workloads.sweep.workload import SweepWorkload
 from clusterbench.workloads.workload import SplitContext
 from tests.analysis.runs import RATE

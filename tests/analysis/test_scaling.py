@@ -1,7 +1,7 @@
 import pytest
 
 from clusterbench.analysis.findings import analyse
-from clusterbench.results.model import SECONDS, Metric
+from clusterbench.run_results.model import SECONDS, Metric
 from tests.analysis.runs import RATE, measured, run
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.analysis.summaries import interval_rank
-from clusterbench.results.model import Node, Value
+from clusterbench.run_results.model import Node, Value
 from tests.analysis.runs import RATE, XEON, measured, repeats, run, unmeasured
 
 

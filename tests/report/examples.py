@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from clusterbench.results.model import SECONDS, LogicSummary, Metric, Value
+from clusterbench.run_results.model import SECONDS, LogicSummary, Metric, Value
 from clusterbench.rundir.index import Comparison
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
 

@@ -13,8 +13,8 @@ from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
 from clusterbench.report.formats.csv_files import inert
 from clusterbench.report.formats.json_file import read_json, write_json
-from clusterbench.results.model import Metric, RunResults
-from clusterbench.results.secrets import without_secrets
+from clusterbench.run_results.model import Metric, RunResults
+from clusterbench.run_results.secrets import without_secrets
 from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS

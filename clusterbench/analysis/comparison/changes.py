@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from clusterbench.analysis.power import repeats_needed, unpaired_repeats_needed
 from clusterbench.analysis.series import Series, decides
 from clusterbench.analysis.wording import counted, percent, some
-from clusterbench.results.model import Labels, Measurement
+from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.index import Benchmark, Comparison
 
 FailOn = Literal["worse", "inconclusive"]

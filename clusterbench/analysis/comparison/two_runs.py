@@ -1,7 +1,7 @@
 """One run against another: the same verdicts, unpaired, and all else that differed between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
@@ -19,10 +19,13 @@ from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.wording import counted, hostlist
 from clusterbench.config.keys.values import Fraction
-from clusterbench.results.model import Labels, RunResults
+from clusterbench.config.units import convert, kind_of
+from clusterbench.run_results.model import Labels, RunResults
 
 DEFAULT_MIN_EFFECT = 0.02
 CONFOUNDED = "nodes are confounded with the change"
+
+SeriesByKey = dict[tuple[str, Labels, str, str], Series]  # by benchmark, labels, metric and kind of unit
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ def contrast(
     # A lone benchmark is named after its config, which may have been copied or renamed.
     named = len(base.benchmarks) > 1 or len(new.benchmarks) > 1
     before, after = _index(base, named), _index(new, named)
-    shared = [(before[key], series) for key, series in after.items() if key in before]
+    assumed = [] if base.has_printed_units else _assume_units(before, after)
+    shared = [(_in_unit(before[key], series.metric.unit), series) for key, series in after.items() if key in before]
     matches = [
         Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
     ]
@@ -87,7 +91,12 @@ def contrast(
         only_new=[series for key, series in after.items() if key not in before],
         differences=list(differences(base, new)),
         confounded=bool(confounding),
-        warnings=[*confounding, *_reused(shared), *comparison_warnings(changes, paired=False, over_nodes=is_fleet)],
+        warnings=[
+            *confounding,
+            *assumed,
+            *_reused(shared),
+            *comparison_warnings(changes, paired=False, over_nodes=is_fleet),
+        ],
     )
 
 
@@ -105,17 +114,35 @@ def _configured_effect(run: RunResults, benchmark: str) -> float:
         return DEFAULT_MIN_EFFECT
 
 
-def _index(run: RunResults, named: bool) -> dict[tuple[str, Labels, str, str], Series]:
-    """Values in different units are not the same metric."""
+def _index(run: RunResults, named: bool) -> SeriesByKey:
+    """Values in units of different kinds, or with and without one, are not the same metric."""
     return {
         (
             series.benchmark if named else "",
             tuple(sorted(series.labels)),
             series.metric.name,
-            series.metric.unit,
+            kind_of(series.metric.unit),
         ): series
         for series in gather(run.measurements)
     }
+
+
+def _assume_units(before: SeriesByKey, after: SeriesByKey) -> list[str]:
+    """An earlier release's report lacks the units that were only printed. Give it NEW's, and return warnings."""
+    warnings = {}
+    for key, series in after.items():
+        bare = (key[0], key[1], key[2], "")
+        if key not in before and bare in before and bare not in after:
+            before[key] = replace(before.pop(bare), metric=series.metric)
+            warnings[series.metric.name] = series.metric.unit
+    return [
+        f"BASE is an older report without units, so its {name} is taken to be in {unit}"
+        for name, unit in warnings.items()
+    ]
+
+
+def _in_unit(series: Series, unit: str) -> Series:
+    return replace(series, values=[convert(value, series.metric.unit, unit) for value in series.values])
 
 
 def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from statistics import NormalDist, median, median_high
 from typing import NamedTuple
 
 from clusterbench.analysis.series import Series, decides
-from clusterbench.results.model import Node
+from clusterbench.run_results.model import Node
 
 FLOOR = 0.05  # A node is never called slow by less than this.
 ROBUST_LIMIT = 3.5  # in standard deviations, estimated from the median absolute deviation

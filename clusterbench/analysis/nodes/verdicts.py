@@ -8,7 +8,7 @@ from clusterbench.analysis.nodes.scores import FLOOR, NODES_NEEDED, Score, hardw
 from clusterbench.analysis.series import decides
 from clusterbench.analysis.summaries import MissedLimit
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.results.model import Labels, Measurement, RunResults
+from clusterbench.run_results.model import Labels, Measurement, RunResults
 
 ORDER = ("failed", "slow", "untested", "ok")
 

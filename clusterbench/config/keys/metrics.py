@@ -151,13 +151,16 @@ class MetricRule(MetricSource):
         limits = {key: limit for key in ("min", "max") if (limit := getattr(self, key))}
         own_unit = "" if self.is_read or self.formula else BUILT_IN_METRICS.get(name, "")
         if own_unit:
-            convert(1, own_unit, self.unit or own_unit)
+            if kind_of(self.unit or own_unit) != kind_of(own_unit):
+                raise ValueError(f"{own_unit} cannot be converted to {self.unit}; give a unit of that kind, or none")
         elif not self.unit and (units := [limit.unit for limit in limits.values() if limit.unit]):
             if not unit_named(units[0]):
                 raise ValueError(f"'{units[0]}' is not a known unit; remove it, or give it as `unit` too")
             fields |= {"unit": units[0], "needs_unit": True}
         unit = fields.get("unit") or own_unit
         for key, (number, printed) in limits.items():
+            if printed not in ("", "m") and kind_of(printed) != kind_of(unit):
+                raise ValueError(f"{printed} cannot be converted to {unit}; give `{key}` in a unit of that kind")
             fields[key] = convert(
                 number, "min" if printed == "m" and kind_of(unit) == "time" else printed or unit, unit
             )

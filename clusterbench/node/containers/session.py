@@ -48,13 +48,13 @@ class ContainerShell:
         is_clean = False
         try:
             started = time.perf_counter()
-            status, process_count = self._exchange(line, write, started, command.timeout)
+            status, process_count, ticks = self._exchange(line, write, started, command.timeout)
             seconds = time.perf_counter() - started
             is_clean = status is not None and process_count <= self._idle_processes
         finally:
             if not is_clean:  # ending the container is the only sure way to end all of its processes
                 self.close()
-        return Outcome(status, seconds, process_count > self._idle_processes)
+        return Outcome(status, seconds, ticks / os.sysconf("SC_CLK_TCK"), None, process_count > self._idle_processes)
 
     def start(self) -> None:
         if self._client and self._client.poll() is None:
@@ -73,7 +73,7 @@ class ContainerShell:
             bufsize=0,
         )
         output = bytearray()
-        status, self._idle_processes = self._exchange(
+        status, self._idle_processes, _ = self._exchange(
             "command -v bash >/dev/null", output.extend, time.perf_counter(), START_TIMEOUT
         )
         if not self._idle_processes:
@@ -83,30 +83,35 @@ class ContainerShell:
             raise fault(f"{self._runtime.name} could not start a container: {message}")
         self._has_bash = status == 0
 
-    def _exchange(self, line: str, write: Write, started: float, timeout: float | None) -> tuple[int | None, int]:
-        """The exit status (None after a timeout), and how many processes the container then has (0 if unknown)."""
+    def _exchange(self, line: str, write: Write, started: float, timeout: float | None) -> tuple[int | None, int, int]:
+        """The exit status (None after a timeout), the processes that the container then has, and the CPU ticks used."""
         assert self._client and self._client.stdin and self._client.stdout
-        report = f'status=$?; set -- /proc/[0-9]*; echo "{self._marker} $status $#"'
+        ticks = "read -r stat </proc/self/stat; set -- $stat; ticks=$((${16} + ${17}))"  # of the shell's children
+        report = f'status=$?; {ticks}; set -- /proc/[0-9]*; echo "{self._marker} $status $# $ticks"'
         request = os.fsencode(f"wait; {{ {line}; {report}; }} </dev/null 2>&1 &\n")
         with contextlib.suppress(BrokenPipeError):
             while request:
                 request = request[os.write(self._client.stdin.fileno(), request) :]
-        pipe, ending, held = self._client.stdout.fileno(), re.compile(rf"{self._marker} (\d+) (\d+)\n".encode()), b""
+        pipe, ending, held = (
+            self._client.stdout.fileno(),
+            re.compile(rf"{self._marker} (\d+) (\d+) (\d+)\n".encode()),
+            b"",
+        )
         while (left := time_left(started, timeout)) != 0:
             if not signals.wait([pipe], left):
                 continue
             if not (data := os.read(pipe, CHUNK)):
                 write(held)
-                return self._client.wait() or 125, 0  # the container died under the command
+                return self._client.wait() or 125, 0, 0  # the container died under the command
             held += data
             if end := ending.search(held):
                 write(held[: end.start()])
-                return int(end[1]), int(end[2])
-            safe = max(held.rfind(b"\n") + 1, len(held) - 64)  # the rest may be the start of the marker
+                return int(end[1]), int(end[2]), int(end[3])
+            safe = max(held.rfind(b"\n") + 1, len(held) - 80)  # the rest may be the start of the marker
             write(held[:safe])
             held = held[safe:]
         write(held)
-        return None, 0
+        return None, 0, 0
 
     def close(self) -> None:
         if not self._client:
@@ -115,7 +120,7 @@ class ContainerShell:
         try:
             client.communicate(timeout=3)  # closes its input
         except subprocess.TimeoutExpired:
-            processes.kill_group(client)
+            processes.kill_group(client.pid)
             client.communicate()
         if client.returncode and (removal := self._runtime.removal(self._name)):
             processes.execute(removal, env=self._runtime.environment)

@@ -110,7 +110,8 @@ class ContainerPerRun:
         dropped = [f"--unset={variable}" for variable in os.environ.keys() - self._runtime.environment.keys()]
         argv = ["env", *dropped, *self._runtime.command(container, command.argv)]
         try:
-            return self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), write)
+            outcome = self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), write)
+            return Outcome(outcome.exit_status, outcome.seconds)  # the CPU time and memory are only the client's
         finally:
             if removal:
                 execute(removal, env=self._runtime.environment)

@@ -130,7 +130,7 @@ class Runner:
         output, started = Output(journal), time.time()
         signals.received.discard(signal.SIGCONT)
         try:
-            status, seconds, left_running = shell.run(command, output.write)
+            status, seconds, cpu_seconds, peak_memory, left_running = shell.run(command, output.write)
         finally:
             output.close()
         # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
@@ -141,6 +141,10 @@ class Runner:
         record: Record = {"status": "ok", "started": started, "exit_status": status, "log": output.span}
         if step == "command":
             record["seconds"] = seconds
+            if cpu_seconds is not None and not self._pool.mpi_nodes:  # under MPI, these are only the launcher's
+                record["cpu_seconds"] = round(cpu_seconds, 6)
+            if peak_memory is not None and not self._pool.mpi_nodes:
+                record["peak_memory"] = peak_memory
         if output.dropped:
             record["dropped"] = output.dropped
         if left_running and step in ("prepare", "before"):

@@ -11,7 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import signals
@@ -50,7 +50,7 @@ def find(program: str) -> str:
 
 
 def adopt_orphans() -> None:
-    """Make a command's orphaned processes, such as daemons, our own children, so that `kill_children` finds them."""
+    """Make a command's orphaned processes, such as daemons, our own children, so that we can find and end them."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 
@@ -76,22 +76,9 @@ def children() -> set[int]:
     return found
 
 
-def kill_group(process: subprocess.Popen[bytes], number: int = signal.SIGKILL) -> None:
+def kill_group(leader: int, number: int = signal.SIGKILL) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
-
-
-def kill_children(spared: Collection[int]) -> bool:
-    """True if any had not ended by itself. A dead child's own children become ours, so this takes several passes."""
-    spared, any_killed = set(spared), False
-    while doomed := children() - spared:
-        for child in doomed:
-            try:
-                os.kill(child, signal.SIGKILL)
-                any_killed |= os.WTERMSIG(os.waitpid(child, 0)[1]) == signal.SIGKILL
-            except OSError:
-                spared.add(child)
-    return any_killed
+        os.killpg(leader, number)
 
 
 class Watchdog:
@@ -109,9 +96,9 @@ class Watchdog:
         )
         os.set_blocking(self._lifeline, False)
 
-    def guard(self, process: subprocess.Popen[bytes] | None) -> None:
+    def guard(self, group: int | None) -> None:
         with contextlib.suppress(BlockingIOError):  # someone has killed the watchdog; that is no reason to stop
-            os.write(self._lifeline, b"%d\n" % process.pid if process else b"\n")
+            os.write(self._lifeline, b"%d\n" % group if group else b"\n")
 
     def close(self) -> None:
         os.close(self._lifeline)

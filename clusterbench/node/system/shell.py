@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import signal
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from . import processes, signals
+from .measured import MeasuredProcess
 
 BASH = ("bash", "--norc", "-e", "-o", "pipefail", "-c")
 CHUNK = 1 << 18
@@ -28,6 +27,8 @@ class Command(NamedTuple):
 class Outcome(NamedTuple):
     exit_status: int | None  # None after a timeout; 128 + n for signal n
     seconds: float
+    cpu_seconds: float | None = None  # of the command and all of its children
+    peak_memory: int | None = None  # bytes, of the largest of those processes
     left_running: bool = False  # it left processes behind, which were killed
 
 
@@ -54,50 +55,29 @@ class HostShell:
     def run(self, command: Command, write: Write) -> Outcome:
         earlier = processes.children()
         environment = {**self._environment, **command.env, "PWD": str(command.folder)}
-        started = time.perf_counter()
         try:
-            process = subprocess.Popen(
-                command.argv,
-                executable=processes.find(command.argv[0]),  # by our PATH, not by one that the config sets
-                cwd=command.folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            process = MeasuredProcess(command.argv, command.folder, environment)
         except OSError as error:
             write(f"{command.argv[0]}: {error.strerror}\n".encode())
-            return Outcome(127, time.perf_counter() - started)
-        assert process.stdout
-        with process.stdout as pipe:
-            self._watchdog.guard(process)
+            return Outcome(127, 0)
+        with process.output as pipe:
+            self._watchdog.guard(process.pid)
             try:
+                started = time.perf_counter()
+                process.start()
                 status = _follow(process, pipe.fileno(), write, started, command.timeout)
                 seconds = time.perf_counter() - started
             finally:
-                left_running = self._end(process, earlier)
+                left_running = process.end(self._grace, spared=earlier)
+                self._watchdog.guard(None)
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(BlockingIOError):
                 while data := os.read(pipe.fileno(), CHUNK):
                     write(data)
-        return Outcome(128 - status if status and status < 0 else status, seconds, left_running)
-
-    def _end(self, process: subprocess.Popen[bytes], spared: set[int]) -> bool:
-        if self._grace and process.poll() is None:
-            processes.kill_group(process, signal.SIGTERM)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(self._grace)
-        processes.kill_group(process)
-        process.wait()
-        left_running = processes.kill_children(spared)
-        self._watchdog.guard(None)
-        return left_running
+        return Outcome(status, seconds, process.cpu_seconds, process.peak_memory, left_running)
 
 
-def _follow(
-    process: subprocess.Popen[bytes], pipe: int, write: Write, started: float, timeout: float | None
-) -> int | None:
+def _follow(process: MeasuredProcess, pipe: int, write: Write, started: float, timeout: float | None) -> int | None:
     """The command ends when its process does, even if a child in the background still holds the pipe."""
     pipes = [pipe]
     while (status := process.poll()) is None and (left := time_left(started, timeout)) != 0:

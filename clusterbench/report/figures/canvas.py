@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 
 from clusterbench.analysis.wording import number
 from clusterbench.report.outline import Figure, printable
-from clusterbench.results.model import Metric
+from clusterbench.run_results.model import Metric
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5c4a9e", "#333333")

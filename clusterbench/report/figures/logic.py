@@ -8,7 +8,7 @@ from functools import partial
 from clusterbench.analysis.wording import counted
 from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure
-from clusterbench.results.model import LogicSummary
+from clusterbench.run_results.model import LogicSummary
 
 MOST_KERNELS = 5
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clusterbench.analysis.wording import duration, natural
 from clusterbench.report.figures import canvas
 from clusterbench.report.outline import Figure
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.model import RunResults
 
 # Later ones cover earlier ones, so that no failure hides behind a success.
 IDLE, EVEN, ODD, INTERRUPTED, FAILED = range(5)

@@ -14,7 +14,7 @@ from clusterbench.analysis.wording import counted, labelled
 from clusterbench.report.figures import canvas
 from clusterbench.report.figures.canvas import BAD, MOST_SHAPES, PALETTE, QUIET
 from clusterbench.report.outline import Figure
-from clusterbench.results.model import Labels
+from clusterbench.run_results.model import Labels
 
 MOST_PANELS = 6
 MOST_ROWS = 30

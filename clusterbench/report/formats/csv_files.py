@@ -10,7 +10,7 @@ from clusterbench.analysis.comparison.changes import Change
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.nodes.scores import hardware
 from clusterbench.analysis.series import Series
-from clusterbench.results.model import Labels, RunResults
+from clusterbench.run_results.model import Labels, RunResults
 
 Rows = Iterator[Sequence[str | float | None]]
 
@@ -20,12 +20,12 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 def write_csv(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows(rows)
+        csv.writer(file).writerows([inert(cell) if type(cell) is str else cell for cell in row] for row in rows)
 
 
 @lru_cache(maxsize=4096)
 def inert(text: str) -> str:
-    """Text that no spreadsheet takes for a formula. Every cell that a user can spell goes through this."""
+    """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
@@ -46,7 +46,7 @@ class LabelColumns:
         self.names = list(dict.fromkeys(names))
 
     def header(self, *columns: str) -> list[str]:
-        return ["benchmark", *map(inert, self.names), *_beside(self.names, columns)]
+        return ["benchmark", *self.names, *_beside(self.names, columns)]
 
     @classmethod
     def of(cls, all_series: Sequence[Series], rows: bool = True) -> "LabelColumns":
@@ -55,10 +55,10 @@ class LabelColumns:
 
     def cells(self, benchmark: str, parameters: Mapping[str, str], row: Labels = ()) -> list[str]:
         labels = {**parameters, **dict(row)} if row else parameters
-        return [inert(benchmark), *[inert(labels.get(name, "")) for name in self.names]]
+        return [benchmark, *[labels.get(name, "") for name in self.names]]
 
     def series_cells(self, series: Series) -> list[str]:
-        return [*self.cells(series.benchmark, series.parameters, series.row), inert(series.metric.name)]
+        return [*self.cells(series.benchmark, series.parameters, series.row), series.metric.name]
 
 
 def results(findings: Findings) -> Rows:
@@ -69,14 +69,14 @@ def results(findings: Findings) -> Rows:
     # In a suite, one benchmark's metric may have the name of another's parameter.
     titles = [*_beside(labelling.names, plain, "_metric")]
     last = _beside([*labelling.names, *titles], ["slot", "attempt_count", "reason", "measurement_id", "node_list"])
-    yield [*labelling.header("repeat", "node", "status"), *map(inert, titles), *last]
+    yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
         values = {metric.name: value for metric, value, row in each.values if not row}
         yield [
             *labelling.cells(each.benchmark, each.parameters),
-            *(each.repeat, inert(each.node), each.status),
+            *(each.repeat, each.node, each.status),
             *map(values.get, plain),
-            *(each.slot, len(each.attempts), inert(each.reason), inert(each.id), inert(",".join(each.nodes))),
+            *(each.slot, len(each.attempts), each.reason, each.id, ",".join(each.nodes)),
         ]
 
 
@@ -84,10 +84,10 @@ def metrics(findings: Findings) -> Rows:
     labelling = LabelColumns.of([summary.series for summary in findings.summaries])
     yield labelling.header("repeat", "node", "metric", "value", "unit", "slot")
     for each in findings.collected.measurements:
-        point, node = labelling.cells(each.benchmark, each.parameters), inert(each.node)
+        point, node = labelling.cells(each.benchmark, each.parameters), each.node
         for metric, value, row in each.values:
             cells = labelling.cells(each.benchmark, each.parameters, row) if row else point
-            yield [*cells, each.repeat, node, inert(metric.name), value, inert(metric.unit), each.slot]
+            yield [*cells, each.repeat, node, metric.name, value, metric.unit, each.slot]
 
 
 def summary(findings: Findings) -> Rows:
@@ -97,18 +97,10 @@ def summary(findings: Findings) -> Rows:
     yield labelling.header("metric", "samples", "median", "low", "high", *extra)
     for series, median, low, high, kind, spread in findings.summaries:
         values = series.values
-        figures: Sequence[str | float | None] = (
-            median,
-            low,
-            high,
-            min(values, default=None),
-            max(values, default=None),
-        )
-        if len(values) == 1:
-            figures = [repr(median)] * 5  # Spelling a float is the dearest part of a row.
+        figures = median, low, high, min(values, default=None), max(values, default=None)
         yield [
             *labelling.series_cells(series),
-            *(len(values), *figures, inert(series.metric.unit), kind, spread),
+            *(len(values), *figures, series.metric.unit, kind, spread),
             *(series.planned, misses.get(series, 0)),
         ]
 
@@ -122,7 +114,7 @@ def comparison(changes: Sequence[Change]) -> Rows:
         yield [
             *labelling.series_cells(each.series),
             *(each.change, each.low, each.high, each.verdict),
-            *(inert(each.match.baseline), each.base_median, each.new_median, inert(each.series.metric.unit)),
+            *(each.match.baseline, each.base_median, each.new_median, each.series.metric.unit),
             *(len(each.match.base), len(each.match.new)),
             *(each.p_value, each.adjusted_p, "yes" if each.gates else "no", each.note),
         ]
@@ -142,11 +134,11 @@ def nodes(findings: Findings) -> Rows:
         "reason",
     ]
     for node, verdict, worst, benchmark, slot, reason, _ in findings.nodes:
-        metric = inert(worst.metric) if worst else ""
+        metric = worst.metric if worst else ""
         yield [
-            *(inert(node), worst.speed if worst else None, verdict, inert(benchmark), slot, metric),
+            *(node, worst.speed if worst else None, verdict, benchmark, slot, metric),
             *((worst.deviations, worst.peers) if worst else (None, None)),
-            *(inert(hardware(findings.collected.nodes.get(node))), inert(reason)),
+            *(hardware(findings.collected.nodes.get(node)), reason),
         ]
 
 
@@ -156,7 +148,7 @@ def scaling(findings: Findings) -> Rows:
     yield labelling.header("metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency")
     for step in steps:
         series = step.summary.series
-        measured = [step.summary.median, inert(series.metric.unit)]
+        measured = [step.summary.median, series.metric.unit]
         yield [*labelling.series_cells(series), *measured, step.scale, step.speed_up, step.efficiency]
 
 
@@ -164,4 +156,19 @@ def logic(collected: RunResults) -> Rows:
     yield ["file", "size", "efficiency", "kernel"]
     for output in collected.logic:
         for size, efficiency, kernel in output.best:
-            yield [inert(output.file), inert("x".join(map(str, size))), efficiency, inert(kernel)]
+            yield [output.file, "x".join(map(str, size)), efficiency, kernel]
+
+
+def tables(findings: Findings) -> dict[str, Rows]:
+    """By name. Those that do not apply to the run are left out."""
+    collected = findings.collected
+    candidates = {
+        "results": (True, results(findings)),
+        "metrics": (True, metrics(findings)),
+        "summary": (True, summary(findings)),
+        "comparison": (findings.comparisons, comparison(findings.comparisons)),
+        "nodes": (collected.each_node, nodes(findings)),
+        "scaling": (findings.scaling, scaling(findings)),
+        "logic": (collected.logic, logic(collected)),
+    }
+    return {name: rows for name, (applies, rows) in candidates.items() if applies}

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
-from clusterbench.results.model import Attempt, Measurement, Metric, RunResults
-from clusterbench.results.secrets import without_secrets
+from clusterbench.run_results.model import Attempt, Measurement, Metric, RunResults
+from clusterbench.run_results.secrets import without_secrets
 
 if TYPE_CHECKING:
     from clusterbench.analysis.comparison.two_runs import RunComparison

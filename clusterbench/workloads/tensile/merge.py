@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from clusterbench.results.model import LogicSummary
+from clusterbench.run_results.model import LogicSummary
 from clusterbench.workloads.tensile.family import Family
 from clusterbench.workloads.tensile.logic import Logic, read_logic, write_logic
 from clusterbench.workloads.tensile.winners import Winners

@@ -8,8 +8,8 @@ from typing import Any
 from clusterbench.errors import UsageError
 from clusterbench.node.format.partials import PARTIALS, REPLACED_PARTIALS
 from clusterbench.node.format.plan import Layout
-from clusterbench.results.load import Outputs
-from clusterbench.results.model import Measurement, RunResults
+from clusterbench.run_results.load import Outputs
+from clusterbench.run_results.model import Measurement, RunResults
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Benchmark, Index
 from clusterbench.workloads.tensile.merge import merge, readable

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from clusterbench.analysis.findings import analyse
-from clusterbench.results.model import SECONDS, Metric, Value
+from clusterbench.run_results.model import SECONDS, Metric, Value
 from clusterbench.rundir.index import Comparison
 from tests.analysis.runs import RATE, ab_run, pairs, repeats, run, unmeasured
 

@@ -25,10 +25,18 @@ def test_the_order_of_parameters_and_a_lone_benchmarks_name_do_not_matter():
     assert rates(contrast(run(at(1, benchmark="old", a=1, b=2)), run(at(1.1, benchmark="new", b=2, a=1)))) == ["better"]
 
 
-def test_different_units_are_not_compared():
-    found = contrast(run(at(1)), run(at(1000, replace(RATE, unit="MB/s"))))
-    assert not rates(found)
-    assert [each.metric.unit for each in (*found.only_base, *found.only_new)] == ["GB/s", "MB/s"]
+def test_units_of_one_kind_are_converted_and_others_are_not_compared():
+    assert rates(contrast(run(at(1)), run(at(1000, replace(RATE, unit="MB/s"))))) == ["same"]
+    for unit in ("ms", ""):
+        found = contrast(run(at(1, replace(RATE, unit=unit)), has_printed_units=True), run(at(1)))
+        assert not rates(found)
+        assert [each.metric.unit for each in (*found.only_base, *found.only_new)] == [unit, "GB/s"]
+
+
+def test_a_report_from_before_units_were_read_still_gates():
+    found = contrast(run(at(1, replace(RATE, unit=""))), run(at(0.9)))
+    assert (rates(found), found.exit_status) == (["worse"], 3)
+    assert "taken to be in GB/s" in found.warnings[0]
 
 
 def test_other_nodes_are_called_a_confound_and_all_differences_are_listed():

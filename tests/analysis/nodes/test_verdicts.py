@@ -5,7 +5,7 @@ import pytest
 
 from clusterbench.analysis.findings import analyse
 from clusterbench.analysis.wording import hostlist
-from clusterbench.results.model import SECONDS, Metric, Node
+from clusterbench.run_results.model import SECONDS, Metric, Node
 from tests.analysis.runs import RATE, XEON, attempt, measured, run, unmeasured
 
 

@@ -64,7 +64,7 @@ def test_a_download_takes_files_that_grow_shrink_or_vanish_meanwhile(tmp_path):
         (tmp_path / name).write_bytes(b"x" * size)
 
     def block():
-        chunks = remote_files.next_chunks(str(tmp_path), str(tmp_path), ["grows", "shrinks", "vanishes"])
+        chunks = remote_files.next_chunks(str(tmp_path), str(tmp_path), ["grows", "shrinks", "vanishes"], ["*"])
         return [(name, len(data)) for name, _, data in chunks]
 
     assert block() == [("grows", remote_files.BLOCK)]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clusterbench.results.metrics.numbers import Printed
-from clusterbench.results.model import Labels
+from clusterbench.run_results.metrics.numbers import Printed
+from clusterbench.run_results.model import Labels
 
 Found = Iterator[tuple[Labels, Printed | ValueError]]  # each number with its table row, in the order of the text
 

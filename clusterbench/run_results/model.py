@@ -58,7 +58,6 @@ class Attempt:
     node_list: str = ""  # under MPI: all of its nodes, with commas
     failed_node: str = ""  # under MPI: that of the rank that failed first
     is_running: bool = False
-    in_container: bool = False
     cpu_seconds: float | None = None
     peak_memory: int | None = None  # bytes
 
@@ -134,4 +133,5 @@ class RunResults:
     warnings: Sequence[str] = ()
     logic: Sequence[LogicSummary] = ()
     plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not
+    has_printed_units: bool = False  # false in the reports of releases that did not read units
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config

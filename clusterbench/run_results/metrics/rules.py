@@ -8,9 +8,9 @@ from typing import Any
 
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.units import convert
-from clusterbench.results.metrics.output import MetricReader, TextOf, Warnings, metric_of, wrong_answer
-from clusterbench.results.metrics.sources import Absent, Unreadable
-from clusterbench.results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
+from clusterbench.run_results.metrics.output import MetricReader, TextOf, Warnings, metric_of, wrong_answer
+from clusterbench.run_results.metrics.sources import Absent, Unreadable
+from clusterbench.run_results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
 
 
 class Rules:
@@ -35,12 +35,12 @@ class Rules:
         self.has_formulas = bool(self._formulas)
 
     def judge(
-        self, attempt: Attempt, text_of: TextOf, parameters: Mapping[str, str]
+        self, attempt: Attempt, text_of: TextOf, parameters: Mapping[str, str], has_image: bool = False
     ) -> tuple[MeasurementStatus, str, list[Value]]:
         """The status of a command that has exited with 0, the reason for it, and the values. Formulas come later."""
         if wrong := wrong_answer(self._rules, text_of):
             return "failed", wrong, []
-        values, misses = self._built_in_values(attempt)
+        values, misses = self._built_in_values(attempt, has_image)
         has_read: dict[str, bool] = defaultdict(bool)  # by ready-made reader
         for reader in self.readers:
             fields = self._metrics[reader.metric.name]
@@ -57,15 +57,15 @@ class Rules:
         ]
         return "no_metric" if misses else "ok", brief(misses), values
 
-    def _built_in_values(self, attempt: Attempt) -> tuple[list[Value], list[str]]:
+    def _built_in_values(self, attempt: Attempt, has_image: bool) -> tuple[list[Value], list[str]]:
         values, misses = [], []
         for name, metric in self._built_in.items():
             if (number := getattr(attempt, name)) is not None:
                 values.append(Value(metric, convert(float(number), BUILT_IN_METRICS[name], metric.unit)))
             elif metric.min is None and metric.max is None:
-                self._warnings[f"metric {name}: {_why_unrecorded(attempt)}"] = None
+                self._warnings[f"metric {name}: {_why_unrecorded(attempt, has_image)}"] = None
             else:
-                misses.append(f"{name}: its limit cannot be checked: {_why_unrecorded(attempt)}")
+                misses.append(f"{name}: its limit cannot be checked: {_why_unrecorded(attempt, has_image)}")
         return values, misses
 
     def with_formulas(self, measurement: Measurement) -> Measurement:
@@ -110,9 +110,9 @@ def _in_row(rows: dict[Labels, float], row: Labels) -> float | None:
     return rows.get(tuple((name, labels.get(name, "")) for name, _ in next(iter(rows))))
 
 
-def _why_unrecorded(attempt: Attempt) -> str:
+def _why_unrecorded(attempt: Attempt, has_image: bool) -> str:
     if attempt.node_list:
         return "it is not recorded under `mpi`, where only the launcher's own could be seen"
-    if attempt.in_container:
+    if has_image:
         return "it is not recorded in this container, where only the runtime's own could be seen"
     return "an earlier release made this measurement, and did not record it; measure again with --fresh"

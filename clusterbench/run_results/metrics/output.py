@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from clusterbench.config.units import convert, unit_named
-from clusterbench.results.metrics.numbers import Printed, Quantity, in_unit, read_number
-from clusterbench.results.metrics.sources import Absent, Source, Unreadable
-from clusterbench.results.model import Labels, Metric, Value, label
+from clusterbench.run_results.metrics.numbers import Printed, Quantity, in_unit, read_number
+from clusterbench.run_results.metrics.sources import Absent, Source, Unreadable
+from clusterbench.run_results.model import Labels, Metric, Value, label
 
 COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
 REDUCTIONS: dict[str, Callable[[list[float]], float]] = {

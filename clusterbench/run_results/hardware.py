@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clusterbench.node.format.records import Record
-from clusterbench.results.model import Node
+from clusterbench.run_results.model import Node
 
 NODE_FACTS = {
     "cpu": "CPU",

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.results.metrics import saved_output
+from tests.run_results.metrics import saved_output
 
 
 def read(rule, output, **keys):

@@ -13,12 +13,12 @@ from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.node.format.plan import Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
-from clusterbench.results.hardware import Hardware
-from clusterbench.results.metrics.common_units import to_common_units
-from clusterbench.results.metrics.output import TextOf, as_text
-from clusterbench.results.metrics.rules import Rules
-from clusterbench.results.metrics.sources import Absent, Unreadable
-from clusterbench.results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
+from clusterbench.run_results.hardware import Hardware
+from clusterbench.run_results.metrics.common_units import to_common_units
+from clusterbench.run_results.metrics.output import TextOf, as_text
+from clusterbench.run_results.metrics.rules import Rules
+from clusterbench.run_results.metrics.sources import Absent, Unreadable
+from clusterbench.run_results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
 from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
@@ -69,6 +69,7 @@ class MeasurementReader:
             slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
             warnings=[*self._warnings, *self._hardware.changes()],
             plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
+            has_printed_units=True,
             provenance=provenance,
         )
 
@@ -94,7 +95,9 @@ class MeasurementReader:
         if counted:
             status, reason = counted.status, counted.reason
         if counted and status == "ok":
-            status, reason, values = self._rules[point.reading].judge(counted, self._texts(counted), parameters)
+            status, reason, values = self._rules[point.reading].judge(
+                counted, self._texts(counted), parameters, bool(point.image)
+            )
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
         to_show = counted if counted and status != "ok" else failures[-1] if failures else None
         pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
@@ -153,7 +156,6 @@ class MeasurementReader:
             node_list=intern(record.get("node_list", "")),
             failed_node=record.get("failed_node", ""),
             is_running=self._is_live and record["status"] == "started",
-            in_container=record.get("in_container", False),
             cpu_seconds=record.get("cpu_seconds"),
             peak_memory=record.get("peak_memory"),
         )

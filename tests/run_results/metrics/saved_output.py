@@ -4,11 +4,11 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import clusterbench
-from clusterbench.results.metrics.common_units import to_common_units
-from clusterbench.results.metrics.output import as_text
-from clusterbench.results.metrics.rules import Rules
-from clusterbench.results.metrics.sources import Absent
-from clusterbench.results.model import Measurement
+from clusterbench.run_results.metrics.common_units import to_common_units
+from clusterbench.run_results.metrics.output import as_text
+from clusterbench.run_results.metrics.rules import Rules
+from clusterbench.run_results.metrics.sources import Absent
+from clusterbench.run_results.model import Measurement
 from clusterbench.workloads.points import OutputRules
 from tests.analysis.runs import attempt
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from clusterbench.config.keys.names import HIDDEN, is_secret
-from clusterbench.results.model import RunResults
+from clusterbench.run_results.model import RunResults
 
 SHORTEST = 4  # a shorter value, such as the 1 of USE_KEY, would be found all over a log
 

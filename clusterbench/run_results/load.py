@@ -9,9 +9,9 @@ from typing import Any
 
 from clusterbench.node.format.plan import Layout
 from clusterbench.node.format.records import RECORDS
-from clusterbench.results.measurements import MeasurementReader
-from clusterbench.results.model import RunResults
-from clusterbench.results.secrets import without_secrets
+from clusterbench.run_results.measurements import MeasurementReader
+from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clusterbench.config.units import convert, kind_of
-from clusterbench.results.metrics.output import MetricReader, Warnings
-from clusterbench.results.model import Labels, Measurement, Value, brief, label
+from clusterbench.run_results.metrics.output import MetricReader, Warnings
+from clusterbench.run_results.model import Labels, Measurement, Value, brief, label
 
 
 def to_common_units(measurements: list[Measurement], readers: Sequence[MetricReader], warnings: Warnings) -> None:

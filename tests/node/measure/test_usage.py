@@ -1,0 +1,58 @@
+"""`cpu_seconds` and `peak_memory` are the command's own."""
+
+import sys
+
+import pytest
+
+from tests.busybox import build_context
+
+HOG = "import time; x = bytes([1]) * 200_000_000; all(iter(lambda: time.process_time() < 0.5, False))"
+
+
+def test_children_count_and_neither_the_worker_nor_the_last_command_does(project):
+    project.write("hog.sh", f"{sys.executable} -c '{HOG}' | cat; true")
+    project.deploy(
+        """
+        files: [hog.sh]
+        command: '{{ line | raw }}'
+        params: {line: [sh hog.sh, sleep 0.5]}
+        repeats: 2
+        metrics:
+          cpu_seconds:
+          peak_memory: {unit: MB, max: 100MiB}
+        """,
+        status=3,
+    )
+    cpu, memory = ([float(cell) for cell in project.column(name)] for name in ("cpu_seconds", "peak_memory"))
+    assert all(0.5 <= each < 5 for each in cpu[:2]) and max(cpu[2:]) < 0.2
+    assert all(200 < each < 240 for each in memory[:2]) and max(memory[2:]) < 6
+
+
+def test_they_are_recorded_unasked_and_a_configs_own_metric_wins(project):
+    project.deploy("command: echo 7")
+    assert "peak_memory" not in project.table()[0]
+    project.deploy("command: echo 7\nmetrics: {peak_memory: {}, cpu_seconds: (7)}", "--results-only")
+    assert float(project.column("peak_memory")[0]) > 100_000 and project.column("cpu_seconds") == ["7.0"]
+
+
+def test_a_command_starts_with_ctrl_c_in_force_and_no_input(project):
+    project.deploy(
+        "command: 'echo seen: $(grep SigIgn /proc/self/status) $(readlink /proc/self/fd/0) $(ls /proc/self/fd)'"
+    )
+    _, ignored, *rest = project.printed()[0].split()
+    assert (int(ignored, 16) & 0b10, rest) == (0, ["/dev/null", "0", "1", "2", "3"])
+
+
+@pytest.mark.cluster
+def test_a_launchers_or_runtimes_own_usage_is_never_reported(on_cluster, lab):
+    lab.run("docker", "build", "--tag=busy:usage", build_context(lab.folder()))
+    config = """
+        command: i=0; while test $i -lt 200000; do i=$((i + 1)); done
+        metrics: {cpu_seconds: {}, peak_memory: {%s}}
+        benchmarks: {boxed: {image: 'busy:usage'}, ranks: {mpi: {nodes: 2}}}
+    """
+    output = on_cluster.deploy(config % "")
+    assert "not recorded in this container" in output and "not recorded under `mpi`" in output
+    assert float(on_cluster.column("cpu_seconds")[0]) > 0.05
+    assert [on_cluster.column("cpu_seconds")[1], *on_cluster.column("peak_memory")] == ["", "", ""]
+    assert "limit cannot be checked" in on_cluster.deploy(config % "max: 1GB", status=1)
