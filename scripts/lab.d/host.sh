@@ -1,0 +1,118 @@
+# shellcheck shell=bash
+# Part of scripts/lab: boots one host. All of this runs inside that host's namespaces.
+
+private_mounts() {
+    local disk=$LAB_DIR/hosts/$1 controller path
+    mount -t tmpfs -o mode=755 tmpfs /run
+    mount -t tmpfs tmpfs /dev/shm
+    mkdir /run/old /run/etc /run/etc-scratch /run/sshd
+    # The new /tmp would hide LAB_DIR and LAB_EXPOSE, so carry them over.
+    mount --rbind / /run/old
+    mount --bind "/run/old$disk/tmp" /tmp
+    mount --bind "/run/old$disk/tmp" /var/tmp
+    for path in "$LAB_DIR" $LAB_EXPOSE; do
+        mkdir -p "$path"
+        mount --bind "/run/old$path" "$path"
+    done
+    umount --lazy /run/old
+    [[ $1 == login ]] || mount -t tmpfs -o mode=755 tmpfs "$SOCKETS"
+    mount -t overlay -o lowerdir=/etc,upperdir=/run/etc,workdir=/run/etc-scratch overlay /etc
+    # As udev would set it; unprivileged Apptainer and Podman need it.
+    mknod -m 666 /run/fuse c 10 229
+    [[ ! -e /dev/fuse ]] || mount --bind /run/fuse /dev/fuse
+    mknod -m 666 /run/gpu0 c 1 3
+    mknod -m 666 /run/gpu1 c 1 5
+    # Hide any cgroup v1 hierarchy in which we were given a place (a memory limit,
+    # say). Containers then stay in that place, and Docker never writes there.
+    while IFS=: read -r _ controller path; do
+        if [[ -n $controller && $path != / ]]; then umount "/sys/fs/cgroup/${controller#name=}"; fi
+    done </proc/self/cgroup
+    mount --make-rshared / # among this host's own mounts only; Docker expects it
+}
+
+private_etc() {
+    local host
+    hostname "$1"
+    {
+        echo "127.0.0.1 localhost"
+        for host in $(hosts); do echo "$(address "$host") $host"; done
+    } >/etc/hosts
+    echo "$LAB_USER:*:$LAB_UID:$LAB_UID::$USER_HOME:/bin/bash" >>/etc/passwd
+    echo "$LAB_USER:x:$LAB_UID:" >>/etc/group
+    sed -i "/^docker:/s/[^:]*\$/$LAB_USER/" /etc/group
+    echo "$LAB_USER:200000:65536" | tee /etc/subuid >/etc/subgid
+    rm -rf /etc/slurm /etc/resolv.conf /etc/docker /etc/containers/containers.conf
+    echo "nameserver 127.0.0.1" >/etc/resolv.conf
+    ln -s "$CONF" /etc/slurm
+    mkdir -p /etc/containers
+    cat >/etc/containers/storage.conf <<END
+[storage]
+driver = "overlay"
+runroot = "/run/containers"
+graphroot = "$LAB_DIR/hosts/$1/podman"
+rootless_storage_path = "/tmp/podman-\$USER"
+END
+    cat >/etc/containers/containers.conf <<END
+[containers]
+netns = "host"
+default_ulimits = []
+[engine]
+runtime = "runc" # crun does not support hybrid (v1 and v2) cgroups
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+END
+}
+
+daemon() { # CMD...
+    "$@" >>"$LAB_DIR/log/$(hostname)-${1##*/}.log" 2>&1 &
+}
+
+start_accounting() {
+    local data=$LAB_DIR/hosts/login/mariadb
+    mariadb-install-db --no-defaults --user=root --datadir="$data" --skip-test-db \
+        --auth-root-authentication-method=normal
+    daemon mariadbd --no-defaults --user=root --datadir="$data" --socket=/run/mariadb.sock \
+        --bind-address=127.0.0.1 --innodb-flush-log-at-trx-commit=0
+    wait_for MariaDB mariadb-admin --no-defaults --socket=/run/mariadb.sock ping
+    daemon slurmdbd -D
+    wait_for slurmdbd sacctmgr show cluster
+    sacctmgr -i add cluster lab
+    sacctmgr -i add account lab
+    sacctmgr -i add user "$LAB_USER" account=lab "MaxSubmitJobs=${LAB_MAX_SUBMIT_JOBS:--1}"
+}
+
+# Everything is written as labuser, like an NFS export with all_squash.
+mount_stale_fs() {
+    local t=$LAB_STALE_FS
+    wait_for "sshd on the login host" ssh -F "$CONF/ssh_config" login true
+    sshfs -F "$CONF/ssh_config" "login:$SHARED" "$SHARED" \
+        -o "allow_other,attr_timeout=$t,entry_timeout=$t,negative_timeout=$t,dcache_timeout=$t"
+}
+
+boot() { # HOST; runs under tini, which is PID 1 of the host's new namespaces
+    local host=$1 disk=$LAB_DIR/hosts/$1
+    private_mounts "$host"
+    private_etc "$host"
+    daemon munged --foreground --force --key-file="$CONF/munge.key" \
+        --socket="$SOCKETS/munge.sock" --pid-file=/run/munged.pid --seed-file=/run/munged.seed
+    daemon /usr/sbin/sshd -D -e -f "$CONF/sshd_config"
+    if [[ $host != login ]] && ((LAB_STALE_FS)); then mount_stale_fs; fi
+    if ((LAB_DOCKER)); then
+        ln -s "$SOCKETS/docker.sock" /run/docker.sock
+        daemon dockerd --host="unix://$SOCKETS/docker.sock" --data-root="$disk/docker" \
+            --iptables=false --ip6tables=false --bridge=none --insecure-registry="$LAB_NET.0/24" \
+            --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent="/$NAME/$host"
+    fi
+    wait_for munged munge --no-input --socket="$SOCKETS/munge.sock"
+    if [[ $host == login ]]; then
+        if ((LAB_ACCOUNTING)); then start_accounting; fi
+        daemon slurmctld -D
+    fi
+    wait_for slurmctld controller_is_up
+    if ((LAB_DOCKER)); then wait_for dockerd docker version; fi
+    [[ $host == login ]] || daemon slurmd -D -b # -b: report a reboot, so lost jobs are noticed
+    touch "$disk/ready"
+    exec sleep infinity
+}
+
+controller_is_up() { (: <>"/dev/tcp/$(address login)/6817"); }
