@@ -35,6 +35,20 @@ use_venv() {
     PATH=$(cd "$folder" && pwd)/bin:$PATH
 }
 
+# conda_prefix FOLDER FILES PACKAGE...: installs the packages there, unless it has all of the space-separated FILES.
+conda_prefix() {
+    local folder=$1 files=$2 file
+    shift 2
+    for file in $files; do
+        if [[ ! -e $folder/$file ]]; then
+            command -v micromamba >/dev/null || die "install micromamba, to get these from conda-forge: $*"
+            rm -rf "$folder"
+            micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@"
+            return
+        fi
+    done
+}
+
 # Installs what the test cluster needs, and a venv that its unprivileged user can read. More Debian packages may follow.
 use_cluster_tools() {
     local home=${CLUSTERBENCH_TEST_HOME:-/opt/clusterbench-test} package missing=()
@@ -50,11 +64,10 @@ use_cluster_tools() {
         apt-get update -qq
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
     fi
-    if [[ ! -x $home/tools/bin/apptainer || ! -x $home/tools/bin/minio || ! -x $home/tools/bin/python3.9 ]]; then
-        command -v micromamba >/dev/null || die "install micromamba: Apptainer, MinIO and Python 3.9 come from conda-forge"
-        rm -rf "$home/tools"
-        micromamba create --quiet --yes --prefix "$home/tools" --channel conda-forge apptainer minio-server python=3.9
-    fi
+    conda_prefix "$home/tools" "bin/apptainer bin/minio bin/python3.9" apptainer minio-server python=3.9
+    # Debian's MPICH would compete with Open MPI for mpicc, and its Lmod would change every login shell of this machine.
+    conda_prefix "$home/mpich" bin/mpichversion mpich
+    conda_prefix "$home/lmod" lmod/lmod/init/profile lmod
     use_venv "$home/venv" "$(find_python /usr/bin/python3)" --editable '.[dev]' tensorflow-cpu
     export CLUSTERBENCH_TEST_TOOLS=$home/tools/bin
     PATH=$PATH:/usr/sbin:/sbin:$CLUSTERBENCH_TEST_TOOLS
