@@ -14,6 +14,30 @@ ROOT = Path(__file__).parent.parent
 UID = 4242
 PATH = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('CLUSTERBENCH_TEST_TOOLS', '/nonexistent')}"
 
+MPICH = Path(os.environ.get("CLUSTERBENCH_TEST_HOME", "/opt/clusterbench-test")) / "mpich"
+# With these variables, mpicc and mpiexec are MPICH's instead of Open MPI's.
+MPICH_ENV = {"PATH": f"{MPICH}/bin:{PATH}", "LD_LIBRARY_PATH": f"{MPICH}/lib", "MPICH_CC": "gcc"}
+
+# The settings of a cluster that differs from the ideal one in every way at once: Lab(1, **SITE).
+#
+#          CPUs           memory    GRES
+#   node1  2              4000 MB   gpu:a100:2, nvme:100
+#   node2  2              4000 MB   gpu:a100:2, nvme:100
+#   node3  2, on 1 core   4000 MB
+#   node4  1              2000 MB
+SITE = {
+    "cgroups": 1,
+    "memory_per_cpu": 200,
+    "binding": "none",
+    "partitions": "long MaxTime=1-0; short MaxTime=5 MaxNodes=2",
+    "modules": 1,
+    "cpus": "2 2 2 1",
+    "threads": "1 1 2 1",
+    "memory": "4000 4000 4000 2000",
+    "gpus": "a100:2 a100:2 0",
+    "gres": "nvme:100 nvme:100 0",
+}
+
 
 def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
@@ -87,6 +111,53 @@ class Lab:
 
     def queue(self, fields="%i", *options):
         return self.run("squeue", "--noheader", "--array", f"--format={fields}", *options).splitlines()
+
+    def scontrol(self, *arguments):
+        return self.run("scontrol", *arguments, root=True)
+
+    def add_module(self, name, text):
+        """Offer a module such as "tool/1.0", written in Lua. Needs the setting `modules`."""
+        path = self.shared / "modulefiles" / f"{name}.lua"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+
+    @contextlib.contextmanager
+    def maintenance(self, nodes="ALL", start="now", user="labuser"):
+        """Reserve nodes for an hour, for the jobs of `user` that ask for `--reservation=maintenance`."""
+        terms = f"Nodes={nodes}", f"StartTime={start}", "Duration=60", f"Users={user}", "Flags=MAINT,IGNORE_JOBS"
+        self.scontrol("create", "reservation", "ReservationName=maintenance", *terms)
+        try:
+            yield
+        finally:
+            # Slurm refuses to delete a reservation that a job still uses.
+            self.run("scancel", "--reservation=maintenance", root=True)
+            wait_until(lambda: not self.queue("%i", "--reservation=maintenance"))
+            self.scontrol("delete", "ReservationName=maintenance")
+
+    @contextlib.contextmanager
+    def drained(self, nodes):
+        self.scontrol("update", f"NodeName={nodes}", "State=DRAIN", "Reason=test")
+        try:
+            yield
+        finally:
+            self.scontrol("update", f"NodeName={nodes}", "State=UNDRAIN")
+
+    @contextlib.contextmanager
+    def configured(self, line):
+        """Add a line to slurm.conf for a while. This suits what needs no restart, such as "MpiDefault=pmi2"."""
+        path = self.directory / "conf/slurm.conf"
+        original = path.read_text()
+        self._reconfigure(path, f"{original}{line}\n")
+        try:
+            yield
+        finally:
+            self._reconfigure(path, original)
+
+    def _reconfigure(self, path, text):
+        draft = path.with_suffix(".new")
+        draft.write_text(text)
+        draft.replace(path)
+        self.scontrol("reconfigure")
 
     def drain_queue(self):
         with contextlib.suppress(AssertionError):

@@ -1,9 +1,43 @@
 # shellcheck shell=bash
 # Part of scripts/lab: writes the configuration files that all hosts share.
 
+comma_separated() {
+    local IFS=,
+    echo "$*"
+}
+
+task_plugins() {
+    local plugins=()
+    if ((LAB_CGROUPS)); then plugins+=(task/cgroup); fi # it enforces the memory and device limits too
+    if [[ $LAB_BINDING == task ]]; then plugins+=(task/affinity); fi
+    comma_separated "${plugins[@]:-task/none}"
+}
+
+gres_types() {
+    # shellcheck disable=SC2086 # one word for each resource
+    printf '%s\n' gpu ${LAB_GRES//,/ } | grep -vx 0 | cut -d: -f1 | sort -u | paste -sd,
+}
+
+node_line() { # NODE
+    local cpus threads other gres=()
+    cpus=$(value_for "$1" "$LAB_CPUS") threads=$(value_for "$1" "$LAB_THREADS") other=$(value_for "$1" "$LAB_GRES")
+    [[ $(gpu_count "$1") == 0 ]] || gres+=("gpu:$(value_for "$1" "$LAB_GPUS")")
+    [[ $other == 0 ]] || gres+=("$other")
+    echo "NodeName=$1 NodeAddr=$(address "$1") Sockets=1 CoresPerSocket=$((cpus / threads)) ThreadsPerCore=$threads" \
+        "RealMemory=$(value_for "$1" "$LAB_MEMORY")${gres:+ Gres=$(comma_separated "${gres[@]}")}"
+}
+
+partition_lines() {
+    local name limits default=YES
+    while read -r name limits; do
+        echo "PartitionName=$name Nodes=ALL Default=$default State=UP $limits"
+        default=NO
+    done <<<"${LAB_PARTITIONS//;/$'\n'}"
+}
+
 write_slurm_conf() {
-    local n gres task_plugin=task/affinity
-    ((LAB_CPUS <= $(nproc))) || task_plugin=task/none # cannot pin to CPUs that do not exist
+    local node tracker=linuxproc
+    if ((LAB_CGROUPS)); then tracker=cgroup; fi
     cat <<END
 ClusterName=lab
 SlurmctldHost=login($(address login))
@@ -13,11 +47,11 @@ StateSaveLocation=$LAB_DIR/hosts/login/spool
 SlurmdSpoolDir=$LAB_DIR/hosts/%n/spool
 SlurmdParameters=config_overrides
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
-TaskPlugin=$task_plugin
+ProctrackType=proctrack/$tracker
+TaskPlugin=$(task_plugins)
 SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
-GresTypes=gpu
+SelectTypeParameters=CR_Core${LAB_MEMORY_PER_CPU:+_Memory}
+GresTypes=$(gres_types)
 MaxArraySize=$LAB_MAX_ARRAY_SIZE
 ReturnToService=2
 # Shorter than the defaults (300 and 30), so that failure tests end soon.
@@ -34,18 +68,35 @@ AccountingStorageTRES=gres/gpu
 JobAcctGatherType=jobacct_gather/linux
 END
     fi
-    for ((n = 1; n <= LAB_NODES; n++)); do
-        gres=
-        ((n > 2)) || gres=" Gres=gpu:2"
-        echo "NodeName=node$n NodeAddr=$(address "node$n") Sockets=1 CoresPerSocket=$LAB_CPUS ThreadsPerCore=1 RealMemory=4000$gres"
-    done
-    echo "PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
+    [[ -z $LAB_MEMORY_PER_CPU ]] || echo "DefMemPerCPU=$LAB_MEMORY_PER_CPU"
+    for node in $(nodes); do node_line "$node"; done
+    partition_lines
     echo "$LAB_SLURM_CONF"
+}
+
+write_gres_conf() {
+    local node gpus type n
+    for node in $(nodes); do
+        gpus=$(value_for "$node" "$LAB_GPUS") type=
+        [[ $gpus != *:* ]] || type=" Type=${gpus%:*}"
+        for ((n = 0; n < $(gpu_count "$node"); n++)); do echo "NodeName=$node Name=gpu$type File=/run/gpu$n"; done
+    done
+}
+
+write_cgroup_conf() {
+    printf 'Constrain%s=yes\n' RAMSpace SwapSpace Devices
+    [[ $LAB_BINDING == none ]] || echo ConstrainCores=yes
+    if has_cgroup_v2; then
+        printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes
+    else
+        echo CgroupPlugin=cgroup/v1
+    fi
 }
 
 write_config() {
     write_slurm_conf >"$CONF/slurm.conf"
-    echo "NodeName=node[1-2] Name=gpu File=/run/gpu[0-1]" >"$CONF/gres.conf"
+    write_gres_conf >"$CONF/gres.conf"
+    if ((LAB_CGROUPS)); then write_cgroup_conf >"$CONF/cgroup.conf"; fi
     install -m 600 /dev/stdin "$CONF/slurmdbd.conf" <<END
 AuthInfo=socket=$SOCKETS/munge.sock
 DbdHost=login
@@ -81,5 +132,6 @@ END
     mkdir -p "$USER_HOME/.ssh"
     cp "$CONF/user_key" "$USER_HOME/.ssh/id_ed25519"
     cp "$CONF/known_hosts" "$USER_HOME/.ssh/"
+    if ((LAB_MODULES)); then mkdir "$SHARED/modulefiles"; fi
     chown -R "$LAB_UID:$LAB_UID" "$SHARED"
 }

@@ -2,7 +2,7 @@
 # Part of scripts/lab: boots one host. All of this runs inside that host's namespaces.
 
 private_mounts() {
-    local disk=$LAB_DIR/hosts/$1 controller path
+    local disk=$LAB_DIR/hosts/$1 path
     mount -t tmpfs -o mode=755 tmpfs /run
     mount -t tmpfs tmpfs /dev/shm
     mkdir /run/old /run/etc /run/etc-scratch /run/sshd
@@ -20,14 +20,41 @@ private_mounts() {
     # As udev would set it; unprivileged Apptainer and Podman need it.
     mknod -m 666 /run/fuse c 10 229
     [[ ! -e /dev/fuse ]] || mount --bind /run/fuse /dev/fuse
-    mknod -m 666 /run/gpu0 c 1 3
-    mknod -m 666 /run/gpu1 c 1 5
-    # Hide any cgroup v1 hierarchy in which we were given a place (a memory limit,
-    # say). Containers then stay in that place, and Docker never writes there.
-    while IFS=: read -r _ controller path; do
-        if [[ -n $controller && $path != / ]]; then umount "/sys/fs/cgroup/${controller#name=}"; fi
-    done </proc/self/cgroup
+    if ((LAB_CGROUPS)); then mount_own_cgroups; else hide_limited_cgroups; fi
     mount --make-rshared / # among this host's own mounts only; Docker expects it
+}
+
+# No driver has these device numbers. So opening a GPU fails with ENXIO if the job may use it, and with EPERM if not.
+fake_gpus() { # NODE
+    local n
+    for ((n = 0; n < $(gpu_count "$1"); n++)); do mknod -m 666 "/run/gpu$n" c 1 $((200 + n)); done
+}
+
+# Makes /sys say that CPUs 0 and 1 are the threads of one core, 2 and 3 of the next, and so on.
+fake_smt() {
+    local cpu first fake real
+    for ((cpu = 0; cpu < $(nproc --all) / 2 * 2; cpu++)); do
+        first=$((cpu / 2 * 2)) fake=/run/topology/$cpu real=/sys/devices/system/cpu/cpu$cpu/topology
+        mkdir -p "$fake"
+        cp "$real"/* "$fake"
+        echo $((cpu / 2)) >"$fake/core_id"
+        echo "$first-$((first + 1))" | tee "$fake/core_cpus_list" >"$fake/thread_siblings_list"
+        pair_mask "$first" | tee "$fake/core_cpus" >"$fake/thread_siblings"
+        mount --bind "$fake" "$real"
+    done
+}
+
+pair_mask() { # CPU; prints the mask of this CPU and the next as the kernel does, in words of 32 bits
+    local word
+    printf %x $((3 << $1 % 32))
+    for ((word = 0; word < $1 / 32; word++)); do printf ,00000000; done
+    echo
+}
+
+offer_modules() {
+    mkdir -p /etc/lmod
+    echo "$SHARED/modulefiles" >/etc/lmod/.modulespath
+    ln -sf "$LAB_LMOD/lmod/lmod/init/profile" /etc/profile.d/lmod.sh
 }
 
 private_etc() {
@@ -93,6 +120,11 @@ boot() { # HOST; runs under tini, which is PID 1 of the host's new namespaces
     local host=$1 disk=$LAB_DIR/hosts/$1
     private_mounts "$host"
     private_etc "$host"
+    if ((LAB_MODULES)); then offer_modules; fi
+    if [[ $host != login ]]; then
+        fake_gpus "$host"
+        [[ $(value_for "$host" "$LAB_THREADS") == 1 ]] || fake_smt
+    fi
     daemon munged --foreground --force --key-file="$CONF/munge.key" \
         --socket="$SOCKETS/munge.sock" --pid-file=/run/munged.pid --seed-file=/run/munged.seed
     daemon /usr/sbin/sshd -D -e -f "$CONF/sshd_config"
