@@ -158,6 +158,8 @@ class Lab:
         draft.write_text(text)
         draft.replace(path)
         self.scontrol("reconfigure")
+        # Newer Slurm restarts its daemons, and runs nothing on a node until that node has registered again.
+        wait_until(lambda: "unk" not in self.run("sinfo", "--noheader", "--format=%t"))
 
     def drain_queue(self):
         with contextlib.suppress(AssertionError):
