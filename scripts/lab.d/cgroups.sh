@@ -4,7 +4,8 @@
 
 CGROUP_LIST=$LAB_DIR/cgroups # the lab's top groups, one per line; each host has a child in each
 V1_CONTROLLERS=(freezer cpuset devices memory)
-V2_CONTROLLERS=(cpu cpuset memory)
+# Slurm 22.05 overlooks the last controller that the kernel lists. Without pids, that would be memory.
+V2_CONTROLLERS=(cpu cpuset memory pids)
 
 has_cgroup_v2() { [[ -f /sys/fs/cgroup/cgroup.controllers ]]; }
 
