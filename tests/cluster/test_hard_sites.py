@@ -66,6 +66,15 @@ def test_a_node_that_waits_for_the_runs_own_jobs_is_not_given_up(site):
     assert max(starts) - min(starts) >= 9
 
 
+@on_site(modules=1, nodes=1)
+def test_modules_load_in_setup_and_in_commands_although_only_login_shells_have_them(site):
+    site.lab.add_module("compiler/1.0", 'setenv("COMPILER", "cc")')
+    site.lab.add_module("library/2.0", 'prereq("compiler")\nsetenv("LIBRARY", "blas")')
+    site.deploy("setup: [module load compiler]\ncommand: 'module load library; echo seen: $COMPILER $LIBRARY'")
+    assert site.printed() == ["cc blas"]
+    assert "setup failed" in site.deploy("setup: [module load absent]\ncommand: 'true'", status=1)
+
+
 @on_site(max_array_size=0)
 def test_a_site_without_arrays_gets_plain_jobs(site):
     assert site.deploy(COUNTING + "workers: 3").partition("Submitted job")[2].splitlines()[0].count(",") == 2
