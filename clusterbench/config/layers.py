@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 
 from clusterbench.config.keys.slurm import one_to_an_item, setting_of
-from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, overlay, placed, scalars, without
+from clusterbench.config.yaml.tree import (
+    Items,
+    Keys,
+    Scalar,
+    Tree,
+    from_plain,
+    nested,
+    only,
+    overlay,
+    placed,
+    scalars,
+    without,
+)
 
 NONE = ("none", "null", "~")
 # `none` removes a key of these too, and of `metrics` once the readers are in.
@@ -12,7 +24,7 @@ SECTIONS = ("benchmarks", "slurm", "mpi", "image", "dataset", "layout", "tensile
 TAKES_NONE = {("mpi", "plugin")}
 
 
-def is_none(value: Tree) -> bool:
+def is_none(value: Tree | None) -> bool:
     return isinstance(value, Scalar) and value in NONE and not value.is_quoted
 
 
@@ -41,20 +53,29 @@ def merge(sites: Sequence[Keys], config: Keys, changes: Keys, warnings: list[str
                 warnings.append(
                     f"{layer[key].origin}: replaces the {key} of {merged[key].origin}; to keep that, repeat it here"
                 )
-        options = _joined_options(merged, layer)
-        merged = overlay(merged, overlay(layer, nested(["slurm", "options"], options)) if options else layer)
+        merged = overlay_request(merged, layer)
     return merged
 
 
-def _joined_options(*layers: Keys) -> Items | None:
-    """Both layers' sbatch options; for one setting, the upper layer's. An empty list or `none` there clears them."""
-    lower, upper = (slurm.get("options") if isinstance(slurm := keys.get("slurm"), Keys) else None for keys in layers)
-    if not lower or not upper or is_none(lower) or is_none(upper):
-        return None
+def overlay_request(lower: Keys, upper: Keys) -> Keys:
+    """As `overlay`, but both layers' sbatch options stay, and of two ways to ask for one thing, only the upper."""
+    merged, old, new = overlay(lower, upper), lower.get("slurm"), upper.get("slurm")
+    if not (isinstance(old, Keys) and isinstance(new, Keys)) or new.get("options") == [] or is_none(new.get("options")):
+        return merged
     try:
-        overridden = set(map(setting_of, one_to_an_item(scalars(upper))))
-        inherited = [option for option in one_to_an_item(scalars(lower)) if setting_of(option) not in overridden]
-    except ValueError:  # keep both whole, for validation to name the bad one
-        return placed(Items([*scalars(lower), *scalars(upper)]), upper.origin)
-    own = upper if isinstance(upper, Items) else [upper]
-    return placed(Items([*(placed(Scalar(option), lower.origin) for option in inherited), *own]), upper.origin)
+        old_options, new_options = (
+            one_to_an_item(scalars(keys["options"])) if keys.get("options") and not is_none(keys["options"]) else []
+            for keys in (old, new)
+        )
+    except ValueError:  # keep both lists whole, for validation to name the bad item
+        items = [item for keys in (old, new) for item in scalars(only(keys, ["options"]))]
+        return overlay(merged, nested(["slurm", "options"], placed(Items(items), new.get("options", old).origin)))
+    overridden = set(map(setting_of, new_options))
+    request = overlay(without(old, ["memory"]) if "--mem" in overridden else old, new)
+    if "memory" in new:
+        overridden.add("--mem")
+    if old_options:
+        kept = [option for option in old_options if setting_of(option) not in overridden]
+        request["options"] = from_plain([*kept, *new_options], request["options"].origin)
+    merged["slurm"] = request
+    return merged

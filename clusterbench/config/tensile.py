@@ -26,6 +26,6 @@ def adapted(keys: Keys, problems: list[str]) -> Keys:
     for key, value in only(keys, INAPPLICABLE_KEYS).items():
         problems.append(f"{value.origin}: '{key}' does not apply to a Tensile config; remove it")
     request = keys.get("slurm")
-    if isinstance(request, Keys) and re.fullmatch(r"[1-9]\d*", str(request.get("gpus"))):
-        keys.setdefault("slots", request["gpus"])
+    if isinstance(request, Keys) and (count := re.fullmatch(r"(?:.+:)?([1-9]\d*)", str(request.get("gpus")))):
+        keys.setdefault("slots", from_plain(count[1], request["gpus"].origin))
     return without(keys, INAPPLICABLE_KEYS)

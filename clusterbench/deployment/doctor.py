@@ -5,6 +5,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 from clusterbench.config.load import Config
 from clusterbench.deployment.preflight import choose_backend
@@ -23,7 +24,8 @@ def doctor(
     config: Config, directory: RunDirectory, backend: str | None, wait: int, progress: Progress
 ) -> Iterator[Finding]:
     """`wait` is how many seconds the job may queue."""
-    scheduler = directory.scheduler(backend or choose_backend(config, directory))
+    backend = backend or choose_backend(config, directory)
+    scheduler = directory.scheduler(backend)
     findings, launcher = scheduler.checkup(config, wait)
     yield from findings
     if launcher is None:
@@ -32,7 +34,16 @@ def doctor(
         progress.say(f"Waiting up to {wait} s for a job...")
     is_new, (code, files) = not directory.names(), node_code()
     trial = replace(directory, root=directory.path(f".doctor-{secrets.token_hex(4)}"))
-    script = render("checkup", config, folder=trial.root, code=code, interpreter=sys.executable, scheduler=scheduler)
+    script = render(
+        "checkup",
+        config,
+        folder=trial.root,
+        code=code,
+        interpreter=sys.executable,
+        scheduler=scheduler,
+        backend=backend,
+        mpi_plugin=_mpi_plugin(config) or "",
+    )
     try:
         trial.write(files)
         _, output, error = directory.host.call(operations.run, [*launcher, "bash", "-c", script], wait + 180)
@@ -50,11 +61,26 @@ def doctor(
             "Job", "problem", f"did not run ({complaint}); correct the `slurm` keys, or allow a longer --wait"
         )
         return
-    yield Finding("Job", "ok", f"ran on {answers['node'][1]}")
+    resources = f", with {answers['resources'][1]}" if "resources" in answers else ""
+    yield Finding("Job", "ok", f"ran on {answers['node'][1]}{resources}")
     yield from _basics(answers, str(directory), complaint, scheduler)
     if "gpus" in answers:
         yield from _runtimes(answers, config)
         yield _gpus(answers, config)
+    if "mpi" in answers:
+        works, text = answers["mpi"]
+        remedy = "set mpi.plugin (pmi2 for MPICH or Intel MPI, pmix for Open MPI), or `launcher: mpirun`"
+        outcome: Literal["note", "problem"] = "note" if _mpi_plugin(config) is None else "problem"
+        yield Finding("MPI", "ok", text) if works else Finding("MPI", outcome, f"{text}; {remedy}")
+
+
+def _mpi_plugin(config: Config) -> str | None:
+    """That of the first benchmark whose ranks the scheduler starts on the host: empty for the default."""
+    firsts = (next(benchmark.points())[1] for benchmark in config.benchmarks)
+    return next(
+        (each.mpi.plugin or "" for each in firsts if each.mpi and not each.image and each.mpi.launcher != "mpirun"),
+        None,
+    )
 
 
 def _basics(answers: Answers, run: str, complaint: str, scheduler: Scheduler) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.node.format.image import Image
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
-from clusterbench.schedulers.scheduler import Scheduler
+from clusterbench.schedulers.scheduler import Cluster, Scheduler
 from clusterbench.version import __version__
 from clusterbench.workloads.points import given
 from clusterbench.workloads.workload import Split, Workload
@@ -39,13 +39,13 @@ def make_plan(
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, scheduler, cluster.workers, split),
+        pools=_pools(config, scheduler, cluster, split),
         tasks=tasks,
         images=images,
         runtime=site.runtime,
         interpreter=sys.executable,
-        gpus=site.request.gpus,
-        cluster=site.request.clusters,
+        gpus=int(site.request.gpus),
+        cluster=cluster.name,
         exclude=cluster.exclude,
         max_array=cluster.max_array,
         time_limit=cluster.time_limit,
@@ -59,12 +59,12 @@ def make_plan(
     return Draft(plan, split.index, {**files, **split.files, index_name: index_data}, scripts)
 
 
-def _pools(config: Config, scheduler: Scheduler, default_workers: int, split: Split) -> dict[str, Pool]:
+def _pools(config: Config, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
     task_counts = Counter(pool.name for pool in split.pools.values())
     pools = {}
     for name, pool in sorted({pool.name: pool for pool in split.pools.values()}.items()):
-        most = 1 if pool.node else config.site.workers or max(1, default_workers // (pool.mpi_nodes or 1))
+        most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
-        pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool))
+        pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool, cluster))
     return pools

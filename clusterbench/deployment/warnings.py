@@ -15,12 +15,18 @@ from clusterbench.node.format.plan import Plan
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
+from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.workload import Split, SplitContext, Workload
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
 
 
-def plan_warnings(workload: Workload, plan: Plan, split: Split, context: SplitContext, dry_run: bool) -> Iterator[str]:
+def plan_warnings(
+    workload: Workload, cluster: Cluster, plan: Plan, split: Split, context: SplitContext, dry_run: bool
+) -> Iterator[str]:
+    yield from cluster.warnings
+    if cluster.max_nodes and (nodes := max(pool.mpi_nodes for pool in plan.pools.values())) > cluster.max_nodes:
+        yield f"mpi.nodes is {nodes}, but the partition gives a job at most {cluster.max_nodes}; lower it"
     yield from split.index.warnings
     yield from _comparison_warnings(split.index)
     if plan.time_limit and any((point.timeout or 0) > plan.time_limit for point in split.points.values()):

@@ -1,18 +1,66 @@
-"""What `clusterbench doctor` asks of a node that has a Python: one `name|finding` line each."""
+"""What `clusterbench doctor` asks of a node that has a Python: one `finding|subject|state|text` line each."""
 
 from __future__ import annotations
 
+import shutil
+from pathlib import Path
+
+from .batch.registry import BATCH_SYSTEMS
+from .batch.system import BatchSystem
 from .containers.registry import RUNTIMES
+from .containers.runtime import last_lines
 from .faults import NodeFault
-from .system import gpus
+from .measure.mpi import mpirun
+from .system import cpus, gpus, memory
+from .system.processes import execute
+
+COUNT_RANKS = """\
+#include <mpi.h>
+#include <stdio.h>
+int main(void) {
+    int size;
+    MPI_Init(0, 0);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    printf("size=%d\\n", size);
+    return MPI_Finalize();
+}
+"""
 
 
-def report(is_cluster: bool) -> None:
-    for name, runtime in RUNTIMES.items():
+def report(backend: str, mpi_plugin: str) -> None:
+    batch = BATCH_SYSTEMS[backend]
+    for name, kind in RUNTIMES.items():
         try:
-            print(f"finding|{name}|ok|{runtime(is_cluster).probe()}")
+            runtime = kind(batch.is_cluster)
+            version = runtime.probe()
+            runtime.check_mounts()
+            _say(name, not runtime.drawback(), runtime.drawback() or version)
         except NodeFault as fault:
-            print(f"finding|{name}|no|{fault}")
+            _say(name, False, str(fault))
     present = gpus.detect()
-    found = f"ok|{len(present)} x {present[0].model}, driver {present[0].driver}" if present else "no|"
-    print(f"finding|gpus|{found}")
+    _say("gpus", bool(present), f"{len(present)} x {present[0].model}, driver {present[0].driver}" if present else "")
+    limit = f"{memory.limit():,} MB of memory" if memory.limit() else "no memory limit"
+    _say("resources", True, f"{len(cpus.allowed())} CPU(s) and {limit}")
+    if shutil.which("mpicc"):
+        _say("mpi", *_try_mpi(batch, mpi_plugin))
+
+
+def _say(subject: str, works: bool, text: str) -> None:
+    print(f"finding|{subject}|{'ok' if works else 'no'}|{text}")
+
+
+def _try_mpi(batch: type[BatchSystem], plugin: str) -> tuple[bool, str]:
+    """Under the wrong plugin, each rank may run happily as a job of its own, which only a real launch shows."""
+    Path("ranks.c").write_text(COUNT_RANKS)
+    status, _, error = execute(["mpicc", "-o", "ranks", "ranks.c"])
+    if status:
+        return False, f"mpicc cannot build a program ({last_lines(error)})"
+    launcher = batch.trial_launcher(plugin or None) or mpirun({"nodes": 1, "ranks_per_node": 2}, is_cluster=False)
+    status, output, error = execute([*launcher, "./ranks"], timeout=60)
+    how = " ".join(word for word in launcher if word == launcher[0] or word.startswith("--mpi="))
+    if output.count("size=2") == 2:
+        return True, f"two ranks found each other under {how}"
+    fault = (
+        "each rank believes that it is rank 0 of 1" if "size=1" in output else f"the ranks fail ({last_lines(error)})"
+    )
+    return False, f"under {how}, {fault}"

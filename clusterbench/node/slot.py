@@ -17,7 +17,7 @@ from .system import cpus, gpus
 class Slot:
     def __init__(self, batch: BatchSystem, pool: Pool, round_number: int) -> None:
         self.batch, self.round = batch, round_number
-        self.job, self.node, self.nodes, self.place, self.places = batch.take_place()
+        self.job, self.node, self.nodes, self.place, self.places, self.shares_cores = batch.take_place()
         self.number = self.place % pool.slots
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus, self.gpus = ranges(map(str, cpus.allowed())), gpus.mask()

@@ -22,9 +22,15 @@ from clusterbench.run_results.model import Attempt, Labels, Measurement, RunResu
 from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
-LEFT_RUNNING = (
-    "`before` left processes running, which were killed before the command began; start a server in `command`"
-)
+WARNINGS = {  # by the field of a record that calls for it
+    "dropped": "some output was over the cap, so metrics and checks saw only its head and tail",
+    "left_running": "`before` left processes running, which were killed; start a server in `command`",
+    "shares_cores": "some slots shared a core, and so disturbed each other; use fewer slots, or more CPUs",
+    "alone": (
+        "some measurements were killed beside other slots, as for want of memory, and were then made alone, which "
+        "may make them faster; give the jobs more memory, or use fewer slots"
+    ),
+}
 
 
 def point_of(measurement: Measurement) -> str:
@@ -131,10 +137,9 @@ class MeasurementReader:
 
     def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
         node, folder = intern(record["node"]), f"{self._run.plan.layout.results}/{task.name}/{name}"
-        if record.get("left_running") == "before":
-            self._warnings[LEFT_RUNNING] = None
-        if record.get("dropped"):
-            self._warnings["some output was over the cap, so metrics and checks saw only its head and tail"] = None
+        for field in WARNINGS.keys() & record.keys():
+            if field != "alone" or record["status"] == "ok":
+                self._warnings[WARNINGS[field]] = None
         status, reason = record["status"], record.get("reason", "")
         if status == "started":
             status, reason = "interrupted", "it has not ended" if self._is_live else "its worker or node died"

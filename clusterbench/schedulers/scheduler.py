@@ -26,6 +26,9 @@ class Cluster(NamedTuple):
     time_limit: float | None = None
     warnings: Sequence[str] = ()
     workers_per_node: int = 1  # how many divide one machine's CPUs among them
+    name: str | None = None  # at a site with several clusters
+    max_nodes: int | None = None  # of one job
+    most_cores: int = 0  # of any node
 
 
 class Job(NamedTuple):
@@ -36,8 +39,9 @@ class Job(NamedTuple):
     log: str = ""  # its file in the logs folder
     nodes: str = ""
     reason: str = ""  # why it is pending, in plain words
-    is_hopeless: bool = False  # it would be pending for ever
+    may_be_stuck: bool = False  # its reason is one that may never clear
     awaits_own_jobs: bool = False  # it is held back by a limit on the user's running jobs
+    partition: str = ""
 
     @property
     def is_pending(self) -> bool:
@@ -81,7 +85,7 @@ class Scheduler(Protocol):
     def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
         """For `doctor`: what it finds, and the arguments that run a program on a node; None after a problem."""
 
-    def options(self, config: Config, pool: Pool) -> list[str]: ...
+    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]: ...
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         """By file name."""
@@ -95,6 +99,9 @@ class Scheduler(Protocol):
         """The arguments of a program that lists this run's jobs."""
 
     def parse(self, listing: str) -> list[Job]: ...
+
+    def is_stuck(self, plan: Plan, job: Job) -> bool:
+        """Whether a job that `may_be_stuck` could not start even with every node free and in service."""
 
     def is_absent(self, listing_error: str) -> bool:
         """Whether the error says that the scheduler is not installed here, so that trying again is of no use."""

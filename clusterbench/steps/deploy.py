@@ -49,7 +49,7 @@ def deploy(
         context = target.context(config, shipper)
         split = workload.split(config, context)
         draft = make_plan(config, workload, target, split, shipper.images)
-        for warning in [*target.cluster.warnings, *plan_warnings(workload, draft.plan, split, context, dry_run)]:
+        for warning in plan_warnings(workload, target.cluster, draft.plan, split, context, dry_run):
             progress.warn(warning)
         shipper.publish(draft)
         counts = _count_reused(config, target, draft, progress)

@@ -12,6 +12,8 @@ from clusterbench.schedulers.scheduler import Job
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
 
+STUCK_PATIENCE = 60  # seconds for which a reason must last before a job is given up, and loses its place in the queue
+
 
 class Supervisor:
     def __init__(self, tracker: Tracker, progress: Progress) -> None:
@@ -101,10 +103,16 @@ class Supervisor:
         awaits_our_jobs = node and (node in ours or (ours and current[0].awaits_own_jobs))
         if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)
+            self._since.pop((pool, "stuck"), None)
             return
-        if all(job.is_hopeless for job in current):
-            self._stop(pool, jobs, f"the job can never start: {reason}")
-        elif node and self._has_lasted(pool, "pending", self._plan.node_wait):
+        if not all(job.may_be_stuck for job in current):
+            self._since.pop((pool, "stuck"), None)
+        elif self._has_lasted(pool, "stuck", STUCK_PATIENCE):
+            del self._since[pool, "stuck"]
+            if self._tracker.scheduler.is_stuck(self._plan, current[0]):
+                self._stop(pool, jobs, f"the job can never start: {reason}")
+                return
+        if node and self._has_lasted(pool, "pending", self._plan.node_wait):
             self._stop(pool, jobs, f"the node stayed busy or down past node_wait: {reason}")
         elif not node and self._has_lasted(pool, "pending", 5):
             self._say_once(f"Pending: {reason}")

@@ -35,7 +35,7 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shi
         workdir=settings.workdir or "",
         image=shipper.image(settings.image) if settings.image else "",
         mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
-        mpi=settings.mpi.model_dump() if settings.mpi else _BLANK["mpi"],
+        mpi=settings.mpi.stored() if settings.mpi else _BLANK["mpi"],
         dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
         warmup=settings.warmup,
         timeout=settings.timeout,

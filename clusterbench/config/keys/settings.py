@@ -82,14 +82,20 @@ InputFiles = Annotated[
 class Mpi(ConfigSection):
     nodes: Count = 1
     ranks_per_node: Count = 1
+    threads: Count | None = None
+    """CPUs for each rank, and its OMP_NUM_THREADS. Default: an equal share of the node's CPUs, and no variable."""
     launcher: Literal["srun", "mpirun"] = "srun"
     """Locally it is always mpirun."""
     plugin: Line | None = None
-    """For `srun --mpi`. Default: pmix where Slurm has it, else the site's default."""
+    """For `srun --mpi`. Default: the site's MpiDefault, else the one that suits the MPI on the node."""
     options: Lines = ()
     """More arguments for the launcher."""
     interface: Line | None = None
     """The network interface for TCP and NCCL traffic."""
+
+    def stored(self) -> dict[str, Any]:
+        """As a task file holds it. `threads` is left out unless it is set, so that ids from before it stay."""
+        return self.model_dump(exclude=None if self.threads else {"threads"})
 
 
 class Settings(ConfigSection):

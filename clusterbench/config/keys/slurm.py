@@ -1,13 +1,14 @@
 """The `slurm` keys: what each job asks for."""
 
+import math
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PlainValidator, model_validator
 
-from clusterbench.config.keys.values import ConfigSection, Count, Flag, Line, Lines, TimeLimit, Whole
+from clusterbench.config.keys.values import ConfigSection, Count, Flag, Line, Lines, TimeLimit
 
 # Rounds and slots depend on these, so they cannot be left to `options`.
 OWN_OPTIONS = {
@@ -20,7 +21,7 @@ SAME_SETTING = {
     "-c": "--cpus-per-task", "-d": "--dependency", "-m": "--distribution", "-q": "--qos",
     "--mem-per-cpu": "--mem", "--mem-per-gpu": "--mem",
 }  # fmt: skip
-GPU_OPTION = re.compile(r"-G|--gpus|--gres=(.*,)?gpu")
+GPU_OPTION = re.compile(r"-G|--gpus|--gres=(.*,)?gpu\b")
 HARDWARE_OPTION = re.compile(r"-[CGc]|--(constraint|cpus-per|gres|gpus|gpu-freq|cpu-freq|hint|threads-per-core)")
 
 
@@ -46,9 +47,9 @@ def one_to_an_item(options: Iterable[str]) -> list[str]:
 
 
 def setting_of(option: str) -> str:
-    """What an sbatch option sets, however it is spelled. Of two options for one setting, a job can have only one."""
+    """What an sbatch option sets, however it is spelled. Each kind of --gres is a setting of its own."""
     name = option.partition("=")[0] if option.startswith("--") else option[:2]
-    return SAME_SETTING.get(name, name)
+    return option.partition(":")[0] if name == "--gres" else SAME_SETTING.get(name, name)
 
 
 def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,6 +62,34 @@ def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(arguments)
 
 
+class Gpus(int):
+    """How many, and of which type if that matters."""
+
+    type = ""
+
+    @property
+    def gres(self) -> str:
+        return ":".join(filter(None, ["gpu", self.type, str(int(self))]))
+
+
+def _gpus(value: Any) -> Gpus:
+    if not (match := re.fullmatch(r"(?:([\w.+-]+):)?(\d{1,9})", str(value))):
+        raise ValueError(f"'{value}' is not a whole number; write one such as 4, or a type and a number, as in a100:4")
+    gpus = Gpus(match[2])
+    gpus.type = match[1] or ""
+    return gpus
+
+
+def _megabytes(value: Any) -> int:
+    """As in Slurm, a bare number is megabytes, prefixes are powers of 1024, and 0 stands for all."""
+    match = re.fullmatch(r"(\d+\.?\d*) *(?:([KMGT])i?B?)?", str(value), re.IGNORECASE)
+    if value != "all" and not (match and float(match[1])):
+        raise ValueError(
+            f"'{value}' is not an amount of memory; write it as 500M or 64G, or `all` for the whole node's"
+        )
+    return math.ceil(float(match[1]) * 1024 ** ("KMGT".index((match[2] or "M").upper()) - 1)) if match else 0
+
+
 Word = Annotated[Line, AfterValidator(_word)]
 
 
@@ -69,8 +98,10 @@ class SlurmKeys(ConfigSection):
     account: Word | None = None
     time: TimeLimit | None = None
     """The limit of each job. A bare number is minutes."""
-    gpus: Whole = 0
-    """On each node."""
+    gpus: Annotated[Gpus, PlainValidator(_gpus, json_schema_input_type=int | str)] = Gpus(0)
+    """On each node: a number, or a type and a number, as in a100:4."""
+    memory: Annotated[int, PlainValidator(_megabytes, json_schema_input_type=int | str)] | None = None
+    """On each node, as in 64G; `all` is the whole node's. Default: the site's."""
     cpus: Count | None = None
     """On each node. Default: all that the job gets."""
     nodelist: Word | None = None
@@ -85,10 +116,27 @@ class SlurmKeys(ConfigSection):
     options: Annotated[Lines, AfterValidator(_sbatch_options)] = ()
     """More sbatch options."""
 
+    @model_validator(mode="after")
+    def _has_one_memory(self) -> Self:
+        if self.memory is not None and self.has_memory_option:
+            raise ValueError("has both `memory` and a --mem option; keep one")
+        return self
+
+    @property
+    def has_memory_option(self) -> bool:
+        return "--mem" in map(setting_of, self.options)
+
     def hardware(self) -> list[Any]:
         """The part of the request that can change a value, for ids. Time limits, accounts and node lists cannot."""
         options = sorted(filter(HARDWARE_OPTION.match, self.options))
-        return [self.clusters, self.partition, self.gpus, self.cpus, self.exclusive, options]
+        return [
+            self.clusters,
+            self.partition,
+            self.gpus.gres if self.gpus.type else self.gpus,
+            self.cpus,
+            self.exclusive,
+            options,
+        ]
 
     def sharing_problems(self, slots: int) -> Iterator[str]:
         for kind, count in (("gpus", self.gpus), ("cpus", self.cpus)):

@@ -16,6 +16,7 @@ from .system import Placement, Refused
 class LocalBatch:
     is_cluster = False
     rank_variables: tuple[str, ...] = ()
+    memory_advice = "give it less to hold"
     rank_and_node = "0", "$(uname -n)"
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
@@ -23,7 +24,7 @@ class LocalBatch:
 
     def take_place(self) -> Placement:
         place, places = int(os.environ["CLUSTERBENCH_PLACE"]), self._pool.workers * self._pool.slots
-        cpus.take_share(place, places)
+        cpus.take_share(place, places, cpus.allowed())
         gpus.take_share(place, places, self._plan.gpus)
         node = socket.gethostname()
         return Placement(f"local{place // self._pool.slots}", node, [node], place, places)
@@ -37,8 +38,15 @@ class LocalBatch:
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return dict(variables)
 
-    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
         return None
+
+    @staticmethod
+    def trial_launcher(plugin: str | None) -> list[str] | None:
+        return None
+
+    def reports_out_of_memory(self, output: str) -> bool:
+        return False
 
     def could_start(self, name: JobName, avoid: Collection[str]) -> bool:
         return socket.gethostname() not in avoid

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import json
 import os
 import re
 import shutil
@@ -14,8 +16,9 @@ from typing import Any
 
 from ..format.hostlist import expand
 from ..format.plan import JobName, Plan, Pool
-from ..system import cpus
-from ..system.processes import execute
+from ..format.storage import create, read_files
+from ..system import cpus, gpus, signals
+from ..system.processes import execute, mpi_family
 from . import slurm_commands
 from .system import Placement
 
@@ -24,7 +27,8 @@ STEP_VARIABLES = re.compile(r"SLURM_(STEP\w*|PROCID|LOCALID|GTIDS|NTASKS\w*|NPRO
 
 class SlurmBatch:
     is_cluster = True
-    rank_variables: tuple[str, ...] = ("SLURM_",)
+    rank_variables: tuple[str, ...] = ("SLURM_", "SLINGSHOT_", "PALS_")  # the last two on HPE Cray systems
+    memory_advice = "raise slurm.memory, or set it to `all`, and deploy with --retry-failed"
     rank_and_node = "$SLURM_PROCID", "${SLURMD_NODENAME:-$(uname -n)}"
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
@@ -33,7 +37,23 @@ class SlurmBatch:
     def take_place(self) -> Placement:
         node = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
         nodes = expand(os.environ["SLURM_JOB_NODELIST"]) if self._pool.mpi_nodes > 1 else [node]
-        return Placement(os.environ["SLURM_JOB_ID"], node, nodes, _number("PROCID"), self._pool.slots)
+        place, places = _number("PROCID"), self._pool.slots
+        shares_cores = places > 1 and self._keep_apart(place, places)
+        return Placement(os.environ["SLURM_JOB_ID"], node, nodes, place, places, shares_cores)
+
+    def _keep_apart(self, place: int, places: int) -> bool:
+        """Whether srun binds the slots depends on the site, so check, and bind them if need be. True if that fails."""
+        if len(gpus.mask().split(",")) >= self._plan.gpus > 0:  # before Slurm 21.08, each slot is given all GPUs
+            gpus.take_share(place, places, self._plan.gpus)
+        given = _exchange("given", place, places)
+        if not _overlap(given):
+            return False
+        everything = {cpu for own in given for cpu in own}
+        # On a shared node that binds nothing, we cannot tell which CPUs are this job's, so we divide them all.
+        most = _number("CPUS_PER_TASK") if _number("CPUS_ON_NODE") >= len(everything) else 0
+        with contextlib.suppress(OSError):
+            cpus.take_share(place, places, everything, most or None)
+        return _overlap(_exchange("taken", place, places))
 
     def memory_limit(self) -> int:
         return _number("MEM_PER_NODE") or _number("MEM_PER_CPU") * _number("CPUS_ON_NODE")
@@ -53,17 +73,33 @@ class SlurmBatch:
         kept = {name: text for name, text in variables.items() if not STEP_VARIABLES.fullmatch(name)}
         return {**kept, "SLURM_OVERLAP": "1", "SLURM_TASKS_PER_NODE": str(len(cpus.allowed()))}
 
-    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
+        """The ranks are not bound to GPUs, which would keep them from reaching each other's."""
         if mpi["launcher"] != "srun":
             return None
         nodes, ranks = mpi["nodes"], mpi["ranks_per_node"]
         argv = ["srun", f"--nodes={nodes}", f"--ntasks={nodes * ranks}", f"--ntasks-per-node={ranks}"]
-        argv += [f"--cpus-per-task={max(1, _number('CPUS_ON_NODE') // ranks)}", "--kill-on-bad-exit=1", "--export=ALL"]
-        if self._plan.gpus >= ranks:
-            argv.append(f"--gpus-per-task={self._plan.gpus // ranks}")
-        if plugin := mpi["plugin"] or _default_plugin():
-            argv.append(f"--mpi={plugin}")
-        return argv
+        argv += [
+            f"--cpus-per-task={mpi.get('threads') or _cpus_for_each(ranks)}",
+            "--kill-on-bad-exit=1",
+            "--export=ALL",
+        ]
+        return [*argv, *_plugin_option(mpi["plugin"], in_container)]
+
+    @staticmethod
+    def trial_launcher(plugin: str | None) -> list[str] | None:
+        one_cpu = [
+            "--ntasks=2",
+            "--ntasks-per-node=2",
+            "--cpus-per-task=1",
+            "--overcommit",
+            "--overlap",
+            "--cpu-bind=none",
+        ]
+        return ["srun", *one_cpu, *_plugin_option(plugin, in_container=False)]
+
+    def reports_out_of_memory(self, output: str) -> bool:
+        return bool(re.search(r"srun: error: .*: Out Of Memory|slurmstepd.*Detected \d+ oom.kill event", output))
 
     def could_start(self, name: JobName, avoid: Collection[str]) -> bool:
         return slurm_commands.could_start(execute, self._request(name, avoid))
@@ -96,10 +132,41 @@ def _number(name: str) -> int:
     return int(os.environ.get(f"SLURM_{name}", 0))
 
 
+def _exchange(subject: str, place: int, places: int) -> list[list[int]]:
+    """Tell the job's other slots our CPUs, and return those of all that have told theirs within a few seconds."""
+    folder = Path(os.environ["CLUSTERBENCH_SCRATCH"], f"cpus-{subject}")
+    create(folder / f"{place}.json", cpus=cpus.allowed())
+    for _ in signals.ticks(10, 0.02):
+        if len(files := read_files(folder, ".json")) >= places:
+            break
+    return [json.loads(data)["cpus"] for data in files.values()]
+
+
+def _overlap(shares: list[list[int]]) -> bool:
+    cores = [core for share in shares for core in set(map(cpus.core, share))]
+    return len(set(cores)) < len(cores)
+
+
+def _cpus_for_each(ranks: int) -> int:
+    """An equal share, in whole cores, of what the job has on its smallest node."""
+    smallest = min(map(int, re.findall(r"(\d+)(?:\(x\d+\))?", os.environ["SLURM_JOB_CPUS_PER_NODE"])))
+    asked = _number("CPUS_PER_TASK") * _number("NTASKS_PER_NODE")
+    share = max(1, min(smallest, _number("CPUS_ON_NODE"), asked or smallest) // ranks)
+    threads = _number("THREADS_PER_CORE") or cpus.threads_per_core()
+    return share - share % threads or share
+
+
 @functools.cache
-def _default_plugin() -> str | None:
-    _, output, error = execute(["srun", "--mpi=list"])
-    return "pmix" if "pmix" in output + error and "SLURM_MPI_TYPE" not in os.environ else None
+def _plugin_option(plugin: str | None, in_container: bool) -> tuple[str, ...]:
+    """The config's choice, else the site's, else the one that suits the MPI: PMI-2 for MPICH's family, or PMIx."""
+    if not plugin and "SLURM_MPI_TYPE" not in os.environ:
+        default = re.search(r"^MpiDefault *= *(\w+)", execute(["scontrol", "show", "config"])[1], re.MULTILINE)
+        if not default or default[1] == "none":
+            available = "".join(execute(["srun", "--mpi=list"])[1:])
+            is_mpich = not in_container and mpi_family() == "mpich"
+            suitable = "pmi2" if is_mpich else "pmix"
+            plugin = suitable if suitable in available else None
+    return (f"--mpi={plugin}",) if plugin else ()
 
 
 def _environment_before_setup() -> dict[str, str] | None:

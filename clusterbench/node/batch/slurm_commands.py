@@ -17,7 +17,7 @@ Execute = Callable[[Sequence[str]], "tuple[int, str, str]"]  # gives exit status
 CLEAN_ENVIRONMENT = """\
 [[ -z ${SLURM_JOB_ID-} ]] || unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
 for name in "${!SLURM_@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}" "${!SACCT_@}" "${!PMI_@}"; do
-    [[ $name == SLURM_@(CONF|CONF_SERVER|JWT|CLUSTERS|MPI_TYPE) ]] || unset "$name"
+    [[ $name == SLURM_@(CONF|CONF_SERVER|JWT|CLUSTERS|MPI_TYPE|HINT|SACK_SOCKET) ]] || unset "$name"
 done
 unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_JOB_NAME SBATCH_OUTPUT SBATCH_ERROR SBATCH_IGNORE_PBS SBATCH_REQUEUE"""
 SUBMIT_LIMIT = re.compile(r"(Max|Grp)Submit|temporarily unable to accept job", re.IGNORECASE)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from ..format.plan import JobName
+from ..format.plan import JobName, Plan, Pool
 
 
 class Refused(Exception):
@@ -22,12 +23,16 @@ class Placement(NamedTuple):
     nodes: list[str]  # all of the job's, this one first
     place: int  # this slot's position among those that share the scratch folder
     places: int
+    shares_cores: bool = False  # with another slot
 
 
 class BatchSystem(Protocol):
     is_cluster: bool  # the job was sent here from another machine, and may queue further jobs
     rank_variables: tuple[str, ...]  # prefixes of the variables that its launcher gives to MPI ranks
+    memory_advice: str  # what to do when a measurement runs out of it
     rank_and_node: tuple[str, str]  # shell text that gives a rank's number and node, where MPI itself does not
+
+    def __init__(self, root: Path, plan: Plan, pool: Pool) -> None: ...
 
     def take_place(self) -> Placement:
         """Where this slot runs. From now on, the process has only the slot's own CPUs and GPUs."""
@@ -41,8 +46,15 @@ class BatchSystem(Protocol):
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         """Without what would mislead a command that starts MPI ranks itself."""
 
-    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
         """None if the MPI's own `mpirun` should start the ranks."""
+
+    @staticmethod
+    def trial_launcher(plugin: str | None) -> list[str] | None:
+        """For `doctor`: as `mpi_launcher`, for two ranks on this node, whatever the job's size."""
+
+    def reports_out_of_memory(self, output: str) -> bool:
+        """Whether its launcher says, in a command's output, that a rank was killed for that."""
 
     def could_start(self, name: JobName, avoid: Collection[str]) -> bool:
         """Whether a job like this one could run on nodes other than those."""

@@ -17,7 +17,7 @@ from ..slot import Slot
 from ..system import signals
 from ..system.gpus import MASKS
 from ..system.processes import execute, locked
-from .runtime import Container, last_lines, unpack, verified_archive
+from .runtime import Container, last_lines, require_space, unpack, verified_archive
 
 CONVERSION_TIMEOUT = 3600
 TURN = 600  # seconds after which another worker converts too, in case the first has died
@@ -31,7 +31,20 @@ for prefix in $1; do
 done
 exec "$2" "$3" ${PMIX_SERVER_TMPDIR:+"--bind=$PMIX_SERVER_TMPDIR"} "${@:4}"
 """
-RANK_VARIABLES = ("PMIX_", "PMI_", "OMPI_", "NCCL_", "UCX_", "FI_", "CLUSTERBENCH_RANK", "CLUSTERBENCH_NODE", *MASKS)
+RANK_VARIABLES = (
+    "PMIX_",
+    "PMI_",
+    "OMPI_",
+    "NCCL_",
+    "UCX_",
+    "FI_",
+    "I_MPI_",
+    "MPICH_",
+    "HYDRA_",
+    "CLUSTERBENCH_RANK",
+    "CLUSTERBENCH_NODE",
+    *MASKS,
+)
 
 
 class Apptainer:
@@ -50,7 +63,15 @@ class Apptainer:
         status, output, error = execute([self._program, "--version"])
         if status:
             raise NodeFault(last_lines(error))
+        if "--no-eval" not in execute([self._program, "exec", "--help"])[1]:
+            raise NodeFault(f"{output.strip()} is too old; Apptainer 1.1 or SingularityCE 3.10 is needed")
         return output.split()[-1]
+
+    def drawback(self) -> str:
+        return ""
+
+    def check_mounts(self) -> None:
+        pass
 
     def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         """One worker of a round converts the image, and the others wait for it."""
@@ -79,11 +100,15 @@ class Apptainer:
         raise NodeFault("gave up waiting for another node to convert the image to SIF")
 
     def _convert(self, image: Image, sif: Path, run: SharedRun, slot: Slot) -> None:
-        with tempfile.TemporaryDirectory(dir=slot.scratch) as folder:
+        variable = f"{self._program.upper()}_TMPDIR"  # a site sets it where TMPDIR is too small for this
+        place = os.environ[variable] if os.path.isdir(os.environ.get(variable, "")) else str(slot.scratch)
+        with tempfile.TemporaryDirectory(dir=place) as folder:
             source = f"docker://{image.pull}"
             if not image.pull:
+                archive = verified_archive(run, image)
+                require_space(place, 3 * archive.stat().st_size, variable)  # the tar, its files, and the SIF
                 with open(f"{folder}/image.tar", "wb") as tar:
-                    unpack(verified_archive(run, image), tar)
+                    unpack(archive, tar)
                 source = f"docker-archive:{tar.name}"
             private = {f"{self._program.upper()}_{kind}DIR": folder for kind in ("TMP", "CACHE")}
             build = [self._program, "build", f"{folder}/image.sif", source]

@@ -6,16 +6,18 @@ import json
 import os
 import re
 import socket
+import tarfile
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..faults import NodeFault
 from ..format.image import Image
+from ..format.plan import digest
 from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import execute, locked
-from .runtime import Container, last_lines, private_folder, unpack, verified_archive
+from .runtime import PRIVATE_TMP, Container, last_lines, private_folder, require_space, unpack, verified_archive
 
 LOAD_TIMEOUT = 7200
 
@@ -29,6 +31,12 @@ class Engine:
         self._is_cluster = is_cluster
         self._program = [self.name]
         self.environment = dict(os.environ)
+
+    def drawback(self) -> str:
+        return ""
+
+    def check_mounts(self) -> None:
+        pass
 
     def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         with locked(private_folder() / f"{self.name}-{image.digest[:16]}.lock"):
@@ -113,6 +121,19 @@ class Docker(Engine):
         self._is_rootless = "rootless" in str(info.get("SecurityOptions"))
         return version
 
+    def check_mounts(self) -> None:
+        with tempfile.NamedTemporaryFile(suffix=".tar") as empty:
+            tarfile.open(empty.name, "w").close()
+            image = self._call("import", empty.name).strip()
+            try:
+                self._call(
+                    "rm", self._call("create", f"--mount=type=bind,source={empty.name},target=/x", image, "x").strip()
+                )
+            except NodeFault as fault:
+                raise NodeFault(f"{fault}; {PRIVATE_TMP}") from None
+            finally:
+                self._call("rmi", image)
+
     def _load(self, archive: Path, scratch: Path) -> str:
         return self._call("load", "--quiet", f"--input={archive}", timeout=LOAD_TIMEOUT)
 
@@ -133,28 +154,51 @@ class Docker(Engine):
         return options
 
 
+def _local_tmpdir() -> Path:
+    """TMPDIR, unless it is on a network file system."""
+    folder = os.environ.get("TMPDIR") or "/tmp"
+    kind = execute(["stat", "--file-system", "--format=%T", folder])[1].strip()
+    return Path(folder if kind in ("ext2/ext3", "xfs", "btrfs", "tmpfs") and os.access(folder, os.W_OK) else "/tmp")
+
+
 class Podman(Engine):
     name = "podman"
+    _id_ranges = 0
 
     def probe(self) -> str:
         if os.getuid():
             # Its store does not work on NFS, and a job has no runtime folder of the login session.
             folder = private_folder()
+            store = _local_tmpdir() / folder.name / "podman"
+            if store.parent != folder:  # each store needs runtime files of its own, under a path that is short
+                store.parent.mkdir(mode=0o700, exist_ok=True)
+                folder = folder / digest(os.fsencode(store))[:6]
+                folder.mkdir(exist_ok=True)
             (folder / "run").mkdir(mode=0o700, exist_ok=True)
             self.environment["XDG_RUNTIME_DIR"] = str(folder / "run")
             self.environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
             login = Path(os.environ.get("XDG_RUNTIME_DIR", "/none"), "containers/auth.json")
             if login.exists():
                 self.environment.setdefault("REGISTRY_AUTH_FILE", str(login))
-            self._program = ["podman", f"--root={folder}/podman", f"--runroot={folder}/run/containers"]
+            self._program = ["podman", f"--root={store}", f"--runroot={folder}/run/containers"]
         with locked(private_folder() / "podman.lock"):  # two slots must not set its store up at once
-            return self._call("info", "--format={{.Version.Version}}").strip()
+            version, ranges = self._call(
+                "info", "--format={{.Version.Version}} {{len .Host.IDMappings.UIDMap}}"
+            ).split()
+        self._id_ranges = int(ranges)
+        return version
+
+    def drawback(self) -> str:
+        if os.getuid() and self._id_ranges < 2:
+            return "this user has no range in /etc/subuid, without which most images cannot be loaded"
+        return ""
 
     def removal(self, name: str) -> list[str]:
         folder = self.environment.get("XDG_RUNTIME_DIR", "")
         return ["env", f"XDG_RUNTIME_DIR={folder}", *self._program, "rm", "--force", "--time=0", name]
 
     def _load(self, archive: Path, scratch: Path) -> str:
+        require_space(scratch, 2 * archive.stat().st_size, "TMPDIR")
         with tempfile.NamedTemporaryFile(dir=scratch, suffix=".tar") as tar:
             unpack(archive, tar)
             return self._call("load", "--quiet", f"--input={tar.name}", timeout=LOAD_TIMEOUT)

@@ -19,12 +19,18 @@ def capable(for_mpi: bool, for_sif: bool = False) -> list[str]:
 
 
 def working_runtime(is_cluster: bool, candidates: list[str]) -> tuple[Runtime, str]:
-    """The first that works, and its version."""
-    reasons = []
+    """The first that works, and its version. One with a drawback is taken only if no other works."""
+    reasons, last_resorts = [], []
     for name in candidates:
         runtime = RUNTIMES[name](is_cluster)
         try:
-            return runtime, runtime.probe()
+            found = runtime, runtime.probe()
         except NodeFault as fault:
             reasons.append(f"{name}: {fault}")
+            continue
+        if not runtime.drawback():
+            return found
+        last_resorts.append(found)
+    if last_resorts:
+        return last_resorts[0]
     raise NodeFault(f"no container runtime works ({'; '.join(reasons)})")

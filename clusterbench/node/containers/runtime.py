@@ -19,6 +19,8 @@ from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.gpus import Gpu
 
+PRIVATE_TMP = "the daemon cannot see this job's private /tmp; in `setup`, export a TMPDIR that it can see"
+
 
 class Container(NamedTuple):
     name: str
@@ -41,6 +43,12 @@ class Runtime(Protocol):
 
     def probe(self) -> str:
         """Its version. Raises NodeFault if it does not work here."""
+
+    def drawback(self) -> str:
+        """After `probe`: why it may still fail to run an image, so that another should go first; usually empty."""
+
+    def check_mounts(self) -> None:
+        """For `doctor`: raises NodeFault if a container could not be given a folder of this job's."""
 
     def load(self, image: Image, run: SharedRun, slot: Slot) -> str:
         """Make the image ready, unless it is, and name it. Other slots and nodes may be doing the same."""
@@ -75,6 +83,14 @@ def verified_archive(run: SharedRun, image: Image) -> Path:
             f"the image archive {image.archive} is damaged (wrong checksum); deploy again to export it anew"
         )
     return path
+
+
+def require_space(folder: str | Path, needed: int, variable: str) -> None:
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise NodeFault(
+            f"unpacking the image takes at least {needed >> 20:,} MB, but {folder} has {free >> 20:,} MB free; in "
+            f"`setup`, export a {variable} on a larger local disk"
+        )
 
 
 def unpack(archive: Path, destination: IO[bytes]) -> None:

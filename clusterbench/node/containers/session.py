@@ -16,9 +16,9 @@ import uuid
 from pathlib import Path
 
 from ..faults import NodeFault
-from ..system import processes, signals
+from ..system import memory, processes, signals
 from ..system.shell import BASH, CHUNK, Command, Outcome, Write, time_left
-from .runtime import Container, Runtime, last_lines
+from .runtime import PRIVATE_TMP, Container, Runtime, last_lines
 
 START_TIMEOUT = 600
 
@@ -50,11 +50,21 @@ class ContainerShell:
             started = time.perf_counter()
             status, process_count, ticks = self._exchange(line, write, started, command.timeout)
             seconds = time.perf_counter() - started
-            is_clean = status is not None and process_count <= self._idle_processes
+            out_of_memory = status == 137 and process_count > 0 and self._has_memory_kills()
+            is_clean = status is not None and not out_of_memory and process_count <= self._idle_processes
         finally:
             if not is_clean:  # ending the container is the only sure way to end all of its processes
                 self.close()
-        return Outcome(status, seconds, ticks / os.sysconf("SC_CLK_TCK"), None, process_count > self._idle_processes)
+        return Outcome(
+            status, seconds, ticks / os.sysconf("SC_CLK_TCK"), None, process_count > self._idle_processes, out_of_memory
+        )
+
+    def _has_memory_kills(self) -> bool:
+        """Docker's containers are outside the job's control group, so only they can tell."""
+        counts = bytearray()
+        files = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
+        self._exchange(f"cat {files}", counts.extend, time.perf_counter(), 10)
+        return memory.kills_in(counts.decode(errors="replace")) > 0
 
     def start(self) -> None:
         if self._client and self._client.poll() is None:
@@ -80,6 +90,8 @@ class ContainerShell:
             self.close()
             message = last_lines(output.decode(errors="replace")) or "no answer"
             fault = NoShell if re.search(r"""["'`]sh["'`].*not found""", message) else NodeFault
+            if "bind source path does not exist" in message:
+                message += f"; {PRIVATE_TMP}"
             raise fault(f"{self._runtime.name} could not start a container: {message}")
         self._has_bash = status == 0
 

@@ -97,6 +97,7 @@ class Pool:
     node: str = ""  # with `each_node`
     workers: int = 1
     options: list[str] = field(default_factory=list)  # for the scheduler's submit command
+    mpi_cpus: int = 0  # on each node: the most that ranks with `threads` need
 
     def workers_for(self, tasks: int) -> int:
         return max(1, min(self.workers, -(-tasks // self.slots)))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ..batch.system import BatchSystem
-from ..system.processes import execute
+from ..system.processes import mpi_family
 
 # Runs one rank's command, and reports its failure. The launcher's own status is often only that of the SIGTERM with
 # which it has ended the other ranks.
@@ -17,9 +16,16 @@ RANK = """\
 export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%s}}} CLUSTERBENCH_NODE=%s
 "$@" && exit
 status=$?
-echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status" >&2
+while IFS=: read -r _ controller group; do
+    ((status == 137)) && grep -qs '^oom_kill [1-9]' "/sys/fs/cgroup/$controller$group"/memory.{events,oom_control} &&
+        cause=", out of memory"
+done </proc/self/cgroup
+echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status${cause-}" >&2
 exit $status
 """
+WRONG_PLUGIN = re.compile(
+    r"unsupported PMI version|not built with SLURM's PMI|PMI[2Xx]?_Init.*(fail|error|returned)", re.IGNORECASE
+)
 KILLED = (137, 143)  # the statuses after SIGKILL and SIGTERM
 
 
@@ -27,41 +33,39 @@ class FailedRank(NamedTuple):
     rank: int
     node: str
     status: int
+    out_of_memory: bool
 
 
 def first_failure(output: str) -> FailedRank | None:
-    """The first rank that failed by itself; failing that, the first that was killed."""
-    reports = re.findall(r"clusterbench: rank (\d+) on (\S+) exited with status (\d+)$", output, re.MULTILINE)
-    ranks = [FailedRank(int(rank), node, int(status)) for rank, node, status in reports]
-    return min(ranks, key=lambda rank: rank.status in KILLED, default=None)
+    """One that ran out of memory; else the first that failed by itself; else the first that was killed."""
+    reports = re.findall(r"clusterbench: rank (\d+) on (\S+) exited with status (\d+)(,.*)?$", output, re.MULTILINE)
+    ranks = [FailedRank(int(rank), node, int(status), bool(cause)) for rank, node, status, cause in reports]
+    return min(ranks, key=lambda rank: (not rank.out_of_memory, rank.status in KILLED), default=None)
 
 
-def launcher(mpi: Mapping[str, Any], batch: BatchSystem, variables: Collection[str]) -> list[str]:
+def launcher(mpi: Mapping[str, Any], batch: BatchSystem, variables: Collection[str], in_container: bool) -> list[str]:
     """All that goes before a rank's command. `variables` are those that the ranks must get."""
-    argv = batch.mpi_launcher(mpi) or _mpirun(mpi["nodes"], mpi["ranks_per_node"], batch.is_cluster, variables)
+    argv = batch.mpi_launcher(mpi, in_container) or mpirun(mpi, batch.is_cluster, variables)
     return [*argv, *mpi["options"], "bash", "--norc", "-c", RANK % batch.rank_and_node, "rank"]
 
 
-def _mpirun(nodes: int, ranks: int, is_cluster: bool, variables: Collection[str]) -> list[str]:
-    argv = ["mpirun", "-n", str(nodes * ranks)]
-    if not _is_open_mpi():  # MPICH and Intel MPI pass the whole environment on
+def mpirun(mpi: Mapping[str, Any], is_cluster: bool, variables: Collection[str] = ()) -> list[str]:
+    ranks, threads = mpi["ranks_per_node"], mpi.get("threads", 1)
+    argv = ["mpirun", "-n", str(mpi["nodes"] * ranks)]
+    if mpi_family() != "openmpi":  # MPICH and Intel MPI pass the whole environment on
         return [*argv, "-ppn", str(ranks)] if is_cluster else argv
     argv += ["--map-by", f"ppr:{ranks}:node"] if is_cluster else ["--oversubscribe"]
+    if threads > 1 and not any("-bind-to" in option for option in mpi["options"]):
+        argv += ["--bind-to", "none"]  # by default, all of a rank's threads would share one core
     argv += [word for name in variables for word in ("-x", name)]
     return [*argv, "--allow-run-as-root"] if os.getuid() == 0 else argv
 
 
 def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
-    variables = {}
+    variables = {"OMP_NUM_THREADS": str(mpi["threads"])} if "threads" in mpi else {}
     if interface := mpi["interface"]:
         names = ["OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "NCCL_SOCKET_IFNAME", "FI_TCP_IFACE"]
-        variables = dict.fromkeys(names, interface)
+        variables.update(dict.fromkeys(names, interface))
     if in_container:  # ranks in different user namespaces may not read each other's memory
         variables["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none"
     return variables
-
-
-@functools.cache
-def _is_open_mpi() -> bool:
-    output = execute(["mpirun", "--version"])[1]
-    return "Open MPI" in output or "OpenRTE" in output

@@ -12,16 +12,17 @@ import time
 from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
-from ..faults import PointCannotRun
+from ..faults import NodeFault, PointCannotRun
 from ..format.journal import Journal, Output
 from ..format.plan import Mount, Point, Pool, digest, encode
 from ..format.records import Record
 from ..format.storage import SharedRun
 from ..slot import Slot
-from ..system import cpus, gpus, processes, signals
+from ..system import cpus, gpus, memory, processes, signals
 from ..system.shell import Command, HostShell, Shell
 from . import mpi
 from .conventions import Convention
+from .failures import explain
 from .sagemaker import SageMakerFolders
 from .tensile import TensileFolders
 from .workspace import Workspace, empty, keep
@@ -49,8 +50,12 @@ class Runner:
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **cpus.hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
+        if slot.shares_cores:
+            self.provenance["shares_cores"] = True
         if present := slot.present_gpus:
-            own = (gpus.select(present, slot.gpus) or present)[0]
+            own = present[0]
+            with contextlib.suppress(NodeFault):  # a command on the host may understand a mask that we do not
+                own = (gpus.select(present, slot.gpus) or present)[0]
             self.provenance.update(gpu=own.model, gpu_driver=own.driver)
 
     def get_ready(self, point: Point) -> None:
@@ -119,7 +124,7 @@ class Runner:
         argv = list(command.argv)
         if image and self._containers:
             argv = self._containers.rank_command(image, self._mounts(point), command._replace(env=env))
-        launcher = mpi.launcher(point.mpi, self._slot.batch, env)
+        launcher = mpi.launcher(point.mpi, self._slot.batch, env, bool(image))
         folder = command.folder if point.command else self._workspace.base(point)
         argv = [*launcher, *argv]
         return Command(argv, folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
@@ -128,11 +133,13 @@ class Runner:
         if step != "command":
             journal.heading(step)
         output, started = Output(journal), time.time()
+        counters = memory.counters()
         signals.received.discard(signal.SIGCONT)
         try:
-            status, seconds, cpu_seconds, peak_memory, left_running = shell.run(command, output.write)
+            outcome = shell.run(command, output.write)
         finally:
             output.close()
+        status = outcome.exit_status
         # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
         # do, and that must not count as its failure.
         if signal.SIGCONT in signals.received or status in (125, 128 + signal.SIGTERM, 128 + signal.SIGKILL):
@@ -140,25 +147,23 @@ class Runner:
         signals.check()
         record: Record = {"status": "ok", "started": started, "exit_status": status, "log": output.span}
         if step == "command":
-            record["seconds"] = seconds
-            if cpu_seconds is not None and not self._pool.mpi_nodes:  # under MPI, these are only the launcher's
-                record["cpu_seconds"] = round(cpu_seconds, 6)
-            if peak_memory is not None and not self._pool.mpi_nodes:
-                record["peak_memory"] = peak_memory
+            record["seconds"] = outcome.seconds
+            if outcome.cpu_seconds is not None and not self._pool.mpi_nodes:  # under MPI, these are only the launcher's
+                record["cpu_seconds"] = round(outcome.cpu_seconds, 6)
+            if outcome.peak_memory is not None and not self._pool.mpi_nodes:
+                record["peak_memory"] = outcome.peak_memory
         if output.dropped:
             record["dropped"] = output.dropped
-        if left_running and step in ("prepare", "before"):
+        if outcome.left_running and step == "before":
             journal.heading(f"{step} left processes running, which were killed")
             record["left_running"] = step
         if signal.SIGCONT in signals.received:
             record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
         elif status is None:
             record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
-        elif status and self._pool.mpi_nodes and (first := mpi.first_failure(journal.read(output.span))):
-            reason = f"{step}: rank {first.rank} on {first.node} {_describe(first.status)}"
-            record.update(status="failed", reason=reason, step=step, exit_status=first.status, failed_node=first.node)
         elif status:
-            record.update(status="failed", reason=f"{step} {_describe(status)}", step=step)
+            ranks_output = journal.read(output.span) if self._pool.mpi_nodes else ""
+            record.update(explain(step, outcome, counters, self._slot, ranks_output))
         if record["status"] != "ok":
             raise StepFailed(record)
         if step in ("before", "warm-up"):
@@ -188,7 +193,8 @@ class Runner:
                 try:
                     self._step("prepare", shell, command, journal)
                 except StepFailed as failure:
-                    if failure.record["status"] == "failed":
+                    may_pass_alone = failure.record.get("out_of_memory") and self._slot.places > 1
+                    if failure.record["status"] == "failed" and not may_pass_alone:
                         note.write_text(json.dumps([failure.record, journal.read(failure.record["log"])[-20000:]]))
                     raise
                 journal.heading("prepare done")
@@ -237,9 +243,3 @@ class Runner:
             self._containers.close()
         self._watchdog.close()
         self._workspace.close()
-
-
-def _describe(status: int) -> str:
-    names = {128 + number: number.name for number in signal.Signals}
-    hint = {126: "not executable", 127: "not found; list a program of your own under `files`", **names}.get(status)
-    return f"exited with status {status}" + (f" ({hint})" if hint else "")

@@ -7,6 +7,7 @@ import glob
 import os
 import shlex
 import shutil
+import stat
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -88,6 +89,9 @@ class Workspace:
 def _copy(contents: Path, folder: Path) -> None:
     try:
         shutil.copytree(contents, folder, symlinks=True)
+        # The copy has taken its source's modes. Without this bit, new files would count against another group's quota.
+        for parent, _, _ in os.walk(folder) if folder.parent.stat().st_mode & stat.S_ISGID else ():
+            os.chmod(parent, os.stat(parent).st_mode | stat.S_ISGID)
     except shutil.Error as error:
         source, _, cause = error.args[0][0]
         if os.path.isfile(source) and os.access(source, os.R_OK):

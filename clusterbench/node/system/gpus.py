@@ -24,6 +24,7 @@ class Gpu(NamedTuple):
     device: str  # a UUID, or a render node
     model: str
     driver: str
+    uuid: str = ""  # of an AMD GPU, as a mask may name it
 
 
 def detect(root: Path = Path("/")) -> list[Gpu]:
@@ -59,6 +60,8 @@ def select(gpus: list[Gpu], mask: str) -> list[Gpu]:
             chosen.append(gpus[int(name)])
         elif gpus and gpus[0].vendor == "nvidia" and name.startswith(("GPU-", "MIG-")):
             chosen.append(next((gpu for gpu in gpus if gpu.device.startswith(name)), gpus[0]._replace(device=name)))
+        elif named := [gpu for gpu in gpus if gpu.uuid == name]:
+            chosen += named
         elif gpus:
             raise NodeFault(f"the slot was given GPU {name}, but the driver shows only {len(gpus)} GPU(s)")
     return chosen
@@ -87,5 +90,5 @@ def _amd(root: Path) -> list[Gpu]:
         version = root / "sys/module/amdgpu/version"
         driver = version.read_text().strip() if version.exists() else "in-kernel"
         model = f"AMD gfx{major}{minor:x}{stepping:x} ({int(properties.get('device_id', 0)):04x})"
-        gpus.append(Gpu("amd", str(device), model, driver))
+        gpus.append(Gpu("amd", str(device), model, driver, f"GPU-{int(properties.get('unique_id', 0)):016x}"))
     return gpus

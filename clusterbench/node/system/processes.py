@@ -49,6 +49,15 @@ def find(program: str) -> str:
     return shutil.which(program) or program
 
 
+@functools.cache
+def mpi_family() -> str:
+    """`openmpi`, or `mpich` for MPICH, Intel MPI and MVAPICH, by the `mpirun` on the PATH; else empty."""
+    output = execute(["mpirun", "--version"])[1]
+    if "Open MPI" in output or "OpenRTE" in output:
+        return "openmpi"
+    return "mpich" if "HYDRA" in output or "Intel" in output else ""
+
+
 def adopt_orphans() -> None:
     """Make a command's orphaned processes, such as daemons, our own children, so that we can find and end them."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1)

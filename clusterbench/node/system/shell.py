@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     cpu_seconds: float | None = None  # of the command and all of its children
     peak_memory: int | None = None  # bytes, of the largest of those processes
     left_running: bool = False  # it left processes behind, which were killed
+    out_of_memory: bool = False  # by its container's own count
 
 
 class Shell(Protocol):

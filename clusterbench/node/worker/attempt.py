@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ..faults import NodeFault, Stopped
 from ..format.journal import Journal
@@ -12,15 +12,23 @@ from ..format.plan import Group, Point
 from ..format.records import Record, TaskRecords, Trial
 from ..measure.runner import Runner
 from ..slot import Slot
-from ..system.processes import locked
+from .neighbours import Neighbours
 
 MAX_LOST = 3  # how often a worker may die during one measurement
 MAX_STOPPED = 5  # how often its job may be stopped during one, not counting the time limit
 
 
 class TaskAttempt:
-    def __init__(self, runner: Runner, slot: Slot, journal: Journal, points: dict[str, Point]) -> None:
-        self._runner, self._slot, self._journal, self._points = runner, slot, journal, points
+    def __init__(
+        self, runner: Runner, slot: Slot, neighbours: Neighbours, journal: Journal, points: dict[str, Point]
+    ) -> None:
+        self._runner, self._slot, self._neighbours, self._journal, self._points = (
+            runner,
+            slot,
+            neighbours,
+            journal,
+            points,
+        )
 
     def run(self, group: Group, history: TaskRecords, first_round: int, had_whole_job: bool) -> list[Record]:
         trials = [trial for trial in history.of(group) if trial.round >= first_round]
@@ -28,19 +36,31 @@ class TaskAttempt:
             return self._give_up(group, "failed", reason)
         for key in group.points:
             self._runner.get_ready(self._points[key])  # now, so that no image is loaded between two variants
+        if self._slot.places == 1:
+            return [self._measure(group, key, had_whole_job) for key in group.points]
         # A measurement that crashes the node also kills the other slots' work. So final tries run one at a time,
         # and the innocent ones pass.
-        is_last_chance = len(_losses(trials)) == MAX_LOST - 1
-        with locked(self._slot.scratch / "last-chance.lock") if is_last_chance else contextlib.nullcontext():
-            return [self._measure(group, key, had_whole_job) for key in group.points]
+        if len(_losses(trials)) < MAX_LOST - 1:
+            with self._neighbours.measuring(alone=False):
+                records = (self._measure(group, key, had_whole_job, beside_others=True) for key in group.points)
+                finished = list(takewhile(lambda record: not record.get("out_of_memory"), records))
+            if len(finished) == len(group.points):
+                return finished
+        with self._neighbours.measuring(alone=True):
+            return [self._measure(group, key, had_whole_job=False) for key in group.points]
 
-    def _measure(self, group: Group, key: str, had_whole_job: bool) -> Record:
+    def _measure(self, group: Group, key: str, had_whole_job: bool, beside_others: bool = False) -> Record:
         point, journal = self._points[key], self._journal
         journal.heading(f"{point.label}, repeat {group.repeat}")
         begun = {"started": time.time(), "log": [journal.position] * 2}
         self._record(group, key, {"status": "started", **begun}, durable=False)
         try:
-            return self._record(group, key, self._runner.measure(key, point, group.repeat, journal))
+            result = self._runner.measure(key, point, group.repeat, journal)
+            if beside_others and result.get("out_of_memory"):  # the slots share one limit, so another may be the cause
+                result.update(status="interrupted", reason="ran out of memory beside other slots", hopeless=False)
+            elif self._slot.places > 1 and not beside_others:
+                result["alone"] = True
+            return self._record(group, key, result)
         except (NodeFault, OSError) as fault:
             self._record(group, key, {"status": "interrupted", "reason": str(fault), "blameless": True, **begun})
             raise

@@ -22,7 +22,11 @@ class Health:
         self.is_proven = any(record["status"] == "ok" for record in records)
         if self.is_proven:
             self._streak.clear()
-        elif failed and group.retries and not any(record.get("step") == "prepare" for record in failed):
+        elif (
+            failed
+            and group.retries
+            and not any(record.get("step") == "prepare" or record.get("hopeless") for record in failed)
+        ):
             self._streak.append((task, group, failed[-1]))
 
     @property

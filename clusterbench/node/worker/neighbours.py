@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..slot import Slot
 from ..system import signals
+from ..system.processes import locked
 
 
 class SharedFlag:
@@ -39,8 +42,24 @@ class Neighbours:
         self._is_in_doubt = False
         self.present = SharedFlag(slot.scratch / "present.lock")
         self.busy = SharedFlag(slot.scratch / "busy.lock")
+        self._measuring = SharedFlag(slot.scratch / "measuring.lock")
         self.present.hold()
         self.busy.hold()
+
+    @contextlib.contextmanager
+    def measuring(self, alone: bool) -> Iterator[None]:
+        """With `alone`, wait until the other slots' measurements have ended, and keep them from starting more."""
+        with contextlib.ExitStack() as entrance:
+            entrance.enter_context(locked(self._slot.scratch / "entrance.lock"))
+            if alone:
+                self._measuring.let_go(patience=float("inf"))
+            else:
+                self._measuring.hold()
+                entrance.close()
+            try:
+                yield
+            finally:
+                self._measuring.let_go()
 
     def tell(self, is_in_doubt: bool) -> None:
         """Let the others know whether this slot's measurements keep failing."""

@@ -184,7 +184,7 @@ class Worker:
         due = []
         name = attempt_name(self._slot.round, turn, self._slot.owner)
         with contextlib.closing(Journal(self._run.results(task), name)) as journal:
-            attempt = TaskAttempt(runner, self._slot, journal, points)
+            attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
             for group in groups:
                 records = attempt.run(group, history, self._order.first, had_whole_job=not self._has_measured)
                 self._has_measured = True

@@ -59,7 +59,7 @@ class LocalScheduler:
 
         return run_scripts(config, plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
 
-    def options(self, config: Config, pool: Pool) -> list[str]:
+    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]:
         return []
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
@@ -82,6 +82,9 @@ class LocalScheduler:
             for name in arguments.split()
             if re.fullmatch(rf"{self._prefix}\S+-\d+", name)
         ]
+
+    def is_stuck(self, plan: Plan, job: Job) -> bool:
+        return False
 
     def is_absent(self, listing_error: str) -> bool:
         return False

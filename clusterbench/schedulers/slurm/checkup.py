@@ -10,7 +10,7 @@ from clusterbench.node.batch.slurm_commands import command
 from clusterbench.node.format.plan import Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding
 from clusterbench.schedulers.slurm import request
-from clusterbench.schedulers.slurm.survey import survey
+from clusterbench.schedulers.slurm.survey import MAX_DEFAULT_WORKERS, survey
 
 
 def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Finding], list[str] | None]:
@@ -26,13 +26,25 @@ def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Find
     nodes = f"{len(cluster.nodes)} node(s) to choose from ({', '.join(sorted(cluster.architectures))})"
     limit = f"time limit {cluster.time_limit / 60:g} min" if cluster.time_limit else "no time limit"
     findings = [
-        Finding("Slurm", "ok", f"version {values.get('SLURM_VERSION')}, {nodes}"),
+        Finding(
+            "Slurm", "ok", f"version {values.get('SLURM_VERSION')}, {nodes}, MpiDefault {values.get('MpiDefault')}"
+        ),
         Finding("Limits", "ok", f"MaxArraySize {cluster.max_array}, MaxJobCount {values.get('MaxJobCount')}, {limit}"),
     ]
     if most := _submit_limit(host):
         advice = f"with at most {max(1, most // 2)} worker(s), the next round can be queued ahead"
         findings.append(Finding("Limits", "note", f"MaxSubmitJobs {most}; {advice}"))
-    return findings, _srun(host, config, cluster, wait)
+    findings += [Finding("Request", "note", warning) for warning in cluster.warnings]
+    query = command(cluster.name, "sinfo", "--all", "--Node", "--noheader", "--states=idle", "--format=%N|%T")
+    idle = re.findall(r"^(\S+)\|idle$", host.call(operations.run, query, 30)[1], re.MULTILINE)
+    is_whole = not set(idle).isdisjoint(cluster.nodes) and cluster.workers >= min(
+        len(cluster.nodes), MAX_DEFAULT_WORKERS
+    )  # any will do
+    if config.site.request.exclusive and not is_whole:
+        findings.append(
+            Finding("Job", "note", "shares its node so as to start soon; a run's jobs may get more CPUs and memory")
+        )
+    return findings, _srun(host, config, cluster, wait, is_whole)
 
 
 def _submit_limit(host: Host) -> int | None:
@@ -41,9 +53,11 @@ def _submit_limit(host: Host) -> int | None:
     return min(map(int, re.findall(r"^\d+$", host.call(operations.run, query, 30)[1], re.MULTILINE)), default=None)
 
 
-def _srun(host: Host, config: Config, cluster: Cluster, wait: int) -> list[str]:
-    """A small, short job starts soonest, so this one does not ask for a whole node."""
-    dropped = ("--exclusive", "--no-requeue", "--requeue", "--open-mode", "--time=", "--cpus-per-task")
+def _srun(host: Host, config: Config, cluster: Cluster, wait: int, is_whole: bool) -> list[str]:
+    """With `is_whole`, it asks for what a run's job would. Otherwise it asks for little, which starts sooner."""
+    dropped: tuple[str, ...] = ("--no-requeue", "--requeue", "--open-mode", "--time=")
+    if not is_whole:
+        dropped += ("--exclusive", "--cpus-per-task")
     options = [each for each in request.options(config.site.request, Pool("doctor")) if not each.startswith(dropped)]
     for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read
         if value := host.call(operations.variable, f"SBATCH_{name.upper()}"):
@@ -51,4 +65,4 @@ def _srun(host: Host, config: Config, cluster: Cluster, wait: int) -> list[str]:
     if cluster.exclude:
         options.append(f"--exclude={cluster.exclude}")
     fixed = ["--job-name=clusterbench-doctor", "--time=3", f"--immediate={wait}", "--chdir=/", "--mpi=none"]
-    return command(config.site.request.clusters, "srun", *options, *fixed)
+    return command(cluster.name, "srun", *options, *fixed)

@@ -10,6 +10,7 @@ WAITING = {
     "Dependency": "standing by for whatever the current round leaves unfinished",
     "BeginTime": "waiting for its start time",
     "JobHeldUser": "held by you; `scontrol release` lets it go",
+    "JobHeldAdmin": "held by an administrator, who can release it",
     "JobArrayTaskLimit": "waiting for other workers of this run",
     "Licenses": "waiting for a licence",
     "Reservation": "waiting for its reservation",
@@ -18,24 +19,28 @@ WAITING = {
     "ReqNodeNotAvail|Nodes required|NodeDown": "the nodes that it needs are down, drained or reserved",
     OWN_LIMIT: "waiting until your other jobs leave room under a limit of the account or QOS",
 }
-HOPELESS = {
+# These may never clear. But Slurm also shows them for a passing moment, or for just one of a job's partitions.
+LASTING = {
     "PartitionTimeLimit": "its time limit is over the partition's; lower slurm.time",
-    "PartitionNodeLimit": "the partition does not allow that many nodes; lower mpi.nodes",
-    "PartitionConfig": "no node of the partition can satisfy it; lower slots, slurm.cpus, slurm.gpus or mpi.nodes",
+    "PartitionNodeLimit": "the partition has too few nodes up, or allows too few; lower mpi.nodes",
+    "PartitionConfig": "no node there can satisfy it; lower slots, mpi.nodes, or slurm's cpus, gpus or memory",
     "BadConstraints": "no node meets its constraints; correct slurm.options",
     "(QOS|Assoc)MaxWall": "its time limit is over that of the account or QOS; lower slurm.time",
     r"(QOS|Assoc)(Max\w+Per(Job|Node)|Min)": "it breaks a per-job limit of the account or QOS; change the request",
     "InvalidAccount|AccountNotAllowed": "the account may not be used there; correct slurm.account",
     "InvalidQOS|QOSNotAllowed": "the QOS may not be used there; correct slurm.options",
     "DependencyNeverSatisfied": "a job that it depends on has failed; correct slurm.options",
-    "JobHeldAdmin": "an administrator has held it; ask why",
     "launch.failed": "Slurm could not launch it, and holds it; ask an administrator",
 }
 
 
+# Slurm gives these also while the nodes that the job needs are merely out of service.
+NODE_REASONS = ("PartitionNodeLimit", "PartitionConfig", "BadConstraints")
+
+
 def explain(reason: str) -> tuple[str, bool, bool]:
-    """The words, whether the job would wait for ever, and whether it waits for the user's other jobs."""
-    for pattern, words in (HOPELESS | WAITING).items():
+    """The words, whether the reason may never clear, and whether it waits for the user's other jobs."""
+    for pattern, words in (LASTING | WAITING).items():
         if re.match(pattern, reason):
-            return f"{words} ({reason})", pattern in HOPELESS, pattern == OWN_LIMIT
+            return f"{words} ({reason})", pattern in LASTING, pattern == OWN_LIMIT
     return reason, False, False

@@ -1,8 +1,9 @@
 """What a job asks Slurm for: sbatch options, and the job script's header."""
 
+import math
 import re
 
-from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.keys.slurm import GPU_OPTION, SlurmKeys
 from clusterbench.config.keys.values import clock_time
 from clusterbench.config.load import Config
 from clusterbench.node.batch.slurm_commands import log_pattern
@@ -10,14 +11,20 @@ from clusterbench.node.format.plan import JobName, Plan, Pool
 from clusterbench.schedulers.scripts import run_scripts
 
 
-def options(keys: SlurmKeys, pool: Pool) -> list[str]:
+def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
     """Only what the config asks for, since sites demand and forbid different things."""
     tasks = pool.mpi_ranks or pool.slots
+    # On a shared node with SMT, two slots would otherwise be given the two threads of one core.
+    needs_cores = 1 < pool.slots <= most_cores and not keys.exclusive and not keys.cpus
     values: dict[str, object] = {
         "nodes": pool.mpi_nodes or 1,
         "ntasks-per-node": tasks,
-        "cpus-per-task": keys.cpus and max(1, keys.cpus // tasks),
-        "gres": keys.gpus and f"gpu:{keys.gpus}",
+        "ntasks-per-core": needs_cores and "1",
+        "cpus-per-task": max(1, keys.cpus // tasks)
+        if keys.cpus
+        else not keys.exclusive and math.ceil(pool.mpi_cpus / tasks),
+        "gres": _gres(keys),
+        "mem": keys.memory is not None and (f"{keys.memory}M" if keys.memory else "0"),
         "nodelist": pool.node,
         "partition": keys.partition,
         "account": keys.account,
@@ -26,7 +33,15 @@ def options(keys: SlurmKeys, pool: Pool) -> list[str]:
         "no-requeue": True,  # the next round recovers lost work; a requeued job would hold it up for two minutes
         "open-mode": "append",
     }
-    return [*_spelled(values), *keys.options]
+    return [*_spelled(values), *(option for option in keys.options if not option.startswith("--gres="))]
+
+
+def _gres(keys: SlurmKeys) -> str:
+    """All in one option, since sbatch heeds only the last --gres. GPUs that `options` name replace our own."""
+    wanted = [option.partition("=")[2] for option in keys.options if option.startswith("--gres=")]
+    if keys.gpus and not any(map(GPU_OPTION.match, keys.options)):
+        wanted.insert(0, keys.gpus.gres)
+    return ",".join({item.rpartition(":")[0] or item: item for each in wanted for item in each.split(",")}.values())
 
 
 def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:

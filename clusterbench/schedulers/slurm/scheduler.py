@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,14 @@ from clusterbench.node.batch import slurm_commands
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Submission
-from clusterbench.schedulers.slurm.reasons import explain
+from clusterbench.schedulers.slurm.reasons import NODE_REASONS, explain
 
 if TYPE_CHECKING:
     from clusterbench.config.load import Config
 
 SUBMIT_PATIENCE = 300
-UNUSABLE_NODE = re.compile(r"down|drain|fail|maint|future|unknown|inval|\*")
+IN_SERVICE = ("idle", "allocated", "allocated+", "mixed", "completing")
+UNUSABLE_NODE = re.compile(r"down|drain|fail|future|unknown|inval|\*")
 
 
 PHASES: dict[str, Phase] = {  # any other state, such as one that a later Slurm adds, counts as running
@@ -52,10 +54,10 @@ class SlurmScheduler:
 
         return checkup(self._host, config, self._root, wait)
 
-    def options(self, config: Config, pool: Pool) -> list[str]:
+    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]:
         from clusterbench.schedulers.slurm.request import options
 
-        return options(config.site.request, pool)
+        return options(config.site.request, pool, cluster.most_cores)
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.slurm.request import scripts
@@ -78,17 +80,23 @@ class SlurmScheduler:
         return outcomes
 
     def _submit(self, plan: Plan, submission: Submission, is_pinned: bool) -> list[str]:
-        request = slurm_commands.Request(plan, self._root, submission.name, f"{self._root}/{plan.layout.job_script}")
-        if submission.avoid and slurm_commands.could_start(
-            self._execute, steered := request._replace(exclude=submission.avoid)
-        ):
+        request, pool = self._request(plan, submission.name), plan.pools[submission.name.pool]
+        steered = request._replace(exclude=submission.avoid)
+        if submission.avoid and slurm_commands.could_start(self._execute, steered):
             request = steered
         elif not is_pinned:
-            # sbatch queues many a request that can never start, but with --test-only it says so.
+            # sbatch queues many a request that can never start. With --test-only it refuses those, but also those
+            # that only wait for nodes to come back.
             status, _, error = self._execute(request.sbatch(1, "--test-only"))
-            if status and not slurm_commands.NO_ANSWER.search(error) and not slurm_commands.SUBMIT_LIMIT.search(error):
-                raise Refused(error.strip())
+            if status and slurm_commands.NO_SUCH_NODE.search(error):
+                given = [option.partition("=")[2] for option in pool.options if option.startswith("--partition=")]
+                partitions = given[0] if given else self._host.call(operations.variable, "SBATCH_PARTITION")
+                if not self._may_fit_later(plan, pool, partitions):
+                    raise Refused(error.strip())
         return slurm_commands.submit(self._execute_once, request, submission.workers, SUBMIT_PATIENCE)
+
+    def _request(self, plan: Plan, name: JobName) -> slurm_commands.Request:
+        return slurm_commands.Request(plan, self._root, name, f"{self._root}/{plan.layout.job_script}")
 
     def _node_states(self, plan: Plan) -> dict[str, str]:
         query = slurm_commands.command(plan.cluster, "sinfo", "--all", "--Node", "--noheader", "--format=%N|%T")
@@ -103,17 +111,48 @@ class SlurmScheduler:
 
     def listing(self, plan: Plan) -> list[str]:
         """By user, not by id: Slurm forgets ids, and then fails the whole query."""
-        query = ["--me", "--all", "--array", "--states=all", "--noheader", "--format=%j|%i|%A|%T|%N|%r"]
+        query = ["--me", "--all", "--array", "--states=all", "--noheader", "--format=%j|%i|%A|%T|%N|%P|%r"]
         return slurm_commands.command(plan.cluster, "squeue", *query)
 
     def parse(self, listing: str) -> list[Job]:
         jobs = []
-        pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|(.*)$"
-        for name, job, number, state, nodes, reason in re.findall(pattern, listing, re.MULTILINE):
+        pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|([^|]*)\|(.*)$"
+        for name, job, number, state, nodes, partition, reason in re.findall(pattern, listing, re.MULTILINE):
             why = explain(reason) if state == "PENDING" else ("", False, False)
             phase = PHASES.get(state, "running")
-            jobs.append(Job(job, JobName.parse(name), phase, state.lower(), f"slurm-{number}.out", nodes, *why))
+            jobs.append(
+                Job(job, JobName.parse(name), phase, state.lower(), f"slurm-{number}.out", nodes, *why, partition)
+            )
         return jobs
+
+    def is_stuck(self, plan: Plan, job: Job) -> bool:
+        pool = plan.pools[job.name.pool]
+        if "," in job.partition:  # the reason is about just one of them
+            return not self._partitions_that_fit(plan, pool, job.partition)
+        if any(f"({reason})" in job.reason for reason in NODE_REASONS):
+            return not self._may_fit_later(plan, pool, job.partition)
+        if "(InvalidAccount)" in job.reason:  # Slurm 23.11 without accounting shows this for jobs that then start
+            return self._execute(self._request(plan, job.name).sbatch(1, "--test-only"))[0] != 0
+        return True
+
+    def _partitions_that_fit(self, plan: Plan, pool: Pool, wanted: str) -> list[list[str]]:
+        """Of the wanted partitions, or the default one, those with enough nodes: each as its nodes' states."""
+        query = slurm_commands.command(plan.cluster, "sinfo", "--all", "--Node", "--noheader", "--format=%P|%s|%T|%a")
+        states = defaultdict(list)
+        for name, star, most, state, availability in re.findall(
+            r"^(\S+?)(\*?)\|(?:\d+-)?(\w+)\|(\S+)\|(\w+)$", self._execute(query)[1], re.MULTILINE
+        ):
+            if (name in wanted.split(",") if wanted else star) and (not most.isdigit() or pool.mpi_nodes <= int(most)):
+                states[name].append(state if availability == "up" else availability)
+        return [own for own in states.values() if len(own) >= pool.mpi_nodes]
+
+    def _may_fit_later(self, plan: Plan, pool: Pool, partitions: str) -> bool:
+        """Whether nodes that the job could use are out of service or reserved, and so may come back."""
+        fitting = self._partitions_that_fit(plan, pool, partitions)
+        if any(state not in IN_SERVICE for states in fitting for state in states):
+            return True
+        reservations = self._execute(slurm_commands.command(plan.cluster, "scontrol", "show", "reservation"))[1]
+        return bool(fitting) and "ReservationName=" in reservations
 
     def is_absent(self, listing_error: str) -> bool:
         return "not found" in listing_error or "configuration source" in listing_error

@@ -1,9 +1,12 @@
 """Asking Slurm which nodes a config selects, and what limits hold there."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from clusterbench.config.keys.values import clock_time
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import locate
 from clusterbench.errors import ClusterbenchError, UsageError, suggestion
@@ -22,6 +25,10 @@ class NodeListing(NamedTuple):
     gres: str
     default_time: str
     max_time: str
+    job_size: str  # the nodes that one job may have, as in 1-16
+    memory: str  # in megabytes
+    cpus: str
+    threads: str  # of one core
 
 
 class NoAnswer(ClusterbenchError):
@@ -41,22 +48,39 @@ def survey(host: Host, config: Config, root: str) -> Cluster:
                 "from a login node, or to [user@]login:folder"
             ) from None
         warning = f"Slurm does not answer ({error}), so the request was not checked against its nodes"
-        return Cluster([], MAX_DEFAULT_WORKERS, (), slurm.exclude or "", USUAL_MAX_ARRAY, slurm.time, [warning])
+        return Cluster(
+            [],
+            MAX_DEFAULT_WORKERS,
+            (),
+            slurm.exclude or "",
+            USUAL_MAX_ARRAY,
+            slurm.time,
+            [warning],
+            name=_cluster_name(host, config),
+        )
+
+
+def _cluster_name(host: Host, config: Config) -> str | None:
+    """sbatch would heed the variable by itself, but squeue would not, and so would not find the jobs."""
+    return config.site.request.clusters or host.call(operations.variable, "SBATCH_CLUSTERS") or None
 
 
 class _Survey:
     def __init__(self, host: Host, config: Config) -> None:
         self._host, self._config, self._slurm = host, config, config.site.request
+        self._name = _cluster_name(host, config)
 
     def cluster(self, site_partition: str) -> Cluster:
-        listing = self._ask("sinfo", "--all", "--Node", "--noheader", "--format=%N|%P|%G|%L|%l")
-        everywhere = [NodeListing(*line.split("|")) for line in listing.splitlines() if line.count("|") == 4]
+        listing = self._ask("sinfo", "--all", "--Node", "--noheader", "--format=%N|%P|%G|%L|%l|%s|%m|%c|%Z")
+        everywhere = [NodeListing(*line.split("|")) for line in listing.splitlines() if line.count("|") == 8]
         entries = self._in_partition(everywhere, self._slurm.partition or site_partition)
         nodes = self._selected(list(dict.fromkeys(entry.node for entry in entries)))
-        capable = {entry.node for entry in entries if _gpus(entry.gres) >= self._slurm.gpus}.intersection(nodes)
+        chosen = [entry for entry in entries if entry.node in nodes]
+        capable = {entry.node for entry in chosen if _gpus(entry.gres, self._slurm.gpus.type) >= self._slurm.gpus}
         # Before 23.02, sbatch takes --nodelist for "all of these"; "none of the others" means the same to all.
         others = sorted({entry.node for entry in entries}.difference(nodes))
-        max_array = re.search(r"^MaxArraySize *= *(\d+)", self._ask("scontrol", "show", "config"), re.MULTILINE)
+        settings = self._ask("scontrol", "show", "config")
+        max_array = re.search(r"^MaxArraySize *= *(\d+)", settings, re.MULTILINE)
         details = self._ask("scontrol", "--oneliner", "show", "node", ",".join(nodes[:500]))
         limits = [_seconds(entry.default_time) or _seconds(entry.max_time) for entry in entries]
         return Cluster(
@@ -66,7 +90,36 @@ class _Survey:
             exclude=self._ask("scontrol", "show", "hostlist", ",".join(others)).strip() if others else "",
             max_array=int(max_array[1]) if max_array else USUAL_MAX_ARRAY,
             time_limit=self._slurm.time or min(filter(None, limits), default=None),
+            warnings=[*self._beyond_limits(chosen, capable), *self._small_memory(chosen, settings)],
+            name=self._name,
+            max_nodes=_max_nodes(chosen),
+            most_cores=max(_count(entry.cpus) // max(1, _count(entry.threads)) for entry in chosen),
         )
+
+    def _beyond_limits(self, entries: list[NodeListing], capable: set[str]) -> Iterator[str]:
+        """Only warnings, since a QOS or a site's submit plugin may allow more than the partition shows."""
+        keys, limits = self._slurm, [_seconds(entry.max_time) or math.inf for entry in entries]
+        if keys.time and keys.time > max(limits):
+            yield f"slurm.time is over the partition's limit of {clock_time(max(limits))}; lower it"
+        if keys.memory and keys.memory > (most := max(_count(entry.memory) for entry in entries)):
+            yield f"slurm.memory is {keys.memory:,} MB, but the largest node has {most:,} MB; lower it, or write `all`"
+        if not capable:
+            offered = sorted({re.sub(r"\(.*?\)", "", entry.gres) for entry in entries if _gpus(entry.gres, "")})
+            yield f"slurm.gpus asks for {keys.gpus.gres}, but the nodes have {' or '.join(offered) or 'no GPU'}"
+
+    def _small_memory(self, entries: list[NodeListing], settings: str) -> Iterator[str]:
+        """A job that has a whole node still gets only the site's default amount of its memory."""
+        keys, node = self._slurm, entries[0]
+        if not keys.exclusive or keys.memory is not None or keys.has_memory_option:
+            return
+        partition = self._ask("scontrol", "show", "partition", node.partition.rstrip("*"))
+        if default := re.search(r"\bDefMemPer(CPU|Node) *= *([1-9]\d*)", partition + settings):
+            given = int(default[2]) * (_count(node.cpus) if default[1] == "CPU" else 1)
+            if given < 0.8 * _count(node.memory):
+                yield (
+                    f"a job gets the site's default of {given:,} MB of {node.node}'s {_count(node.memory):,} MB; "
+                    "for more, set slurm.memory, as to `all`"
+                )
 
     def _in_partition(self, entries: Sequence[NodeListing], wanted: str) -> list[NodeListing]:
         known = {entry.partition.rstrip("*") for entry in entries}
@@ -98,7 +151,7 @@ class _Survey:
         return list(dict.fromkeys(names))
 
     def _ask(self, *argv: str) -> str:
-        status, output, error = self._host.call(operations.run, command(self._slurm.clusters, *argv))
+        status, output, error = self._host.call(operations.run, command(self._name, *argv))
         if status:
             raise NoAnswer((error or output).strip().rpartition("\n")[2])
         return output
@@ -107,8 +160,19 @@ class _Survey:
         return UsageError(f"{locate(self._config.resolved, ['slurm', key])}: {message}")
 
 
-def _gpus(gres: str) -> int:
-    return sum(map(int, re.findall(r"\bgpu(?::[^:,(]+)??:(\d+)(?=[,(]|$)", gres)))
+def _gpus(gres: str, wanted_type: str) -> int:
+    found = re.findall(r"\bgpu(?::([^:,(]+))??:(\d+)(?=[,(]|$)", gres)
+    return sum(int(count) for kind, count in found if wanted_type in ("", kind))
+
+
+def _max_nodes(entries: list[NodeListing]) -> int:
+    """In the partition that allows most."""
+    sizes = Counter((entry.partition, _count(entry.job_size.rpartition("-")[2])) for entry in entries)
+    return max(min(nodes, limit or nodes) for (_, limit), nodes in sizes.items())
+
+
+def _count(text: str) -> int:
+    return int(text) if text.isdigit() else 0
 
 
 def _seconds(limit: str) -> int | None:

@@ -49,6 +49,7 @@ class SweepPoints:
         self._shipper, self._readings = context.shipper, OutputRules()
         self._surroundings, self._runtime = context.surroundings, config.site.runtime
         self._ranks: dict[int, int] = defaultdict(int)  # the most on one node, for each node count
+        self._cpus: dict[int, int] = defaultdict(int)
         self.index = Index([describe(benchmark) for benchmark in config.benchmarks], self._readings.all)
         self.points: dict[str, Point] = {}
         self.families: list[list[Variant]] = []
@@ -86,7 +87,15 @@ class SweepPoints:
     def _needs(self, settings: Settings) -> Needs:
         if mpi := settings.mpi:
             self._ranks[mpi.nodes] = max(self._ranks[mpi.nodes], mpi.ranks_per_node)
+            self._cpus[mpi.nodes] = max(self._cpus[mpi.nodes], mpi.ranks_per_node * (mpi.threads or 0))
         return Needs(settings.slots, mpi.nodes if mpi else 0, settings.task_size)
 
     def pool(self, needs: Needs, node: str) -> Pool:
-        return Pool(needs.pool_name(node), needs.slots, needs.mpi_nodes, self._ranks[needs.mpi_nodes], node)
+        return Pool(
+            needs.pool_name(node),
+            needs.slots,
+            needs.mpi_nodes,
+            self._ranks[needs.mpi_nodes],
+            node,
+            mpi_cpus=self._cpus[needs.mpi_nodes],
+        )

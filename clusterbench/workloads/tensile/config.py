@@ -117,6 +117,9 @@ class _TensileConfigReader:
             raise UsageError(*dict.fromkeys(self._problems))
         for key in self._loader.overridden:
             self._warn(key, f"{key.value} is given again below, so Tensile ignores this one; join the two")
+        pin = field(field(root, "GlobalParameters"), "PinClocks")
+        if pin is not None and self._loader.value_of(pin):
+            self._warn(pin, "PinClocks needs root, so Tensile will stop before it tunes; set it to False")
         writes_logic = field(root, "LibraryLogic") is not None
         if not writes_logic:
             self._warn(root, "there is no LibraryLogic, so the tasks will leave nothing to merge; add that key")

@@ -303,3 +303,11 @@ def test_lost_pairs_are_counted_among_the_comparisons_of_the_verdict(project):
     """
     output = project.deploy(config, status=1)
     assert "1 comparison lost pairs" in output and "1 of 1 comparison" in output
+
+
+def test_a_working_folder_keeps_the_setgid_bit_of_its_place(project):
+    project.write("tools/input", "")
+    (project.folder / "shared").mkdir()
+    (project.folder / "shared").chmod(0o2775)
+    project.deploy("command: test -g . -a -g tools\nfiles: [tools]\nworkdir: '@HERE@/shared'")
+    assert project.statuses() == {"ok": 1}

@@ -19,7 +19,9 @@ def amd(tmp_path, monkeypatch):
     for node, minor in [(0, 0), (2, 128), (3, 136), (10, 144)]:
         folder = tmp_path / f"sys/class/kfd/kfd/topology/nodes/{node}"
         folder.mkdir(parents=True)
-        (folder / "properties").write_text(f"gfx_target_version 90010\ndevice_id 29708\ndrm_render_minor {minor}\n")
+        (folder / "properties").write_text(
+            f"gfx_target_version 90010\ndevice_id 29708\ndrm_render_minor {minor}\nunique_id {node}\n"
+        )
         if minor > 128:
             (tmp_path / f"dev/dri/renderD{minor}").touch()
     return gpus.detect(tmp_path)
@@ -44,6 +46,10 @@ def test_on_an_amd_host_only_one_mask_is_kept(amd):
     assert (gpus.with_one_mask(masks, amd), gpus.with_one_mask(masks, [])) == ({"ROCR_VISIBLE_DEVICES": "1"}, masks)
 
 
+def test_an_amd_gpu_may_be_named_by_its_uuid(amd):
+    assert gpus.select(amd, "GPU-000000000000000a") == gpus.select(amd, "1")
+
+
 def test_a_gpu_that_cannot_be_resolved_is_a_fault(amd):
     with pytest.raises(NodeFault, match="only 2 GPU"):
         gpus.select(amd, "2")
@@ -59,3 +65,10 @@ def test_nvidia_gpus_are_handed_over_by_uuid_and_none_unasked(runtime, option, t
     assert option in command
     assert "GPU-a" not in command
     assert option.partition("=")[0] not in arguments(runtime, [], tmp_path)
+
+
+def test_an_apptainer_that_is_too_old_is_named(project, monkeypatch):
+    project.write("apptainer", "#!/bin/sh\necho apptainer version 1.0.3", executable=True)
+    monkeypatch.setenv("PATH", str(project.folder))
+    with pytest.raises(NodeFault, match=r"1\.0\.3 is too old"):
+        RUNTIMES["apptainer"](True).probe()

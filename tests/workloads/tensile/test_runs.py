@@ -120,3 +120,10 @@ def test_a_rejected_partial_is_not_merged_after_a_retry_that_leaves_none(project
     project.clusterbench("results", project.run, status=1)
     assert project.status()["ok"] == 0
     assert not list(project.run.glob("Results/Final/*.yaml"))
+
+
+@pytest.mark.parametrize("pinned", [True, False])
+def test_pinned_clocks_are_warned_of(project, pinned):
+    project.write("gemm.yaml", f"GlobalParameters: {{PinClocks: {pinned}}}" + CONFIG % "Exact: [4, 4, 1, 4]")
+    output = project.deploy("gemm.yaml", "--dry-run")
+    assert ("gemm.yaml:1: PinClocks needs root" in output) == pinned
