@@ -1,8 +1,6 @@
 """The host for a run directory on this machine."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -19,20 +17,11 @@ class LocalHost:
         return operation(*args, **kwargs)
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
-        target = Path(destination)
-        if target.exists() and (
-            target.samefile(source) or operations.checksum(destination) == operations.checksum(str(source))
-        ):
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            shutil.copyfile(source, partial)
-            with partial.open("rb") as file:
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        is_there = os.path.exists(destination) and (
+            source.samefile(destination) or operations.checksum(destination) == operations.checksum(str(source))
+        )
+        if not is_there:
+            operations.copy(str(source), [destination])
 
     def mirror(self, folder: str, parts: Sequence[str], only: Sequence[str] = ("*",)) -> AbstractContextManager[Path]:
         return nullcontext(Path(folder))

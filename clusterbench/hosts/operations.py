@@ -13,7 +13,7 @@ import os
 import shutil
 import subprocess
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 NOT_FOUND, TIMED_OUT = 127, 124
 UNREPEATABLE = ("run_once",)  # a host may repeat every other operation after a dropped connection
@@ -70,6 +70,15 @@ def names(folder: str) -> list[str]:
         return []
 
 
+def sizes(folder: str) -> dict[str, int]:
+    """The size of each file in a folder; none if it does not exist."""
+    try:
+        entries = list(os.scandir(folder))
+    except FileNotFoundError:
+        return {}
+    return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
+
+
 def read(paths: Sequence[str], start: int = 0) -> dict[str, bytes]:
     """The files that exist, from `start` on; a negative one counts from the end."""
     found = {}
@@ -111,27 +120,49 @@ def checksum(path: str) -> str | None:
 
 
 @contextlib.contextmanager
-def _draft(path: str, data: bytes, mode: int = 0o666) -> Iterator[str]:
+def _draft(path: str) -> Iterator[str]:
+    """Yield an unused name beside `path`, and afterwards remove any file that still has it."""
     folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
+    os.makedirs(folder or ".", exist_ok=True)
     draft = os.path.join(folder, f".{name[:100]}.{uuid.uuid4().hex}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())  # a full disk may show only here
         yield draft
     except OSError as error:
+        if error.filename not in (None, draft):
+            raise
         raise OSError(error.errno, error.strerror, path) from error
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
 
 
+def _fill(draft: str, blocks: Iterable[bytes], mode: int = 0o666) -> None:
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        file.writelines(blocks)
+        file.flush()
+        os.fsync(file.fileno())  # a full disk may show only here
+
+
+def write_blocks(path: str, blocks: Iterable[bytes], mode: int = 0o666) -> None:
+    """The file appears whole or not at all."""
+    with _draft(path) as draft:
+        _fill(draft, blocks, mode)
+        os.replace(draft, path)
+
+
 def write(files: Mapping[str, bytes], executable: bool = False) -> None:
     """Write the files in order. Each appears whole or not at all."""
     for path, data in files.items():
-        with _draft(path, data, 0o777 if executable else 0o666) as draft:
+        write_blocks(path, [data], 0o777 if executable else 0o666)
+
+
+def copy(source: str, destinations: Sequence[str]) -> None:
+    """Each copy appears whole or not at all."""
+    for path in destinations:
+        with _draft(path) as draft:
+            shutil.copyfile(source, draft)
+            with open(draft, "rb") as file:
+                os.fsync(file.fileno())  # otherwise the disk would still be busy during the first measurements
             os.replace(draft, path)
 
 
@@ -144,7 +175,8 @@ def write_changed(files: Mapping[str, bytes]) -> None:
 
 def create(path: str, data: bytes) -> bool:
     """Write a file unless it exists. True if it now holds this data, so put a token in it."""
-    with _draft(path, data) as draft:
+    with _draft(path) as draft:
+        _fill(draft, [data])
         try:
             os.link(draft, path)
         except OSError as error:

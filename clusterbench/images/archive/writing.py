@@ -14,6 +14,7 @@ from typing import IO, Any
 from isal import igzip
 
 from clusterbench.errors import ClusterbenchError
+from clusterbench.hosts import operations
 from clusterbench.images import identity
 from clusterbench.images.archive.contents import ArchiveContents, BadArchive, damaged
 from clusterbench.images.streams import read_as_tar
@@ -86,29 +87,20 @@ def _published(target: Path) -> Iterator[_HashingFile]:
     """Yield a draft file. If the block succeeds, the draft becomes `target`, with a checksum file beside it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_drafts(target.parent)
+    draft = target.with_name(f".{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(4)}.draft")
     checksum = target.with_name(f"{target.name}.sha256")
-    draft, checksum_draft = _new_draft(target.parent), _new_draft(target.parent)
     try:
-        with _synced(draft) as file:
+        with draft.open("xb") as file:
             hashing = _HashingFile(file)
             yield hashing
-        with _synced(checksum_draft) as file:
-            file.write(f"{hashing.digest.hexdigest()}  {target.name}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
         checksum.unlink(missing_ok=True)
         draft.replace(target)
-        checksum_draft.replace(checksum)
-        _sync_folder(target.parent)
     finally:
         draft.unlink(missing_ok=True)
-        checksum_draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _synced(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("xb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+    operations.write({str(checksum): f"{hashing.digest.hexdigest()}  {target.name}\n".encode()})
+    _sync_folder(target.parent)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -118,10 +110,6 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _new_draft(folder: Path) -> Path:
-    return folder / f".{socket.gethostname()}.{os.getpid()}.{secrets.token_hex(4)}.draft"
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
