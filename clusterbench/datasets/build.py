@@ -9,6 +9,7 @@ from isal.isal_zlib import crc32
 from clusterbench.datasets.manifest import MANIFEST, Manifest, checksum, read_manifest
 from clusterbench.datasets.shape import Shape, describe_bytes
 from clusterbench.datasets.stores import Store, explained
+from clusterbench.datasets.synthetic import generate
 from clusterbench.datasets.transfer import Transfer
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.progress import SILENT, Progress
@@ -21,14 +22,8 @@ _DRAFT = re.compile(rf"\.({DATA_FILE.pattern}|{MANIFEST}|{UNFINISHED})\.\w+\.tmp
 Content = Callable[[Shape, int], Iterable[bytes]]
 
 
-def generated(shape: Shape, distinct: int) -> Iterable[bytes]:
-    from clusterbench.datasets.synthetic import generate
-
-    return generate(shape, distinct)
-
-
 def build(
-    shape: Shape, store: Store, overwrite: bool = False, progress: Progress = SILENT, content: Content = generated
+    shape: Shape, store: Store, overwrite: bool = False, progress: Progress = SILENT, content: Content = generate
 ) -> tuple[Manifest, bool]:
     """Return the manifest, and whether anything had to be written. Files that are not a dataset's are left alone."""
     with explained(store):

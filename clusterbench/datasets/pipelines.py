@@ -24,7 +24,9 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
 def measure(settings: Hyperparameters, to_devices: bool) -> Iterator[tuple[int, int, float]]:
     """For each epoch, yield the number of records, their bytes and the seconds taken."""
-    devices = _devices(settings.device, settings.parallel_gpu_loads) if to_devices else _hide_gpus()
+    if not to_devices or settings.device == "cpu":
+        tf.config.set_visible_devices([], "GPU")
+    devices = _devices(settings.device, settings.parallel_gpu_loads) if to_devices else []
     open_reader, takes_batch_size = _load_reader(settings)
     if settings.allocator == "reuse":
         reuse_freed_memory()
@@ -144,15 +146,9 @@ def _load(device: str, batch: tuple[Any, Any, Any]) -> int:
     return int(data.shape[0])
 
 
-def _hide_gpus() -> list[str]:
-    tf.config.set_visible_devices([], "GPU")
-    return []
-
-
 def _devices(kind: str, count: int) -> list[str]:
     tf.config.set_soft_device_placement(False)
     if kind == "cpu":
-        _hide_gpus()
         parts = [tf.config.LogicalDeviceConfiguration()] * count
         tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
     found = [device.name for device in tf.config.list_logical_devices(kind.upper())]

@@ -1,12 +1,11 @@
 """A dataset under s3://bucket/prefix. Keys, region and endpoint come from AWS's usual settings."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from clusterbench.datasets.stores import BLOCK_BYTES
+from clusterbench.datasets.stores import BLOCK_BYTES, as_file
 from clusterbench.errors import ClusterbenchError, UsageError
 
 _DELETES_PER_CALL = 1000
@@ -44,10 +43,8 @@ class S3Store:
             except self.client.exceptions.NoSuchBucket:
                 region = self.client.meta.region_name
                 where = {"CreateBucketConfiguration": {"LocationConstraint": region}}
-                # S3 rejects a LocationConstraint that names its default region.
-                self.client.create_bucket(
-                    Bucket=self.bucket, **({} if region in ("us-east-1", "aws-global") else where)
-                )
+                is_default = region in ("us-east-1", "aws-global")  # S3 rejects a constraint that names its default.
+                self.client.create_bucket(Bucket=self.bucket, **({} if is_default else where))
 
     def read(self, name: str) -> Iterator[bytes]:
         with self._explained():
@@ -61,8 +58,7 @@ class S3Store:
         config = TransferConfig(max_concurrency=3, preferred_transfer_client="classic")
         config.max_in_memory_upload_chunks = 3
         with self._explained():
-            stream = io.BufferedReader(_BlockReader(iter(blocks)))
-            self.client.upload_fileobj(stream, self.bucket, self.prefix + name, Config=config)
+            self.client.upload_fileobj(as_file(blocks), self.bucket, self.prefix + name, Config=config)
 
     def copy(self, source: str, names: Sequence[str]) -> None:
         from boto3.s3.transfer import TransferConfig
@@ -84,13 +80,10 @@ class S3Store:
                     )
 
     def _list(self, kind: str) -> Iterator[Any]:
-        with self._explained():
+        with self._explained(), suppress(self.client.exceptions.NoSuchBucket):
             pages = self.client.get_paginator("list_objects_v2")
-            try:
-                for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix, Delimiter="/"):
-                    yield from page.get(kind, [])
-            except self.client.exceptions.NoSuchBucket:
-                return
+            for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix, Delimiter="/"):
+                yield from page.get(kind, [])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -101,19 +94,3 @@ class S3Store:
             yield
         except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
             raise ClusterbenchError(f"{self.location}: {str(error).rstrip('.')}; {_REMEDY}") from error
-
-
-class _BlockReader(io.RawIOBase):
-    """Present blocks as a file, so that an upload needs neither the disk nor much memory."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self.blocks, self.rest = blocks, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self.rest = self.rest or memoryview(next(self.blocks, b""))
-        count = min(len(buffer), len(self.rest))
-        buffer[:count], self.rest = self.rest[:count], self.rest[count:]
-        return count

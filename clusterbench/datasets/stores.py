@@ -1,10 +1,11 @@
 """The places that can hold a dataset. Folders, local or remote, are here, and buckets are in s3.py."""
 
+import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Any, Protocol
 
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
@@ -83,6 +84,25 @@ class RemoteStore(FolderStore):
             file.writelines(blocks)
             file.flush()
             self.host.upload(Path(file.name), f"{self.folder}/{name}", SILENT)
+
+
+class _BlockReader(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks, self.rest = blocks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.rest = self.rest or memoryview(next(self.blocks, b""))
+        count = min(len(buffer), len(self.rest))
+        buffer[:count], self.rest = self.rest[:count], self.rest[count:]
+        return count
+
+
+def as_file(blocks: Iterable[bytes]) -> IO[bytes]:
+    """Present blocks as a file, which needs neither the disk nor much memory."""
+    return io.BufferedReader(_BlockReader(iter(blocks)))
 
 
 def folder_on(host: Host, folder: str) -> Store:

@@ -17,7 +17,6 @@ from clusterbench.datasets.shape import Shape
 BLOCK_VALUES = 1 << 19
 BLOCK_RECORDS = 4096
 
-
 Values = NDArray[np.float64]
 
 

@@ -1,11 +1,12 @@
 """Read a dataset back, and say where it differs from what was written."""
 
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterable
+from os.path import commonprefix
 
-from clusterbench.datasets.build import DATA_FILE, generated
+from clusterbench.datasets.build import DATA_FILE
 from clusterbench.datasets.manifest import Manifest, checksum, read_manifest
-from clusterbench.datasets.stores import BLOCK_BYTES, Store, explained
+from clusterbench.datasets.stores import Store, as_file, explained
+from clusterbench.datasets.synthetic import generate
 from clusterbench.datasets.transfer import Transfer
 from clusterbench.errors import ClusterbenchError
 from clusterbench.progress import SILENT, Progress
@@ -48,21 +49,11 @@ def no_dataset(store: Store, has_files: bool) -> ClusterbenchError:
 
 def _locate_damage(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -> str | None:
     """Name the first wrong byte. A checksum cannot say where it is, so the file is generated again and compared."""
-    if checksum(generated(manifest.shape, distinct)) != manifest.checksums[distinct]:
+    if checksum(generate(manifest.shape, distinct)) != manifest.checksums[distinct]:
         return None  # The dataset was built with a version of numpy that draws other numbers from the seed.
-    pairs = zip_longest(_equal_blocks(generated(manifest.shape, distinct)), _equal_blocks(blocks), fillvalue=b"")
-    for number, (right, found) in enumerate(pairs):
-        if right != found:
-            within = next(index for index, (a, b) in enumerate(zip_longest(right, found)) if a != b)
-            return f"is corrupt at byte {number * BLOCK_BYTES + within}"
+    file, offset = as_file(blocks), 0
+    for right in generate(manifest.shape, distinct):
+        if (found := file.read(len(right))) != right:
+            return f"is corrupt at byte {offset + len(commonprefix([right, found]))}"
+        offset += len(right)
     return None
-
-
-def _equal_blocks(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    held = bytearray()
-    for block in blocks:
-        held += block
-        while len(held) >= BLOCK_BYTES:
-            yield bytes(held[:BLOCK_BYTES])
-            del held[:BLOCK_BYTES]
-    yield bytes(held)

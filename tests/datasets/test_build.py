@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clusterbench.datasets.build import build, generated
+from clusterbench.datasets.build import build
 from clusterbench.datasets.example import envelope
 from clusterbench.datasets.formats import FORMATS
 from clusterbench.datasets.shape import NAMED, Shape
 from clusterbench.datasets.stores import FolderStore
+from clusterbench.datasets.synthetic import generate
 from clusterbench.datasets.verify import verify
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.progress import Progress
@@ -40,7 +41,7 @@ def test_the_named_datasets_have_their_documented_sizes():
 def test_a_file_is_as_large_as_predicted(name):
     for dimension, records, classes in (1, 17_000, 20_000), (11, 300, 129), (15, 128, 128), (2043, 131, 1000):
         shape = Shape(dimension, records, classes=classes, format=name)
-        assert sum(map(len, generated(shape, 0))) == shape.file_bytes
+        assert sum(map(len, generate(shape, 0))) == shape.file_bytes
 
 
 @pytest.mark.parametrize(("classes", "means"), [(1, [0]), (2, [-1, 0]), (5, [-2, -1, 0, 1, 2])])
@@ -60,9 +61,9 @@ def test_each_class_is_a_unit_gaussian_about_its_own_mean(tmp_path, classes, mea
 
 def test_the_seed_alone_decides_the_bytes(monkeypatch):
     shape = Shape(dimension=50_000, records=11)
-    first = b"".join(generated(shape, 0))
+    first = b"".join(generate(shape, 0))
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
-    assert b"".join(generated(shape, 0)) == first != b"".join(generated(replace(shape, seed=1), 0))
+    assert b"".join(generate(shape, 0)) == first != b"".join(generate(replace(shape, seed=1), 0))
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
@@ -114,7 +115,7 @@ def test_only_what_is_missing_is_written_again(tmp_path):
 @pytest.mark.parametrize("second", [SHAPE, replace(SHAPE, seed=1)])
 def test_a_failed_build_leaves_no_manifest_and_taints_no_other(tmp_path, second):
     def disk_fills(shape, distinct):
-        yield from generated(shape, distinct)
+        yield from generate(shape, distinct)
         if distinct == 2:
             raise OSError(28, "No space left on device")
 

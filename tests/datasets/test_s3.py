@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from clusterbench.config.keys.sources import DatasetSource
-from clusterbench.datasets.build import build, generated
+from clusterbench.datasets.build import build
 from clusterbench.datasets.s3 import S3Store
 from clusterbench.datasets.shape import Shape
 from clusterbench.datasets.staging import stage
 from clusterbench.datasets.stores import FolderStore
+from clusterbench.datasets.synthetic import generate
 from clusterbench.datasets.verify import verify
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts.local import LocalHost
@@ -37,7 +38,7 @@ def test_uploads_run_at_once_and_copies_stay_on_the_server(bucket):
 
     def when_all_have_begun(shape, distinct):
         together.wait()
-        yield from generated(shape, distinct)
+        yield from generate(shape, distinct)
 
     store = S3Store(f"{bucket}/data")
     calls = calls_of(store)
@@ -67,7 +68,7 @@ def test_listings_and_deletions_go_past_a_thousand_objects(bucket):
 @pytest.mark.cluster
 def test_a_failed_upload_is_reported_and_finished_later(bucket):
     def breaks_off(shape, distinct):
-        yield from generated(shape, distinct)
+        yield from generate(shape, distinct)
         raise OSError(5, "Input/output error")
 
     shape, store = Shape(records=40), S3Store(f"{bucket}/data")
