@@ -1,15 +1,11 @@
 """clusterbench compare BASE NEW"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from clusterbench.cli.options import fail_on_option, ssh_options
-
-if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.changes import FailOn
-    from clusterbench.rundir.address import Ssh
 
 
 def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
@@ -41,15 +37,7 @@ def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | 
 )
 @ssh_options
 @click.pass_context
-def compare(
-    context: click.Context,
-    base: str,
-    new: str,
-    output: Path | None,
-    fail_on: "FailOn",
-    min_effect: float | None,
-    ssh: "Ssh | None",
-) -> None:
+def compare(context: click.Context, base: str, new: str, output: Path | None, **options: Any) -> None:
     """Test whether NEW is better or worse than BASE.
 
     Each is a run directory, [user@]host:folder, the folder of a downloaded report, or its results.json.
@@ -57,7 +45,7 @@ def compare(
     from clusterbench.report.formats.terminal import show_contrast
     from clusterbench.steps.compare import compare
 
-    found = compare(base, new, output, fail_on=fail_on, min_effect=min_effect, ssh=ssh)
+    found = compare(base, new, output, **options)
     show_contrast(found)
     click.echo(f"Report: {output / 'report.html'}" if output else "Add --output DIR for the full report.")
     context.exit(found.exit_status)

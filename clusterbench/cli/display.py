@@ -3,8 +3,8 @@
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
@@ -48,10 +48,12 @@ class LineProgress(Progress):
         self._baseline = self._done = self._shown_done = 0
 
     def say(self, message: str) -> None:
-        self._print(message, is_warning=False)
+        self.close()  # the next update draws a bar again, below the line
+        click.echo(printable(message))
 
     def warn(self, message: str) -> None:
-        self._print(f"warning: {message}", is_warning=True)
+        self.close()
+        click.secho(f"warning: {printable(message)}", err=True, fg="yellow")
 
     def update(self, activity: str, done: int, total: int | None, unit: str = "") -> None:
         now = time.monotonic()
@@ -73,11 +75,8 @@ class LineProgress(Progress):
             self._shown, self._shown_done = now, done
             self.say(f"{self._activity}: {text}")
 
-    def _print(self, line: str, is_warning: bool) -> None:
-        click.echo(printable(line), err=is_warning)
-
     def close(self) -> None:
-        pass
+        """Take the bar off the screen, if there is one."""
 
 
 class BarProgress(LineProgress):
@@ -106,20 +105,11 @@ class BarProgress(LineProgress):
         self._live.update(row, refresh=now - self._shown > 0.1)
         self._shown = now if now - self._shown > 0.1 else self._shown
 
-    def _print(self, line: str, is_warning: bool) -> None:
-        self.close()  # the next update draws the bar again, below the line
-        click.secho(printable(line), err=is_warning, fg="yellow" if is_warning else None)
-
     def close(self) -> None:
         if self._live:
             self._live.stop()
             self._live = None
 
 
-@contextmanager
-def display() -> Iterator[LineProgress]:
-    progress = BarProgress() if sys.stderr.isatty() else LineProgress()
-    try:
-        yield progress
-    finally:
-        progress.close()
+def display() -> closing[LineProgress]:
+    return closing(BarProgress() if sys.stderr.isatty() else LineProgress())

@@ -22,13 +22,11 @@ def copy_example(name: str, destination: Path) -> Path:
     """Returns the new config. No file is overwritten."""
     if not (config := examples().get(name)):
         raise UsageError(f"there is no example '{name}'; {suggestion(name, examples())}")
-    has_own_folder, words = config.parent.name == name, re.findall(r"[\w.-]+", config.read_text())
-    files = [path for path in config.parent.iterdir() if path.is_file() and (has_own_folder or path.name in words)]
-    copies = {
-        destination / path.name: path
-        for path in {config, *files}
-        if has_own_folder or path.suffix != ".yaml" or path == config
-    }
+    files = [path for path in config.parent.iterdir() if path.is_file()]
+    if config.parent.name != name:  # It shares its folder with other examples.
+        words = re.findall(r"[\w.-]+", config.read_text())
+        files = [config, *(path for path in files if path.name in words and path.suffix != ".yaml")]
+    copies = {destination / path.name: path for path in files}
     if destination.exists() and not destination.is_dir():
         raise UsageError(f"{destination}: is a file; give a folder")
     if taken := [copy for copy, path in copies.items() if copy.exists() and copy.read_bytes() != path.read_bytes()]:

@@ -62,9 +62,8 @@ def translate(parameters: Sequence[str], config: str | None, run: str | None, st
         elif name in FOLDERS:
             result.set(FOLDERS[name], _within(value, result.run or "."), name)
     if NAME in given or TAG in given:
-        result.set(
-            "image.name", f"{given.get(NAME, 'tensile-tuning-cluster-executable')}:{given.get(TAG, 'TEST')}", NAME
-        )
+        image, tag = given.get(NAME, "tensile-tuning-cluster-executable"), given.get(TAG, "TEST")
+        result.set("image.name", f"{image}:{tag}", NAME)
     _choose_context(given, result)
     if not result.steps:
         problems.append(f"{FLAG}: every step is turned off; set one of {', '.join(STEPS)} to True")
