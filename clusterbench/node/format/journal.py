@@ -1,7 +1,5 @@
 """The two files that an attempt at a task appends to: its records, and its log."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from pathlib import Path

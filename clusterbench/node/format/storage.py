@@ -1,7 +1,5 @@
 """The run directory as a node sees it: on a shared file system, where a file may show up late."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """SageMaker's /opt/ml tree for one measurement, and the threads that feed its FIFOs."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl
@@ -12,7 +10,6 @@ import select
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -90,11 +87,8 @@ def _lay_out(dataset: Dataset, root: Path, seen_as: str) -> dict[str, str]:
     channels = json.dumps(dict.fromkeys(dataset.channels, channel_config))
     resources = json.dumps({"current_host": HOST, "hosts": [HOST], "network_interface_name": "lo"})
     hyperparameters = json.dumps(dataset.hyperparameters)
-    for name, text in (
-        ("inputdataconfig", channels),
-        ("resourceconfig", resources),
-        ("hyperparameters", hyperparameters),
-    ):
+    configs = {"inputdataconfig": channels, "resourceconfig": resources, "hyperparameters": hyperparameters}
+    for name, text in configs.items():
         path = root / f"input/config/{name}.json"
         path.write_text(text)
         path.chmod(0o644)
@@ -146,7 +140,7 @@ class _Feeder:
             os.mkfifo(self.hidden / name)
             os.chmod(self.hidden / name, 0o644)
             os.link(self.hidden / name, self.shown / name)
-        waiting = deque(fifos)
+        waiting = iter(fifos)  # shared by the threads, so each name goes to one of them
         for _ in fifos[:OPEN_EPOCHS]:
             thread = threading.Thread(target=self._feed_in_turn, args=(waiting,), daemon=True)
             thread.start()
@@ -162,12 +156,8 @@ class _Feeder:
                         os.close(os.open(self.hidden / name, os.O_RDONLY | os.O_NONBLOCK))
                 thread.join(0.01)
 
-    def _feed_in_turn(self, waiting: deque[str]) -> None:
-        while not self.stopping:
-            try:
-                name = waiting.popleft()
-            except IndexError:
-                return
+    def _feed_in_turn(self, waiting: Iterator[str]) -> None:
+        while not self.stopping and (name := next(waiting, None)):
             self.feeding.add(name)
             try:
                 pipe = os.open(self.hidden / name, os.O_WRONLY | os.O_NOFOLLOW)

@@ -5,8 +5,6 @@ An owner who leaves work undone releases the task, which opens its next turn. A 
 round.
 """
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import json
