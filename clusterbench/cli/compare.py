@@ -37,7 +37,7 @@ def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | 
 )
 @ssh_options
 @click.pass_context
-def compare(context: click.Context, base: str, new: str, output: Path | None, **options: Any) -> None:
+def compare(context: click.Context, /, base: str, new: str, output: Path | None, **options: Any) -> None:
     """Test whether NEW is better or worse than BASE.
 
     Each is a run directory, [user@]host:folder, the folder of a downloaded report, or its results.json.

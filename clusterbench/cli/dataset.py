@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from clusterbench.cli.display import display
 from clusterbench.errors import ClusterbenchError, UsageError
 
 if TYPE_CHECKING:
@@ -37,7 +38,6 @@ def build(name: str, dest: str, overwrite: bool, **given: Any) -> None:
     NAME is one that `dataset list` shows, or any other with a shape. DEST is a folder or s3://bucket/prefix.
     A complete dataset is skipped, and an interrupted one is finished.
     """
-    from clusterbench.cli.display import display
     from clusterbench.datasets.build import build
     from clusterbench.datasets.shape import shape_for
 
@@ -76,7 +76,6 @@ def verify(place: tuple[str, ...]) -> None:
 
     The dataset's own folder or address may stand in place of NAME DEST.
     """
-    from clusterbench.cli.display import display
     from clusterbench.datasets.verify import verify
 
     if len(place) > 2:

@@ -1,7 +1,7 @@
 """Read a dataset back, and say where it differs from what was written."""
 
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import zip_longest
 
 from clusterbench.datasets.build import DATA_FILE
 from clusterbench.datasets.manifest import Manifest, checksum, read_manifest
@@ -54,6 +54,7 @@ def _locate_damage(manifest: Manifest, distinct: int, blocks: Iterable[bytes]) -
     file, offset = as_file(blocks), 0
     for right in generate(manifest.shape, distinct):
         if (found := file.read(len(right))) != right:
-            return f"is corrupt at byte {offset + len(commonprefix([right, found]))}"
+            within = next(index for index, (a, b) in enumerate(zip_longest(right, found)) if a != b)
+            return f"is corrupt at byte {offset + within}"
         offset += len(right)
     return None
