@@ -20,7 +20,7 @@ from clusterbench.images.build.request import BuildRequest
 from clusterbench.images.engines.credentials import Login, login_for
 from clusterbench.images.engines.engine import ImageEngine, connect
 from clusterbench.images.engines.output import EngineOutput
-from clusterbench.images.streams import read_chunks, with_progress
+from clusterbench.images.streams import with_progress
 from clusterbench.node.format.image import Image
 from clusterbench.progress import Progress
 
@@ -65,7 +65,9 @@ def export(obtained: LocalImage, folder: Path, progress: Progress) -> Image:
     with _file_errors(str(folder)):
         if source.archive and not obtained.engine and sif.is_sif(Path(source.archive)):
             target = folder / f"{stem}.sif"
-            checksum = _export_sif(image, Path(source.archive), target, progress)
+            checksum = writing.copy(
+                sif.read(Path(source.archive), progress, f"Exporting {image.source}"), target, image
+            )
         else:
             target = folder / f"{stem}.tar.gz"
             checksum = _export_tar(obtained, target, progress)
@@ -84,12 +86,6 @@ def push(obtained: LocalImage, progress: Progress) -> Image:
         if not engine.push(reference, login, output):
             raise output.push_failure(reference)
     return replace(image, pull=reference)
-
-
-def _export_sif(image: Image, path: Path, target: Path, progress: Progress) -> str:
-    with path.open("rb") as file:
-        chunks = with_progress(read_chunks(file), progress, f"Exporting {image.source}", path.stat().st_size)
-        return writing.copy(chunks, target, image)
 
 
 def _export_tar(obtained: LocalImage, target: Path, progress: Progress) -> str:
@@ -160,7 +156,7 @@ def _load(engine: ImageEngine, path: Path, output: EngineOutput) -> Image:
     with closing(tarball.repack(path)) as tar, output.during(f"Loading {path.name}"):
         if engine.load(tar, output) and (reference := output.loaded_image()):
             return _tag_by_digest(engine, reference)
-        raise output.load_failure(str(path))
+        raise output.failure(str(path), "the engine cannot load it", "save the image again")
 
 
 def _tag_by_digest(engine: ImageEngine, reference: str) -> Image:

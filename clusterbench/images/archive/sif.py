@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 from clusterbench.errors import UsageError
@@ -25,17 +26,20 @@ def is_sif(path: Path) -> bool:
         raise UsageError(f"{path}: {error.strerror}; give a .sif file or a `docker save` archive") from error
 
 
+def read(path: Path, progress: Progress, activity: str) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from with_progress(read_chunks(file), progress, activity, path.stat().st_size)
+
+
 def describe(path: Path, progress: Progress) -> Image:
-    size = path.stat().st_size
     with path.open("rb") as file:
         magic, code, data_offset, data_size = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
-        if magic != _MAGIC:
-            raise UsageError(f"{path}: this is not a SIF file; make one with `apptainer build`")
-        if size < max(_HEADER.size, data_offset + data_size):
-            raise UsageError(f"{path}: the file is cut short; copy or build it again")
-        file.seek(0)
-        digest = hashlib.sha256()
-        for chunk in with_progress(read_chunks(file), progress, f"Reading {path.name}", size):
-            digest.update(chunk)
+    if magic != _MAGIC:
+        raise UsageError(f"{path}: this is not a SIF file; make one with `apptainer build`")
+    if path.stat().st_size < max(_HEADER.size, data_offset + data_size):
+        raise UsageError(f"{path}: the file is cut short; copy or build it again")
+    digest = hashlib.sha256()
+    for chunk in read(path, progress, f"Reading {path.name}"):
+        digest.update(chunk)
     architecture = uname_spelling(_BY_CODE.get(code, ""))
     return Image(digest.hexdigest(), "", architecture, entry_point=["/.singularity.d/runscript"])

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from docker.utils.fnmatch import fnmatchcase
+
 from clusterbench.config.own_output import is_own_output
 from clusterbench.errors import UsageError
 
@@ -71,8 +73,6 @@ class _IgnoreRules:
         ]
 
     def ignores(self, path: PurePosixPath) -> bool:
-        from docker.utils.fnmatch import fnmatchcase
-
         names = [str(name) for name in (path, *path.parents[:-1])]
         for pattern, ignores in reversed(self._rules):
             if any(fnmatchcase(name, pattern) for name in names):

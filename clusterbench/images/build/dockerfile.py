@@ -49,10 +49,10 @@ def base_images(text: str, args: dict[str, str], platform: str | None) -> Iterat
         else:
             continue
         reference = _expand(reference, values)
-        if re.fullmatch(r"\w[\w./:@-]*\w", reference) and reference.lower() not in (*stages, "scratch"):
+        is_stage = reference.isdigit() or reference.lower() in (*stages, "scratch")
+        if re.fullmatch(r"\w[\w./:@-]*\w", reference) and not is_stage:
             wanted = flags.get("platform", "$TARGETPLATFORM")
-            if not reference.isdigit():
-                yield reference, _expand(wanted, {**values, "TARGETPLATFORM": platform or ""}) or None
+            yield reference, _expand(wanted, {**values, "TARGETPLATFORM": platform or ""}) or None
         if keyword == "FROM":
             stages.append(operands[2].lower() if len(operands) > 2 else "")
 

@@ -24,9 +24,8 @@ def problems(packages: Sequence[str]) -> list[str]:
 # installer.py is copied into the image, so any edit to it changes the digest of every image that has packages.
 def pack(base: str, user: str, packages: Sequence[str]) -> AbstractContextManager[IO[bytes]]:
     """Make the build context. Installing needs root, so `user`, the base image's user, is restored afterwards."""
-    lines = [f"FROM {base}", f"COPY packages {_FOLDER}"]
-    lines += ["USER 0", _run("install"), f"USER {user}"] if user else [_run("install")]
-    lines += [_run("confirm")]
+    install = ["USER 0", _run("install"), f"USER {user}"] if user else [_run("install")]
+    lines = [f"FROM {base}", f"COPY packages {_FOLDER}", *install, _run("confirm")]
     return as_tar(
         {
             "Dockerfile": "\n".join(lines).encode(),

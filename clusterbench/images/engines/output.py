@@ -74,22 +74,19 @@ class EngineOutput:
             )
         elif "exec format error" in self._tail:
             remedy = "this machine cannot run the image's programs, so install QEMU's binfmt support or build elsewhere"
-        return self._failure(place, "the build failed", remedy)
+        return self.failure(place, "the build failed", remedy)
 
     def pull_failure(self, reference: str) -> ClusterbenchError:
         remedy = f"check the name and the network, and for a private image run {_login_command(reference)}"
-        return self._failure(reference, "this machine does not have the image, and cannot pull it", remedy)
+        return self.failure(reference, "this machine does not have the image, and cannot pull it", remedy)
 
     def push_failure(self, reference: str) -> ClusterbenchError:
         if _REFUSED.search(self._tail):
             remedy = f"run {_login_command(reference)} as someone who may write there"
-            return self._failure(reference, "the registry refused the push", remedy)
-        return self._failure(reference, "the push failed", "check image.push and the network")
+            return self.failure(reference, "the registry refused the push", remedy)
+        return self.failure(reference, "the push failed", "check image.push and the network")
 
-    def load_failure(self, place: str) -> ClusterbenchError:
-        return self._failure(place, "the engine cannot load it", "save the image again")
-
-    def _failure(self, place: str, problem: str, remedy: str) -> ClusterbenchError:
+    def failure(self, place: str, problem: str, remedy: str) -> ClusterbenchError:
         if "no space left on device" in self._tail.lower():
             remedy = "the engine's disk is full, so remove images that you no longer need"
         lines = [f"  {line}" for line in self._tail.splitlines() if line.strip()]
