@@ -9,15 +9,14 @@ from contextlib import contextmanager
 from statistics import median
 from typing import Any, Literal
 
-import matplotlib
-from matplotlib import figure, ticker
+from matplotlib import figure, style, ticker
 from matplotlib.axes import Axes
 
 from clusterbench.analysis.wording import number
 from clusterbench.report.outline import Figure, printable
 from clusterbench.run_results.model import Metric
 
-# Okabe and Ito's, which colour-blind readers can tell apart.
+# Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5c4a9e", "#333333")
 GOOD, UNCLEAR, BAD, QUIET, INK = "#0072b2", "#c98a00", "#c62828", "#8a94a0", "#39424e"
 HALF, FULL = 5.4, 11.2  # widths, in inches
@@ -52,10 +51,8 @@ STYLE: dict[Any, Any] = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Our look, whatever the user's matplotlibrc says, and theirs again afterwards."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A glyph that matplotlib lacks is no matter: the browser draws the text.
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(STYLE)
+    # A warning about a glyph that matplotlib lacks does not matter, since the browser draws the text.
+    with style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
         yield
 
 
@@ -118,12 +115,11 @@ def _spaced(marks: Sequence[float], log: bool, inches: float) -> list[float]:
     if not 2 <= len(marks) <= (32 if log else 8):
         return []
     places = {mark: math.log(mark) if log else mark for mark in sorted(marks)}
-    capacity = (
-        (max(places.values()) - min(places.values())) * (max(len(_tick(mark)) for mark in marks) + 2) * LETTER / inches
-    )
+    label_inches = (max(len(_tick(mark)) for mark in marks) + 2) * LETTER
+    least_gap = (max(places.values()) - min(places.values())) * label_inches / inches
     kept = [min(marks)]
     for mark, place in places.items():
-        if place - places[kept[-1]] >= capacity:
+        if place - places[kept[-1]] >= least_gap:
             kept.append(mark)
     return kept
 

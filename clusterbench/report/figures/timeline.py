@@ -18,7 +18,7 @@ IDLE, EVEN, ODD, INTERRUPTED, FAILED = range(5)
 COLOURS = ("#ffffff", "#2f83b9", "#8cbfdf", canvas.UNCLEAR, canvas.BAD)
 COLUMNS, MOST_LANES, MOST_LABELS = 900, 400, 24
 UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minutes"), (0, 1, "seconds"))
-LONG_PAUSE = 1800  # as between two deploys, which would squeeze both into slivers
+LONG_PAUSE = 1800  # Seconds. A longer pause, as between two deploys, is cut out, or it would dwarf the bars.
 
 
 class Bar(NamedTuple):

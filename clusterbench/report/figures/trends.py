@@ -99,9 +99,8 @@ def _lines(title: str, along: str, lines: dict[Labels, list[Dot]], width: float)
         line = sorted(line, key=lambda dot: dot[0])
         joined = len(line) <= MOST_JOINED
         places, medians = [place for place, _ in line], [_median(summary) for _, summary in line]
-        axes.plot(
-            places, medians, "o-" if joined else "o", color=colour, ms=4 if joined else 2, lw=1.3, rasterized=crowded
-        )
+        style, size = ("o-", 4) if joined else ("o", 2)
+        axes.plot(places, medians, style, color=colour, ms=size, lw=1.3, rasterized=crowded)
         if len(dots) <= MOST_DOTS:
             _whiskers(axes, "y", line, colour, 1.3 if joined else 0.4, crowded)
     summaries = [summary for _, summary in dots]
@@ -193,7 +192,7 @@ def _value_axis(axes: Axes, side: Literal["x", "y"], summaries: Sequence[Summary
 
 
 def _limits(summaries: Sequence[Summary]) -> list[float]:
-    """Those that all the points share."""
+    """The metric's `min` and `max`, where all the points have the same."""
     metrics = {each.series.metric for each in summaries}
     sides = ({metric.min for metric in metrics}, {metric.max for metric in metrics})
     return [limit for side in sides if len(side) == 1 for limit in side if limit is not None]
@@ -202,9 +201,8 @@ def _limits(summaries: Sequence[Summary]) -> list[float]:
 def _caption(summaries: Sequence[Summary], whiskers: bool = True) -> str:
     kinds = {each.is_range for each in summaries if len(each.series.values) > 1}
     bars = {False: "solid bars are 95% intervals", True: "dotted bars are ranges, of too few samples for an interval"}
-    what = (
-        "; ".join(["Medians", *(bars[kind] for kind in sorted(kinds) if whiskers)]) if kinds else "One sample a point"
-    )
+    explained = [bars[kind] for kind in sorted(kinds) if whiskers]
+    what = "; ".join(["Medians", *explained]) if kinds else "One sample a point"
     better = summaries[0].series.metric.better
     direction = f" {better.capitalize()} is better." if better else ""
     return f"{what}.{direction}{' Dashed red lines are limits.' if _limits(summaries) else ''}"
