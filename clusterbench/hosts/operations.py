@@ -42,9 +42,9 @@ def _users_environment() -> dict[str, str]:
     """Where no locale is set, Python sets LC_CTYPE as it starts, and every job would inherit that."""
     variables = dict(os.environ)
     if variables.get("LC_CTYPE") == "C.UTF-8":
-        for at_start in read(["/proc/self/environ"]).values():
+        with contextlib.suppress(FileNotFoundError), open("/proc/self/environ", "rb") as at_start:
             del variables["LC_CTYPE"]
-            for entry in os.fsdecode(at_start).split("\0"):
+            for entry in os.fsdecode(at_start.read()).split("\0"):
                 if entry.startswith("LC_CTYPE="):
                     variables["LC_CTYPE"] = entry.partition("=")[2]
     return variables
@@ -174,7 +174,7 @@ def write_changed(files: Mapping[str, bytes]) -> None:
 
 
 def create(path: str, data: bytes) -> bool:
-    """Write a file unless it exists. True if it now holds this data, so put a token in it."""
+    """Write a file unless it exists. True if it now holds this data, which must therefore be unique to the caller."""
     with _draft(path) as draft:
         _fill(draft, [data])
         try:

@@ -47,12 +47,12 @@ def unpaired_p_values(sides: Sequence[tuple[Floats, Floats]]) -> list[float]:
 
 
 def adjusted(p_values: Sequence[float]) -> list[float]:
-    """Benjamini-Hochberg."""
+    """Allow for the number of tests, by the Benjamini-Hochberg method."""
     return [float(p) for p in stats.false_discovery_control(p_values)] if p_values else []
 
 
 def paired_shift(differences: Floats) -> Shift:
-    """From the averages of every two differences, each with itself included."""
+    """Estimate the shift from the averages of all pairs of differences, a difference paired with itself included."""
     halves = np.sort(differences) / 2
     count = len(halves) * (len(halves) + 1) // 2
 
@@ -66,7 +66,7 @@ def paired_shift(differences: Floats) -> Shift:
 
 
 def unpaired_shift(base: Floats, new: Floats) -> Shift:
-    """From every new value less every base value."""
+    """Estimate the shift from the differences between each new value and each base value."""
     base, new = np.sort(base), np.sort(new)
     count, rank = len(base) * len(new), _unpaired_rank(len(base), len(new))
 

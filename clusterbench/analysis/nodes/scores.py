@@ -29,7 +29,7 @@ class Score(NamedTuple):
     slow: bool
 
 
-class Contest(NamedTuple):
+class PeerGroup(NamedTuple):
     """Places that did identical work on like hardware."""
 
     benchmark: str
@@ -48,39 +48,39 @@ def hardware(node: Node | None) -> str:
 
 def score_nodes(all_series: Sequence[Series], nodes: Mapping[str, Node]) -> list[Score]:
     kinds = defaultdict(lambda: hardware(None), {name: hardware(node) for name, node in nodes.items()})
-    contests: dict[Contest, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[PeerGroup, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
     for series in all_series:
         if decides(series.metric):
-            for contest, place, lead in _leads(series, kinds):
-                contests[contest][place].append(lead)
+            for group, place, lead in _leads(series, kinds):
+                groups[group][place].append(lead)
     # Among thousands of scores, chance alone passes 3.5 deviations; so the limit grows with their number.
-    scores = sum(map(len, contests.values()))
+    scores = sum(map(len, groups.values()))
     limit = max(ROBUST_LIMIT, -NormalDist().inv_cdf(FALSE_ALARMS / max(scores, 1)))
-    return [score for contest, leads in contests.items() for score in _score(contest, leads, limit)]
+    return [score for group, leads in groups.items() for score in _score(group, leads, limit)]
 
 
-def _leads(series: Series, kinds: Mapping[str, str]) -> Iterator[tuple[Contest, Place, float]]:
+def _leads(series: Series, kinds: Mapping[str, str]) -> Iterator[tuple[PeerGroup, Place, float]]:
     """Each place's lead over its peers at one point, as a logarithm."""
     sign = 1 if series.metric.better == "higher" else -1
     by_kind: dict[str, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
     for source, value in series.samples():
         by_kind[kinds[source.node]][source.node, source.slot].append(sign * value)
     for kind, places in by_kind.items():
-        # Slots may differ by design, so each meets its like on other nodes. A lone node's slots meet each other.
+        # Slots may differ by design, so each is compared with the same slot of other nodes, if there are any.
         alone = len({node for node, _ in places}) == 1
-        fields: dict[int | None, dict[Place, float]] = defaultdict(dict)
+        by_slot: dict[int | None, dict[Place, float]] = defaultdict(dict)
         for place, values in places.items():
-            fields[None if alone else place[1]][place] = median(values)
-        for slot, field in fields.items():
-            if len(field) > 1:
+            by_slot[None if alone else place[1]][place] = median(values)
+        for slot, medians in by_slot.items():
+            if len(medians) > 1:
                 # The mean of the middle two would halve the lag of one slow node of two.
-                usual = (median if len(field) >= NODES_NEEDED else median_high)(field.values())
-                contest = Contest(series.benchmark, series.metric.name, kind, slot)
-                yield from ((contest, place, _lead(value, usual)) for place, value in field.items())
+                usual = (median if len(medians) >= NODES_NEEDED else median_high)(medians.values())
+                group = PeerGroup(series.benchmark, series.metric.name, kind, slot)
+                yield from ((group, place, _lead(value, usual)) for place, value in medians.items())
 
 
 def _lead(value: float, usual: float) -> float:
-    """Of two values signed so that more is better."""
+    """The logarithm of how far `value` is ahead of `usual`. Both are signed so that more is better."""
     if min(value, usual) > 0:
         return math.log(value) - math.log(usual)
     if max(value, usual) < 0:
@@ -89,7 +89,7 @@ def _lead(value: float, usual: float) -> float:
     return 0.0 if value == usual else math.log(2 if value > usual else 1e-6)
 
 
-def _score(contest: Contest, leads: Mapping[Place, list[float]], limit: float) -> Iterator[Score]:
+def _score(group: PeerGroup, leads: Mapping[Place, list[float]], limit: float) -> Iterator[Score]:
     typical = {place: median(values) for place, values in leads.items()}
     peers = len({node for node, _ in typical})
     centre = median(typical.values())
@@ -98,4 +98,4 @@ def _score(contest: Contest, leads: Mapping[Place, list[float]], limit: float) -
         speed = round(math.expm1(min(lead, 700)), 10)
         deviations = (lead - centre) / deviation if peers >= NODES_NEEDED and deviation > 0 else None
         slow = speed < -FLOOR and (deviations is None or deviations < -limit)
-        yield Score(node, slot, contest.benchmark, contest.metric, speed, deviations, peers, slow)
+        yield Score(node, slot, group.benchmark, group.metric, speed, deviations, peers, slow)

@@ -64,7 +64,7 @@ class Claims:
         return list(self._offers.values())
 
     def owners(self) -> list[str]:
-        """Those who have joined the round and not left it."""
+        """The slots that have joined the round and not left it."""
         listing = names(self._folder)
         self._taken.update(listing)
         return [name[1:] for name in listing if name.startswith("@")]
