@@ -27,6 +27,7 @@ class Printed(NamedTuple):
     start: int
     end: int
     unit: str = ""  # if the rule found one somewhere else, such as in a heading or a JSON field
+    is_binary: bool = False  # the program means 1024 bytes by KB, and so on
 
     @classmethod
     def alone(cls, text: str, unit: str = "") -> "Printed":
@@ -45,6 +46,8 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
     start = printed.text.index(captured, printed.start)
     line = printed.text[start : printed.end + 60]
     quantity, length = _duration(line, captured, wanted_unit) or _plain(line, captured, printed.unit, wanted_unit)
+    if printed.is_binary:
+        quantity = quantity._replace(unit=_as_binary(quantity.unit))
     if captured[length:].strip(",;.)]"):
         if re.fullmatch(r"[-+]?[\d.]+,\d+\D*", captured):
             raise ValueError(f"'{captured[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
@@ -55,6 +58,11 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
     ):
         return quantity._replace(doubt=r"the capture starts inside a number; capture all of it, as with ' (\S+)'")
     return quantity
+
+
+def _as_binary(unit: str) -> str:
+    """`MBytes/sec` becomes `MiBytes/sec`. Bits stay decimal."""
+    return re.sub(r"^[kKMGTPE](?=B\b|(?i:byte))", lambda prefix: f"{prefix[0].upper()}i", unit)
 
 
 def _duration(line: str, captured: str, wanted_unit: str) -> tuple[Quantity, int] | None:

@@ -56,10 +56,12 @@ class Source:
             yield labels, heading.groupdict().get("unit") or unit, text[start:end]
 
     def _by_regex(self, text: str, unit: str) -> Found:
+        is_binary = "iB" in self._fields.get("printed_in", "")
         for match in self._pattern.finditer(text):
             if match[self._group] is not None:
                 row = tuple((name, match[name] or "") for name in self._labels)
-                yield row, Printed(text, *match.span(self._group), (match.groupdict().get("unit") or unit).strip())
+                own_unit = (match.groupdict().get("unit") or unit).strip()
+                yield row, Printed(text, *match.span(self._group), own_unit, is_binary)
 
     def _in_json(self, text: str, unit: str) -> Found:
         documents = _documents(text)
