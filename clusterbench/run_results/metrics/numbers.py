@@ -17,7 +17,8 @@ WORD_AFTER = re.compile(r"(?P<gap>[ \t]*[(\[]?)(?P<word>%|[^\W\d]*(?:/| per )[^\
 # These are also common labels, as in `max 5 min 3`.
 DOUBTFUL_UNITS = ("min", "h", "B", "W", "J")
 CUT_BEFORE = re.compile(r"(?:\d\.?|\d[eEdD][-+]|[1-9]\d*[:hm]|(?<![\w.)-])[-\u2212.])\Z")
-CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d|,\d{3}(?!\d)|:\d\d:\d\d")
+CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d|:\d\d:\d\d")
+STOPS_EARLY = r"the regex stops in the middle of a number; capture it with (\S+)"
 
 
 class Printed(NamedTuple):
@@ -52,12 +53,19 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
         if re.fullmatch(r"[-+]?[\d.]+,\d+\D*", captured):
             raise ValueError(f"'{captured[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
         raise ValueError(f"'{captured[:40]}' is not a number, or not in a known unit")
-    before = printed.text[max(0, start - 12) : start]
-    if captured[0].isdigit() and (
-        CUT_BEFORE.search(before) or re.search(r"\b\d{1,3},\n\d{3}(?!\d)", f"{before}\n{line}")
-    ):
+    before = printed.text[max(0, start - 30) : start]
+    is_grouped = _is_grouped(before, line)
+    if is_grouped and NUMBER.fullmatch(captured) and re.match(r",\d", line[len(captured) :]):
+        quantity = quantity._replace(doubt=STOPS_EARLY)
+    if captured[0].isdigit() and (CUT_BEFORE.search(before) or (is_grouped and re.search(r"\d,\Z", before))):
         return quantity._replace(doubt=r"the capture starts inside a number; capture all of it, as with ' (\S+)'")
     return quantity
+
+
+def _is_grouped(before: str, line: str) -> bool:
+    """Whether the digits around a capture's start are one number such as `5,649,479`, and not fields of CSV."""
+    digits = before[len(before.rstrip("0123456789.,")) :] + re.split(r"[^\d.,]", line.lstrip("+-"), maxsplit=1)[0]
+    return "," in digits and bool(NUMBER.fullmatch(digits.strip(".,")))
 
 
 def _as_binary(unit: str) -> str:
@@ -92,9 +100,7 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
         raise ValueError(f"'{captured[:40]}' is not a {'finite ' if is_numeric else ''}number")
     rest, doubt = line[match.end() :], ""
     if match.end() == len(captured) and CUT_AFTER.match(rest):
-        return Quantity(
-            number, given_unit, r"the regex stops in the middle of a number; capture it with (\S+)"
-        ), match.end()
+        return Quantity(number, given_unit, STOPS_EARLY), match.end()
     if re.fullmatch(r"[-+]?\d{1,3},\d{3}", match[0]):
         doubt = "a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`"
     word, length = _unit_after(rest, wanted_unit)
