@@ -56,12 +56,13 @@ use_cluster_tools() {
     umask 022
     for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 procps tini \
         docker.io podman runc uidmap docker-registry apache2-utils busybox-static \
-        gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio chromium git openssl ca-certificates \
+        gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio iperf3 hyperfine chromium git openssl ca-certificates \
         python3-venv python3-pip-whl python3-setuptools-whl "$@"; do
         [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
     done
     if ((${#missing[@]})); then
         apt-get update -qq
+        echo 'iperf3 iperf3/start_daemon boolean false' | debconf-set-selections
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
     fi
     conda_prefix "$home/tools" "bin/apptainer bin/minio bin/python3.9" apptainer minio-server python=3.9

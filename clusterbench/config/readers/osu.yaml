@@ -1,8 +1,30 @@
-# OSU Micro-Benchmarks
+# OSU Micro-Benchmarks: latency, bandwidth or message rate, by message size.
+# If one output holds several tests, `test` tells them apart. A pattern's last branch skips the tests that follow.
 metrics:
+  latency:  # of a collective, the average over the ranks; of a non-blocking one, `Overall`
+    section: '\A(?!(?>[\s\S]*?^# OSU ){2})[\s\S]*?^# Size +(?:(?:Avg |Average )?Latency|Overall) ?\(us\)'
+    regex: &row '^ *(?P<size>\d+) +(?P<value>\d+\.\d+|-?nan|inf)(?!\S)|^# OSU [\s\S]*'
+    otherwise:
+      - section: '\A(?!(?>[\s\S]*?^# OSU ){2})[\s\S]*?^#? *(?:Avg Latency|Overall) ?\(us\)'  # a barrier has no size
+        regex: '^ *(\d+\.\d+)(?!\S)'
+      - section: '^# OSU (?P<test>.+?)(?: Test)?(?: v[\d.]+)?\n(?:(?!# OSU )#.*\n|\n)*?#? *(?:Size +)?(?:(?:Avg |Average )?Latency|Overall) ?\(us\)'
+        regex: '^(?P<size>\d*) +(?P<value>\d+\.\d+|-?nan|inf)(?!\S)|^# OSU [\s\S]*'
+    unit: us
+    better: lower
+    optional: true
   bandwidth:
-    section: '^# Size +(?:Bandwidth \()?(?P<unit>MB/s)'
-    regex: '^(?P<size>\d+) +(?P<value>\S+)'
+    section: '\A(?!(?>[\s\S]*?^# OSU ){2})[\s\S]*?^# Size +(?:(?:Bi-)?Bandwidth ?\()?MB/s'
+    regex: *row
+    otherwise:
+      - section: '^# OSU (?P<test>.+?)(?: Test)?(?: v[\d.]+)?\n(?:(?!# OSU )#.*\n|\n)*?# Size +(?:(?:Bi-)?Bandwidth ?\()?MB/s'
+        regex: *row
     unit: MB/s
     better: higher
     optional: true
+  message_rate:
+    section: '^# Size +MB/s +Messages/s'
+    regex: '^ *(?P<size>\d+) +\d+\.\d+ +(?P<value>\S+)|^# OSU [\s\S]*'
+    unit: messages/s
+    better: higher
+    optional: true
+reject: '^ *\d[\d. ]* Fail\b|DATA VALIDATION ERROR'  # with -c

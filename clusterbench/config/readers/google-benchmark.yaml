@@ -1,0 +1,27 @@
+# Google Benchmark: the time per iteration of each benchmark, from console, JSON or CSV output.
+# Repetitions give their median. A row with an error is reported as such, and a skipped one is left out.
+metrics:
+  real_time:
+    json: &rows >-
+      benchmarks[?!skipped && (error_occurred || real_time != null)
+        && (aggregate_name == 'median' || (run_type != 'aggregate' && !ends_with(name, '_stddev')))]
+      .merge(@, {name: run_name || name})
+    by: name
+    value: real_time
+    unit_from: time_unit
+    otherwise:  # of the rows _mean, _median and _stddev, the second is read
+      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(?:_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +(?P<value>[\d.e+]+ [num]?s(?= +[\d.e+]+ [num]?s +\d)|ERROR OCCURRED.*)'
+      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(?:_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",(?:\d+,|,+(?=true,))(?P<value>true,.*|[^,]+)(?:,[^,]+,(?P<unit>[num]?s),|$)'
+    reduce: median
+    unit: ns
+    better: lower
+  cpu_time:
+    json: *rows
+    by: name
+    value: cpu_time
+    unit_from: time_unit
+    otherwise:
+      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(?:_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +[\d.e+]+ [num]?s +(?P<value>[\d.e+]+ [num]?s) +\d'
+      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(?:_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",\d+,[^,]+,(?P<value>[^,]+),(?P<unit>[num]?s),'
+    reduce: median
+    unit: ns
