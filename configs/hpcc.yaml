@@ -9,10 +9,7 @@ cases:                     # the process grid p x q must match the number of ran
 params: {n: [512]}         # a real run fills most of the memory: n = sqrt(0.8 x bytes / 8)
 repeats: 3
 timeout: 10m
-expect:                    # hpcc exits 0 and prints a rate even if its answer is wrong
+reader: hpl                # gflops, and the residual check
+expect:                    # hpcc exits 0 and prints a rate even if one of its other answers is wrong
   - {regex: '^Success=1$', file: hpccoutf.txt}
-  - {regex: '^\|\|Ax-b\|\|.* PASSED$', file: hpccoutf.txt}
   - {regex: '^HPL_N={{ n }}$', file: hpccoutf.txt}   # it quietly picks another size if the grid is too large
-reject: {regex: 'FAILED', file: hpccoutf.txt}
-metrics:
-  gflops: {regex: '^W[RC]\w+ +\d+ +\d+ +\d+ +\d+ +\S+ +(\S+)$', file: hpccoutf.txt, unit: GFLOP/s, better: higher}
