@@ -29,6 +29,11 @@ class S3Store:
         with self._explained():
             config = Config(max_pool_connections=32, connect_timeout=10, retries={"mode": "standard"})
             self.client = boto3.Session().client("s3", config=config)
+            # boto3 1.36 and later send checksums that many other stores refuse. Our manifest has its own.
+            is_aws = ".amazonaws." in self.client.meta.endpoint_url
+            if not is_aws and "request_checksum_calculation" in Config.OPTION_DEFAULTS:
+                config = config.merge(Config(request_checksum_calculation="when_required"))
+                self.client = boto3.Session().client("s3", config=config)
 
     def subfolders(self) -> list[str]:
         return [entry["Prefix"].removeprefix(self.prefix).rstrip("/") for entry in self._list("CommonPrefixes")]

@@ -101,3 +101,11 @@ def test_a_bucket_is_staged_once_and_checked(bucket, tmp_path):
     with pytest.raises(ClusterbenchError, match=r"file_000002\.recordio: fails its checksum"):
         stage(source, LocalHost(), str(tmp_path / "other"), SILENT)
     assert not list(tmp_path.glob("other/**/manifest.json"))
+
+
+@pytest.mark.cluster
+def test_a_store_other_than_amazons_is_sent_no_optional_checksum(bucket):
+    store, headers = S3Store(f"{bucket}/data"), []
+    store.client.meta.events.register("before-send.s3.PutObject", lambda request, **_: headers.extend(request.headers))
+    build(SHAPE, store)
+    assert headers and not [name for name in headers if "checksum" in name.lower() or "trailer" in name.lower()]

@@ -3,7 +3,6 @@
 from textwrap import dedent
 
 import pytest
-
 from tests.results.metrics.saved_output import read
 
 
