@@ -25,7 +25,7 @@ def failures(collected: RunResults) -> list[Failure]:
     return _by_cause(
         (each.status, each.reason, each, node)
         for each in collected.measurements
-        if each.status != "ok"
+        if each.status not in ("ok", "invalid")
         for node in _blamed(each)
     )
 

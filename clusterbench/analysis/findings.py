@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from clusterbench.analysis.comparison.changes import (
@@ -41,10 +41,18 @@ class Findings:
 
     @cached_property
     def exit_status(self) -> int:
-        if self.failures:
+        if self.failures or self.is_all_invalid:
             return 1
         regressed = fail(self.comparisons, self.fail_on)
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
+
+    @cached_property
+    def invalid(self) -> int:
+        return sum(each.status == "invalid" for each in self.collected.measurements)
+
+    @property
+    def is_all_invalid(self) -> bool:
+        return self.invalid == len(self.collected.measurements) > 0
 
     @cached_property
     def verdict(self) -> str:
@@ -66,20 +74,27 @@ def _without_cycle_collection() -> Iterator[None]:
 @_without_cycle_collection()
 def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     series = gather(collected.measurements)
-    summaries = [summarise(each, collected.each_node) for each in series]
+    on_each_node = collected.on_each_node
+    summaries = [summarise(each, each.benchmark in on_each_node) for each in series]
     limits = missed_limits(series)
     comparisons = _compare(collected, series)
-    scores = score_nodes(series, collected.nodes) if collected.each_node else []
-    nodes = judge_nodes(collected, scores, limits) if collected.each_node else []
+    fleet = replace(collected, measurements=[each for each in collected.measurements if each.benchmark in on_each_node])
+    scores = score_nodes([each for each in series if each.benchmark in on_each_node], collected.nodes)
+    nodes = (
+        judge_nodes(fleet, scores, [each for each in limits if each.series.benchmark in on_each_node])
+        if on_each_node
+        else []
+    )
     scaling = scaling_studies(collected.benchmarks, summaries)
     passed_on_retry = retried(collected)
     suspects = broken_nodes(collected, passed_on_retry) | {each.node for each in nodes if each.suspect}
     warnings = [
         *collected.warnings,
         *comparison_warnings(comparisons, paired=True),
-        *(node_warnings(collected, scores, nodes) if nodes else ()),
+        *(node_warnings(fleet, scores, nodes) if nodes else ()),
         *_mixed_hardware(collected),
         *_moving_problem(scaling),
+        *_without_valid_points(collected),
     ]
     return Findings(
         collected=collected,
@@ -117,18 +132,24 @@ def _mixed_hardware(collected: RunResults) -> Iterator[str]:
         yield f"the run mixes {len(kinds)} kinds of hardware ({some([f'[{kind}]' for kind in kinds])}): {advice}"
 
 
+def _without_valid_points(collected: RunResults) -> Iterator[str]:
+    valid = {each.benchmark for each in collected.measurements if each.status != "invalid"}
+    if valid and (names := [each.name for each in collected.benchmarks if each.name not in valid]):
+        yield f"every measurement of {some(names)} is invalid; check that `invalid` does not match too much"
+
+
 def _moving_problem(scaling: Sequence[Scaling]) -> Iterator[str]:
     for study in scaling:
-        if study.followers:
+        if study.followers and not study.kind:
             yield (
-                f"{study.steps[0].summary.series.benchmark}: {some(study.followers)} changed with the ranks; "
-                "if the work grew too, read speed-up and efficiency from a rate, not from a time"
+                f"{study.steps[0].summary.series.benchmark}: {some(study.followers)} changed with the cores; "
+                "if the work grew too, say `scaling: weak`"
             )
 
 
 def _sentences(findings: Findings) -> Iterator[str]:
     collected = findings.collected
-    total = len(collected.measurements)
+    total = len(collected.measurements) - findings.invalid
     noun = "task" if collected.logic else "measurement"
     if collected.partial:
         yield "Partial results: the run is still in progress."
@@ -148,14 +169,20 @@ def _sentences(findings: Findings) -> Iterator[str]:
         if total:
             yield f"The one {noun} succeeded." if total == 1 else f"All {total:,} {noun}s succeeded."
         if not collected.logic:
-            yield scaling_verdict(findings.scaling) if findings.scaling else summary_verdict(findings.summaries)
+            declared = [study for study in findings.scaling if study.kind]
+            yield scaling_verdict(declared) if declared else summary_verdict(findings.summaries)
     if collected.logic:
         sizes = sum(len(output.best) for output in collected.logic)
         yield f"Merged {counted(sizes, 'size')} into {counted(len(collected.logic), 'logic file')}."
+    if findings.is_all_invalid:
+        yield f"Nothing is valid: `invalid` matches the failure of each of {counted(findings.invalid, noun)}."
+    elif findings.invalid:
+        verb = "is" if findings.invalid == 1 else "are"
+        yield f"Another {findings.invalid:,} failed as expected, and {verb} invalid."
     if findings.retried:
         again = len({id(each) for failure in findings.retried for each in failure.measurements})
         yield f"{again:,} passed only on retry."
-    if findings.suspects and not findings.nodes:
-        yield f"Could not measure on {hostlist(findings.suspects)}."
+    if unnamed := set(findings.suspects) - {each.node for each in findings.nodes if each.suspect}:
+        yield f"Could not measure on {hostlist(unnamed)}."
     if collected.slot_faults:
         yield f"Could not measure in {some(sorted(collected.slot_faults, key=natural), 8)}."

@@ -1,4 +1,4 @@
-"""Speed-up and efficiency, where the number of MPI ranks is a parameter."""
+"""Speed-up and efficiency, where the number of cores is a parameter."""
 
 import math
 from collections import defaultdict
@@ -12,9 +12,10 @@ from clusterbench.rundir.index import Benchmark
 
 class Step(NamedTuple):
     summary: Summary
-    size: float  # the product of the scaling parameters
-    scale: float  # size over the smallest size
-    speed_up: float
+    size: float  # its cores
+    scale: float  # over the fewest cores
+    speed_up: float  # in work done per second
+    relative_ranks: float
 
     @property
     def efficiency(self) -> float:
@@ -22,12 +23,13 @@ class Step(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    """One metric of one point, from its fewest ranks to its most."""
+    """One metric of one point, from its fewest cores to its most."""
 
     parameters: tuple[str, ...]
-    followers: tuple[str, ...]  # parameters that change with the ranks, as a process grid or a problem size does
+    followers: tuple[str, ...]  # parameters that change with the cores, as a process grid or a problem size does
     shared: Labels
     steps: list[Step]
+    kind: str | None  # weak or strong, if the config says which
 
 
 def scaling_studies(benchmarks: Sequence[Benchmark], summaries: Sequence[Summary]) -> list[Scaling]:
@@ -36,10 +38,13 @@ def scaling_studies(benchmarks: Sequence[Benchmark], summaries: Sequence[Summary
 
 def scaling_verdict(studies: Sequence[Scaling]) -> str:
     gating = [study for study in studies if study.steps[0].summary.series.metric.gates] or studies
-    last = min((study.steps[-1] for study in gating), key=lambda step: step.efficiency)
+    study = min(gating, key=lambda study: study.steps[-1].efficiency)
+    last = study.steps[-1]
     lowest = f", the lowest of {len(gating):,} series" if len(gating) > 1 else ""
+    if study.kind == "weak":
+        return f"Weak scaling to {last.scale:g} times the cores and work kept {last.efficiency:.0%} efficiency{lowest}."
     gain = f"a speed-up of {last.speed_up:.2f}: {last.efficiency:.0%} efficiency"
-    return f"{last.scale:g} times the ranks gave {gain}{lowest}."
+    return f"{last.scale:g} times the cores gave {gain}{lowest}."
 
 
 def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Scaling]:
@@ -48,24 +53,35 @@ def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Sca
     varied = (*benchmark.scaling, *followers)
     lines: dict[tuple[str, Labels], list[tuple[float, float, Summary]]] = defaultdict(list)
     for summary in own:
-        series, size = summary.series, _size(benchmark, summary)
+        series, size = summary.series, _ranks_and_cores(benchmark, summary)[1]
         if series.metric.better and size > 0 and summary.median is not None and summary.median > 0:
             rate = summary.median if series.metric.better == "higher" else 1 / summary.median
+            if benchmark.scaling_kind == "weak" and series.metric.better == "lower":
+                rate *= size  # the work that was done in that time grew with the cores
             shared = tuple(label for label in series.labels if label[0] not in varied)
             lines[series.metric.name, shared].append((size, rate, summary))
     for (_, shared), line in lines.items():
         line.sort(key=lambda step: step[0])
-        least, base, _ = line[0]
-        if line[-1][0] > least:
-            steps = [Step(summary, size, size / least, rate / base) for size, rate, summary in line]
-            yield Scaling(benchmark.scaling, followers, shared, steps)
+        least, base, first = line[0]
+        ranks = [
+            _ranks_and_cores(benchmark, summary)[0] / _ranks_and_cores(benchmark, first)[0] for *_, summary in line
+        ]
+        if len(line) > 1:
+            steps = [
+                Step(summary, size, size / least, rate / base, own)
+                for (size, rate, summary), own in zip(line, ranks, strict=True)
+            ]
+            yield Scaling(benchmark.scaling, followers, shared, steps, benchmark.scaling_kind)
 
 
-def _size(benchmark: Benchmark, summary: Summary) -> float:
-    try:
-        return math.prod(float(summary.series.parameters[name]) for name in benchmark.scaling)
+def _ranks_and_cores(benchmark: Benchmark, summary: Summary) -> tuple[float, float]:
+    if summary.series.sources and (source := summary.series.sources[0]).cores:
+        return float(source.ranks), float(source.cores)
+    try:  # format 1 does not record them, but there the parameters are the counts of nodes and ranks
+        ranks = math.prod(float(summary.series.parameters[name]) for name in benchmark.scaling)
     except (KeyError, ValueError):
-        return 0
+        ranks = 0
+    return ranks, ranks
 
 
 def _followers(benchmark: Benchmark, summaries: list[Summary]) -> tuple[str, ...]:

@@ -30,6 +30,8 @@ def _execute(steps: set[str], **arguments: Any) -> None:
 @click.option("--results-only", is_flag=True, help="Only merge, with CONFIG's metrics if it is given.")
 @click.option("--run-and-results-only", is_flag=True, help="Measure and merge.")
 @options.config_options
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only benchmarks with this tag; a,b means either.")
+@click.option("--where", "-w", multiple=True, metavar="NAME=VALUE", help="Only these points, as in benchmark='osu*'.")
 @click.option("--dry-run", is_flag=True, help="Print the plan and the scripts, and write nothing.")
 @click.option("--fresh", is_flag=True, help="Measure everything again, and keep the old results aside.")
 @options.detach_option

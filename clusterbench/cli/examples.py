@@ -22,16 +22,19 @@ def copy_example(name: str, destination: Path) -> Path:
     """Returns the new config. No file is overwritten."""
     if not (config := examples().get(name)):
         raise UsageError(f"there is no example '{name}'; {suggestion(name, examples())}")
-    files = [path for path in config.parent.iterdir() if path.is_file()]
+    files = [path for path in config.parent.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     if config.parent.name != name:  # It shares its folder with other examples.
         words = re.findall(r"[\w.-]+", config.read_text())
-        files = [config, *(path for path in files if path.name in words and path.suffix != ".yaml")]
-    copies = {destination / path.name: path for path in files}
+        files = [
+            config,
+            *(path for path in files if str(path.relative_to(config.parent)) in words and path.suffix != ".yaml"),
+        ]
+    copies = {destination / path.relative_to(config.parent): path for path in files}
     if destination.exists() and not destination.is_dir():
         raise UsageError(f"{destination}: is a file; give a folder")
     if taken := [copy for copy, path in copies.items() if copy.exists() and copy.read_bytes() != path.read_bytes()]:
         raise UsageError(*(f"{copy}: exists already; move it away, or choose another folder" for copy in taken))
-    destination.mkdir(parents=True, exist_ok=True)
     for copy, path in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(path.read_bytes())
     return destination / config.name

@@ -27,6 +27,8 @@ class Pipeline:
     config: str | None = None
     address: str | None = None
     ssh: Ssh | None = None
+    tags: Sequence[str] = ()
+    where: Sequence[str] = ()
     sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
     parameters: Sequence[str] = ()
@@ -45,7 +47,11 @@ class Pipeline:
         self.config, self.address, self.steps = translation.config, translation.run, translation.steps
         overrides: list[str | Keys] = [*self.assignments, *translation.overrides]
         self._check_usage()
-        config = load_config(self.config, self.sites, overrides) if self.config and "deploy" in self.steps else None
+        config = (
+            load_config(self.config, self.sites, overrides, tags=self.tags, where=self.where)
+            if self.config and "deploy" in self.steps
+            else None
+        )
         address, ssh = recall(self.address, self.ssh)
         with display() as progress, open_run(address, ssh, progress) as directory:
             if config:
@@ -63,8 +69,10 @@ class Pipeline:
     def _check_usage(self) -> None:
         if "deploy" in self.steps and not (self.config and self.address):
             raise UsageError("deploy needs both CONFIG and RUN, as in: clusterbench deploy gemm.yaml /nfs/run1")
-        if "deploy" not in self.steps and (self.dry_run or self.fresh):
-            raise UsageError("--dry-run and --fresh belong to the deploy step; remove them, or the step flag")
+        if "deploy" not in self.steps and (self.dry_run or self.fresh or self.tags or self.where):
+            raise UsageError(
+                "--dry-run, --fresh, --tag and --where belong to the deploy step; remove them or the step flag"
+            )
 
     def _deploy(self, config: Config, directory: RunDirectory, progress: Progress) -> None:
         from clusterbench.steps.deploy import deploy
@@ -137,4 +145,4 @@ class Pipeline:
             return 0
         summary = status(directory)
         echo([*describe_status(summary), f"To merge: clusterbench results {address}"])
-        return 0 if summary.ok == summary.total else 1
+        return 0 if summary.ok and summary.ok + summary.invalid == summary.total else 1

@@ -20,15 +20,17 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
     plan, points = deployment.plan, deployment.index.points
     what = f"{len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
     yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}, seed {plan.seed}"
-    shapes = (
-        "for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)" for pool in plan.pools.values() if pool.node
-    )
-    limit = f", time limit {clock_time(plan.time_limit)} ({duration(plan.time_limit)})" if plan.time_limit else ""
-    for shape, nodes in Counter(shapes).items():
-        yield f"  a job on each of {nodes} node(s), {shape}{limit}"
-    for pool in (pool for pool in plan.pools.values() if not pool.node):
-        shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
-        yield f"  {pool.workers} worker(s) with {shape}{limit}"
+    pinned: Counter[str] = Counter()
+    for pool in plan.pools.values():
+        limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
+        terms = "".join(f", {term}" for term in (pool.request, limit) if term)
+        if pool.node:
+            pinned[("for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)") + terms] += 1
+        else:
+            shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
+            yield f"  {pool.workers} worker(s) with {shape}{terms}"
+    for shape, nodes in pinned.items():
+        yield f"  a job on each of {nodes} node(s), {shape}"
     for image in plan.images.values():
         yield f"  image {image.source}{f': {image.archive or image.pull}' if image.archive or image.pull else ''}"
     if deployment.reused:
@@ -43,6 +45,9 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
 
 
 def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
+    from clusterbench.deployment.cost import describe_cost
+
+    yield from describe_cost(deployment.plan, deployment.index, deployment.points)
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
         name = label(benchmark.name, zip(benchmark.parameters, point.values, strict=True))
@@ -56,14 +61,24 @@ def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
 
 def describe_status(status: Status) -> Iterator[str]:
     left = "missing" if status.state == "stopped" else "pending"
+    invalid = f"{status.invalid:,} invalid, " if status.invalid else ""
     yield (
-        f"{status.state.capitalize()}: {status.ok:,} ok, {status.failed:,} failed, {status.running:,} running and "
-        f"{status.pending:,} {left}, of {status.total:,} measurement(s)"
+        f"{status.state.capitalize()}: {status.ok:,} ok, {invalid}{status.failed:,} failed, "
+        f"{status.running:,} running and {status.pending:,} {left}, of {status.total:,} measurement(s)"
     )
     if status.seconds_left is not None:
         yield f"ETA: about {duration(status.seconds_left)} left"
     for activity, count in status.jobs.items():
         yield f"  {count} job(s) {activity}"
+        own = [job for job in status.job_list if activity in (job["state"], f"pending: {job['reason']}")]
+        for job in own[:MAX_LISTED]:
+            expected = f", expected to start at {job['start']}" if job["state"] == "pending" and job["start"] else ""
+            yield f"    {job['id']}{' on ' + job['nodes'] if job['nodes'] else ''}{expected}"
+    for each in status.measuring[:MAX_LISTED]:
+        place = f"{each['nodes']} slot {each['slot']}"
+        yield f"  {place}: {each['point']} repeat={each['repeat']}, for {duration(each['seconds'])}"
+    if max(len(status.job_list), len(status.measuring)) > MAX_LISTED:
+        yield "  These lists may be cut short; --json has all."
     for reason, count in Counter(status.failures).most_common(MAX_LISTED):
         yield f"  {count} failed: {reason}"
     for node, reason in status.faults.items():

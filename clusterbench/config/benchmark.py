@@ -1,35 +1,98 @@
 """One benchmark: its points, and its settings at each of them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
+from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.sweep import Parameters, Sweep
-from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, placed, scalars
-from clusterbench.errors import suggestion
+from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed
 from clusterbench.node.format.placeholders import PLACEHOLDER, fill
 
 
-def placeholders(tree: Tree | None) -> list[str]:
-    matches = (match for text in (scalars(tree) if tree else ()) for match in PLACEHOLDER.finditer(text))
-    return list(dict.fromkeys(match["name"] for match in matches if match["name"]))
+@dataclass(frozen=True)
+class Demand:
+    """What a point needs of the cluster. Each distinct one is checked against it, and gets workers of its own."""
+
+    request: SlurmKeys = field(compare=False)
+    request_id: str
+    each_node: bool
+    slots: int
+    has_mpi: bool
 
 
-def placeholder_problems(text: str, names: Collection[str]) -> Iterator[tuple[int, str]]:
-    """Each with the number of lines before it."""
-    for match in re.finditer(r"\{\{ *([\w-]*)[^{}\n]*\}\}", text):
-        lines, placeholder = text.count("\n", 0, match.start()), PLACEHOLDER.fullmatch(match[0])
-        if not placeholder:
-            if match[1] in names:
-                yield lines, f"{match[0]} is an expression, and placeholders take none; compute it with $(( ))"
-        elif placeholder["name"] not in names:
-            remedy = suggestion(placeholder["name"], names) if names else "define it under params"
-            yield lines, f"unknown placeholder '{placeholder['name']}'; {remedy}"
-        elif placeholder["filter"] not in (None, "raw"):
-            yield lines, f"unknown filter '{placeholder['filter']}'; the only one is raw"
+@dataclass(frozen=True)
+class BenchmarkConfig:
+    name: str
+    sweep: Sweep
+    keys: Keys  # those of `Settings`
+    from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
+    _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
+    _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
+
+    def points(self, problems: list[str] | None = None) -> Iterator[tuple[Parameters, Settings]]:
+        """A key is validated once for each distinct text that it takes, so that a large sweep costs little."""
+        problems, variables = [] if problems is None else problems, self.sweep.variables
+        placeholders = {key: variables.placeholders(self.keys[key]) for key in self.keys if key not in SHELL_KEYS}
+        varying = {key: contents for key, contents in placeholders.items() if contents}
+        fixed = Settings().model_copy(
+            update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
+        )
+        for point in self.sweep.points:
+            values = {
+                key: self._value(key, self.worked_out(key, contents, point, problems), problems)
+                for key, contents in varying.items()
+            }
+            yield point, fixed.model_copy(update=values) if values else fixed
+
+    def worked_out(self, key: str, contents: list[str], point: Parameters, problems: list[str]) -> dict[str, str]:
+        """The values of a key's placeholders. After a problem, stand-ins that most keys accept."""
+        try:
+            return self.sweep.variables.values(contents, point)
+        except ValueError as error:
+            problems.append(f"{self.keys.get(key, self.keys).origin}: {error}; correct it, or leave such points out")
+            return dict.fromkeys(contents, "1")
+
+    @cached_property
+    def shell_placeholders(self) -> dict[str, list[str]]:
+        return {key: self.sweep.variables.placeholders(text) for key, text in only(self.keys, SHELL_KEYS).items()}
+
+    def template_placeholders(self, settings: Settings) -> list[str]:
+        """Those that are more than a parameter's name, and so cannot be filled from the parameters alone."""
+        key = "templates", *(str(path) for entry in settings.templates for _, path in entry)
+        if ("placeholders", *key) not in self._values:
+            texts = [
+                path.read_text(errors="surrogateescape")
+                for entry in settings.templates
+                for _, path in entry
+                if path.is_file()
+            ]
+            found = self.sweep.variables.placeholders("\n".join(texts))
+            self._values["placeholders", *key] = [each for each in found if each not in self.sweep.names]
+        return list(self._values["placeholders", *key])
+
+    def demand(self, settings: Settings) -> Demand:
+        key = id(settings.slurm), settings.each_node, settings.slots, bool(settings.mpi)  # equal keys share one object
+        if key not in self._demands:
+            request = settings.slurm or SlurmKeys()
+            self._demands[key] = Demand(request, request.identity(), *key[1:])
+        return self._demands[key]
+
+    @property
+    def demands(self) -> list[Demand]:
+        """Those of all of its points, which were seen as it was checked."""
+        return list(self._demands.values())
+
+    def _value(self, key: str, values: Mapping[str, str], problems: list[str]) -> Any:
+        identity = key, *values.values()
+        if identity not in self._values:
+            tree = self.keys[key] if key in SHELL_KEYS else _filled(self.keys[key], values, (key,))
+            self._values[identity] = getattr(validate(Settings, nested([key], tree), problems) or Settings(), key)
+        return self._values[identity]
 
 
 def _filled(tree: Tree, parameters: Parameters, path: tuple[str, ...]) -> Tree:
@@ -41,7 +104,7 @@ def _filled(tree: Tree, parameters: Parameters, path: tuple[str, ...]) -> Tree:
 
 
 def _is_regex(path: tuple[str, ...]) -> bool:
-    short_length = {"metrics": 2, "expect": 1, "reject": 1}.get(path[0])  # of the path to a bare regex
+    short_length = {"metrics": 2, "expect": 1, "reject": 1, "invalid": 1}.get(path[0])  # of the path to a bare regex
     return short_length is not None and (len(path) == short_length or path[-1] in ("regex", "section"))
 
 
@@ -50,35 +113,6 @@ def _fill_regex(regex: str, parameters: Parameters) -> str:
 
     def spelled(match: re.Match[str]) -> str:
         text = fill(match[0], parameters)
-        return text if match["filter"] or not match["name"] or match[0] == regex else re.escape(text)
+        return text if match["filter"] or match["name"] not in parameters or match[0] == regex else re.escape(text)
 
     return PLACEHOLDER.sub(spelled, regex)
-
-
-@dataclass(frozen=True)
-class BenchmarkConfig:
-    name: str
-    sweep: Sweep
-    keys: Keys  # those of `Settings`
-    from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
-    _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
-
-    def points(self, problems: list[str] | None = None) -> Iterator[tuple[Parameters, Settings]]:
-        """A key is validated once for each distinct text that it takes, so that a large sweep costs little."""
-        problems = [] if problems is None else problems
-        varying = {key: names for key in self.keys if key not in SHELL_KEYS and (names := placeholders(self.keys[key]))}
-        fixed = Settings().model_copy(
-            update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
-        )
-        for point in self.sweep.points():
-            values = {
-                key: self._value(key, {name: point[name] for name in names}, problems) for key, names in varying.items()
-            }
-            yield point, fixed.model_copy(update=values) if values else fixed
-
-    def _value(self, key: str, parameters: Parameters, problems: list[str]) -> Any:
-        identity = key, *parameters.values()
-        if identity not in self._values:
-            tree = self.keys[key] if key in SHELL_KEYS else _filled(self.keys[key], parameters, (key,))
-            self._values[identity] = getattr(validate(Settings, nested([key], tree), problems) or Settings(), key)
-        return self._values[identity]

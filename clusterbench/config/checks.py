@@ -6,16 +6,18 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from pathlib import Path
 
-from clusterbench.config.benchmark import BenchmarkConfig, placeholder_problems
+from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.expressions import expression
 from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
+from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.sweep import MAX_MEASUREMENTS
+from clusterbench.config.variables import Variables
 from clusterbench.config.yaml.tree import Keys, locate
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
 
-MAX_MEASUREMENTS = 1_000_000
 Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
 
 
@@ -32,27 +34,51 @@ def check_benchmark(
     faults: dict[str, None] = {}
     templates: set[Path] = set()
     checked_metrics: set[int] = set()
-    shared = [name for name in sweep.names if name not in (sweep.compared, *sweep.followers())]
-    variants = defaultdict(set)
+    shared, variants, requests = sweep.shared, defaultdict(set), defaultdict(set)
+    computed = {"vars": list(sweep.variables.derived + sweep.variables.constant), **benchmark.shell_placeholders}
+    computed = {
+        key: own
+        for key, each in computed.items()
+        if (own := [content for content in each if content not in sweep.names])
+    }
     for point, settings in benchmark.points(problems):
         measurements += settings.repeats
+        demand = benchmark.demand(settings)
+        for key, contents in computed.items():
+            benchmark.worked_out(key, contents, point, problems)
         if settings is not previous:
-            found = list(_running_faults(settings, site))
+            found = list(_running_faults(settings, demand.request, site))
             if id(settings.metrics) not in checked_metrics:  # points with equal metrics share one object
                 checked_metrics.add(id(settings.metrics))
-                found += metric_faults(settings, sweep.names)
+                found += metric_faults(settings, sweep.variables.names)
             if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
                 found += _file_faults(settings)
                 templates.update(path for entry in settings.templates for _, path in entry)
             faults |= {f"{locate(keys, path)}: {fault}": None for path, fault in found}
             previous = settings
+        if settings.templates and not faults:
+            contents = [
+                each
+                for each in benchmark.template_placeholders(settings)
+                if not sweep.variables.expression_fault(each) or each in sweep.variables.names
+            ]
+            benchmark.worked_out("templates", contents, point, problems)
         if sweep.compared:
-            variants[tuple(point[name] for name in shared)].add(point[sweep.compared])
+            family = tuple(point[name] for name in shared)
+            variants[family].add(point[sweep.compared])
+            requests[family].add(demand.request_id)
         if len(problems) > 100 or measurements > MAX_MEASUREMENTS:
             break
-    problems += [*faults, *(problem for path in sorted(templates) for problem in _template_problems(path, sweep.names))]
+    problems += [
+        *faults,
+        *(problem for path in sorted(templates) for problem in _template_problems(path, sweep.variables)),
+    ]
     if sweep.size and not measurements:
         problems.append(f"{locate(keys, ['exclude'])}: exclude leaves the sweep empty; remove a rule")
+    if any(len(own) > 1 for own in requests.values()):
+        problems.append(
+            f"{keys['slurm'].origin}: compared variants share one job; take {sweep.compared} out of `slurm`"
+        )
     if sweep.compared and measurements:
         baseline = sweep.keys.compare[sweep.compared]
         unpaired = sum(baseline not in values or len(values) < 2 for values in variants.values())
@@ -66,17 +92,19 @@ def check_benchmark(
     return measurements
 
 
-def _running_faults(settings: Settings, site: Site) -> Iterator[Fault]:
+def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Iterator[Fault]:
     slots = settings.slots
-    yield from ((["slots"], problem) for problem in site.request.sharing_problems(slots))
+    yield from ((["slots"], problem) for problem in request.sharing_problems(slots))
+    for key in request.whole_run_differences(site.request):
+        yield ["slurm", key], f"slurm.{key} holds for the whole run; move it to the top"
     if not settings.mpi:
         return
     if settings.image and site.runtime not in (None, *(runtimes := capable(for_mpi=True))):
         yield ["mpi"], f"{site.runtime} cannot run MPI ranks across nodes; use `runtime: {runtimes[0]}`, or no image"
     if slots > 1:
         yield ["mpi"], "an MPI benchmark has whole nodes, so it cannot have several slots; set slots: 1 for it"
-    if site.each_node and settings.mpi.nodes > 1:
-        yield ["mpi"], "each_node tests nodes one by one; set mpi.nodes to 1, or use a run of its own"
+    if settings.each_node and settings.mpi.nodes > 1:
+        yield ["mpi"], "each_node tests nodes one by one; set mpi.nodes to 1, or each_node to false"
     if settings.dataset and settings.dataset.mode == "pipe":
         yield ["mpi"], "MPI ranks cannot share a FIFO; use `mode: file` for the dataset"
 
@@ -116,8 +144,8 @@ def _file_faults(settings: Settings) -> Iterator[Fault]:
                 yield [key], f"{first} and {path} would both arrive as '{name}'; rename one, or list their folders"
 
 
-def _template_problems(path: Path, names: tuple[str, ...]) -> list[str]:
+def _template_problems(path: Path, variables: Variables) -> list[str]:
     if not path.is_file():
         return [f"{path}: a template must be a file; list the files in it, or use a pattern such as {path.name}/*"]
     text = path.read_text(errors="surrogateescape")
-    return [f"{path}:{lines + 1}: {fault}" for lines, fault in placeholder_problems(text, names)]
+    return [f"{path}:{lines + 1}: {fault}" for lines, fault in variables.faults(text)]

@@ -113,3 +113,13 @@ def as_number(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"[-+]?(\d{1,300}\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", value, re.ASCII):
         return int(value) if value.lstrip("+-").isdigit() else float(value)
     return value
+
+
+def spelled(value: Any) -> str:
+    """As it goes into a command: a whole number without `.0`, and a fraction without the float's last, noisy digits."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        value = float(f"{value:.15g}")
+        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else repr(value)
+    return str(value)

@@ -53,7 +53,12 @@ def merge(sites: Sequence[Keys], config: Keys, changes: Keys, warnings: list[str
                 warnings.append(
                     f"{layer[key].origin}: replaces the {key} of {merged[key].origin}; to keep that, repeat it here"
                 )
-        merged = overlay_request(merged, layer)
+        lower, merged = merged, overlay_request(merged, layer)
+        old, new, both = (keys.get("benchmarks") for keys in (lower, layer, merged))
+        if isinstance(old, Keys) and isinstance(new, Keys) and isinstance(both, Keys):
+            for name in old.keys() & new.keys():
+                if isinstance(below := old[name], Keys) and isinstance(above := new[name], Keys):
+                    both[name] = placed(overlay_request(below, above), above.origin)
     return merged
 
 

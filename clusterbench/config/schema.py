@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
-from clusterbench.config.sweep import SweepKeys
+from clusterbench.config.keys.sweep import SweepKeys
 
 
 class _Plain(GenerateJsonSchema):
@@ -24,6 +24,7 @@ def json_schema() -> dict[str, Any]:
         "clusterbench config",
         __base__=(Settings, SweepKeys, Site),
         __doc__="A clusterbench config or site file.",
+        include=(list[str] | str, []),
         benchmarks=(dict[str, benchmark], {}),  # type: ignore[valid-type]
     )
     return {"$schema": _Plain.schema_dialect, **config.model_json_schema(schema_generator=_Plain)}

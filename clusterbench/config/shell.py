@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from clusterbench.node.format.placeholders import PLACEHOLDER
+from clusterbench.node.format.placeholders import OPENING, PLACEHOLDER
 
 PLAIN = re.compile(r"[A-Za-z0-9_.,:/=+@%-]+")
 HERE_DOCUMENT = re.compile(r"""<<-? *(['"\\]?)([\w.-]+)['"]?""")
@@ -17,10 +17,10 @@ def fill_shell(text: str, parameters: Mapping[str, str]) -> str:
     """A value that is not plain goes through a variable, so that no mistake about quotes could ever run it."""
     assignments: list[str] = []
     pieces, end = [], 0
-    for match, context, touches_syntax in _placeholders(text):
-        value = parameters[match["name"]] if match["name"] else "{{"
+    for match, context, touches_syntax in _placeholders(text, tuple(parameters)):
+        value = parameters.get(match["name"], "{{")
         is_safe = PLAIN.fullmatch(value) and not touches_syntax
-        if match["name"] and not (is_safe or match["filter"] or context == "literal"):
+        if match["name"] != OPENING and not (is_safe or match["filter"] or context == "literal"):
             variable = f"_parameter{len(assignments)}"
             assignments.append(f"{variable}={shlex.quote(value)}; ")
             value = REFERENCES[context] % variable
@@ -30,9 +30,12 @@ def fill_shell(text: str, parameters: Mapping[str, str]) -> str:
 
 
 @lru_cache
-def _placeholders(text: str) -> list[tuple[re.Match[str], str, bool]]:
+def _placeholders(text: str, names: tuple[str, ...]) -> list[tuple[re.Match[str], str, bool]]:
     """Each placeholder, the quoting around it, and whether a plain value would merge with the syntax beside it."""
-    contexts = list(_contexts(PLACEHOLDER.sub(lambda match: "x" * len(match[0]), text)))
+    known = {*names, OPENING}
+    contexts = list(
+        _contexts(PLACEHOLDER.sub(lambda match: "x" * len(match[0]) if match["name"] in known else match[0], text))
+    )
     return [
         (
             match,
@@ -41,6 +44,7 @@ def _placeholders(text: str) -> list[tuple[re.Match[str], str, bool]]:
             bool(re.search(r"\$\w+$", text[: match.start()])) or text.startswith(("<", ">"), match.end()),
         )
         for match in PLACEHOLDER.finditer(text)
+        if match["name"] in known
     ]
 
 

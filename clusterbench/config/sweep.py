@@ -1,47 +1,45 @@
-"""The keys that say which points there are, and which are compared."""
+"""Which points a benchmark has: its parameters crossed, less what constraints, `exclude` and `--where` leave out."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import product
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
-from typing import Annotated
 
+from clusterbench.config.expressions import expression
 from clusterbench.config.keys.names import name_problem
+from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
-from clusterbench.config.keys.values import ConfigSection, Fraction, Text, existing, one_or_more
+from clusterbench.config.keys.values import existing
+from clusterbench.config.selection import matches
 from clusterbench.config.table import read_cases
+from clusterbench.config.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Scalar, locate, only, without
 from clusterbench.errors import UsageError, suggestion
 
-Values = Annotated[tuple[Text, ...], one_or_more(Text)]
+MAX_MEASUREMENTS = 1_000_000
+MAX_TRIALS = 5_000_000  # how often conditions may be worked out, and partial points be taken further
 Parameters = Mapping[str, str]
-
-
-class SweepKeys(ConfigSection):
-    params: dict[str, Values] = {}
-    """Parameters and their values, crossed."""
-    cases: Annotated[tuple[dict[str, Text], ...], one_or_more(dict[str, Text] | str)] = ({},)
-    """A CSV or TSV file, or a list of mappings; crossed with `params`."""
-    exclude: Annotated[tuple[dict[str, Values], ...], one_or_more(dict[str, Values])] = ()
-    """Points to leave out."""
-    compare: dict[str, Text] = {}
-    """The parameter to compare, and its baseline value."""
-    min_effect: Fraction = 0.02
-    """The smallest change that counts as one."""
+Condition = tuple[tuple[str, ...], Callable[[Parameters], object]]  # the parameters that it needs, and the test
 
 
 @dataclass(frozen=True)
 class Sweep:
     keys: SweepKeys
+    variables: Variables
+    where: Mapping[str, list[str]] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*next(iter(self.keys.cases), {}), *self.keys.params)
+        return self.variables.parameters
 
     @property
     def size(self) -> int:
-        """Before exclusions, and without expanding anything."""
+        """Without constraints or a choice, it is counted before exclusions, and without expanding anything."""
+        if self.keys.constraints or self.where:
+            return len(self.points)
         return len(self.keys.cases) * math.prod(map(len, self.keys.params.values()))
 
     @property
@@ -62,14 +60,85 @@ class Sweep:
             and len({case[name] for case in cases}) > 1
         )
 
-    def points(self) -> Iterator[Parameters]:
-        for case, values in product(self.keys.cases, product(*self.keys.params.values())):
-            point = case | dict(zip(self.keys.params, values, strict=True))
-            if not any(all(point[name] in among for name, among in rule.items()) for rule in self.keys.exclude):
-                yield point
+    @property
+    def shared(self) -> list[str]:
+        """The parameters that the variants of one comparison have in common."""
+        return [name for name in self.names if name not in (self.compared, *self.followers())]
+
+    @cached_property
+    def points(self) -> list[Parameters]:
+        """At most one more than the limit. Raises ValueError if a constraint cannot be worked out."""
+        conditions = [*map(self._excluding, self.keys.exclude), *map(self._satisfying, self.keys.constraints)]
+        choices = [self._matching(name, patterns) for name, patterns in self.where.items()]
+        # The variants of a comparison are measured together, so choosing one chooses them all.
+        of_variants = [choice for choice in choices if not set(choice[0]) <= set(self.shared)]
+        conditions += [choice for choice in choices if choice not in of_variants]
+        points = list(islice(_crossed(self.keys, conditions), MAX_MEASUREMENTS + 1))
+        if not of_variants:
+            return points
+        shared = self.shared
+        chosen = {tuple(map(point.get, shared)) for point in points if all(test(point) for _, test in of_variants)}
+        return [point for point in points if tuple(map(point.get, shared)) in chosen]
+
+    def _excluding(self, rule: Mapping[str, tuple[str, ...]]) -> Condition:
+        return tuple(rule), lambda point: not all(point[name] in among for name, among in rule.items())
+
+    def _satisfying(self, constraint: str) -> Condition:
+        test, variables = expression(constraint), self.variables
+        if set(test.names) <= set(self.names):
+            return test.names, test.value
+        return variables.inputs(*test.names), lambda point: test.value(variables.values(test.names, point))
+
+    def _matching(self, name: str, patterns: list[str]) -> Condition:
+        if name not in self.variables.names:
+            return (), lambda point: False
+        return self.variables.inputs(name), lambda point: matches(self.variables.value(name, point), patterns)
 
 
-def read_sweep(keys: Keys, used: Collection[str], problems: list[str], warnings: list[str]) -> Sweep | None:
+def _crossed(keys: SweepKeys, conditions: list[Condition]) -> Iterator[Parameters]:
+    """In the order of a plain product. Each condition is tested as soon as its parameters have values."""
+    names = list(keys.params)
+    if not conditions:
+        return (
+            case | dict(zip(names, values, strict=True))
+            for case, values in product(keys.cases, product(*keys.params.values()))
+        )
+    due: list[list[Condition]] = [[] for _ in range(len(names) + 1)]  # first with the case, then after each parameter
+    for condition in conditions:
+        due[max((names.index(name) + 1 for name in condition[0] if name in names), default=0)].append(condition)
+    others = [
+        [other for needed, _ in own for other in needed if other != name]
+        for name, own in zip(names, due[1:], strict=True)
+    ]
+    allowed: dict[tuple[object, ...], list[str]] = {}  # a parameter's values, by those of the others in its conditions
+    trials = 0
+
+    def extend(point: dict[str, str], depth: int) -> Iterator[Parameters]:
+        nonlocal trials
+        name, key = names[depth], (depth, *[point[other] for other in others[depth]])
+        if key not in allowed:
+            trials += len(keys.params[name])
+            allowed[key] = [value for value in keys.params[name] if _holds(due[depth + 1], point, name, value)]
+        if (trials := trials + 1) > MAX_TRIALS:
+            raise ValueError(
+                f"over {MAX_TRIALS:,} combinations were tried, though listing constrained parameters first may help"
+            )
+        for value in allowed[key]:
+            point[name] = value
+            yield from extend(point, depth + 1) if depth + 1 < len(names) else [dict(point)]
+
+    cases = [dict(case) for case in keys.cases if all(test(case) for _, test in due[0])]
+    return (point for case in cases for point in extend(case, 0)) if names else iter(cases)
+
+
+def _holds(conditions: list[Condition], point: dict[str, str], name: str, value: str) -> bool:
+    point[name] = value
+    return all(test(point) for _, test in conditions)
+
+
+def read_sweep(
+    keys: Keys, used: Collection[str], where: Mapping[str, list[str]], problems: list[str], warnings: list[str]
+) -> Sweep | None:
     """None if its parameters' names are unknown, so that nothing else can be checked against them."""
     keys = only(keys, SweepKeys.model_fields)
     table, params = keys.get("cases"), keys.get("params")
@@ -92,15 +161,35 @@ def read_sweep(keys: Keys, used: Collection[str], problems: list[str], warnings:
         problems.append(f"{keys['cases'].origin}: cases has no rows, so the sweep is empty; add some")
         return None
     sweep = _without_duplicates(sweep, keys, warnings)
-    faults = [f"{locate(keys, path)}: {fault}" for path, fault in _faults(Sweep(sweep))]
+    known_problems = len(problems)
+    variables = Variables([*sweep.cases[0], *sweep.params], keys.get("vars"), problems)
+    if len(problems) > known_problems:
+        return None
+    faults = [f"{locate(keys, path)}: {fault}" for path, fault in _faults(Sweep(sweep, variables))]
     problems += faults
     for index, rule in enumerate(sweep.exclude if not faults else ()):
         for name, values in rule.items():
             for value in set(values) - _values_of(sweep, name):
                 place = locate(keys, ["exclude", index])
                 warnings.append(f"{place}: {name} is never '{value}', so that excludes nothing; check its spelling")
-    # Leave out the faulty keys and go on, so that the config's other problems are reported too.
-    return Sweep(sweep.model_copy(update={"exclude": (), "compare": {}, "cases": sweep.cases[:1]}) if faults else sweep)
+    for name, values in sweep.params.items():
+        if len(values) == 1 and (ends := re.fullmatch(r"(\d+) ?\.\.\.? ?(\d+)", values[0])):
+            hint = f"for a range, write {{from: {ends[1]}, to: {ends[2]}}}"
+            warnings.append(f"{locate(keys, ['params', name])}: '{values[0]}' is one value, as text; {hint}")
+    if faults:  # leave out the faulty keys and go on, so that the config's other problems are reported too
+        return Sweep(
+            sweep.model_copy(update={"exclude": (), "constraints": (), "compare": {}, "cases": sweep.cases[:1]}),
+            variables,
+        )
+    try:
+        result = Sweep(sweep, variables, where)
+        is_empty = not result.size
+    except ValueError as error:
+        problems.append(f"{locate(keys, ['constraints'])}: {error}; change the constraints")
+        return None
+    if is_empty and not where:
+        problems.append(f"{locate(keys, ['constraints'])}: no point satisfies the constraints; loosen one")
+    return result
 
 
 def _without_duplicates(sweep: SweepKeys, keys: Keys, warnings: list[str]) -> SweepKeys:
@@ -134,6 +223,12 @@ def _faults(sweep: Sweep) -> Iterator[tuple[list[str | int], str]]:
     for index, rule in enumerate(keys.exclude):
         for name in rule.keys() - names:
             yield ["exclude", index], f"exclude names the unknown parameter '{name}'; {suggestion(name, names)}"
+    for index, constraint in enumerate(keys.constraints):
+        if fault := sweep.variables.expression_fault(constraint, "name"):
+            yield (
+                ["constraints", index],
+                "write a constraint without {{ }}; remove them" if "{{" in constraint else fault,
+            )
     if len(keys.compare) > 1:
         yield ["compare"], "compare names several parameters; keep one, and let the others follow it in `cases`"
     for name, baseline in keys.compare.items():

@@ -4,12 +4,19 @@ import re
 
 import yaml
 
-from clusterbench.config.sweep import SweepKeys
+from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, nested, only, without
 from clusterbench.shipped import shipped
 
 OWN_KEYS = {"BenchmarkProblems", "GlobalParameters", "ProblemType"}
-INAPPLICABLE_KEYS = [*SweepKeys.model_fields, "benchmarks", "repeats", "each_node", "mpi", "dataset"]
+INAPPLICABLE_KEYS = [
+    *(SweepKeys.model_fields.keys() - {"vars", "tags"}),
+    "benchmarks",
+    "repeats",
+    "each_node",
+    "mpi",
+    "dataset",
+]
 
 
 def is_config(document: yaml.Node) -> bool:

@@ -122,7 +122,7 @@ def _runtimes(answers: Answers, config: Config) -> Iterator[Finding]:
 
 def _gpus(answers: Answers, config: Config) -> Finding:
     (has_driver, model), granted = answers["gpus"], answers["gpu_mask"][1]
-    if not config.site.request.gpus:
+    if not config.demands[0].request.gpus:
         return Finding("GPUs", "note", f"{model if has_driver else 'none seen'}; to ask for some, set slurm.gpus")
     if has_driver:
         return Finding("GPUs", "ok", f"{model}; the job was given {granted or 'none'}")

@@ -10,7 +10,7 @@ from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.node.format.image import Image
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
-from clusterbench.schedulers.scheduler import Cluster, Scheduler
+from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
 from clusterbench.workloads.points import given
 from clusterbench.workloads.workload import Split, Workload
@@ -19,16 +19,18 @@ from clusterbench.workloads.workload import Split, Workload
 def make_plan(
     config: Config, workload: Workload, target: DeployTarget, split: Split, images: dict[str, Image]
 ) -> Draft:
-    site, cluster, layout = config.site, target.cluster, target.layout
+    site, cluster, layout = config.site, next(iter(target.clusters.values())), target.layout
     scheduler = target.directory.scheduler(target.backend, target.run_id)
     code, files = node_code()
     tasks = []
     for name, task in split.index.planned():
         points = {key: given(split.points[key]) for group in task.groups for key in group.points}
         data = encode({"groups": task.groups, "points": points})
-        tasks.append(Task(name, split.pools[name].name, digest(data), task.slot))
+        tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
     index_name, index_data = index_file(split.index)
+    pools = _pools(config, scheduler, target, split)
+    first = next(iter(pools.values()))
     plan = Plan(
         run_id=target.run_id,
         name=config.name,
@@ -39,16 +41,16 @@ def make_plan(
         index=index_name,
         code=code,
         scripts="",
-        pools=_pools(config, scheduler, cluster, split),
+        pools=pools,
         tasks=tasks,
         images=images,
         runtime=site.runtime,
         interpreter=sys.executable,
-        gpus=int(site.request.gpus),
+        gpus=first.gpus,
         cluster=cluster.name,
-        exclude=cluster.exclude,
+        exclude=first.exclude,
         max_array=cluster.max_array,
-        time_limit=cluster.time_limit,
+        time_limit=first.time_limit,
         node_wait=site.node_wait,
         fs_delay=site.fs_delay,
         config=json.loads(json.dumps(config.resolved)),
@@ -59,12 +61,21 @@ def make_plan(
     return Draft(plan, split.index, {**files, **split.files, index_name: index_data}, scripts)
 
 
-def _pools(config: Config, scheduler: Scheduler, cluster: Cluster, split: Split) -> dict[str, Pool]:
-    task_counts = Counter(pool.name for pool in split.pools.values())
+def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Split) -> dict[str, Pool]:
+    task_counts = Counter(pool.name for pool, _ in split.pools.values())
     pools = {}
-    for name, pool in sorted({pool.name: pool for pool in split.pools.values()}.items()):
+    for name, (pool, demand) in sorted({entry[0].name: entry for entry in split.pools.values()}.items()):
+        cluster, request = target.clusters[demand], demand.request
         most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
-        pools[name] = replace(pool, workers=workers, options=scheduler.options(config, pool, cluster))
+        pools[name] = replace(
+            pool,
+            workers=workers,
+            options=scheduler.options(demand, pool, cluster),
+            gpus=int(request.gpus),
+            exclude=cluster.exclude,
+            time_limit=cluster.time_limit,
+            request=request.summary() if scheduler.is_cluster else "",
+        )
     return pools

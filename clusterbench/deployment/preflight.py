@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from clusterbench.config.benchmark import Demand
 from clusterbench.config.load import Config
 from clusterbench.deployment import warnings
 from clusterbench.deployment.publishing import check_ownership, finish_shelving, identity
@@ -21,16 +22,15 @@ class DeployTarget:
 
     directory: RunDirectory
     backend: str
-    cluster: Cluster
+    clusters: dict[Demand, Cluster]
     layout: Layout
     run_id: str
     seed: int
     previous: Plan | None
     fresh: bool  # the previous results are set aside, not reused
 
-    def context(self, config: Config, shipper: Shipper) -> SplitContext:
-        surroundings = [self.backend, config.site.setup, self.cluster.workers_per_node, *config.site.request.hardware()]
-        context = SplitContext(shipper, surroundings, self.seed, self.cluster.nodes)
+    def context(self, shipper: Shipper) -> SplitContext:
+        context = SplitContext(shipper, self.backend, self.clusters, self.seed)
         if not self.previous or self.fresh:
             return context
         started = set(self.directory.names(self.previous.layout.results))
@@ -56,7 +56,7 @@ def preflight(
         warnings.check_interpreter(config, directory, progress)
     elif not scheduler.is_cluster:
         warnings.require_tensorflow(config)
-    cluster = scheduler.survey(config)
+    clusters = {demand: scheduler.survey(config, demand) for demand in config.demands}
     if not dry_run:
         finish_shelving(directory)
     previous = directory.find_plan()
@@ -68,7 +68,7 @@ def preflight(
     return DeployTarget(
         directory,
         backend,
-        cluster,
+        clusters,
         layout,
         run_id,
         seed if config.site.seed is None else config.site.seed,
@@ -82,7 +82,7 @@ def choose_backend(config: Config, directory: RunDirectory) -> str:
     return next(
         name
         for name, scheduler in SCHEDULERS.items()
-        if getattr(config.site, name, None)
+        if any(name in benchmark.keys for benchmark in config.benchmarks)
         or not scheduler.is_cluster
         or directory.host.call(operations.which, scheduler.submit_program)
     )

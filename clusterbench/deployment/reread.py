@@ -12,21 +12,24 @@ from typing import Any
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
+from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
-from clusterbench.config.sweep import Sweep, SweepKeys
+from clusterbench.config.sweep import Sweep
+from clusterbench.config.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
 from clusterbench.deployment.publishing import index_file, named, publish_plan
 from clusterbench.errors import UsageError
+from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Benchmark, Comparison, Index
 from clusterbench.workloads.points import OutputRules
 
-OUTPUT_KEYS = ("reader", "metrics", "expect", "reject")
-CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare")
-POINT_KEYS = ("params", "cases", "exclude")
+OUTPUT_KEYS = ("reader", "metrics", "expect", "reject", "invalid")
+CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare", "scaling")
+POINT_KEYS = ("params", "cases", "exclude", "constraints")
 
 
 def reread(
@@ -47,10 +50,13 @@ def reread(
     if _points(before) != _points(now):
         progress.warn(f"{path} has other points than the run; these results are for those that were deployed")
     corrected = _corrected(deployed, keys, now)
-    index = _reindexed(index, loader.suite(name, corrected), loader)
+    suite = loader.suite(name, corrected)
+    for each in suite.keys() & now.keys():  # a limit may come from a variable, which may have been corrected too
+        suite[each] = overlay(suite[each], only(now[each], ["vars"]))
+    index = _reindexed(index, suite, loader)
     loader.raise_problems()
     file, data = index_file(index)
-    plan_now = named(replace(plan, index=file, config=json.loads(json.dumps(corrected))))
+    plan_now = named(replace(plan, format_version=FORMAT_VERSION, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):
         directory.write({file: data})
         publish_plan(directory, plan_now)
@@ -88,26 +94,32 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
         keys = suite[old.name]
         places = [place for place, point in enumerate(points) if point.benchmark == position]
         cases = tuple(dict(zip(old.parameters, points[place].values, strict=True)) for place in places)
-        sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}))
+        variables = Variables(old.parameters, keys.get("vars"), loader.problems)
+        loader.raise_problems()
+        sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}), variables)
         rules, from_readers = with_readers(only(keys, OUTPUT_KEYS), loader.problems)
-        benchmark, checked = BenchmarkConfig(old.name, sweep, loader.fillable(rules, old.parameters)), set()
+        benchmark, checked = BenchmarkConfig(old.name, sweep, loader.fillable(rules, variables), from_readers), set()
         for place, (_, settings) in zip(places, benchmark.points(loader.problems), strict=True):
             if id(settings.metrics) not in checked:
                 checked.add(id(settings.metrics))
                 loader.problems += [
-                    f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, old.parameters)
+                    f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, variables.names)
                 ]
             loader.raise_problems()
-            points[place] = points[place]._replace(reading=readings.position(settings, from_readers))
-        benchmarks.append(replace(old, comparison=_comparison(old, cases, keys, loader.problems)))
+            points[place] = points[place]._replace(reading=readings.position(settings, benchmark))
+        new = validate(SweepKeys, only(keys, ["compare", "min_effect", "scaling"]), loader.problems) or SweepKeys()
+        benchmarks.append(
+            replace(old, comparison=_comparison(old, new, cases, keys, loader.problems), scaling_kind=new.scaling)
+        )
     return replace(index, benchmarks=benchmarks, readings=readings.all, points=points)
 
 
-def _comparison(old: Benchmark, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]) -> Comparison | None:
+def _comparison(
+    old: Benchmark, new: SweepKeys, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]
+) -> Comparison | None:
     """The pairs were made at deploy, so only the baseline and `min_effect` can change."""
-    new = validate(SweepKeys, only(keys, ["compare", "min_effect"]), problems)
-    if not (old.comparison and new):
-        return old.comparison
+    if not old.comparison:
+        return None
     parameter = old.comparison.parameter
     baseline = new.compare.get(parameter, old.comparison.baseline)
     if all(case[parameter] != baseline for case in cases):

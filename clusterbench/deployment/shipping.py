@@ -136,7 +136,7 @@ class RunShipper(DryRunShipper):
         return replace(known, source=image.source)
 
     def _check_architecture(self, image: Image) -> None:
-        nodes = sorted(self._target.cluster.architectures)
+        nodes = sorted({each for cluster in self._target.clusters.values() for each in cluster.architectures})
         if image.architecture and nodes and image.architecture not in nodes:
             platform = {"x86_64": "amd64", "aarch64": "arm64"}.get(nodes[0], nodes[0])
             raise UsageError(

@@ -11,26 +11,26 @@ from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import Tree
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.node.format.plan import Plan
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
-from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.workload import Split, SplitContext, Workload
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
 
 
-def plan_warnings(
-    workload: Workload, cluster: Cluster, plan: Plan, split: Split, context: SplitContext, dry_run: bool
-) -> Iterator[str]:
-    yield from cluster.warnings
-    if cluster.max_nodes and (nodes := max(pool.mpi_nodes for pool in plan.pools.values())) > cluster.max_nodes:
-        yield f"mpi.nodes is {nodes}, but the partition gives a job at most {cluster.max_nodes}; lower it"
+def plan_warnings(workload: Workload, split: Split, context: SplitContext, dry_run: bool) -> Iterator[str]:
+    for cluster in context.clusters.values():
+        yield from cluster.warnings
+    for name, (pool, demand) in split.pools.items():
+        most, limit = context.clusters[demand].max_nodes, context.clusters[demand].time_limit
+        if most and pool.mpi_nodes > most:
+            yield f"mpi.nodes is {pool.mpi_nodes}, but the partition gives a job at most {most}; lower it"
+        points = (split.points[key] for group in split.index.tasks[name].groups for key in group.points)
+        if limit and any((point.timeout or 0) > limit for point in points):
+            yield f"`timeout` is longer than a job's time limit of {limit:g} s, which will come first"
     yield from split.index.warnings
     yield from _comparison_warnings(split.index)
-    if plan.time_limit and any((point.timeout or 0) > plan.time_limit for point in split.points.values()):
-        yield f"`timeout` is longer than a job's time limit of {plan.time_limit:g} s, which will come first"
     if context.started and dry_run and any(point.image or point.dataset for point in split.points.values()):
         yield "a dry run builds no image or dataset, so it cannot tell what a deploy would reuse"
     else:
@@ -94,6 +94,7 @@ def _points_left_out(workload: Workload, context: SplitContext, index: Index) ->
         is_renamed = len(before) == len(now) == 1 and before != now and workload.name == "sweep"
         hint = f". They belong to the name '{before[0]}'; to keep it, add `name: {before[0]}`" if is_renamed else ""
         yield (
-            f"{len(gone):,} {workload.noun}(s) of the last deploy have changed or left the config, so the merged "
-            f"results will be without them; their records stay, and count again if they come back{hint}"
+            f"{len(gone):,} {workload.noun}(s) of the last deploy have changed, left the config or are not chosen, "
+            "so the merged results will be without them; "
+            f"their records stay, and count again if they come back{hint}"
         )

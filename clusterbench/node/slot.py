@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import uuid
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ class Slot:
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus, self.gpus = ranges(map(str, cpus.allowed())), gpus.mask()
         self.name = slot_name(self.number, self.gpus)
+        self.job_started = int(os.environ.get("CLUSTERBENCH_JOB_START") or 0) or round(time.time(), 3)
         self.scratch = Path(os.environ["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
 
     def nodes_of(self, point: Point) -> list[str]:

@@ -10,7 +10,7 @@ from clusterbench.analysis.failures import STATUS_WORDS, Failure
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
-from clusterbench.analysis.wording import counted, duration, hostlist, some
+from clusterbench.analysis.wording import counted, duration, hostlist, number, some
 from clusterbench.report import tables
 from clusterbench.report.outline import (
     Capacity,
@@ -107,6 +107,8 @@ def _facts(collected: RunResults) -> Iterator[tuple[str, str]]:
         yield "nodes", f"{len({node for attempt in attempts for node in attempt.nodes}):,}"
         yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
         yield "first to last", duration(end - start)
+    if collected.node_hours:
+        yield "node-hours", number(float(f"{collected.node_hours:.3g}"))
 
 
 def _results(findings: Findings, capacity: Capacity) -> Iterator[Section]:
@@ -124,7 +126,7 @@ def _results(findings: Findings, capacity: Capacity) -> Iterator[Section]:
         yield Section("Missed limits", table=tables.limit_table(findings.missed_limits, suite, capacity))
     if findings.scaling:
         method = (
-            "Speed-up is a ratio of medians, beside the fewest ranks measured. Efficiency is speed-up over the ideal."
+            "Speed-up is a ratio of medians, beside the fewest cores measured. Efficiency is speed-up over the ideal."
         )
         yield Section(SCALING, method, tables.scaling_table(findings, suite, capacity))
     if collected.logic:

@@ -10,15 +10,17 @@ from pathlib import Path
 from sys import intern
 
 from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.node.format.journal import as_text
 from clusterbench.node.format.plan import Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
 from clusterbench.run_results.hardware import Hardware
 from clusterbench.run_results.metrics.common_units import to_common_units
-from clusterbench.run_results.metrics.output import TextOf, as_text
+from clusterbench.run_results.metrics.output import TextOf
 from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.metrics.sources import Absent, Unreadable
 from clusterbench.run_results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
+from clusterbench.run_results.node_hours import NodeHours
 from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
@@ -49,6 +51,7 @@ class MeasurementReader:
             point.id: (point, dict(zip(self._index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
             for point in self._index.points
         }
+        self._node_hours = NodeHours()
         self.found_short_log = False
 
     def results(self) -> RunResults:
@@ -56,7 +59,9 @@ class MeasurementReader:
         measurements = [measurement for task in plan.tasks for measurement in self._task(task)]
         positions = {point.id: position for position, point in enumerate(self._index.points)}
         each_node = any(pool.node for pool in plan.pools.values())
-        measurements.sort(key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot)))
+        measurements.sort(
+            key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot or 0))
+        )
         to_common_units(measurements, [reader for rules in self._rules for reader in rules.readers], self._warnings)
         for position, row in enumerate(measurements):
             if row.values and (rules := self._rules[self._points[point_of(row)][0].reading]).has_formulas:
@@ -75,6 +80,7 @@ class MeasurementReader:
             slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
             warnings=[*self._warnings, *self._hardware.changes()],
             plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
+            node_hours=self._node_hours.total(),
             has_printed_units=True,
             provenance=provenance,
         )
@@ -95,6 +101,7 @@ class MeasurementReader:
         counted_trial = None if is_due_another_try else history.counted(group)
         for trial in trials:
             self._hardware.add(trial.records[key], is_counted=trial is counted_trial)
+            self._node_hours.add(trial.records[key], trial.round)
         counted = attempts[counted_trial] if counted_trial else None
         values: list[Value] = []
         status, reason = "missing", self._why_missing(task, list(attempts.values()))
@@ -104,6 +111,8 @@ class MeasurementReader:
             status, reason, values = self._rules[point.reading].judge(
                 counted, self._texts(counted), parameters, bool(point.image)
             )
+        elif counted and self._rules[point.reading].is_expected(self._texts(counted)):
+            status, reason = "invalid", f"expected, by `invalid`: {reason}"
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
         to_show = counted if counted and status != "ok" else failures[-1] if failures else None
         pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
@@ -124,6 +133,9 @@ class MeasurementReader:
             counted=counted,
             log_tail=self._tail(to_show) if to_show and self._with_tails else "",
             image=point.image,
+            derived=dict(zip(self._index.benchmarks[point.benchmark].derived, point.derived, strict=True)) or None,
+            ranks=point.ranks,
+            cores=point.cores,
         )
 
     def _why_missing(self, task: Task, attempts: list[Attempt]) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from clusterbench.rundir.index import Benchmark
 
-MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing"]
+MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing", "invalid"]
 Labels = tuple[tuple[str, str], ...]
 
 
@@ -90,11 +90,14 @@ class Measurement:
     counted: Attempt | None = None
     log_tail: str = ""  # of the last attempt that failed
     image: str = ""  # digest
+    derived: Mapping[str, str] | None = None  # the `vars` that depend on a parameter
+    ranks: int = 0  # in all, where they or their threads vary
+    cores: int = 0
 
     @property
     def has_failed(self) -> bool:
-        """By its exit status, its checks or its metrics. One that is missing has neither failed nor passed."""
-        return self.status not in ("ok", "missing")
+        """By its exit status, its checks or its metrics. A missing or invalid one has not failed, nor passed."""
+        return self.status not in ("ok", "missing", "invalid")
 
     @property
     def nodes(self) -> list[str]:
@@ -133,5 +136,11 @@ class RunResults:
     warnings: Sequence[str] = ()
     logic: Sequence[LogicSummary] = ()
     plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not
+    node_hours: float | None = None  # from each worker's start to its last measurement here
     has_printed_units: bool = False  # false in the reports of releases that did not read units
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
+
+    @property
+    def on_each_node(self) -> set[str]:
+        """The names of the benchmarks with `each_node`."""
+        return {each.name for each in self.benchmarks if (self.each_node if each.each_node is None else each.each_node)}

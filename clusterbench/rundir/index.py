@@ -1,7 +1,7 @@
 """What a plan's points are, which task holds each, and how to read their output. Only the command reads this."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -21,7 +21,10 @@ class Benchmark:
     name: str
     parameters: tuple[str, ...] = ()
     comparison: Comparison | None = None
-    scaling: tuple[str, ...] = ()  # the parameters that set MPI nodes and ranks per node
+    scaling: tuple[str, ...] = ()  # the parameters that set the number of MPI ranks or threads
+    scaling_kind: str | None = None  # weak or strong, if the config says which
+    derived: tuple[str, ...] = ()  # the `vars` that depend on a parameter
+    each_node: bool | None = None  # None in format 1, where it holds for the whole run
 
 
 class IndexedPoint(NamedTuple):
@@ -30,6 +33,9 @@ class IndexedPoint(NamedTuple):
     values: list[str]  # of that benchmark's parameters
     reading: int  # a position in `Index.readings`
     image: str
+    derived: Sequence[str] = ()  # the values of that benchmark's
+    ranks: int = 0  # in all, where they or their threads vary
+    cores: int = 0
 
 
 class IndexedTask(NamedTuple):
@@ -76,9 +82,10 @@ class Index:
         return ((name, assignment) for name, assignment in self.tasks.items() if assignment.groups)
 
 
-def _benchmark(name: str, parameters: list[str], comparison: dict[str, Any] | None, scaling: list[str]) -> Benchmark:
+def _benchmark(comparison: dict[str, Any] | None, **fields: Any) -> Benchmark:
     compared = replace(Comparison(**comparison), followers=tuple(comparison["followers"])) if comparison else None
-    return Benchmark(name, tuple(parameters), compared, tuple(scaling))
+    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Benchmark(comparison=compared, **fields)
 
 
 def measurements_in(groups: list[Group]) -> int:

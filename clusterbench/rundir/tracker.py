@@ -1,5 +1,6 @@
 """How far a run has come: from its records, and from the scheduler's list of jobs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Group, Plan
 from clusterbench.node.format.records import RECORDS, Record, TaskRecords
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index, measurements_in
 from clusterbench.schedulers.scheduler import Job
@@ -18,7 +20,8 @@ class TaskProgress:
     ok: int = 0
     failures: list[Record] = field(default_factory=list)
     left: int = 0
-    in_progress: list[int] = field(default_factory=list)  # the round of each
+    latest_round: int = 0  # of any attempt
+    in_progress: list[tuple[int, Record]] = field(default_factory=list)  # each with its round
     finishes: list[tuple[int, float, float, int]] = field(default_factory=list)  # round, start, end, measurements
 
 
@@ -86,6 +89,7 @@ class Tracker:
         del news
         for task in changed:
             self._set(task, _tally(self.index.tasks[task].groups, TaskRecords(self._files[task])))
+            self.tallies[task].latest_round = max(int(re.sub(r"\D.*", "", name) or 0) for name in self._files[task])
             if not self.tallies[task].left:
                 del self._files[task]
         if listing:
@@ -95,14 +99,19 @@ class Tracker:
                 self.jobs = self.scheduler.parse(output)
         return bool(listing) and not self.listing_error
 
-    def running(self) -> int:
-        """A measurement whose worker has gone is waiting for the next round, not running."""
+    def next_round(self, pool: str, notes: RoundNotes) -> int:
+        """Attempts sort by their round, and a task may have come here from a pool with more rounds behind it."""
+        return 1 + max(notes.latest, *(tally.latest_round for tally in self.pools[pool].values()))
+
+    def running(self) -> list[Record]:
+        """The measurements in progress. One whose worker has gone is waiting for the next round instead."""
         rounds = {(job.name.pool, job.name.round) for job in self.live_jobs if not job.is_pending}
-        return sum(
-            (task.pool, number) in rounds or (task.pool, 0) in rounds
+        return [
+            record
             for task in self.plan.tasks
-            for number in self.tallies[task.name].in_progress
-        )
+            for number, record in self.tallies[task.name].in_progress
+            if (task.pool, number) in rounds or (task.pool, 0) in rounds
+        ]
 
     def failures(self) -> Counter[str]:
         return Counter(record.get("reason", "") for tally in self.tallies.values() for record in tally.failures)
@@ -129,6 +138,7 @@ def _tally(groups: list[Group], history: TaskRecords) -> TaskProgress:
                 spans[trial.round].append((record["started"], record["started"] + record.get("seconds", 0)))
         else:
             tally.left += len(group.points)
-            tally.in_progress += [trial.round for trial in history.of(group)[-1:] if "started" in trial.statuses]
+            latest = [(trial.round, record) for trial in history.of(group)[-1:] for record in trial.records.values()]
+            tally.in_progress += [entry for entry in latest if entry[1]["status"] == "started"]
     tally.finishes = [(number, min(own)[0], max(end for _, end in own), len(own)) for number, own in spans.items()]
     return tally

@@ -10,6 +10,7 @@ from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
 
 if TYPE_CHECKING:  # `status` has no config, and should not wait for its libraries to load
+    from clusterbench.config.benchmark import Demand
     from clusterbench.config.load import Config
 
 Phase = Literal["pending", "running", "ending", "ended", "cancelled", "node_lost"]
@@ -42,6 +43,7 @@ class Job(NamedTuple):
     may_be_stuck: bool = False  # its reason is one that may never clear
     awaits_own_jobs: bool = False  # it is held back by a limit on the user's running jobs
     partition: str = ""
+    start: str = ""  # when it started, or is expected to, by the scheduler's clock
 
     @property
     def is_pending(self) -> bool:
@@ -80,12 +82,12 @@ class Scheduler(Protocol):
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
         """A tag is the part of a job's name that stands for the run. The first is the current one."""
 
-    def survey(self, config: Config) -> Cluster: ...
+    def survey(self, config: Config, demand: Demand) -> Cluster: ...
 
     def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
         """For `doctor`: what it finds, and the arguments that run a program on a node; None after a problem."""
 
-    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]: ...
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]: ...
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         """By file name."""

@@ -31,7 +31,7 @@ def render(template: str, config: Config, **values: Any) -> str:
 
 def run_scripts(config: Config, plan: Plan, **values: Any) -> dict[str, str]:
     """By file name. `job.sh.j2` and `task.sh.j2` come from the scheduler's own folder."""
-    values |= {name: getattr(plan, name) for name in ("layout", "code", "gpus", "interpreter")}
+    values |= {name: getattr(plan, name) for name in ("layout", "code", "interpreter")}
     values |= {"fs_delay": math.ceil(plan.fs_delay), "pools": plan.pools.values()}
     return {
         "runNode.sh": render("node", config),

@@ -46,10 +46,10 @@ def deploy(
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)
         shipper = DryRunShipper() if dry_run else RunShipper(target, progress)
-        context = target.context(config, shipper)
+        context = target.context(shipper)
         split = workload.split(config, context)
         draft = make_plan(config, workload, target, split, shipper.images)
-        for warning in plan_warnings(workload, target.cluster, draft.plan, split, context, dry_run):
+        for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             progress.warn(warning)
         shipper.publish(draft)
         counts = _count_reused(config, target, draft, progress)

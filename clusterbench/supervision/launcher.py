@@ -34,10 +34,10 @@ class Launcher:
 
     def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
         """Order a new round, as when a person starts or resumes the run."""
-        number, latest = notes.latest + 1, notes.order(notes.latest)
+        number, latest = self._tracker.next_round(pool, notes), notes.order(notes.latest)
         is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
         is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
-        if latest and is_unsubmitted and latest.plan == self._plan.file and not needs:
+        if latest and is_unsubmitted and latest.plan == self._plan.file and number == notes.latest + 1 and not needs:
             # Another command has ordered this round. It may be submitting it now, or have been killed. Jobs of one
             # round share their claims, so submitting the same round after a wait is safe either way.
             self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)

@@ -29,7 +29,11 @@ def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, 
         raise _no_match(filters)
     tries = [(row, attempt) for row in selected for attempt in row.attempts if _matches(row, attempt, filters)]
     failed = [(row, row.counted) for row in selected if row.counted and row.has_failed]
-    retried = [(row, attempt) for row, attempt in tries if attempt.status != "ok" and not attempt.is_running]
+    retried = [
+        (row, attempt)
+        for row, attempt in tries
+        if attempt.status != "ok" and not attempt.is_running and row.status != "invalid"
+    ]
     latest = sorted(tries, key=lambda pair: pair[1].started)[-1:]
     chosen = tries if everything or filters else failed or retried or latest
     for row, attempt in chosen if everything else chosen[:limit]:
@@ -79,8 +83,9 @@ def _matches(row: Measurement, attempt: Attempt | None, filters: Sequence[str]) 
 def _heading(row: Measurement, attempt: Attempt) -> str:
     status, reason = (row.status, row.reason) if attempt is row.counted else (attempt.status, attempt.reason)
     outcome = "running" if attempt.is_running else ", ".join(filter(None, [status, reason]))
+    kept = f"; its files are in {attempt.artifacts}" if attempt.artifacts else ""
     point = label(row.benchmark, row.parameters.items())
-    return f"{point} repeat={row.repeat} on {','.join(attempt.nodes)}: {outcome} ({attempt.log})"
+    return f"{point} repeat={row.repeat} on {','.join(attempt.nodes)}: {outcome} ({attempt.log}{kept})"
 
 
 def _output(directory: RunDirectory, attempt: Attempt) -> bytes:

@@ -70,9 +70,10 @@ def _reopen_failures(tracker: Tracker, notes: dict[str, RoundNotes], progress: P
         if row.has_failed:
             failed[row.task].add((point_of(row), row.repeat))
     progress.say(f"Retrying {sum(map(len, failed.values()))} failed measurement(s).")
+    numbers = {pool: tracker.next_round(pool, own) for pool, own in notes.items()}
     files, needs = {}, defaultdict(list)
     for task in (task for task in tracker.plan.tasks if task.name in failed):
-        attempt = attempt_name(notes[task.pool].latest + 1, 0, "retry")
+        attempt = attempt_name(numbers[task.pool], 0, "retry")
         name = f"{tracker.plan.layout.results}/{task.name}/{attempt}{RECORDS}"
         files[name] = b"".join(
             encode({"group": group.key, "point": "", "status": "retry", "node": ""}) + b"\n"

@@ -1,9 +1,14 @@
 """Where a run stands, in numbers."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
+from clusterbench.node.format.records import Record
 from clusterbench.run_results.load import load_statuses
+from clusterbench.run_results.model import label
+from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of
 
@@ -24,19 +29,23 @@ class Status:
     jobs: dict[str, int]  # live ones, by what they are doing
     faults: dict[str, str]  # node or slot -> why it could not measure
     scheduler_error: str
+    invalid: int  # failures that were expected; they are not among `failed`
+    job_list: list[dict[str, str]]  # live ones: id, state, nodes, reason, and the actual or expected start
+    measuring: list[dict[str, Any]]  # point, repeat, nodes, slot, job, and seconds so far
 
 
-def outcomes(tracker: Tracker) -> tuple[int, Counter[str]]:
-    """How many measurements have passed, and the reasons of those that have failed."""
+def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
+    """How many measurements have passed, the reasons of those that have failed, and how many are invalid."""
     outputs = outputs_of(tracker.plan)
     if tracker.left == tracker.total or not (any(tracker.index.readings) or outputs.files):
-        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures()  # the records say it all
+        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures(), 0  # the records say it all
     rows = load_statuses(tracker, outputs).measurements
-    return sum(row.status == "ok" for row in rows), Counter(row.reason for row in rows if row.has_failed)
+    statuses = Counter(row.status for row in rows)
+    return statuses["ok"], Counter(row.reason for row in rows if row.has_failed), statuses["invalid"]
 
 
 def summarise(tracker: Tracker) -> Status:
-    (ok, failures), running, live = outcomes(tracker), tracker.running(), tracker.live_jobs
+    (ok, failures, invalid), running, live = outcomes(tracker), tracker.running(), tracker.live_jobs
     notes = tracker.directory.notes(tracker.plan).values()
     if not tracker.left:
         state = "finished"
@@ -51,11 +60,32 @@ def summarise(tracker: Tracker) -> Status:
         total=tracker.total,
         ok=ok,
         failed=failures.total(),
-        running=running,
-        pending=tracker.total - ok - failures.total() - running,
+        running=len(running),
+        pending=tracker.total - ok - failures.total() - invalid - len(running),
         seconds_left=tracker.seconds_left() if state == "running" else None,
         failures=dict(failures),
         jobs=dict(Counter(f"pending: {job.reason}" if job.is_pending else job.state for job in jobs)),
         faults={place: why for own in notes for place, why in (own.faults() | own.retired_slots()).items()},
         scheduler_error=tracker.listing_error,
+        invalid=invalid,
+        job_list=[{name: getattr(job, name) for name in ("id", "state", "nodes", "reason", "start")} for job in jobs],
+        measuring=_measuring(tracker.index, running),
     )
+
+
+def _measuring(index: Index, records: list[Record]) -> list[dict[str, Any]]:
+    wanted = {record["point"] for record in records}
+    labels = {
+        point.id: label(benchmark.name, zip(benchmark.parameters, point.values, strict=True))
+        for point in index.points
+        if point.id in wanted and (benchmark := index.benchmarks[point.benchmark])
+    }
+    return [
+        {
+            "point": labels[record["point"]],
+            **{name: record.get(name) for name in ("repeat", "slot", "job")},
+            "nodes": record.get("node_list") or record["node"],
+            "seconds": round(max(0, time.time() - record["started"]), 1),
+        }
+        for record in records
+    ]

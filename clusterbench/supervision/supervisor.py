@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 
 from clusterbench.hosts import operations
+from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
@@ -99,7 +100,10 @@ class Supervisor:
     def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
         current = [job for job in jobs if job.name.round == first]
-        reason, ours = current[0].reason, {job.nodes for job in self._tracker.live_jobs if not job.is_pending}
+        reason, ours = (
+            current[0].reason,
+            {name for job in self._tracker.live_jobs if not job.is_pending for name in expand(job.nodes)},
+        )
         awaits_our_jobs = node and (node in ours or (ours and current[0].awaits_own_jobs))
         if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)

@@ -4,34 +4,44 @@ import glob
 from collections.abc import Mapping
 from typing import Any
 
-from clusterbench.config.benchmark import BenchmarkConfig, placeholders
+from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.shell import fill_shell
-from clusterbench.config.yaml.tree import Keys, only
+from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Point, digest, encode
 from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Benchmark, Comparison
 from clusterbench.workloads.workload import Shipper
 
-NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard")
+NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid")
+THREADS = "OMP_NUM_THREADS"
 _BLANK = vars(Point(""))
 
 
-def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shipper: Shipper) -> Point:
+def make_point(
+    benchmark: BenchmarkConfig, parameters: Mapping[str, str], settings: Settings, shipper: Shipper
+) -> Point:
     files, templates = shipper.files(settings)
     sources = [source for rule in settings.metrics.values() for source in rule.sources]
-    read = [each.file for each in sources if each.file] + [
-        each.file for each in settings.expect + settings.reject if each.file
-    ]
+    read = [each.file for each in sources if each.file]
+    read += [each.file for each in settings.expect + settings.reject if each.file]
+    variables = benchmark.sweep.variables
+    shell = {
+        key: fill_shell(getattr(settings, key), variables.values(contents, parameters))
+        for key, contents in benchmark.shell_placeholders.items()
+    }
+    for_templates = (
+        {**parameters, **variables.values(benchmark.template_placeholders(settings), parameters)} if templates else {}
+    )
     return Point(
-        label=label(name, parameters.items()),
-        command=fill_shell(settings.command or "", parameters),
-        prepare=fill_shell(settings.prepare or "", parameters),
-        before=fill_shell(settings.before or "", parameters),
+        label=label(benchmark.name, parameters.items()),
+        command=shell.get("command", ""),
+        prepare=shell.get("prepare", ""),
+        before=shell.get("before", ""),
         env=settings.env,
         files=files,
         templates=templates,
-        parameters=dict(parameters) if templates else _BLANK["parameters"],
+        parameters=for_templates or _BLANK["parameters"],
         workdir=settings.workdir or "",
         image=shipper.image(settings.image) if settings.image else "",
         mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
@@ -40,6 +50,7 @@ def make_point(name: str, parameters: Mapping[str, str], settings: Settings, shi
         warmup=settings.warmup,
         timeout=settings.timeout,
         artifacts=sorted({*settings.artifacts, *read, *map(glob.escape, read)}),
+        invalid=list(settings.invalid),
     )
 
 
@@ -60,13 +71,19 @@ class OutputRules:
 
     def __init__(self) -> None:
         self.all: list[dict[str, Any]] = []
-        self._positions: dict[tuple[int, ...], tuple[int, Settings]] = {}
+        self._positions: dict[tuple[int, ...], tuple[int, object]] = {}
 
-    def position(self, settings: Settings, from_readers: Mapping[str, str]) -> int:
-        key = id(settings.metrics), id(settings.expect), id(settings.reject)  # points with equal rules share one object
+    def position(self, settings: Settings, benchmark: BenchmarkConfig) -> int:
+        key = id(settings.metrics), id(settings.expect), id(settings.reject), id(settings.invalid), id(benchmark)
         if key not in self._positions:
-            self._positions[key] = len(self.all), settings  # kept alive, so that Python cannot reuse the ids
-            rules = settings.model_dump(include={"expect", "reject"}, exclude_defaults=True)
+            self._positions[key] = (
+                len(self.all),
+                (settings, benchmark),
+            )  # equal rules are one object; it is kept alive for its id
+            rules = settings.model_dump(include={"expect", "reject", "invalid"}, exclude_defaults=True)
+            from_readers, variables = benchmark.from_readers, benchmark.sweep.variables
+            if variables.constant and any(rule.formula for rule in settings.metrics.values()):
+                rules["vars"] = variables.values(variables.constant, {})
             for name, rule in settings.metrics.items():
                 origin = {"from_reader": from_readers[name]} if name in from_readers else {}
                 rules.setdefault("metrics", {})[name] = rule.stored(name) | origin
@@ -79,5 +96,17 @@ def describe(benchmark: BenchmarkConfig) -> Benchmark:
     comparison = None
     if compared := sweep.compared:
         comparison = Comparison(compared, sweep.keys.compare[compared], sweep.followers(), sweep.keys.min_effect)
-    scaling = placeholders(only(mpi, ["nodes", "ranks_per_node"])) if isinstance(mpi, Keys) else []
-    return Benchmark(benchmark.name, sweep.names, comparison, tuple(scaling))
+    sizes: list[Tree | None] = [only(mpi, ["nodes", "ranks_per_node", "threads"])] if isinstance(mpi, Keys) else []
+    if isinstance(env := benchmark.keys.get("env"), Keys) and (mpi or sweep.keys.scaling):
+        sizes.append(env.get(THREADS))
+    variables = sweep.variables
+    scaling = variables.inputs(*(content for tree in sizes for content in variables.placeholders(tree)))
+    each_node = any(demand.each_node for demand in benchmark.demands)
+    return Benchmark(benchmark.name, sweep.names, comparison, scaling, sweep.keys.scaling, variables.derived, each_node)
+
+
+def ranks_and_cores(settings: Settings) -> tuple[int, int]:
+    """In all. A rank counts as one core unless the config gives it threads."""
+    ranks = settings.mpi.nodes * settings.mpi.ranks_per_node if settings.mpi else 1
+    threads = settings.env.get(THREADS, "")
+    return ranks, ranks * (int(threads) if threads.isdecimal() else (settings.mpi and settings.mpi.threads) or 1)

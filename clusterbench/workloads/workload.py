@@ -1,15 +1,17 @@
 """What a deploy needs from a kind of work: how to cut a config into tasks."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from clusterbench.config.benchmark import Demand
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.load import Config
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.plan import Point, Pool
 from clusterbench.rundir.index import Index
+from clusterbench.schedulers.scheduler import Cluster
 
 
 class Shipper(Protocol):
@@ -29,19 +31,23 @@ class SplitContext:
     """All besides the config that a split depends on."""
 
     shipper: Shipper
-    surroundings: list[Any]  # all about the place of the run that can change a value, and so enters every id
+    backend: str
+    clusters: Mapping[Demand, Cluster]  # what each of the config's demands can get
     seed: int
-    nodes: Sequence[str] = ()  # for `each_node`
     previous: Index = field(default_factory=Index)
     started: Collection[str] = ()  # the tasks that have a results folder
     read: Callable[[list[str]], Mapping[str, bytes]] = lambda names: {}  # files of the run directory
+
+    def surroundings(self, config: Config, demand: Demand) -> list[Any]:
+        """All about the place of a run that can change a value, and so enters each id."""
+        return [self.backend, config.site.setup, self.clusters[demand].workers_per_node, *demand.request.hardware()]
 
 
 @dataclass(frozen=True)
 class Split:
     index: Index  # its tasks are in the order in which workers take them
     points: Mapping[str, Point]
-    pools: Mapping[str, Pool]  # by task; without what the scheduler adds
+    pools: Mapping[str, tuple[Pool, Demand]]  # by task; a pool is still without what the scheduler adds
     files: Mapping[str, bytes] = field(default_factory=dict)  # more for the run directory
 
 

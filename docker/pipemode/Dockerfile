@@ -16,7 +16,7 @@ RUN set -e; \
     has google_crc32c || add google-crc32c
 
 # Only the benchmarks, which need none of clusterbench's other dependencies.
-COPY clusterbench/__init__.py clusterbench/errors.py /opt/clusterbench/clusterbench/
+COPY clusterbench/__init__.py clusterbench/errors.py clusterbench/version.py /opt/clusterbench/clusterbench/
 COPY clusterbench/datasets/*.py /opt/clusterbench/clusterbench/datasets/
 RUN set -e; \
     chmod -R a+rX /opt/clusterbench; \

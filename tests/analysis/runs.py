@@ -37,10 +37,10 @@ def unmeasured(status="failed", reason="exit status 1", *, benchmark="bench", re
     )
 
 
-def run(measurements, compare=None, scaling=(), **fields):
+def run(measurements, compare=None, scaling=(), kind=None, **fields):
     names = {each.benchmark: tuple(each.parameters) for each in measurements}
     fields.setdefault("nodes", {each.node: XEON for each in measurements if each.node})
-    benchmarks = [Benchmark(name, parameters, compare, scaling) for name, parameters in names.items()]
+    benchmarks = [Benchmark(name, parameters, compare, scaling, kind) for name, parameters in names.items()]
     return RunResults(fields.pop("name", "bench"), benchmarks, measurements, **fields)
 
 

@@ -11,6 +11,7 @@ import pytest
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.load import load_config
 from clusterbench.run_results.model import Measurement, RunResults, Value
+from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.sweep.workload import SweepWorkload
 from clusterbench.workloads.workload import SplitContext
 from tests.analysis.runs import RATE
@@ -30,11 +31,9 @@ class NoShipper:
 def plan(tmp_path):
     def plan(keys, seed=0, nodes=()):
         (tmp_path / "bench.yaml").write_text(f"command: run {{{{ build }}}} {{{{ n }}}}\n{keys}\n")
-        return (
-            SweepWorkload()
-            .split(load_config(tmp_path / "bench.yaml"), SplitContext(NoShipper(), [], seed, nodes))
-            .index
-        )
+        config = load_config(tmp_path / "bench.yaml")
+        context = SplitContext(NoShipper(), "slurm", dict.fromkeys(config.demands, Cluster(nodes, 1)), seed)
+        return SweepWorkload().split(config, context).index
 
     return plan
 

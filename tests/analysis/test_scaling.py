@@ -11,9 +11,9 @@ def steps(findings, metric):
 
 
 @pytest.mark.parametrize(("metric", "values"), [(SECONDS, (4, 12, 6)), (RATE, (30, 10, 20))])
-def test_speed_up_is_beside_the_fewest_ranks(metric, values):
+def test_speed_up_is_beside_the_fewest_cores(metric, values):
     points = [measured(value, metric, nodes=nodes, ppn=2) for nodes, value in zip((8, 2, 4), values, strict=True)]
-    findings = analyse(run(points, scaling=("nodes", "ppn")))
+    findings = analyse(run(points, scaling=("nodes", "ppn"), kind="strong"))
     assert steps(findings, metric) == [[(1, 1), (2, 1), pytest.approx((3, 0.75))]]
     assert "75% efficiency" in findings.verdict
 
@@ -26,7 +26,7 @@ def test_each_problem_size_scales_on_its_own():
 def test_a_problem_that_grows_with_the_ranks_is_pointed_out():
     findings = analyse(run([measured(10, nodes=1, N=100), measured(15, nodes=2, N=141)], scaling=("nodes",)))
     assert steps(findings, RATE) == [[(1, 1), (1.5, 0.75)]]
-    assert "N changed with the ranks" in findings.warnings[0]
+    assert "N changed with the cores" in findings.warnings[0]
 
 
 def test_no_speed_up_is_guessed_without_a_direction():

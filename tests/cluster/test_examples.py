@@ -36,7 +36,7 @@ def test_hpcc_gives_no_result_when_it_is_wrong_though_it_exits_0(on_cluster, fau
     cases = f"cases=[{{nodes: 1, p: 1, q: {1 if fault == 'residual' else 4}}}]"
     assert "wrong answer" in run_example(on_cluster, "hpcc", cases, *before, "params.n=256", "repeats=1", status=1)
     assert [record["exit_status"] for record in on_cluster.records("ok")] == [0]
-    assert on_cluster.column("gflops") == [""]
+    assert on_cluster.statuses() == {"failed": 1} and not values(on_cluster, "gflops")
 
 
 def test_pingpong_is_plotted_by_size(on_cluster):
@@ -51,7 +51,7 @@ def test_fio(on_cluster):
     for iops, bandwidth, kibibytes in zip(
         values(on_cluster, "iops"), values(on_cluster, "bandwidth"), (4, 64, 1024), strict=True
     ):
-        assert float(iops["value"]) * kibibytes == pytest.approx(float(bandwidth["value"]), rel=0.01)
+        assert float(iops["value"]) * kibibytes / 1024 == pytest.approx(float(bandwidth["value"]), rel=0.01)
 
 
 def test_ab(on_cluster):
@@ -65,6 +65,17 @@ def test_nodes(on_cluster):
     run_example(on_cluster, "nodes", "repeats=1", status=COMPLETE)
     assert on_cluster.statuses() == {"ok": 8}
     assert sorted(on_cluster.column("node", "nodes")) == ["node1", "node2", "node3", "node4"]
+
+
+def test_suite_with_each_site_file(on_cluster):
+    flags = ["--site=example/sites/cluster.yaml"]
+    run_example(on_cluster, "suite", "repeats=1", status=COMPLETE, flags=flags)
+    assert on_cluster.statuses() == {"ok": 10, "invalid": 1}
+    assert [float(cores) for cores in on_cluster.column("relative_cores", "scaling")] == [1, 2]
+    assert sorted(on_cluster.column("node", "nodes")) == ["node1", "node2", "node3", "node4"]
+    flags = ["--site=example/sites/workstation.yaml", "--cluster-backend=local", "--tag=quick"]
+    run_example(on_cluster, "suite", "repeats=1", flags=flags)
+    assert set(on_cluster.column("benchmark")) == {"pack", "checksum"}
 
 
 def test_image(on_cluster, busybox):

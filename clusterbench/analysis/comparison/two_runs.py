@@ -70,10 +70,10 @@ def contrast(
     is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
 
     def samples(series: Series, run: RunResults) -> list[float]:
-        return series.node_medians() if is_fleet and run.each_node else series.values
+        return series.node_medians() if is_fleet and series.benchmark in run.on_each_node else series.values
 
     # A lone benchmark is named after its config, which may have been copied or renamed.
-    named = len(base.benchmarks) > 1 or len(new.benchmarks) > 1
+    named = any(len(run.benchmarks) > 1 or "chosen" in run.provenance.get("config", {}) for run in (base, new))
     before, after = _index(base, named), _index(new, named)
     assumed = [] if base.has_printed_units else _assume_units(before, after)
     shared = [(_in_unit(before[key], series.metric.unit), series) for key, series in after.items() if key in before]

@@ -89,7 +89,12 @@ def _doubts(measurements: list[Measurement], worst: Score | None) -> Iterator[st
         yield "speed not compared"
     elif worst.speed < -FLOOR:
         yield "behind, but within the spread among like nodes"
-    if again := sum(attempt.status in ("failed", "timeout") for each in measurements for attempt in each.attempts):
+    if again := sum(
+        attempt.status in ("failed", "timeout")
+        for each in measurements
+        if each.status == "ok"
+        for attempt in each.attempts
+    ):
         yield f"{counted(again, 'failure')} passed on retry"
 
 

@@ -9,14 +9,17 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
 from clusterbench.config.keys.metrics import Checks, Metrics
+from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.keys.values import (
     ConfigSection,
     Count,
     Duration,
     Filled,
+    Flag,
     Line,
     Lines,
+    Regex,
     Text,
     Whole,
     WorkingFile,
@@ -129,6 +132,8 @@ class Settings(ConfigSection):
     """What the output must match."""
     reject: Checks = ()
     """What the output must not match."""
+    invalid: Annotated[tuple[Regex, ...], one_or_more(str)] = ()
+    """A failure whose output matches one of these is expected: it is not retried, and is no fault of the run."""
     artifacts: Annotated[tuple[WorkingFile, ...], one_or_more(str)] = ()
     """Files to keep from the working folder."""
     image: Annotated[ImageSource, short_for("ref", ImageSource)] | None = None
@@ -141,3 +146,6 @@ class Settings(ConfigSection):
     ) = None
     slots: Count = 1
     """Measurements at once in one worker, each on its own CPUs and GPUs."""
+    each_node: Flag = False
+    """Run every measurement in every slot of every selected node."""
+    slurm: SlurmKeys | None = None

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, PlainValidator, model_validator
 
 from clusterbench.config.keys.values import ConfigSection, Count, Flag, Line, Lines, TimeLimit
+from clusterbench.node.format.plan import digest, encode
 
 # Rounds and slots depend on these, so they cannot be left to `options`.
 OWN_OPTIONS = {
@@ -126,6 +127,31 @@ class SlurmKeys(ConfigSection):
     def has_memory_option(self) -> bool:
         return "--mem" in map(setting_of, self.options)
 
+    def generosity(self) -> tuple[bool, float, float]:
+        """A sort key by which the request with the most memory, and then the most time, comes last."""
+        return self.memory == 0, self.memory or 0, self.time or 0
+
+    def summary(self) -> str:
+        """For people: the keys that most often tell one benchmark's jobs from another's."""
+        memory = self.memory is not None and (f"{self.memory:,} MB" if self.memory else "all memory")
+        return ", ".join(
+            map(
+                str,
+                filter(
+                    None,
+                    [
+                        self.partition and f"partition {self.partition}",
+                        self.gpus and self.gpus.gres,
+                        memory,
+                        self.nodelist,
+                    ],
+                ),
+            )
+        )
+
+    def identity(self) -> str:
+        return digest(encode([vars(self), self.gpus.type]))[:6]
+
     def hardware(self) -> list[Any]:
         """The part of the request that can change a value, for ids. Time limits, accounts and node lists cannot."""
         options = sorted(filter(HARDWARE_OPTION.match, self.options))
@@ -136,6 +162,13 @@ class SlurmKeys(ConfigSection):
             self.cpus,
             self.exclusive,
             options,
+        ]
+
+    def whole_run_differences(self, top: "SlurmKeys") -> list[str]:
+        return [
+            key
+            for key in ("clusters", "login_shell")
+            if key in self.model_fields_set and getattr(self, key) != getattr(top, key)
         ]
 
     def sharing_problems(self, slots: int) -> Iterator[str]:

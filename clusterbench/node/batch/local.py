@@ -20,12 +20,12 @@ class LocalBatch:
     rank_and_node = "0", "$(uname -n)"
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
-        self._plan, self._pool = plan, pool
+        self._pool = pool
 
     def take_place(self) -> Placement:
         place, places = int(os.environ["CLUSTERBENCH_PLACE"]), self._pool.workers * self._pool.slots
         cpus.take_share(place, places, cpus.allowed())
-        gpus.take_share(place, places, self._plan.gpus)
+        gpus.take_share(place, places, self._pool.gpus)
         node = socket.gethostname()
         return Placement(f"local{place // self._pool.slots}", node, [node], place, places)
 

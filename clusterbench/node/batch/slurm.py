@@ -43,8 +43,8 @@ class SlurmBatch:
 
     def _keep_apart(self, place: int, places: int) -> bool:
         """Whether srun binds the slots depends on the site, so check, and bind them if need be. True if that fails."""
-        if len(gpus.mask().split(",")) >= self._plan.gpus > 0:  # before Slurm 21.08, each slot is given all GPUs
-            gpus.take_share(place, places, self._plan.gpus)
+        if len(gpus.mask().split(",")) >= self._pool.gpus > 0:  # before Slurm 21.08, each slot is given all GPUs
+            gpus.take_share(place, places, self._pool.gpus)
         given = _exchange("given", place, places)
         if not _overlap(given):
             return False
@@ -61,8 +61,8 @@ class SlurmBatch:
     def is_out_of_time(self) -> bool:
         """Slurm sends the same signal for the time limit as for scancel, so only the clock tells them apart."""
         end: float = _number("JOB_END_TIME")  # set from Slurm 23.02 on
-        if not end and self._plan.time_limit:
-            end = float(os.environ["CLUSTERBENCH_JOB_START"]) + self._plan.time_limit
+        if not end and self._pool.time_limit:
+            end = float(os.environ["CLUSTERBENCH_JOB_START"]) + self._pool.time_limit
         return bool(end) and time.time() > end - 10
 
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
@@ -115,7 +115,7 @@ class SlurmBatch:
 
     def keep_off(self, jobs: Collection[str], nodes: Collection[str]) -> None:
         for job in jobs:
-            self._run("scontrol", "update", f"JobId={job}", f"ExcNodeList={slurm_commands.excluded(self._plan, nodes)}")
+            self._run("scontrol", "update", f"JobId={job}", f"ExcNodeList={slurm_commands.excluded(self._pool, nodes)}")
 
     def cancel_pending(self, name: JobName) -> None:
         self._run("scancel", f"--user={os.getuid()}", "--state=PENDING", f"--name={name}")

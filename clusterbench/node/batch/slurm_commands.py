@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from ..format.plan import JobName, Plan
+from ..format.plan import JobName, Plan, Pool
 from .system import QueueFull, Refused
 
 Execute = Callable[[Sequence[str]], "tuple[int, str, str]"]  # gives exit status, output and error output
@@ -42,7 +42,7 @@ class Request(NamedTuple):
         options.append(f"--output={log_pattern(self.root, plan.layout.logs)}")
         if plan.max_array:
             options.append(f"--array=0-{workers - 1}")
-        if nodes := excluded(plan, self.exclude):
+        if nodes := excluded(plan.pools[self.name.pool], self.exclude):
             options.append(f"--exclude={nodes}")
         if self.after:
             options += [f"--dependency=afterany:{':'.join(sorted(self.after))}", "--kill-on-invalid-dep=yes"]
@@ -53,8 +53,8 @@ def log_pattern(root: str, logs: str) -> str:
     return f"{root.replace('%', '%%')}/{logs}/slurm-%j.out"
 
 
-def excluded(plan: Plan, nodes: Collection[str]) -> str:
-    return ",".join(filter(None, [plan.exclude, *sorted(nodes)]))
+def excluded(pool: Pool, nodes: Collection[str]) -> str:
+    return ",".join(filter(None, [pool.exclude, *sorted(nodes)]))
 
 
 def command(cluster: str | None, program: str, *arguments: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The two files that an attempt at a task appends to: its records, and its log."""
 
 import os
+import re
 from collections import deque
 from pathlib import Path
 
@@ -8,6 +9,12 @@ from .plan import encode
 from .records import RECORDS, Record
 
 KEPT_BYTES = 8 << 20  # of the head of a command's output, and again of its tail
+COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
+
+
+def as_text(data: bytes) -> str:
+    """Output as every regex of a config sees it."""
+    return re.sub("\r\n?", "\n", COLOUR_CODES.sub("", data.decode("utf-8-sig", errors="replace")))
 
 
 class Journal:

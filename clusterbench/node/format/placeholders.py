@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-PLACEHOLDER = re.compile(r"\{\{ *(?:'\{\{'|(?P<name>[^\W\d][\w-]*) *(?:\| *(?P<filter>\w+))?) *\}\}")
+OPENING = "'{{'"
+PLACEHOLDER = re.compile(r"\{\{ *(?P<name>'\{\{'|[^{}\n]*?) *(?:\| *(?P<filter>\w+) *)?\}\}")
 
 
-def fill(text: str, parameters: Mapping[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda match: parameters[match["name"]] if match["name"] else "{{", text)
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """`values` are by what stands in the braces. That may be an expression, which the deploy has worked out."""
+    return PLACEHOLDER.sub(
+        lambda match: "{{" if match["name"] == OPENING else values.get(match["name"], match[0]), text
+    )

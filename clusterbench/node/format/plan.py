@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .image import Image
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MARKER = ".clusterbench"  # the first file of every run directory
 
@@ -51,7 +51,7 @@ class Point:
     env: dict[str, str] = field(default_factory=dict)
     files: str = ""  # a tar in the run directory, which holds the templates too
     templates: list[str] = field(default_factory=list)
-    parameters: dict[str, str] = field(default_factory=dict)  # only where there are templates
+    parameters: dict[str, str] = field(default_factory=dict)  # only where there are templates: their values
     workdir: str = ""
     image: str = ""  # a digest
     mounts: list[tuple[str, str, bool]] = field(default_factory=list)  # the fields of `Mount`
@@ -61,6 +61,7 @@ class Point:
     warmup: int = 0
     timeout: float | None = None
     artifacts: list[str] = field(default_factory=list)
+    invalid: list[str] = field(default_factory=list)  # regexes for the output of a failure that is expected
 
 
 class Group(NamedTuple):
@@ -98,6 +99,10 @@ class Pool:
     workers: int = 1
     options: list[str] = field(default_factory=list)  # for the scheduler's submit command
     mpi_cpus: int = 0  # on each node: the most that ranks with `threads` need
+    gpus: int = 0  # on each node
+    exclude: str = ""  # nodes that no job may use
+    time_limit: float | None = None
+    request: str = ""  # for people: how it differs from the other pools
 
     def workers_for(self, tasks: int) -> int:
         return max(1, min(self.workers, -(-tasks // self.slots)))
@@ -119,9 +124,9 @@ class Plan:
     images: dict[str, Image]
     runtime: str | None
     interpreter: str  # the one that deployed the run
-    gpus: int  # on each node
+    gpus: int  # this, `exclude` and `time_limit` are the first pool's, and in format 1 every pool's
     cluster: str | None
-    exclude: str  # nodes that no job may use
+    exclude: str
     max_array: int  # 0 where the site has no job arrays
     time_limit: float | None
     node_wait: float
@@ -134,9 +139,10 @@ class Plan:
     @classmethod
     def decode(cls, data: bytes) -> Plan:
         fields = json.loads(data)
+        shared = {name: fields[name] for name in ("gpus", "exclude", "time_limit")}
         fields.update(
             layout=Layout(**fields["layout"]),
-            pools={name: Pool(**pool) for name, pool in fields["pools"].items()},
+            pools={name: Pool(**{**shared, **pool}) for name, pool in fields["pools"].items()},
             tasks=[Task(*task) for task in fields["tasks"]],
             images={key: Image(**image) for key, image in fields["images"].items()},
         )

@@ -17,7 +17,7 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(["group", "point", "status", "reason", "artifacts", "job", "cpus", "gpus"], str),
     **dict.fromkeys(["node", "node_list", "failed_node", "cpu", "kernel", "gpu", "gpu_driver", "runtime"], str),
     "started": NUMBER,
-    **dict.fromkeys(["seconds", "cpu_seconds", "peak_memory"], NUMBER),
+    **dict.fromkeys(["seconds", "cpu_seconds", "peak_memory", "job_started", "ended"], NUMBER),
     "slot": int,
     "log": list,
 }

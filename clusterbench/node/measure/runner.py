@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
 from ..faults import NodeFault, PointCannotRun
-from ..format.journal import Journal, Output
+from ..format.journal import Journal, Output, as_text
 from ..format.plan import Mount, Point, Pool, digest, encode
 from ..format.records import Record
 from ..format.storage import SharedRun
@@ -49,7 +49,7 @@ class Runner:
         self._containers: SlotContainers | None = None
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **cpus.hardware()}
-        self.provenance.update(cpus=slot.cpus, gpus=slot.gpus)
+        self.provenance.update(cpus=slot.cpus, gpus=slot.gpus, job_started=slot.job_started)
         if slot.shares_cores:
             self.provenance["shares_cores"] = True
         if present := slot.present_gpus:
@@ -72,7 +72,12 @@ class Runner:
             self._warm.add(key)
             return self._execute("command", point, repeat, shell, contents, journal, f"{key}.{repeat}")
         except StepFailed as failure:
-            return failure.record
+            record = failure.record
+            if record["status"] != "interrupted" and point.invalid:
+                output = as_text(journal.read(record["log"]).encode())
+                if any(re.search(regex, output, re.MULTILINE) for regex in point.invalid):
+                    record["hopeless"] = True
+            return record
         except PointCannotRun as reason:
             return {"status": "failed", "reason": str(reason), "started": time.time()}
 

@@ -82,6 +82,8 @@ class TaskAttempt:
 
     def _record(self, group: Group, key: str, fields: Record, durable: bool = True) -> Record:
         record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._runner.provenance}
+        if durable:
+            record["ended"] = round(time.time(), 3)
         if self._points[key].mpi:
             record["node_list"] = ",".join(self._slot.nodes_of(self._points[key]))
         self._journal.record(record, durable)

@@ -1,4 +1,4 @@
-"""Speed-up and efficiency against the number of ranks."""
+"""Speed-up and efficiency against the number of cores."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ def _draw(name: str, studies: list[Scaling], efficiency: bool, width: float) -> 
         axes.plot(sizes, [height(step, step.speed_up) for step in study.steps], style, color=colour, ms=4, lw=1.3)
     sizes = sorted({step.size for study in shown for step in study.steps})
     log = canvas.suits_log(sizes)
-    canvas.scale(axes, "x", canvas.shorten(" x ".join(shown[0].parameters), 40), log, sizes)
+    canvas.scale(axes, "x", "cores", log, sizes)
     if efficiency or not log:
         axes.set_ylim(0, axes.yaxis.get_data_interval()[1] * 1.08)
     canvas.scale(axes, "y", "efficiency" if efficiency else "speed-up", log and not efficiency)

@@ -68,7 +68,10 @@ def results(findings: Findings) -> Rows:
     plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
     titles = [*_beside(labelling.names, plain, "_metric")]
-    last = _beside([*labelling.names, *titles], ["slot", "attempt_count", "reason", "measurement_id", "node_list"])
+    derived = list({name: None for each in findings.collected.benchmarks for name in each.derived})
+    derived_titles = [*_beside([*labelling.names, *titles], derived, "_var")]
+    ours = ["slot", "attempt_count", "reason", "measurement_id", "node_list", "artifact_folder"]
+    last = [*_beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
         values = {metric.name: value for metric, value, row in each.values if not row}
@@ -77,6 +80,8 @@ def results(findings: Findings) -> Rows:
             *(each.repeat, each.node, each.status),
             *map(values.get, plain),
             *(each.slot, len(each.attempts), each.reason, each.id, ",".join(each.nodes)),
+            each.counted.artifacts if each.counted else "",
+            *[(each.derived or {}).get(name, "") for name in derived],
         ]
 
 
@@ -145,11 +150,20 @@ def nodes(findings: Findings) -> Rows:
 def scaling(findings: Findings) -> Rows:
     steps = [step for study in findings.scaling for step in study.steps]
     labelling = LabelColumns.of([step.summary.series for step in steps])
-    yield labelling.header("metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency")
+    yield labelling.header(
+        "metric", "median", "unit", "relative_ranks", "speed_up", "parallel_efficiency", "relative_cores"
+    )
     for step in steps:
         series = step.summary.series
         measured = [step.summary.median, series.metric.unit]
-        yield [*labelling.series_cells(series), *measured, step.scale, step.speed_up, step.efficiency]
+        yield [
+            *labelling.series_cells(series),
+            *measured,
+            step.relative_ranks,
+            step.speed_up,
+            step.efficiency,
+            step.scale,
+        ]
 
 
 def logic(collected: RunResults) -> Rows:

@@ -37,6 +37,8 @@ def _print(outline: Outline) -> None:
         for part in _parts(section):
             console.print(part)
     console.print()
+    if cost := dict(outline.facts).get("node-hours"):
+        console.print(_text(f"Used {cost} node-hours.", "dim"))
     for warning in outline.warnings:
         console.print(_text(f"warning: {warning}", "yellow"))
     console.print(_text(outline.verdict, f"bold {COLOURS[outline.tone]}"))

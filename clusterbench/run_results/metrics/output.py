@@ -13,7 +13,6 @@ from clusterbench.run_results.metrics.numbers import Printed, Quantity, in_unit,
 from clusterbench.run_results.metrics.sources import Absent, Source, Unreadable
 from clusterbench.run_results.model import Labels, Metric, Value, label
 
-COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
 REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
     "min": min,
     "max": max,
@@ -23,10 +22,6 @@ REDUCTIONS: dict[str, Callable[[list[float]], float]] = {
 }
 TextOf = Callable[[str | None], str]  # gives the text of a kept file, or for None the output; raises Unreadable
 Warnings = dict[str, None]  # an ordered set
-
-
-def as_text(data: bytes) -> str:
-    return re.sub("\r\n?", "\n", COLOUR_CODES.sub("", data.decode("utf-8-sig", errors="replace")))
 
 
 def metric_of(name: str, fields: Mapping[str, Any]) -> Metric:

@@ -1,5 +1,6 @@
 """All of one point's rules together: its checks, and its built-in, printed and computed metrics."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -57,6 +58,13 @@ class Rules:
         ]
         return "no_metric" if misses else "ok", brief(misses), values
 
+    def is_expected(self, text_of: TextOf) -> bool:
+        """Whether a failure is one that `invalid` describes."""
+        try:
+            return any(re.search(regex, text_of(None), re.MULTILINE) for regex in self._rules.get("invalid", ()))
+        except Unreadable:
+            return False
+
     def _built_in_values(self, attempt: Attempt, has_image: bool) -> tuple[list[Value], list[str]]:
         values, misses = [], []
         for name, metric in self._built_in.items():
@@ -81,7 +89,8 @@ class Rules:
             # The input with the most labels gives the rows. Each other input is looked up by the labels that it has.
             inputs = {each: known[each] for each in formula.names if known.get(each)}
             for row in max(inputs.values(), key=lambda rows: max(map(len, rows)), default=[()]):
-                given: dict[str, Any] = {**measurement.parameters, **dict(row)}
+                given: dict[str, Any] = {**self._rules.get("vars", {}), **(measurement.derived or {})}
+                given |= {**measurement.parameters, **dict(row)}
                 given |= {each: number for each, rows in inputs.items() if (number := _in_row(rows, row)) is not None}
                 try:
                     if lacking := [each for each in formula.names if each not in given]:

@@ -14,6 +14,7 @@ from clusterbench.node.format.plan import JobName, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission
 
 if TYPE_CHECKING:
+    from clusterbench.config.benchmark import Demand
     from clusterbench.config.load import Config
 
 START = 'cd "$1" && exec </dev/null >>"$2" 2>&1 && { bash "${@:3}" & }'
@@ -34,10 +35,10 @@ class LocalScheduler:
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
         self._host, self._root, self._tags, self._prefix = host, root, tags, f"cb-({'|'.join(tags)})-"
 
-    def survey(self, config: Config) -> Cluster:
+    def survey(self, config: Config, demand: Demand) -> Cluster:
         name, cpus = self._host.call(operations.machine)
-        workers, gpus = 1 if config.site.each_node else config.site.workers or 1, config.site.request.gpus
-        slots = workers * max(int(str(benchmark.keys.get("slots", 1))) for benchmark in config.benchmarks)
+        workers, gpus = 1 if demand.each_node else config.site.workers or 1, demand.request.gpus
+        slots = workers * demand.slots
         if 0 < gpus < slots:
             raise UsageError(
                 f"{config.path}: {slots} local slots cannot share {gpus} GPU(s); use fewer workers or slots"
@@ -45,7 +46,7 @@ class LocalScheduler:
         warnings = []
         if slots > cpus:
             warnings.append(f"{slots} slots share {cpus} CPU(s), so measurements will disturb each other")
-        if any("mpi" in benchmark.keys for benchmark in config.benchmarks):
+        if demand.has_mpi:
             warnings.append("the local backend starts all MPI ranks on this machine, whatever mpi.nodes says")
         return Cluster([name], 1, warnings=warnings, workers_per_node=workers)
 
@@ -59,7 +60,7 @@ class LocalScheduler:
 
         return run_scripts(config, plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
 
-    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]:
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]:
         return []
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:

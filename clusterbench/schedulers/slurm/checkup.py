@@ -19,7 +19,7 @@ def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Find
         problem = f"does not answer ({error.strip()[-200:]}); use a login node, or login:folder"
         return [Finding("Slurm", "problem", problem)], None
     try:
-        cluster = survey(host, config, root)
+        cluster = survey(host, config, config.demands[0], root)
     except ClusterbenchError as refusal:
         return [Finding("Slurm", "problem", str(refusal))], None
     values = dict(re.findall(r"^(\w+) *= *(.*)", settings, re.MULTILINE))
@@ -40,7 +40,7 @@ def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Find
     is_whole = not set(idle).isdisjoint(cluster.nodes) and cluster.workers >= min(
         len(cluster.nodes), MAX_DEFAULT_WORKERS
     )  # any will do
-    if config.site.request.exclusive and not is_whole:
+    if config.demands[0].request.exclusive and not is_whole:
         findings.append(
             Finding("Job", "note", "shares its node so as to start soon; a run's jobs may get more CPUs and memory")
         )
@@ -58,7 +58,9 @@ def _srun(host: Host, config: Config, cluster: Cluster, wait: int, is_whole: boo
     dropped: tuple[str, ...] = ("--no-requeue", "--requeue", "--open-mode", "--time=")
     if not is_whole:
         dropped += ("--exclusive", "--cpus-per-task")
-    options = [each for each in request.options(config.site.request, Pool("doctor")) if not each.startswith(dropped)]
+    options = [
+        each for each in request.options(config.demands[0].request, Pool("doctor")) if not each.startswith(dropped)
+    ]
     for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read
         if value := host.call(operations.variable, f"SBATCH_{name.upper()}"):
             options.insert(0, f"--{name}={value}")

@@ -61,7 +61,7 @@ def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:
 def _whole_job(plan: Plan, pool: Pool, tag: str) -> list[str]:
     array = plan.max_array and f"0-{min(pool.workers, plan.max_array) - 1}"
     return _spelled(
-        {"job-name": JobName(tag, pool.name, 0), "array": array, "exclude": plan.exclude, "clusters": plan.cluster}
+        {"job-name": JobName(tag, pool.name, 0), "array": array, "exclude": pool.exclude, "clusters": plan.cluster}
     )
 
 

@@ -17,6 +17,7 @@ from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Subm
 from clusterbench.schedulers.slurm.reasons import NODE_REASONS, explain
 
 if TYPE_CHECKING:
+    from clusterbench.config.benchmark import Demand
     from clusterbench.config.load import Config
 
 SUBMIT_PATIENCE = 300
@@ -44,20 +45,20 @@ class SlurmScheduler:
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
         self._host, self._root, self._tags, self._prefix = host, root, tags, f"cb-(?:{'|'.join(tags)})-"
 
-    def survey(self, config: Config) -> Cluster:
+    def survey(self, config: Config, demand: Demand) -> Cluster:
         from clusterbench.schedulers.slurm.survey import survey
 
-        return survey(self._host, config, self._root)
+        return survey(self._host, config, demand, self._root)
 
     def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
         from clusterbench.schedulers.slurm.checkup import checkup
 
         return checkup(self._host, config, self._root, wait)
 
-    def options(self, config: Config, pool: Pool, cluster: Cluster) -> list[str]:
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]:
         from clusterbench.schedulers.slurm.request import options
 
-        return options(config.site.request, pool, cluster.most_cores)
+        return options(demand.request, pool, cluster.most_cores)
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.slurm.request import scripts
@@ -111,18 +112,17 @@ class SlurmScheduler:
 
     def listing(self, plan: Plan) -> list[str]:
         """By user, not by id: Slurm forgets ids, and then fails the whole query."""
-        query = ["--me", "--all", "--array", "--states=all", "--noheader", "--format=%j|%i|%A|%T|%N|%P|%r"]
+        query = ["--me", "--all", "--array", "--states=all", "--noheader", "--format=%j|%i|%A|%T|%N|%P|%S|%r"]
         return slurm_commands.command(plan.cluster, "squeue", *query)
 
     def parse(self, listing: str) -> list[Job]:
         jobs = []
-        pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|([^|]*)\|(.*)$"
-        for name, job, number, state, nodes, partition, reason in re.findall(pattern, listing, re.MULTILINE):
+        pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|([^|]*)\|([^|]*)\|(.*)$"
+        for name, job, number, state, nodes, partition, start, reason in re.findall(pattern, listing, re.MULTILINE):
             why = explain(reason) if state == "PENDING" else ("", False, False)
             phase = PHASES.get(state, "running")
-            jobs.append(
-                Job(job, JobName.parse(name), phase, state.lower(), f"slurm-{number}.out", nodes, *why, partition)
-            )
+            log, expected = f"slurm-{number}.out", start if start[:1].isdigit() else ""
+            jobs.append(Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected))
         return jobs
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from clusterbench.config.benchmark import Demand
+from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.values import clock_time
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import locate
@@ -35,14 +37,14 @@ class NoAnswer(ClusterbenchError):
     pass
 
 
-def survey(host: Host, config: Config, root: str) -> Cluster:
+def survey(host: Host, config: Config, demand: Demand, root: str) -> Cluster:
     if re.search(r"[\\\n]", root):
         raise UsageError(f"{root}: Slurm cannot write logs under a backslash or line break; choose another RUN")
     try:
-        return _Survey(host, config).cluster(host.call(operations.variable, "SBATCH_PARTITION"))
+        return _Survey(host, config, demand.request).cluster(host.call(operations.variable, "SBATCH_PARTITION"))
     except NoAnswer as error:
-        slurm = config.site.request
-        if config.site.each_node or slurm.nodelist:
+        slurm = demand.request
+        if demand.each_node or slurm.nodelist:
             raise NoAnswer(
                 f"Slurm does not answer ({error}), and each_node and slurm.nodelist need its list of nodes; deploy "
                 "from a login node, or to [user@]login:folder"
@@ -66,8 +68,8 @@ def _cluster_name(host: Host, config: Config) -> str | None:
 
 
 class _Survey:
-    def __init__(self, host: Host, config: Config) -> None:
-        self._host, self._config, self._slurm = host, config, config.site.request
+    def __init__(self, host: Host, config: Config, keys: SlurmKeys) -> None:
+        self._host, self._config, self._slurm = host, config, keys
         self._name = _cluster_name(host, config)
 
     def cluster(self, site_partition: str) -> Cluster:
@@ -157,7 +159,12 @@ class _Survey:
         return output
 
     def _error(self, key: str, message: str) -> UsageError:
-        return UsageError(f"{locate(self._config.resolved, ['slurm', key])}: {message}")
+        keys = next(
+            each.keys
+            for each in self._config.benchmarks
+            if any(demand.request == self._slurm for demand in each.demands)
+        )
+        return UsageError(f"{locate(keys, ['slurm', key])}: {message}")
 
 
 def _gpus(gres: str, wanted_type: str) -> int:

@@ -2,12 +2,14 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from clusterbench.config.checks import MAX_MEASUREMENTS, too_large
+from clusterbench.config.benchmark import Demand
+from clusterbench.config.checks import too_large
 from clusterbench.config.load import Config
+from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group
 from clusterbench.rundir.index import IndexedTask, measurements_in
@@ -19,13 +21,9 @@ MAX_TASKS = 2000
 class Needs(NamedTuple):
     """Groups can share a task only if these are equal."""
 
-    slots: int
+    demand: Demand
     mpi_nodes: int
     task_size: int | None
-
-    def pool_name(self, node: str) -> str:
-        shape = f"mpi{self.mpi_nodes}" if self.mpi_nodes else f"slots{self.slots}"
-        return f"{node}-{shape}" if node else shape
 
 
 class Variant(NamedTuple):
@@ -53,14 +51,24 @@ def shuffled(families: list[list[Variant]], seed: int) -> dict[str, tuple[Group,
     return {group.key: (group, needs) for group, needs in groups}
 
 
-def on_each_node(groups: dict[str, tuple[Group, Needs]], nodes: Sequence[str], config: Config) -> Wanted:
-    """Every slot gets the same order, so that all are measured beside the same neighbours."""
-    total = len(nodes) * sum(len(group.points) * needs.slots for group, needs in groups.values())
+def with_places(groups: dict[str, tuple[Group, Needs]], context: SplitContext, config: Config) -> Wanted:
+    """With `each_node`, every slot gets the same order, so that all are measured beside the same neighbours."""
+    places: dict[Demand, list[Place]] = {
+        demand: [(node, slot) for node in cluster.nodes for slot in range(demand.slots)]
+        if demand.each_node
+        else [("", None)]
+        for demand, cluster in context.clusters.items()
+    }
+    total = sum(len(group.points) * len(places[needs.demand]) for group, needs in groups.values())
     if total > MAX_MEASUREMENTS:
-        raise UsageError(f"{config.path}: on {len(nodes)} nodes, {too_large(total)}")
-    slots = range(max(needs.slots for _, needs in groups.values()))
-    by_slot = [{key: entry for key, entry in groups.items() if slot < entry[1].slots} for slot in slots]
-    return {(node, slot): dict(by_slot[slot]) for node in nodes for slot in slots}
+        raise UsageError(
+            f"{config.path}: on {max(len(each.nodes) for each in context.clusters.values())} nodes, {too_large(total)}"
+        )
+    wanted: Wanted = {place: {} for own in places.values() for place in own}
+    for key, entry in groups.items():
+        for place in places[entry[1].demand]:
+            wanted[place][key] = entry
+    return wanted
 
 
 def assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask], dict[str, Needs]]:
@@ -70,13 +78,15 @@ def assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask
         here, known = wanted.get((old.node, old.slot), {}), old.known
         kept = {group.key: here[group.key] for group in known if group.key in here}
         has_started = name in context.started
-        if not has_started and (not kept or any(need.task_size != old.size for _, need in kept.values())):
+        own_needs = [need for _, need in kept.values()]
+        if not has_started and (len(set(own_needs)) != 1 or own_needs[0].task_size != old.size):
             continue
         groups = [group._replace(retries=here.pop(group.key)[0].retries) for group in known if group.key in kept]
         retired = [group for group in known if group.key not in kept and has_started]
         tasks[name] = old._replace(groups=groups, retired=retired)
         if kept:
-            needs[name] = next(iter(kept.values()))[1]
+            # Its groups ask for the same hardware, but some may since have been given more time or memory.
+            needs[name] = max(own_needs, key=lambda need: need.demand.request.generosity())
     taken = set(context.previous.used_names)
     names = (name for number in count() if (name := f"task_{number:04d}") not in taken)
     total = sum(len(group.points) for groups in wanted.values() for group, _ in groups.values())

@@ -28,14 +28,15 @@ class TensileWorkload:
 
     def split(self, config: Config, context: SplitContext) -> Split:
         ((_, settings),) = config.benchmarks[0].points()
-        common, previous = make_point(config.name, {}, settings, context.shipper), context.previous
+        common, previous = make_point(config.benchmarks[0], {}, settings, context.shipper), context.previous
+        demand = config.benchmarks[0].demand(settings)
         task_size = settings.task_size or DEFAULT_TASK_SIZE
 
         def path(name: str) -> str:
             return f"{config.site.layout.tasks}/{name}/{name}.yaml"
 
         def group(name: str, text: bytes) -> Group:
-            key = point_id(common, name, digest(text), settings.slots, context.surroundings)
+            key = point_id(common, name, digest(text), settings.slots, context.surroundings(config, demand))
             return Group((key,), 0, settings.retries)
 
         # An earlier shard is kept only if its id is unchanged, which means that it would be run in the same way.
@@ -72,7 +73,7 @@ class TensileWorkload:
                     groups[name].points[0],
                     0,
                     [name],
-                    readings.position(settings, config.benchmarks[0].from_readers),
+                    readings.position(settings, config.benchmarks[0]),
                     common.image,
                 )
                 for name in groups
@@ -87,6 +88,6 @@ class TensileWorkload:
         return Split(
             index,
             {groups[name].points[0]: replace(common, label=name, shard=path(name)) for name in groups},
-            dict.fromkeys(groups, Pool(f"slots{settings.slots}", settings.slots)),
+            dict.fromkeys(groups, (Pool(f"slots{settings.slots}", settings.slots), demand)),
             {path(shard.name): shard.text for shard in shards if shard.name not in existing},
         )

@@ -3,7 +3,8 @@
 from textwrap import dedent
 
 import pytest
-from tests.results.metrics.saved_output import read
+
+from tests.run_results.metrics.saved_output import read
 
 
 def outcome(reader, output, files=None):

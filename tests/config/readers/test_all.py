@@ -2,11 +2,11 @@
 
 import pytest
 import yaml
-from tests.results.metrics.saved_output import read
 
 from clusterbench.config.readers.merging import readers
 from tests.config.readers.checks import outcome, values
 from tests.lab import ROOT
+from tests.run_results.metrics.saved_output import read
 
 HIGHER, LOWER = "higher", "lower"
 METRICS = {

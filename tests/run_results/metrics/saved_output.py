@@ -4,8 +4,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import clusterbench
+from clusterbench.node.format.journal import as_text
 from clusterbench.run_results.metrics.common_units import to_common_units
-from clusterbench.run_results.metrics.output import as_text
 from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.metrics.sources import Absent
 from clusterbench.run_results.model import Measurement
@@ -25,7 +25,7 @@ def read(keys, output, files=None):
     (benchmark,) = clusterbench.load_config({"command": "x", **keys}).benchmarks
     ((parameters, settings),) = benchmark.points()
     stored, warnings = OutputRules(), {}
-    rules = Rules(stored.all[stored.position(settings, benchmark.from_readers)], warnings)
+    rules = Rules(stored.all[stored.position(settings, benchmark)], warnings)
 
     def text_of(file):
         texts = [text for name, text in sorted((files or {}).items()) if fnmatchcase(name, file)] if file else [output]

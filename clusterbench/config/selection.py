@@ -1,0 +1,27 @@
+"""Choosing part of a suite, as `--tag` and `--where` do."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from clusterbench.errors import UsageError
+
+
+class Selection:
+    def __init__(self, tags: Sequence[str] = (), where: Sequence[str] = ()) -> None:
+        self._tags = [tag.split(",") for tag in tags]
+        self.patterns: dict[str, list[str]] = defaultdict(list)  # by parameter; a value must match one of them
+        for condition in where:
+            name, equals, pattern = condition.partition("=")
+            if not equals:
+                raise UsageError(f"--where {condition}: is not NAME=VALUE; write it as in n=256 or benchmark='osu*'")
+            self.patterns[name].append(pattern)
+        self._benchmarks = self.patterns.pop("benchmark", ["*"])
+        self.text = " ".join([*(f"--tag {tag}" for tag in tags), *(f"--where {condition}" for condition in where)])
+
+    def has_benchmark(self, name: str, tags: Collection[str]) -> bool:
+        return matches(name, self._benchmarks) and all(not set(any_of).isdisjoint(tags) for any_of in self._tags)
+
+
+def matches(value: str, patterns: Sequence[str]) -> bool:
+    return any(value == pattern or fnmatchcase(value, pattern) for pattern in patterns)
