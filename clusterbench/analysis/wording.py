@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from clusterbench.node.format.hostlist import ranges
 
@@ -12,6 +13,11 @@ def number(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def node_hours(hours: float) -> str:
+    """Three significant digits, and never an exponent."""
+    return f"{Decimal(f'{hours:.3g}'):,f}"
 
 
 def quantity(value: float | None, unit: str) -> str:

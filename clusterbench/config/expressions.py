@@ -51,7 +51,6 @@ OPERATORS |= {kind: simpleeval.DEFAULT_OPERATORS[kind] for kind in LOGIC}
 SYNTAX = (
     ast.Name,
     ast.Load,
-    ast.Constant,
     ast.BinOp,
     ast.UnaryOp,
     ast.Compare,
@@ -61,6 +60,12 @@ SYNTAX = (
     ast.IfExp,
     ast.Call,
 )
+
+
+def _is_in_language(node: ast.AST) -> bool:
+    if isinstance(node, ast.Constant):
+        return isinstance(node.value, int | float | str)
+    return isinstance(node, (*SYNTAX, *OPERATORS))
 
 
 class Expression:
@@ -79,7 +84,7 @@ class Expression:
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         if any(getattr(function, "id", "") not in FUNCTIONS for function in called):
             raise ValueError(f"'{self.text}' calls an unknown function; choose from {', '.join(FUNCTIONS)}")
-        if not all(isinstance(node, (*SYNTAX, *OPERATORS)) for node in nodes):
+        if not all(map(_is_in_language, nodes)):
             raise ValueError(
                 f"'{self.text}' is not in the language; use + - * / // % **, comparisons, and, or, not, if and else"
             )

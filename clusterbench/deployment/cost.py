@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from clusterbench.analysis.wording import number
+from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.rundir.index import Index
 
@@ -43,4 +43,4 @@ def _node_seconds(pool: Pool, tasks: list[float]) -> float:
 
 
 def _hours(seconds: float) -> str:
-    return f"{number(float(f'{seconds / 3600:.3g}'))} node-hours"
+    return f"{node_hours(seconds / 3600)} node-hours"

@@ -10,7 +10,7 @@ from clusterbench.analysis.failures import STATUS_WORDS, Failure
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
-from clusterbench.analysis.wording import counted, duration, hostlist, number, some
+from clusterbench.analysis.wording import counted, duration, hostlist, node_hours, some
 from clusterbench.report import tables
 from clusterbench.report.outline import (
     Capacity,
@@ -108,7 +108,7 @@ def _facts(collected: RunResults) -> Iterator[tuple[str, str]]:
         yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
         yield "first to last", duration(end - start)
     if collected.node_hours:
-        yield "node-hours", number(float(f"{collected.node_hours:.3g}"))
+        yield "node-hours", node_hours(collected.node_hours)
 
 
 def _results(findings: Findings, capacity: Capacity) -> Iterator[Section]:
@@ -153,7 +153,16 @@ def _comparison(changes: Sequence[Change], suite: bool, paired: bool, capacity: 
 
 
 def _summary(findings: Findings, capacity: Capacity) -> Iterator[Section]:
-    summaries = findings.summaries
+    invalid = {
+        (each.benchmark, *each.parameters.items())
+        for each in findings.collected.measurements
+        if each.status == "invalid"
+    }
+    summaries = [
+        each
+        for each in findings.summaries
+        if each.series.values or (each.series.benchmark, *each.series.parameters.items()) not in invalid
+    ]
     if not capacity.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
         told = {each.series.benchmark for each in findings.comparisons}
         told |= {study.steps[0].summary.series.benchmark for study in findings.scaling}

@@ -11,7 +11,8 @@ TUNING = "command: 'test {{ n }} = 1 || { echo cause {{ n }}; exit 1; }'\ninvali
 
 
 def test_an_expected_failure_is_tried_once_and_is_no_fault(project):
-    assert "Incomplete" not in project.deploy(TUNING % "1, 2")
+    output = project.deploy(TUNING % "1, 2")
+    assert "Incomplete" not in output and "0 of 1" not in output and re.search(r"Used 0\.0\d+ node-hours", output)
     assert project.column("status") == ["ok", "invalid"] and project.column("attempt_count") == ["1", "1"]
     assert [project.status()[name] for name in ("ok", "invalid", "failed", "pending")] == [1, 1, 0, 0]
     project.deploy(TUNING % "1, 2, 3", status=1)

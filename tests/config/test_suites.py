@@ -69,6 +69,7 @@ def test_the_limit_counts_what_the_constraints_leave(project):
         ("vars: {n: 3}", "is a parameter too"),
         ("vars: {a: '{{ n * sise }}'}", "unknown placeholder 'sise'"),
         ("before: echo {{ n ** 9 ** 9 ** 9 }}", "too large"),
+        ("before: echo {{ b'x' * 10 ** 12 * n }}", "not in the language"),
         ("before: echo {{ 1 / (n - 2) }}", "zero"),
         ("before: echo {{ n.__class__ }}", "n.__class__"),
         ("constraints: [n > 5]", "constraints"),
