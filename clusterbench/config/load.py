@@ -213,6 +213,7 @@ class ConfigLoader:
         unfillable = []
         for key, value in keys.items():
             for text in scalars(value):
+                self.warnings += [f"{text.origin}: {doubt}" for doubt in variables.left_as_typed(text)]
                 for lines, fault in variables.faults(text):
                     below = lines + 1 if text.endswith("\n") and text.origin.line else 0  # a block starts a line down
                     self.problems.append(f"{text.origin._replace(line=text.origin.line + below)}: {fault}")

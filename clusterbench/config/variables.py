@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
@@ -80,6 +81,13 @@ class Variables:
                 yield lines, fault
             elif match["filter"] not in (None, "raw"):
                 yield lines, f"unknown filter '{match['filter']}'; the only one is raw"
+
+    def left_as_typed(self, text: str) -> Iterator[str]:
+        """Warns of braces that look like a sum, but stay text because they name nothing that is known."""
+        for content in braces(text):
+            with suppress(ValueError):
+                if re.search("[-+*/%]", content) and not self._uses(content) and expression(content):
+                    yield f"'{{{{ {content} }}}}' names no parameter and nothing in vars, so it stays as typed"
 
     def expression_fault(self, text: str, kind: str = "placeholder") -> str | None:
         try:

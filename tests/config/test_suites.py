@@ -84,6 +84,12 @@ def test_a_mistake_is_named_with_its_line(project, line, message):
         load_config(project.write("c.yaml", f"command: echo\n{line}\n{params}"))
 
 
+def test_a_sum_over_a_misspelt_name_stays_text_with_a_warning(project):
+    output = project.deploy("command: echo seen '{{ 100 * nodse }} {{ .Id }}'\nparams: {nodes: 1}")
+    assert re.findall(r"bench.yaml:1: '(.*)' names no parameter", output) == ["{{ 100 * nodse }}"]
+    assert seen(project) == ["{{ 100 * nodse }} {{ .Id }}"]
+
+
 def test_two_dots_get_a_hint(project):
     assert "{from: 1, to: 8}" in project.deploy("command: echo {{ n }}\nparams: {n: 1..8}", "--dry-run")
 
