@@ -11,6 +11,8 @@ from clusterbench.config.keys.sweep import SweepKeys
 
 
 class _Plain(GenerateJsonSchema):
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
