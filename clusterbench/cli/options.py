@@ -25,6 +25,13 @@ def ssh_options(command: Command) -> Command:
     return with_ssh
 
 
+def label_pairs(_context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, str]]:
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"'{text}' is not NAME=VALUE; write it as in commit=4f2a9c1")
+    return [(name, value) for name, _, value in (text.partition("=") for text in texts)]
+
+
 def config_options(command: Command) -> Command:
     for option in (
         click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a config key."),
@@ -47,6 +54,9 @@ def config_options(command: Command) -> Command:
 
 
 run_argument = click.argument("address", metavar="[RUN]", type=click.Path(readable=False), required=False)
+label_option = click.option(
+    "--label", "labels", multiple=True, callback=label_pairs, metavar="NAME=VALUE", help="Record this with the run."
+)
 detach_option = click.option("--detach", is_flag=True, help="Submit, and do not wait.")
 retry_option = click.option("--retry-failed", is_flag=True, help="Measure the failures again too.")
 interrupt_option = click.option("--cancel-on-interrupt", is_flag=True, help="Cancel the jobs on Ctrl-C or SIGTERM.")

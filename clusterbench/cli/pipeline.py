@@ -29,6 +29,7 @@ class Pipeline:
     ssh: Ssh | None = None
     tags: Sequence[str] = ()
     where: Sequence[str] = ()
+    labels: Sequence[tuple[str, str]] = ()
     sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
     parameters: Sequence[str] = ()
@@ -69,16 +70,22 @@ class Pipeline:
     def _check_usage(self) -> None:
         if "deploy" in self.steps and not (self.config and self.address):
             raise UsageError("deploy needs both CONFIG and RUN, as in: clusterbench deploy gemm.yaml /nfs/run1")
-        if "deploy" not in self.steps and (self.dry_run or self.fresh or self.tags or self.where):
+        if "deploy" not in self.steps and (self.dry_run or self.fresh or self.tags or self.where or self.labels):
             raise UsageError(
-                "--dry-run, --fresh, --tag and --where belong to the deploy step; remove them or the step flag"
+                "--dry-run, --fresh, --label, --tag and --where belong to the deploy step; remove them or the step flag"
             )
 
     def _deploy(self, config: Config, directory: RunDirectory, progress: Progress) -> None:
         from clusterbench.steps.deploy import deploy
 
         deployment = deploy(
-            config, directory, backend=self.backend, fresh=self.fresh, dry_run=self.dry_run, progress=progress
+            config,
+            directory,
+            backend=self.backend,
+            labels=dict(self.labels),
+            fresh=self.fresh,
+            dry_run=self.dry_run,
+            progress=progress,
         )
         for line in describe_plan(deployment, workload_for(config).noun):
             progress.say(line)

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.labels import earlier_labels
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.node.format.image import Image
@@ -17,7 +18,12 @@ from clusterbench.workloads.workload import Split, Workload
 
 
 def make_plan(
-    config: Config, workload: Workload, target: DeployTarget, split: Split, images: dict[str, Image]
+    config: Config,
+    workload: Workload,
+    target: DeployTarget,
+    split: Split,
+    images: dict[str, Image],
+    labels: dict[str, str],
 ) -> Draft:
     site, cluster, layout = config.site, next(iter(target.clusters.values())), target.layout
     scheduler = target.directory.scheduler(target.backend, target.run_id)
@@ -28,7 +34,8 @@ def make_plan(
         data = encode({"groups": task.groups, "points": points})
         tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
-    index_name, index_data = index_file(split.index)
+    index = replace(split.index, earlier_labels=earlier_labels(target, labels))
+    index_name, index_data = index_file(index)
     pools = _pools(config, scheduler, target, split)
     first = next(iter(pools.values()))
     plan = Plan(
@@ -55,10 +62,11 @@ def make_plan(
         fs_delay=site.fs_delay,
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
+        labels=labels,
     )
     scripts = scheduler.scripts(config, plan)
     plan = named(replace(plan, scripts=digest(encode(scripts))))
-    return Draft(plan, split.index, {**files, **split.files, index_name: index_data}, scripts)
+    return Draft(plan, index, {**files, **split.files, index_name: index_data}, scripts)
 
 
 def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Split) -> dict[str, Pool]:

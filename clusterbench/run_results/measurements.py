@@ -82,6 +82,7 @@ class MeasurementReader:
             plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
             node_hours=self._node_hours.total(),
             has_printed_units=True,
+            labels=plan.labels,
             provenance=provenance,
         )
 
@@ -136,7 +137,12 @@ class MeasurementReader:
             derived=dict(zip(self._index.benchmarks[point.benchmark].derived, point.derived, strict=True)) or None,
             ranks=point.ranks,
             cores=point.cores,
+            earlier_labels=self._earlier_labels(task, counted_trial.round) if counted_trial else None,
         )
+
+    def _earlier_labels(self, task: Task, round_number: int) -> dict[str, str] | None:
+        earlier = self._index.earlier_labels.get(task.name, ())
+        return next((labels for last_round, labels in earlier if round_number <= last_round), None)
 
     def _why_missing(self, task: Task, attempts: list[Attempt]) -> str:
         if self._is_live:

@@ -93,6 +93,7 @@ class Measurement:
     derived: Mapping[str, str] | None = None  # the `vars` that depend on a parameter
     ranks: int = 0  # in all, where they or their threads vary
     cores: int = 0
+    earlier_labels: Mapping[str, str] | None = None  # those that it was made under, if the run has others since
 
     @property
     def has_failed(self) -> bool:
@@ -138,6 +139,7 @@ class RunResults:
     plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not
     node_hours: float | None = None  # from each worker's start to its last measurement here
     has_printed_units: bool = False  # false in the reports of releases that did not read units
+    labels: Mapping[str, str] = field(default_factory=dict)  # of the latest deploy, such as the commit
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
 
     @property

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from clusterbench.node.format.plan import Group, encode, read_groups
 
+EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: up to which round it ran under which labels
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -61,6 +63,7 @@ class Index:
     used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
     warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
+    earlier_labels: EarlierLabels = field(default_factory=dict)
 
     def encode(self) -> bytes:
         return encode({**vars(self), "benchmarks": [asdict(benchmark) for benchmark in self.benchmarks]})

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.labels import checked_labels
 from clusterbench.deployment.planning import make_plan
 from clusterbench.deployment.preflight import DeployTarget, preflight
 from clusterbench.deployment.publishing import Draft
@@ -36,19 +37,20 @@ def deploy(
     run: Address | RunDirectory,
     *,
     backend: str | None = None,
+    labels: Mapping[str, str] | None = None,
     fresh: bool = False,
     dry_run: bool = False,
     ssh: Ssh | None = None,
     progress: Progress = SILENT,
 ) -> Deployment:
     """Split the config into tasks, export its images and write the scripts. Nothing is submitted."""
-    workload = workload_for(config)
+    workload, labels = workload_for(config), checked_labels(labels or {})
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)
         shipper = DryRunShipper() if dry_run else RunShipper(target, progress)
         context = target.context(shipper)
         split = workload.split(config, context)
-        draft = make_plan(config, workload, target, split, shipper.images)
+        draft = make_plan(config, workload, target, split, shipper.images, labels)
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             progress.warn(warning)
         shipper.publish(draft)
@@ -63,4 +65,6 @@ def _count_reused(config: Config, target: DeployTarget, draft: Draft, progress: 
         tracker.poll(list_jobs=False)
         for key in config.site.request.unseen_changes(target.previous.config) if tracker.left < tracker.total else ():
             progress.warn(f"{key} has changed, but earlier measurements are reused; if it can change them, use --fresh")
+        if tracker.left < tracker.total and not target.previous.labels.items() <= draft.plan.labels.items():
+            progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
     return tracker.total, tracker.total - tracker.left, outcomes(tracker)[1].total()

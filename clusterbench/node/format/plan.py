@@ -133,6 +133,7 @@ class Plan:
     fs_delay: float
     config: dict[str, Any]
     clusterbench: str  # the version that wrote it
+    labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
     format_version: int = FORMAT_VERSION
 
