@@ -7,12 +7,22 @@ from decimal import Decimal
 
 from clusterbench.node.format.hostlist import ranges
 
+TIMES = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+DECIMAL = ("", "k", "M", "G", "T", "P", "E")
+BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
+PREFIXED = re.compile(r"(?P<prefix>[kKMGTPE]i?|)(?P<base>(B|bit|(?i:flop))(/s|/sec)?|b/s|[bB]ps|(?i:flops)|Hz|W|J)")
 
-def number(value: float | None) -> str:
-    """Four significant digits, and every digit before the point."""
+
+def number(value: float | None, digits: int = 4) -> str:
+    """That many significant digits, and every digit before the point."""
     if value is None:
         return ""
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:.4g}"
+    text = f"{value:,.{digits}g}"
+    return f"{value:,.0f}" if "e+" in text and abs(value) < 1e12 else text
+
+
+def between(low: str, high: str) -> str:
+    return f"{low} to {high}" if low and high else ""
 
 
 def node_hours(hours: float) -> str:
@@ -20,8 +30,51 @@ def node_hours(hours: float) -> str:
     return f"{Decimal(f'{hours:.3g}'):,f}"
 
 
+def readable_unit(value: float, unit: str) -> tuple[float, str]:
+    """A unit in which the value is easy to read, and what to divide it by. The given one stays if it will do."""
+    size = abs(value)
+    if size == 0 or 0.01 <= size < 10_000:
+        return 1, unit
+    if unit in TIMES:
+        units = {name: seconds / TIMES[unit] for name, seconds in TIMES.items()}
+    elif found := PREFIXED.fullmatch(unit):
+        prefix, base = found["prefix"], found["base"]
+        step, prefixes = (1024, BINARY) if prefix.endswith("i") else (1000, DECIMAL)
+        own = [each.lower() for each in prefixes].index(prefix.lower())
+        units = {f"{each}{base}": step ** (power - own) for power, each in enumerate(prefixes)}
+    else:
+        return 1, unit
+    fitting = [name for name, divisor in units.items() if size / divisor >= 0.9995]
+    chosen = fitting[-1] if fitting else next(iter(units))
+    return units[chosen], chosen
+
+
+def quantities(values: Sequence[float], unit: str) -> tuple[list[str], str]:
+    """Values that are read together: in one readable unit, and with enough digits to tell them apart."""
+    divisor, unit = readable_unit(max(values, key=abs), unit)
+    scaled = [value / divisor for value in values]
+    for digits in range(4 if divisor == 1 else 3, 18):
+        texts = [number(value, digits) for value in scaled]
+        if len(set(texts)) == len(set(scaled)):
+            break
+    return texts, unit
+
+
 def quantity(value: float | None, unit: str) -> str:
-    return f"{number(value)} {unit}".strip()
+    if value is None:
+        return ""
+    [text], unit = quantities([value], unit)
+    return f"{text} {unit}".strip()
+
+
+def stretch(low: float | None, high: float | None, unit: str) -> str:
+    """As in `1.9 to 2.3 GB/s`."""
+    if low is None or high is None:
+        return ""
+    if abs(high) > 1000 * abs(low) > 0:
+        return f"{quantity(low, unit)} to {quantity(high, unit)}"
+    ends, unit = quantities([low, high], unit)
+    return f"{' to '.join(ends)} {unit}".strip()
 
 
 def percent(change: float | None) -> str:

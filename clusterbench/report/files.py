@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,7 +64,7 @@ def write_reports(findings: Findings, folder: Path) -> list[str]:
         csv_files.write_csv(folder / name, rows)
     write_json(folder / "results.json", findings)
     (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.CAPACITY)), encoding="utf-8")
-    (folder / "report.html").write_text(html.run_page(findings), encoding="utf-8")
+    (folder / "report.html").write_text(html.page(partial(run_outline, findings)), encoding="utf-8")
     return [*sheets, "results.json", "report.md", "report.html"]
 
 
@@ -73,5 +74,5 @@ def write_contrast(contrast: "RunComparison", folder: Path) -> list[str]:
     (folder / "report.md").write_text(
         markdown.markdown(contrast_outline(contrast, markdown.CAPACITY)), encoding="utf-8"
     )
-    (folder / "report.html").write_text(html.contrast_page(contrast), encoding="utf-8")
+    (folder / "report.html").write_text(html.page(partial(contrast_outline, contrast)), encoding="utf-8")
     return ["comparison.csv", "comparison.json", "report.md", "report.html"]

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
+
+from clusterbench.report.charts import Chart
 
 Tone = Literal["good", "unclear", "bad"]
 
@@ -16,6 +18,9 @@ TONES: dict[str, Tone] = {
     "worse": "bad",
     "slow": "bad",
     "failed": "bad",
+    "timed out": "bad",
+    "no metric": "bad",
+    "missing": "bad",
 }
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # Controls, lone surrogates, and the marks that reorder or break a line.
@@ -28,12 +33,29 @@ class Capacity(NamedTuple):
     rows: int
     causes: int
     log_lines: int
-    full: bool = False  # also what a first look does not need: method, provenance, metrics that do not gate
+    full: bool = False  # also what a first look does not need: charts, folded tables, provenance
 
 
 class Column(NamedTuple):
     title: str
-    kind: Literal["text", "number", "verdict", "code"] = "text"
+    # A `value` is a number in its metric's unit. Sorting by one keeps each `group`, such as a metric, together.
+    kind: Literal["text", "number", "value", "group", "verdict", "code"] = "text"
+    minor: bool = False  # the first to go from a narrow window
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("number", "value")
+
+
+class Sortable(str):
+    """A cell that sorts by a number which its text does not spell, as `2.11 GB/s` follows `900 MB/s`."""
+
+    order: float | None
+
+    def __new__(cls, text: str, order: float | None) -> Self:
+        cell = super().__new__(cls, printable(text, 300))
+        cell.order = order
+        return cell
 
 
 class Table(NamedTuple):
@@ -50,12 +72,11 @@ class Excerpt(NamedTuple):
     log: str = ""
 
 
-class Figure(NamedTuple):
+class Fold(NamedTuple):
+    """A table that a first look does not need. Only the page has it, and shows it on request."""
+
     title: str
-    svg: str
-    caption: str
-    legend: Sequence[tuple[str, str]]  # colour and label
-    wide: bool
+    table: Table
 
 
 @dataclass
@@ -65,6 +86,8 @@ class Section:
     table: Table | None = None
     excerpts: Sequence[Excerpt] = ()
     notes: Sequence[str] = ()
+    charts: Sequence[Chart] = ()  # only the page shows them
+    folds: Sequence[Fold] = ()
 
 
 @dataclass

@@ -12,6 +12,8 @@ from clusterbench.analysis.nodes.scores import FLOOR, ROBUST_LIMIT
 from clusterbench.analysis.summaries import SAMPLES_NEEDED
 from clusterbench.analysis.wording import counted, duration, hostlist, node_hours, some
 from clusterbench.report import tables
+from clusterbench.report.figures import changes as change_figures
+from clusterbench.report.figures import heat_map, logic, scaling, timeline, trends
 from clusterbench.report.outline import (
     Capacity,
     Column,
@@ -23,6 +25,7 @@ from clusterbench.report.outline import (
     last_lines,
     printable,
 )
+from clusterbench.report.points import Points
 from clusterbench.run_results.model import RunResults, label
 
 if TYPE_CHECKING:
@@ -40,6 +43,18 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     summary = [] if collected.logic else list(_summary(findings, capacity))
     if capacity.full:
         sections = [*results, *troubles, *summary, *_timeline(collected), *_setting(collected)]
+        points = Points(findings)
+        groups = [group for group in points.by_metric if group[0].series.metric.gates]
+        charts = {
+            COMPARISON: change_figures.changes(findings.comparisons, True),
+            NODES: heat_map.heat_maps(findings),
+            SCALING: scaling.scaling(findings.scaling),
+            LOGIC: logic.logic(collected.logic),
+            SUMMARY: trends.trends(groups, findings, points),
+            TIMELINE: timeline.timeline(collected),
+        }
+        for section in sections:
+            section.charts = list(charts.get(section.title, ()))[:12]
     else:
         sections = [*summary, *results, *troubles]
     return Outline(
@@ -57,6 +72,7 @@ def contrast_outline(contrast: "RunComparison", capacity: Capacity) -> Outline:
     sections = []
     if contrast.comparisons:
         sections.append(_comparison(contrast.comparisons, len(contrast.new.benchmarks) > 1, False, capacity))
+        sections[0].charts = list(change_figures.changes(contrast.comparisons, False))
     alone = [*(("BASE", each) for each in contrast.only_base), *(("NEW", each) for each in contrast.only_new)]
     if alone:
         sections.append(Section("In one run only", table=tables.series_table(alone, capacity)))

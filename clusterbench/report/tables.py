@@ -9,8 +9,8 @@ from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.provenance import flatten
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import MissedLimit, Summary
-from clusterbench.analysis.wording import counted, hostlist, labelled, number, percent
-from clusterbench.report.outline import Capacity, Column, Table, clipped, printable
+from clusterbench.analysis.wording import between, counted, hostlist, labelled, number, percent
+from clusterbench.report.outline import Capacity, Column, Sortable, Table, clipped, printable
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
 
@@ -20,11 +20,11 @@ MOST_SETTINGS = 200
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[str]], total: int = 0, source: str = "") -> Table:
     """Columns with nothing in them are dropped."""
-    cells = [[printable(cell, 300) for cell in row] for row in rows]
+    cells = [[cell if isinstance(cell, Sortable) else printable(cell, 300) for cell in row] for row in rows]
     kept = [index for index in range(len(columns)) if any(row[index] for row in cells)]
     left_out = f"{len(cells):,} of {counted(total, 'row')} shown" if total > len(cells) else ""
     return Table(
-        [Column(printable(columns[index].title, 60), columns[index].kind) for index in kept],
+        [columns[index]._replace(title=printable(columns[index].title, 60)) for index in kept],
         [[row[index] for index in kept] for row in cells],
         f"{left_out}; {source} has all." if left_out and source else left_out,
     )
@@ -48,10 +48,6 @@ class PointColumns:
         labels = dict(series.labels)
         point = [labels.get(name, "") for name in self.names] if self.apart else [labelled(series.labels)]
         return [series.benchmark if self.suite else "", *point, series.metric.name]
-
-
-def between(low: str, high: str) -> str:
-    return f"{low} to {high}" if low and high else ""
 
 
 def summary_table(summaries: Sequence[Summary], suite: bool, capacity: Capacity) -> Table:

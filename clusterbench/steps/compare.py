@@ -25,7 +25,7 @@ def compare(
         raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
     found = contrast(read_results(base, ssh), read_results(new, ssh), fail_on, min_effect)
     if output:
-        from clusterbench.report.files import write_contrast  # It loads matplotlib.
+        from clusterbench.report.files import write_contrast
 
         try:
             Path(output).mkdir(parents=True, exist_ok=True)

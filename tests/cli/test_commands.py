@@ -88,7 +88,7 @@ def test_help_and_status_import_nothing_heavy(project):
         output = project.clusterbench(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in output.splitlines()}
         assert "click" in imported
-        assert not imported & {"numpy", "scipy", "matplotlib", "docker", "paramiko", "pydantic", "rich", "jinja2"}
+        assert not imported & {"numpy", "scipy", "plotly", "docker", "paramiko", "pydantic", "rich", "jinja2"}
 
 
 def test_a_terminal_gets_a_bar_with_an_eta_and_a_log_plain_lines(project):

@@ -15,7 +15,7 @@ from clusterbench.report.formats.csv_files import inert
 from clusterbench.report.formats.json_file import read_json, write_json
 from clusterbench.run_results.model import Metric, RunResults
 from clusterbench.run_results.secrets import without_secrets
-from tests.analysis.runs import ab_run, attempt, measured, pairs, repeats, run, unmeasured
+from tests.analysis.runs import ab_run, measured, pairs, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS
 
@@ -150,8 +150,6 @@ def test_odd_runs_still_get_their_report(write, collected):
     assert verdict.endswith(".")
     page = (folder / "report.html").read_text()
     assert verdict[:12] in page
-    extreme = any(abs(value.value) > 1e299 for each in collected.measurements for value in each.values)
-    assert extreme or "could not be drawn" not in page
 
 
 def test_markdown_starts_with_the_verdict_and_fits_a_pull_request(write):
@@ -180,12 +178,7 @@ def test_a_page_of_5000_wordy_points_stays_under_5_mb_and_says_what_it_left_out(
     assert b"of 10,000 rows shown; summary.csv has all" in page
 
 
-def test_a_table_is_plotted_by_its_rows(example):
-    page = (example("table") / "report.html").read_text()
-    assert ">bytes, log scale<" in page and ">latency (us), log scale<" in page
-
-
-def test_a_plain_run_loads_neither_scipy_nor_pyplot(tmp_path):
+def test_a_plain_run_loads_neither_scipy_nor_plotly(tmp_path):
     script = f"""
 import pathlib, sys
 import clusterbench.analysis.power
@@ -195,7 +188,7 @@ from clusterbench.report.formats import terminal
 from clusterbench.report import files
 from {examples.__name__} import sweep
 files.write_reports(analyse(sweep()), pathlib.Path(sys.argv[1]))
-assert not {{"scipy", "matplotlib.pyplot"}} & set(sys.modules)
+assert not {{"scipy", "plotly"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=Path(__file__).parents[2])
 
@@ -204,9 +197,3 @@ def test_the_page_hides_variables_named_like_secrets(write):
     config = {"env": {"HF_TOKEN": "hf_abc", "MAX_TOKENS": "4096x"}}
     page = (write(without_secrets(run([measured(1)], provenance={"config": config}))) / "report.html").read_text()
     assert "HF_TOKEN" in page and "hf_abc" not in page and "4096x" in page
-
-
-def test_a_month_between_two_deploys_is_cut_from_the_timeline(write):
-    later = replace(measured(1), attempts=[attempt(started=1.7e9 + 30 * 86400)])
-    page = (write(run([measured(1), later])) / "report.html").read_text()
-    assert "seconds from the first measurement" in page and "cut out" in page

@@ -1,1 +1,1 @@
-"""The plots of report.html."""
+"""The charts of each kind of finding."""

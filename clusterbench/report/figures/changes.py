@@ -1,72 +1,88 @@
 """The change at each point, with its interval."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
-
-from matplotlib import ticker
-from matplotlib.axis import Axis
+from heapq import nsmallest
+from typing import Literal
 
 from clusterbench.analysis.comparison.changes import Change, by_concern
-from clusterbench.analysis.wording import counted, labelled
-from clusterbench.report.figures import canvas
-from clusterbench.report.outline import Figure
+from clusterbench.analysis.wording import between, counted, labelled, percent, quantity, some
+from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark, Shape
+from clusterbench.report.figures.axes import ends
 
-COLOURS = {
-    "same": canvas.QUIET,
-    "inconclusive": canvas.UNCLEAR,
-    "changed": "#5c4a9e",
-    "better": canvas.GOOD,
-    "worse": canvas.BAD,
+LOOKS: dict[str, tuple[Colour, Shape]] = {
+    "same": ("quiet", "dot"),
+    "inconclusive": ("unclear", "diamond"),
+    "changed": ("unclear", "square"),
+    "better": ("good", "up"),
+    "worse": ("bad", "down"),
 }
-BAND = "#e3e8ee"
 MOST_ROWS = 30
+MOST_LISTED = 200
 CAPTION = "Bars are 95% intervals, each on its own; verdicts also allow for the number of comparisons."
 
 
-def changes(comparisons: Sequence[Change]) -> Iterator[canvas.Plot]:
-    sized = [each for each in comparisons if each.change is not None]
-    shown = [each for each in sized if each.series.metric.gates] or sized
-    if len(shown) > MOST_ROWS:
-        yield partial(_ranked, shown)
-        notable = sorted(shown, key=by_concern)[: MOST_ROWS // 2]
-        yield partial(_rows, f"The {len(notable)} most notable changes", notable)
-    elif shown:
-        yield partial(_rows, "Change at each point", shown)
+def changes(comparisons: Sequence[Change], paired: bool) -> Iterator[Chart]:
+    """Metrics that point in different directions get charts of their own, so that one side of each is the worse."""
+    directions = defaultdict(list)
+    for each in [each for each in comparisons if each.series.metric.gates] or comparisons:
+        directions[each.series.metric.better].append(each)
+    for shown in directions.values():
+        of = f": {_metrics(shown)}" if len(directions) > 1 else ""
+        if all(each.change is None for each in shown):
+            continue
+        if len(shown) > MOST_ROWS:
+            notable = nsmallest(MOST_ROWS // 2, shown, key=by_concern)
+            yield _rows(f"The {len(notable)} most notable changes{of}", notable, paired)
+            yield _ranked(f"All {counted(len(shown), 'change')}{of}", shown, paired)
+        else:
+            yield _rows(f"Change at each point{of}", shown, paired)
 
 
-def _rows(title: str, shown: Sequence[Change], _width: float) -> Figure:
-    axes = canvas.rows_frame(_labels(shown), canvas.FULL, row=0.28)
-    effect = min(each.match.min_effect for each in shown)
-    axes.axvspan(-effect, effect, color=BAND, lw=0, zorder=0)
-    axes.axvline(0, color=canvas.INK, lw=0.8)
-    for row, each in enumerate(shown):
-        if each.low is not None and each.high is not None:
-            axes.plot([each.low, each.high], [row, row], color=COLOURS[each.word], lw=2)
-        axes.plot([each.change or 0], [row], "o", color=COLOURS[each.word], ms=6)
-    axes.use_sticky_edges = False
-    _change_axis(axes.xaxis, shown)
-    return canvas.finish(axes, title, CAPTION, _legend(shown, effect))
+def _rows(title: str, shown: Sequence[Change], paired: bool) -> Chart:
+    marks = [_mark(each, paired)._replace(x=each.change, y=row) for row, each in enumerate(shown)]
+    rows = Axis(labels=_labels(shown))
+    return Chart(title, _change_axis(shown), rows, _layers(shown, marks), _band("x", shown), CAPTION, wide=True)
 
 
-def _ranked(shown: Sequence[Change], _width: float) -> Figure:
-    axes = canvas.frame(canvas.FULL)
-    ranked = list(enumerate(sorted(shown, key=lambda each: each.change or 0), 1))
-    effect = min(each.match.min_effect for each in shown)
-    crowded = len(shown) > canvas.MOST_SHAPES
-    axes.axhspan(-effect, effect, color=BAND, lw=0, zorder=0)
-    axes.axhline(0, color=canvas.INK, lw=0.8)
-    for word, colour in COLOURS.items():
-        own = [(place, each) for place, each in ranked if each.word == word]
-        if bars := [(place, each.low, each.high) for place, each in own if each.low is not None]:
-            places, lows, highs = zip(*bars, strict=True)
-            axes.vlines(places, lows, highs, colour, lw=0.7, alpha=0.3 if crowded else 0.7, rasterized=crowded)
-        sizes = [each.change or 0 for _, each in own]
-        axes.plot([place for place, _ in own], sizes, "o", color=colour, ms=2.5, mew=0, rasterized=crowded)
-    axes.use_sticky_edges = False
-    axes.margins(x=0.01)
-    _change_axis(axes.yaxis, shown)
-    canvas.scale(axes, "x", "comparisons, in order of change", log=False)
-    return canvas.finish(axes, f"All {counted(len(shown), 'change')}", CAPTION, _legend(shown, effect))
+def _ranked(title: str, shown: Sequence[Change], paired: bool) -> Chart:
+    shown = sorted(shown, key=lambda each: (each.change is None, each.change or 0))
+    marks = [_mark(each, paired)._replace(x=place, y=each.change) for place, each in enumerate(shown, 1)]
+    order = Axis("comparisons, in order of change")
+    return Chart(title, order, _change_axis(shown), _layers(shown, marks), _band("y", shown), CAPTION, wide=True)
+
+
+def _mark(each: Change, paired: bool) -> Mark:
+    series, match, unit = each.series, each.match, each.series.metric.unit
+    interval = between(percent(each.low), percent(each.high))
+    lines = [
+        labelled(series.labels) or series.benchmark,
+        f"{series.metric.name} {percent(each.change) or 'not compared'}: {each.word}",
+        interval and f"95% interval {interval}",
+        ""
+        if each.base_median is None
+        else f"from {quantity(each.base_median, unit)} to {quantity(each.new_median, unit)}",
+        each.note,
+    ]
+    base, new = ([quantity(value, unit) for value in side[:MOST_LISTED]] for side in (match.base, match.new))
+    if paired:
+        details = [f"{then} → {now}" for then, now in zip(base, new, strict=True)]
+    else:
+        details = [*(f"before: {value}" for value in base), *(f"after: {value}" for value in new)]
+    if max(len(match.base), len(match.new)) > MOST_LISTED:
+        details.append("and more, which the CSV files have")
+    return Mark(None, None, "\n".join(filter(None, lines)), each.low, each.high, details=details)
+
+
+def _layers(shown: Sequence[Change], marks: Sequence[Mark]) -> list[Layer]:
+    own = defaultdict(list)
+    for each, mark in zip(shown, marks, strict=True):
+        own["lost" if each.base_median is None else "zero" if each.change is None else each.word].append(mark)
+    return [
+        *(Layer(word, own[word], colour, shape) for word, (colour, shape) in LOOKS.items()),
+        Layer("the baseline is zero", own["zero"], "quiet", "cross"),
+        Layer("no value: failed or missing", own["lost"], "bad", "cross"),
+    ]
 
 
 def _labels(shown: Sequence[Change]) -> list[str]:
@@ -79,15 +95,14 @@ def _labels(shown: Sequence[Change]) -> list[str]:
     return [" ".join(part for part in parts if part not in common) or " ".join(parts[1:]) for parts in names]
 
 
-def _change_axis(axis: Axis, shown: Sequence[Change]) -> None:
-    metrics = {(each.series.metric.name, each.series.metric.better) for each in shown}
-    name, better = metrics.pop()
-    label = "change" if metrics else f"change in {canvas.shorten(name, 20)}"
-    axis.set_label_text(f"{label}; {better} is better" if better and not metrics else label)
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{round(value * 100, 6):+g}%" if value else "0"))
+def _metrics(shown: Sequence[Change]) -> str:
+    return some(list(dict.fromkeys(each.series.metric.name for each in shown)))
 
 
-def _legend(shown: Sequence[Change], effect: float) -> list[tuple[str, str]]:
-    words = {each.word for each in shown}
-    keys = [(colour, word) for word, colour in reversed(COLOURS.items()) if word in words]
-    return [*keys, (BAND, f"within ±{effect * 100:g}%")]
+def _change_axis(shown: Sequence[Change]) -> Axis:
+    return Axis(f"change in {_metrics(shown)}", "change", ends=ends(shown[0].series.metric))
+
+
+def _band(side: Literal["x", "y"], shown: Sequence[Change]) -> list[Band]:
+    effect = min(each.match.min_effect for each in shown)
+    return [Band(side, -effect, effect, f"within ±{effect * 100:g}%")]

@@ -1,39 +1,36 @@
 """A Tensile logic file's best efficiency by size, and which kernel wins where."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-from clusterbench.analysis.wording import counted
-from clusterbench.report.figures import canvas
-from clusterbench.report.outline import Figure
+from clusterbench.analysis.wording import counted, number
+from clusterbench.report.charts import LOOKS, Axis, Chart, Layer, Mark
+from clusterbench.report.figures.axes import suits_log
 from clusterbench.run_results.model import LogicSummary
 
 MOST_KERNELS = 5
 
 
-def logic(outputs: Sequence[LogicSummary]) -> Iterator[canvas.Plot]:
-    return (partial(_draw, output) for output in outputs if output.best)
+def logic(outputs: Sequence[LogicSummary]) -> Iterator[Chart]:
+    return (_chart(output) for output in outputs if output.best)
 
 
-def _draw(output: LogicSummary, _width: float) -> Figure:
-    axes = canvas.frame(canvas.FULL)
+def _chart(output: LogicSummary) -> Chart:
     wins = Counter(kernel for _, _, kernel in output.best)
-    colours = dict(zip((kernel for kernel, _ in wins.most_common(MOST_KERNELS)), canvas.PALETTE, strict=False))
-    dots = [(_volume(size), efficiency, colours.get(kernel, canvas.QUIET)) for size, efficiency, kernel in output.best]
-    crowded = len(dots) > canvas.MOST_SHAPES
-    for colour in (canvas.QUIET, *colours.values()):
-        if own := [(volume, efficiency) for volume, efficiency, its in dots if its == colour]:
-            volumes, efficiencies = zip(*own, strict=True)
-            axes.plot(volumes, efficiencies, "o", color=colour, ms=3 if crowded else 5, mew=0, rasterized=crowded)
-    canvas.scale(axes, "x", "m x n x batch x k", canvas.suits_log([volume for volume, _, _ in dots]))
-    axes.set_ylim(0, max(efficiency for _, efficiency, _ in dots) * 1.08 or 1)
-    canvas.scale(axes, "y", "efficiency", log=False)
-    legend = [(colour, f"{kernel} ({counted(wins[kernel], 'size')})") for kernel, colour in colours.items()]
-    if others := len(wins) - len(colours):
-        legend.append((canvas.QUIET, counted(others, "other kernel")))
-    return canvas.finish(axes, output.file, "The best efficiency at each size, coloured by its kernel.", legend)
+    named = dict(wins.most_common(MOST_KERNELS))
+    marks = defaultdict(list)
+    for size, efficiency, kernel in sorted(output.best, key=lambda each: _volume(each[0])):
+        text = f"{' x '.join(map(str, size))}\nefficiency: {number(efficiency)}\n{kernel}"
+        marks[kernel if kernel in named else None].append(Mark(_volume(size), efficiency, text))
+    layers = [Layer(counted(len(wins) - len(named), "other kernel"), marks[None], "quiet", "speck")]
+    layers += [
+        Layer(f"{kernel} ({counted(count, 'size')})", marks[kernel], *look)
+        for (kernel, count), look in zip(named.items(), LOOKS, strict=False)
+    ]
+    volume = Axis("m x n x batch x k", "log" if suits_log([_volume(each[0]) for each in output.best]) else "number")
+    caption = "The best efficiency at each size, coloured by its kernel."
+    return Chart(output.file, volume, Axis("efficiency", from_zero=True), layers, caption=caption, wide=True)
 
 
 def _volume(size: tuple[int, ...]) -> float:

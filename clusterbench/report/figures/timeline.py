@@ -1,99 +1,97 @@
 """When each node ran what."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from matplotlib.colors import to_rgba_array
-from numpy.typing import NDArray
-
-from clusterbench.analysis.wording import duration, natural
-from clusterbench.report.figures import canvas
-from clusterbench.report.outline import Figure
-from clusterbench.run_results.model import RunResults
+from clusterbench.analysis.wording import counted, duration, hostlist, natural
+from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
+from clusterbench.run_results.model import Attempt, Measurement, RunResults, label
 
 # Later ones cover earlier ones, so that no failure hides behind a success.
-IDLE, EVEN, ODD, INTERRUPTED, FAILED = range(5)
-COLOURS = ("#ffffff", "#2f83b9", "#8cbfdf", canvas.UNCLEAR, canvas.BAD)
-COLUMNS, MOST_LANES, MOST_LABELS = 900, 400, 24
+COLOURS: dict[str, Colour] = {"ok": "blue", "invalid": "quiet", "unfinished": "unclear", "failed": "bad"}
+KINDS = {"ok": "ok", "invalid": "invalid", "interrupted": "unfinished"}  # Any other status is a failure.
+MOST_BARS, MOST_ROWS, MOST_LANES = 1500, 100, 64
+NARROWEST = 1 / 250  # of the whole span, so that a bar shows on a phone
 UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minutes"), (0, 1, "seconds"))
 LONG_PAUSE = 1800  # Seconds. A longer pause, as between two deploys, is cut out, or it would dwarf the bars.
 
 
-class Bar(NamedTuple):
+class Try(NamedTuple):
+    measurement: Measurement
+    attempt: Attempt
+
+    @property
+    def status(self) -> str:
+        """The attempt that counts may have failed a check, which only its measurement knows."""
+        return (self.measurement if self.attempt is self.measurement.counted else self.attempt).status
+
+
+@dataclass
+class Bar:
     start: float
-    seconds: float
-    node: str
-    slot: int
-    task: str
-    status: str
+    end: float
+    tries: list[Try]
 
 
-def timeline(collected: RunResults) -> Iterator[canvas.Plot]:
-    bars = [
-        Bar(one.started, one.seconds or 0, one.node, one.slot, each.task, (each if one is each.counted else one).status)
-        for each in collected.measurements
-        for one in each.attempts
-        if one.started
-    ]
-    if bars:
-        yield partial(_draw, sorted(bars))
+def timeline(collected: RunResults) -> Iterator[Chart]:
+    tries = [Try(each, attempt) for each in collected.measurements for attempt in each.attempts if attempt.started]
+    if tries:
+        yield _chart(sorted(tries, key=lambda each: each.attempt.started))
 
 
-def _draw(bars: list[Bar], _width: float) -> Figure:
-    """Painted pixel by pixel: its size and cost then depend on the page, and not on the run."""
-    nodes = sorted({bar.node for bar in bars}, key=natural)
-    starts, cuts, span = _without_pauses(bars)
-    pixels = _paint(bars, starts, nodes, span)
-    step = -(-len(nodes) // MOST_LABELS)
-    labels = [canvas.shorten(node, 24) for node in nodes[::step]]
-    axes = canvas.frame(canvas.FULL, min(0.4 + 0.3 * len(nodes), 4.6), canvas.label_margin(labels))
+def _chart(tries: list[Try]) -> Chart:
+    nodes = sorted({each.attempt.node for each in tries}, key=natural)
+    step = math.ceil(len(nodes) / MOST_ROWS)
+    rows = {node: index // step for index, node in enumerate(nodes)}
+    slots = max(each.attempt.slot for each in tries) + 1
+    slots = slots if len(nodes) * slots <= MOST_LANES and slots <= 8 else 1
+    starts, cuts, span = _without_pauses(tries)
     unit, name = next((unit, name) for least, unit, name in UNITS if span >= least)
-    palette = (to_rgba_array(COLOURS) * 255).astype(np.uint8)
-    axes.imshow(palette[pixels], aspect="auto", interpolation="none", extent=(0, span / unit, len(nodes) - 0.5, -0.5))
-    axes.set_yticks(range(0, len(nodes), step), labels)
-    axes.grid(False)
-    canvas.scale(axes, "x", f"{name} from the first measurement", log=False)
+
+    # In a long run, tries that start at about the same time share a bar.
+    stretch = span * (max(rows.values()) + 1) * slots / MOST_BARS
+    bars: dict[tuple[str, float, float], Bar] = {}
+    for index, (start, each) in enumerate(zip(starts, tries, strict=True)):
+        lane = rows[each.attempt.node] + 0.8 * ((each.attempt.slot % slots + 0.5) / slots - 0.5)
+        period = start // stretch if len(tries) > MOST_BARS else index
+        bar = bars.setdefault((KINDS.get(each.status, "failed"), lane, period), Bar(start, start, []))
+        bar.end = max(bar.end, start + max(each.attempt.seconds or 0, span * NARROWEST))
+        bar.tries.append(each)
+
+    marks = defaultdict(list)
+    for (kind, lane, _), bar in bars.items():
+        marks[kind].append(Mark(bar.start / unit, lane, _text(bar.tries), bar.start / unit, bar.end / unit))
+    layers = [Layer(kind, marks[kind], colour, "bar", thickness=0.7 / slots) for kind, colour in COLOURS.items()]
+    pause = f"a pause of over {duration(LONG_PAUSE)}, cut out"
     caption = "Every attempt, by the nodes' own clocks. Gaps are untimed work, such as set-up and warm-up, or waiting."
-    if cuts:
-        axes.vlines([cut / unit for cut in cuts], -0.5, len(nodes) - 0.5, canvas.INK, "dashed", lw=1)
-        caption += f" Dashed lines stand for pauses of over {duration(LONG_PAUSE)}, which are cut out."
-    keys = {EVEN: "ok (the shade alternates from task to task)", INTERRUPTED: "unfinished", FAILED: "failed"}
-    legend = [(COLOURS[code], text) for code, text in keys.items() if code == EVEN or (pixels == code).any()]
-    return canvas.finish(axes, "Tasks by node", caption, legend)
+    if len(bars) < len(tries):
+        caption += " Neighbours share a bar."
+    time = Axis(f"{name} from the first measurement", from_zero=True)
+    bands = [Band("x", cut / unit, cut / unit, pause) for cut in cuts]
+    return Chart("Measurements by node", time, Axis(labels=nodes[::step]), layers, bands, caption, wide=True)
 
 
-def _without_pauses(bars: list[Bar]) -> tuple[list[float], list[float], float]:
-    """Where each bar starts, where the pauses were, and where the last bar ends."""
-    origin = reached = bars[0].start
+def _text(tries: list[Try]) -> str:
+    measurement, attempt = tries[0]
+    point = label(measurement.benchmark, measurement.parameters.items())
+    if len(tries) > 1:
+        where = hostlist(each.attempt.node for each in tries)
+        return f"{counted(len(tries), 'attempt')} on {where}, such as\n{point}"
+    took = "" if attempt.seconds is None else f" after {duration(attempt.seconds)}"
+    return f"{point}\n{attempt.node}, slot {attempt.slot}\n{tries[0].status}{took}\n{attempt.reason}".strip()
+
+
+def _without_pauses(tries: list[Try]) -> tuple[list[float], list[float], float]:
+    """Where each try starts, where the pauses were, and where the last try ends."""
+    origin = reached = tries[0].attempt.started
     starts, cuts = [], []
-    for bar in bars:
-        if bar.start - reached > LONG_PAUSE:
-            origin += bar.start - reached
-            cuts.append(bar.start - origin)
-        starts.append(bar.start - origin)
-        reached = max(reached, bar.start + bar.seconds)
+    for _, attempt in tries:
+        if attempt.started - reached > LONG_PAUSE:
+            origin += attempt.started - reached
+            cuts.append(attempt.started - origin)
+        starts.append(attempt.started - origin)
+        reached = max(reached, attempt.started + (attempt.seconds or 0))
     return starts, cuts, reached - origin or 1
-
-
-def _paint(bars: list[Bar], starts: list[float], nodes: list[str], span: float) -> NDArray[np.uint8]:
-    slots = max(bar.slot for bar in bars) + 1
-    roomy = len(nodes) <= MOST_LABELS and slots <= 16
-    rows = len(nodes) * (4 * slots + 2) if roomy else min(len(nodes), MOST_LANES)  # 4 to a slot, and a margin
-    top = {node: index * rows // len(nodes) for index, node in enumerate(nodes)}
-    strokes: list[set[tuple[int, int, int]]] = [set() for _ in COLOURS]
-    last: dict[tuple[str, int], tuple[str, int]] = {}
-    for start, (_, seconds, node, slot, task, status) in zip(starts, bars, strict=True):
-        previous, shade = last.get((node, slot), (task, EVEN))
-        shade = shade if task == previous else EVEN + ODD - shade
-        last[node, slot] = task, shade
-        code, narrowest = (shade, 1) if status == "ok" else (INTERRUPTED if status == "interrupted" else FAILED, 3)
-        left = min(int(start / span * COLUMNS), COLUMNS - narrowest)
-        right = max(round((start + seconds) / span * COLUMNS), left + narrowest)
-        strokes[code].add((top[node] + (1 + 4 * slot if roomy else 0), left, right))
-    pixels = np.full((rows, COLUMNS), IDLE, np.uint8)
-    for code, own in enumerate(strokes):
-        for row, left, right in own:
-            pixels[row : row + (4 if roomy else 1), left:right] = code
-    return pixels

@@ -1,208 +1,157 @@
 """Each metric against a numeric parameter, or point by point where there is none."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Literal
-
-from matplotlib.axes import Axes
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.ranking import best_first, influences, varying
 from clusterbench.analysis.summaries import Summary
-from clusterbench.analysis.wording import counted, labelled
-from clusterbench.report.figures import canvas
-from clusterbench.report.figures.canvas import BAD, MOST_SHAPES, PALETTE, QUIET
-from clusterbench.report.outline import Figure
+from clusterbench.analysis.wording import counted, labelled, quantity, some
+from clusterbench.report.charts import LOOKS, Axis, Chart, Layer
+from clusterbench.report.figures.axes import as_numbers, swept_axis
+from clusterbench.report.figures.marks import Placed, PointMarks
+from clusterbench.report.points import Points
 from clusterbench.run_results.model import Labels
 
 MOST_PANELS = 6
 MOST_ROWS = 30
 MOST_JOINED = 64  # Beyond this, a line through the points only shows their noise.
-MOST_DOTS = 20_000
+MOST_SPECKS = 60  # in a row
+MOST_CLOUDS = 4
+MOST_GAPS = 5000
 
-Dot = tuple[float, Summary]
+Values = Mapping[str, Sequence[str]]  # of each parameter
 
 
-def trends(findings: Findings) -> Iterator[canvas.Plot]:
-    groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
-    for summary in findings.summaries:
-        if summary.series.values and summary.series.metric.gates:
-            groups[summary.series.benchmark, summary.series.metric.name].append(summary)
+def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Points) -> Iterator[Chart]:
+    """`groups` holds the summaries of each benchmark and metric."""
     compared = {
         each.name: (each.comparison.parameter, *each.comparison.followers)
         for each in findings.collected.benchmarks
         if each.comparison
     }
-    for (benchmark, metric), summaries in groups.items():
-        title = f"{benchmark}: {metric}" if len(findings.collected.benchmarks) > 1 else metric
-        varying = _varying(summaries)
-        numeric = [name for name, values in varying.items() if _numeric(values)]
+    for group in groups:
+        benchmark, metric = group[0].series.benchmark, group[0].series.metric
+        title = f"{benchmark}: {metric.name}" if len(findings.collected.benchmarks) > 1 else metric.name
+        values = varying([each.series for each in group])
         # Versions such as 1.9 and 1.10 look like numbers, but what is compared is a category.
-        numeric = [name for name in numeric if name not in compared.get(benchmark, ())]
-        if numeric:
-            along = max(numeric, key=lambda name: len(varying[name]))
-            yield from _panels(title, summaries, along, {name: varying[name] for name in varying if name != along})
-        elif len(summaries) <= MOST_ROWS:
-            yield partial(_rows, title, summaries, list(varying))
+        numeric = [name for name in values if as_numbers(values[name]) and name not in compared.get(benchmark, ())]
+        along = max(numeric, key=lambda name: len(values[name]), default=None)
+        if along and (panels := _panels(_gaps_in_every_row(group), along, values)):
+            marks = PointMarks(group, points)  # One axis serves all panels.
+            for panel, lines in panels.items():
+                yield _lines(", ".join(filter(None, [f"{title} by {along}", labelled(panel)])), along, lines, marks)
+        elif len(group) <= MOST_ROWS:
+            yield rows(title, group, list(values), points)
+        elif names := [each.parameter for each in influences(group) if len(values[each.parameter]) <= len(group) / 2]:
+            marks = PointMarks(group, points)
+            yield from (_cloud(title, group, name, values, marks) for name in names[:MOST_CLOUDS])
+        elif along:
+            yield _cloud(title, group, along, values, PointMarks(group, points))
         else:
-            yield partial(_ranked, title, summaries)
+            yield _ranked(title, group, PointMarks(group, points))
 
 
-def _varying(summaries: Sequence[Summary]) -> dict[str, set[str]]:
-    values = defaultdict(set)
-    for summary in summaries:
-        for name, value in summary.series.labels:
-            values[name].add(value)
-    return {name: seen for name, seen in values.items() if len(seen) > 1}
+def _gaps_in_every_row(group: Sequence[Summary]) -> Sequence[Summary]:
+    """A point that printed no table lacks each of the rows that the others printed."""
+    measured = [each for each in group if each.series.values]
+    gaps = [each for each in group if not each.series.values]
+    table = dict.fromkeys(each.series.row for each in measured)
+    gaps = gaps[: max(MOST_GAPS // len(table), 1)] if len(table) > 1 else gaps
+    return [*measured, *(gap._replace(series=replace(gap.series, row=row)) for gap in gaps for row in table)]
 
 
-def _numeric(spellings: set[str]) -> bool:
-    try:
-        values = set(map(float, spellings))
-    except ValueError:
-        return False
-    return len(values) == len(spellings) and all(map(math.isfinite, values))
-
-
-def _panels(title: str, summaries: Sequence[Summary], along: str, others: dict[str, set[str]]) -> Iterator[canvas.Plot]:
-    """A line for each combination of the other parameters; several panels, or a cloud, if they are too many."""
-    lines: dict[Labels, list[Dot]] = defaultdict(list)
-    few = all(len(values) <= MOST_PANELS * len(PALETTE) for values in others.values())
+def _panels(summaries: Sequence[Summary], along: str, values: Values) -> dict[Labels, dict[Labels, list[Placed]]]:
+    """A line for each combination of the other parameters, in several panels if need be. Empty if too many."""
+    others = sorted((name for name in values if name != along), key=lambda name: len(values[name]))
+    lines: dict[Labels, list[Placed]] = defaultdict(list)
     for summary in summaries:
         labels = dict(summary.series.labels)
         if along in labels:
-            key = tuple((name, labels.get(name, "")) for name in others) if few else ()
+            key = tuple((name, labels.get(name, "")) for name in values if name != along)
             lines[key].append((float(labels[along]), summary))
-    title = f"{title} by {along}"
-    if few and max(map(len, lines.values())) > 1:
-        for split in (None, *sorted(others, key=lambda name: len(others[name]))):
-            panels: dict[Labels, dict[Labels, list[Dot]]] = defaultdict(dict)
-            for key, line in lines.items():
-                panel = tuple(label for label in key if label[0] == split)
-                panels[panel][tuple(label for label in key if label[0] != split)] = line
-            if len(panels) <= MOST_PANELS and all(len(each) <= len(PALETTE) for each in panels.values()):
-                for panel, own in panels.items():
-                    yield partial(_lines, f"{title}, {labelled(panel)}" if panel else title, along, own)
-                return
-    if len(summaries) <= MOST_ROWS:
-        yield partial(_rows, title, summaries, [along, *others])
+    if max(map(len, lines.values())) < 2:
+        return {}
+    for split in (None, *others):
+        panels: dict[Labels, dict[Labels, list[Placed]]] = defaultdict(dict)
+        for key, line in lines.items():
+            panel = tuple(label for label in key if label[0] == split)
+            panels[panel][tuple(label for label in key if label[0] != split)] = line
+        if len(panels) <= MOST_PANELS and len({key for own in panels.values() for key in own}) <= len(LOOKS):
+            # A line keeps its place, and so its colour, in a panel that lacks some of the others.
+            keys = dict.fromkeys(key for own in panels.values() for key in own)
+            return {panel: {key: own.get(key, []) for key in keys} for panel, own in panels.items()}
+    return {}
+
+
+def _lines(title: str, along: str, lines: Mapping[Labels, list[Placed]], marks: PointMarks) -> Chart:
+    layers = []
+    for (key, line), (colour, shape) in zip(lines.items(), LOOKS, strict=False):
+        own = [marks.mark(place, summary) for place, summary in sorted(line, key=lambda each: each[0])]
+        layers.append(Layer(labelled(key), own, colour, shape, "solid" if len(line) <= MOST_JOINED else "none"))
+    placed = [each for line in lines.values() for each in line]
+    axis = swept_axis(along, {place for place, _ in placed})
+    return Chart(title, axis, marks.axis, [*layers, *marks.troubles(placed)], marks.limits(), marks.caption())
+
+
+def _cloud(title: str, group: Sequence[Summary], along: str, values: Values, marks: PointMarks) -> Chart:
+    """All points by one parameter. Those with one value of it are spread sideways, so that each can be asked."""
+    numbers = as_numbers(values[along])
+    if numbers and len(numbers) > MOST_ROWS:
+        axis, places, width = swept_axis(along, numbers.values()), numbers, 0.0
     else:
-        yield partial(_cloud, title, along, [dot for line in lines.values() for dot in line], list(others))
-
-
-def _lines(title: str, along: str, lines: dict[Labels, list[Dot]], width: float) -> Figure:
-    axes = canvas.frame(width)
-    dots = [dot for line in lines.values() for dot in line]
-    crowded = len(dots) > MOST_SHAPES
-    for colour, line in zip(PALETTE, lines.values(), strict=False):
-        line = sorted(line, key=lambda dot: dot[0])
-        joined = len(line) <= MOST_JOINED
-        places, medians = [place for place, _ in line], [_median(summary) for _, summary in line]
-        style, size = ("o-", 4) if joined else ("o", 2)
-        axes.plot(places, medians, style, color=colour, ms=size, lw=1.3, rasterized=crowded)
-        if len(dots) <= MOST_DOTS:
-            _whiskers(axes, "y", line, colour, 1.3 if joined else 0.4, crowded)
-    summaries = [summary for _, summary in dots]
-    _value_axis(axes, "y", summaries)
-    _parameter_axis(axes, along, dots)
-    legend = [(colour, labelled(key)) for colour, key in zip(PALETTE, lines, strict=False) if key]
-    return canvas.finish(axes, title, _caption(summaries, whiskers=len(dots) <= MOST_DOTS), legend)
-
-
-def _cloud(title: str, along: str, dots: list[Dot], others: list[str], width: float) -> Figure:
-    axes = canvas.frame(width)
-    summaries = [summary for _, summary in dots]
-    places, medians = [place for place, _ in dots], [_median(summary) for summary in summaries]
-    axes.plot(places, medians, "o", color=PALETTE[0], ms=2.5, mew=0, alpha=0.5, rasterized=len(dots) > MOST_SHAPES)
-    _value_axis(axes, "y", summaries)
-    _parameter_axis(axes, along, dots)
-    caption = f"{counted(len(dots), 'point')}, which also differ in {', '.join(others)}."
-    return canvas.finish(axes, title, f"{caption} {_caption(summaries, whiskers=False)}")
-
-
-def _rows(title: str, summaries: Sequence[Summary], names: list[str], width: float) -> Figure:
-    labels = [labelled(label for label in each.series.labels if label[0] in names) for each in summaries]
-    axes = canvas.rows_frame(labels, width, row=0.4 if len(labels) < 10 else canvas.ROW)
-    samples = [
-        (value, row + 0.2 + 0.16 * (index * 0.618 % 1))  # spread evenly, so that equal values show
-        for row, each in enumerate(summaries)
-        for index, value in enumerate(each.series.values)
+        order = sorted(numbers, key=numbers.__getitem__) if numbers else values[along]
+        axis, places, width = Axis(along, labels=order), {value: place for place, value in enumerate(order)}, 0.6
+    placed = [
+        (places[value] + width * (_scattered(index) - 0.5), summary)
+        for index, summary in enumerate(group)
+        if (value := dict(summary.series.labels).get(along)) in places
     ]
-    values, places = zip(*samples, strict=True)
-    axes.plot(values, places, "o", color=QUIET, ms=2.5, mew=0, alpha=0.7, rasterized=len(samples) > MOST_SHAPES)
-    axes.plot([_median(each) for each in summaries], range(len(summaries)), "o", color=PALETTE[0], ms=5)
-    _whiskers(axes, "x", list(enumerate(summaries)), PALETTE[0], 1.5, False)
-    _value_axis(axes, "x", summaries)
-    return canvas.finish(axes, title, f"{_caption(summaries)} Grey dots are single samples.")
+    placed.sort(key=lambda each: each[0])
+    measured = [(place, summary) for place, summary in placed if summary.series.values]
+    layers = [Layer("", [marks.mark(*each, whiskers=False) for each in measured], shape="speck")]
+    if marks.metric.better:
+        best = min(measured, key=lambda each: best_first(each[1]))
+        layers.append(Layer("best", [marks.mark(*best, whiskers=False)], "good", "star"))
+    others = some([name for name in values if name != along], 6)
+    caption = f"{counted(len(placed), 'point')}, which also differ in {others}. {marks.caption(whiskers=False)}"
+    return Chart(f"{title} by {along}", axis, marks.axis, [*layers, *marks.troubles(placed)], marks.limits(), caption)
 
 
-def _ranked(title: str, summaries: Sequence[Summary], width: float) -> Figure:
-    axes = canvas.frame(width)
-    ranked: list[Dot] = list(enumerate(sorted(summaries, key=_median), 1))
-    crowded = len(ranked) > MOST_SHAPES
-    if len(ranked) <= MOST_DOTS:
-        _whiskers(axes, "y", ranked, QUIET, 0.6, crowded)
-    medians = [_median(each) for _, each in ranked]
-    axes.plot(range(1, len(ranked) + 1), medians, "o", color=PALETTE[0], ms=2, rasterized=crowded)
-    _value_axis(axes, "y", summaries)
-    canvas.scale(axes, "x", "points, from lowest to highest", log=False)
-    return canvas.finish(axes, title, _caption(summaries, whiskers=len(ranked) <= MOST_DOTS))
+def rows(title: str, summaries: Sequence[Summary], names: Sequence[str], points: Points) -> Chart:
+    """A row for each point, with its samples."""
+    marks = PointMarks(summaries, points, "x")
+    labels = [labelled(label for label in each.series.labels if label[0] in names) for each in summaries]
+    unit = marks.metric.unit
+    specks = [
+        marks.at(row + 0.18 + 0.16 * _scattered(index), value, f"{labels[row]}\nOne sample: {quantity(value, unit)}")
+        for row, each in enumerate(summaries)
+        if len(each.series.values) > 1
+        for index, value in enumerate(_evenly(sorted(each.series.values), MOST_SPECKS))
+    ]
+    layers = [
+        Layer("single samples", specks, "quiet", "speck"),
+        Layer("", [marks.mark(row, each) for row, each in enumerate(summaries)]),
+        *marks.troubles(enumerate(summaries)),
+    ]
+    return Chart(title, marks.axis, Axis(labels=labels), layers, marks.limits(), marks.caption())
 
 
-def _median(summary: Summary) -> float:
-    return summary.median or 0.0
+def _ranked(title: str, group: Sequence[Summary], marks: PointMarks) -> Chart:
+    placed = list(enumerate(sorted(group, key=lambda each: (not each.series.values, best_first(each))), 1))
+    layers = [Layer("", [marks.mark(*each) for each in placed], shape="speck"), *marks.troubles(placed)]
+    axis = Axis("points, from best to worst" if marks.metric.better else "points, from lowest to highest")
+    return Chart(title, axis, marks.axis, layers, marks.limits(), marks.caption())
 
 
-def _whiskers(
-    axes: Axes, side: Literal["x", "y"], dots: Sequence[Dot], colour: str, width: float, crowded: bool
-) -> None:
-    for is_range, style in ((False, "solid"), (True, "dotted")):
-        ends = [
-            end
-            for place, each in dots
-            if each.is_range == is_range and each.low != each.high
-            for end in ((place, each.low), (place, each.high), (math.nan, math.nan))
-        ]
-        if ends:
-            places, values = zip(*ends, strict=True)
-            x, y = (places, values) if side == "y" else (values, places)
-            # Caps show where a bar ends when another lies over it.
-            cap = "none" if len(dots) > MOST_JOINED else "_" if side == "y" else "|"
-            axes.plot(x, y, color=colour, linestyle=style, lw=width, marker=cap, ms=6, rasterized=crowded)
+def _scattered(index: int) -> float:
+    """From 0 to 1, evenly but in no visible order."""
+    return round(index * 0.618034 % 1, 2)
 
 
-def _parameter_axis(axes: Axes, name: str, dots: Sequence[Dot]) -> None:
-    places = sorted({place for place, _ in dots})
-    canvas.scale(axes, "x", canvas.shorten(name, 40), canvas.suits_log(places), places)
-
-
-def _value_axis(axes: Axes, side: Literal["x", "y"], summaries: Sequence[Summary]) -> None:
-    metric = summaries[0].series.metric
-    limits = _limits(summaries)
-    medians = [_median(each) for each in summaries]
-    least = min(*limits, *(min(each.series.values) for each in summaries), math.inf)
-    log = least > 0 and max(medians) / min(medians) >= 30 and canvas.suits_log(medians)
-    for limit in limits:
-        (axes.axhline if side == "y" else axes.axvline)(limit, color=BAD, linestyle="dashed", lw=1)
-    if not log and least >= 0 and len(summaries) > 1:  # From zero, so that noise does not look like a trend.
-        low, high = (axes.yaxis if side == "y" else axes.xaxis).get_data_interval()
-        (axes.set_ylim if side == "y" else axes.set_xlim)(0, max(low, high) * 1.08 or 1)
-    canvas.scale(axes, side, canvas.metric_label(metric), log)
-
-
-def _limits(summaries: Sequence[Summary]) -> list[float]:
-    """The metric's `min` and `max`, where all the points have the same."""
-    metrics = {each.series.metric for each in summaries}
-    sides = ({metric.min for metric in metrics}, {metric.max for metric in metrics})
-    return [limit for side in sides if len(side) == 1 for limit in side if limit is not None]
-
-
-def _caption(summaries: Sequence[Summary], whiskers: bool = True) -> str:
-    kinds = {each.is_range for each in summaries if len(each.series.values) > 1}
-    bars = {False: "solid bars are 95% intervals", True: "dotted bars are ranges, of too few samples for an interval"}
-    explained = [bars[kind] for kind in sorted(kinds) if whiskers]
-    what = "; ".join(["Medians", *explained]) if kinds else "One sample a point"
-    better = summaries[0].series.metric.better
-    direction = f" {better.capitalize()} is better." if better else ""
-    return f"{what}.{direction}{' Dashed red lines are limits.' if _limits(summaries) else ''}"
+def _evenly(values: Sequence[float], most: int) -> Sequence[float]:
+    """The first, the last, and evenly between them."""
+    if len(values) <= most:
+        return values
+    return [values[index * (len(values) - 1) // (most - 1)] for index in range(most)]

@@ -2,52 +2,51 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
+from isal import igzip
 
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.wording import counted
-from clusterbench.report import sections
-from clusterbench.report.figures import canvas, changes, heat_map, logic, scaling, timeline, trends
-from clusterbench.report.outline import TONES, Capacity, Figure, Outline
-
-if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import RunComparison
+from clusterbench.report.formats.chart_data import chart_data
+from clusterbench.report.outline import TONES, Capacity, Outline, Sortable, printable
 
 PAGE = Path(__file__).parents[1] / "page"
+SCRIPTS = ("tables.js", "drawing.js", "charts.js")
 CAPACITY = Capacity(rows=5000, causes=30, log_lines=20, full=True)
-MOST_BYTES = 4_800_000
-MOST_FIGURES = 12  # in a section
+MOST_BYTES = 4_900_000
 
 
-class Gallery(NamedTuple):
-    figures: list[Figure]
-    notes: list[str]
+def page(outline: Callable[[Capacity], Outline]) -> str:
+    """`outline` is asked again, for fewer rows, until the page is small enough. Its charts are thinned to match."""
+    capacity = CAPACITY
+    while True:
+        text = _render(outline(capacity), most_marks=capacity.rows)
+        if len(text.encode()) <= MOST_BYTES or capacity.rows < 20:
+            return text
+        capacity = capacity._replace(rows=capacity.rows // 3)
 
 
-def run_page(findings: Findings) -> str:
-    plots = {
-        sections.COMPARISON: changes.changes(findings.comparisons),
-        sections.NODES: heat_map.heat_maps(findings),
-        sections.SCALING: scaling.scaling(findings.scaling),
-        sections.LOGIC: logic.logic(findings.collected.logic),
-        sections.SUMMARY: () if findings.collected.logic else trends.trends(findings),
-        sections.TIMELINE: timeline.timeline(findings.collected),
-    }
-    return _page(lambda capacity: sections.run_outline(findings, capacity), plots)
+def _render(outline: Outline, most_marks: int) -> str:
+    charts = [chart_data(chart, most_marks) for section in outline.sections for chart in section.charts]
+    script = "\n".join((PAGE / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    return _template().render(
+        outline=outline,
+        tones=TONES,
+        style=(PAGE / "style.css").read_text(encoding="utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        charts=_packed(json.dumps(charts, separators=(",", ":"), allow_nan=False).encode()) if charts else "",
+        library=_library() if charts else "",
+    )
 
 
-def contrast_page(contrast: "RunComparison") -> str:
-    plots = {sections.COMPARISON: changes.changes(contrast.comparisons)}
-    return _page(lambda capacity: sections.contrast_outline(contrast, capacity), plots)
-
-
-def _page(outline: Callable[[Capacity], Outline], plots: Mapping[str, Iterable[canvas.Plot]]) -> str:
-    with canvas.styled():
-        galleries = {title: _gallery(list(own)) for title, own in plots.items()}
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(PAGE),
         autoescape=True,
@@ -55,29 +54,23 @@ def _page(outline: Callable[[Capacity], Outline], plots: Mapping[str, Iterable[c
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = (PAGE / "tables.js").read_text(encoding="utf-8")
-    fixed = {
-        "galleries": galleries,
-        "style": (PAGE / "style.css").read_text(encoding="utf-8"),
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        "tones": TONES,
-    }
-    capacity = CAPACITY
-    while True:
-        page = environment.get_template("report.html.j2").render(outline=outline(capacity), **fixed)
-        if len(page.encode()) <= MOST_BYTES or capacity.rows < 100:
-            return page
-        capacity = capacity._replace(rows=capacity.rows // 3)
+    environment.filters |= {"printable": printable, "css_string": _css_string}
+    environment.tests["sortable"] = lambda cell: isinstance(cell, Sortable) and cell.order is not None
+    return environment.get_template("report.html.j2")
 
 
-def _gallery(plots: list[canvas.Plot]) -> Gallery:
-    gallery = Gallery([], [])
-    for draw in plots[:MOST_FIGURES]:
-        try:
-            gallery.figures.append(draw(canvas.FULL if len(plots) == 1 else canvas.HALF))
-        except (ArithmeticError, ValueError, IndexError) as error:  # such as values near the largest float
-            gallery.notes.append(f"A plot could not be drawn ({error}); its numbers are in the table.")
-    if (rest := len(plots) - MOST_FIGURES) > 0:
-        gallery.notes.append(f"{counted(rest, 'more plot')} left out, to keep the page short.")
-    return gallery
+@cache
+def _library() -> str:
+    """plotly.js, from the files of its Python package, which would be slow to import."""
+    package = find_spec("plotly")
+    assert package and package.origin, "plotly is a dependency"
+    return _packed(Path(package.origin).with_name("package_data").joinpath("plotly.min.js").read_bytes())
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(igzip.compress(data, compresslevel=2, mtime=0)).decode()
+
+
+def _css_string(text: str) -> str:
+    escaped = re.sub(r"[^A-Za-z0-9 ]", lambda found: f"\\{ord(found[0]):06x} ", text)
+    return f"'{escaped}'"

@@ -44,7 +44,7 @@ def _blocks(section: Section) -> Iterator[str]:
 
 def _table(table: Table) -> Iterator[str]:
     yield f"| {' | '.join(_escape(column.title) for column in table.columns)} |"
-    yield f"|{'|'.join('--:' if column.kind == 'number' else '---' for column in table.columns)}|"
+    yield f"|{'|'.join('--:' if column.is_numeric else '---' for column in table.columns)}|"
     for row in table.rows:
         yield f"| {' | '.join(map(_escape, row))} |"
 

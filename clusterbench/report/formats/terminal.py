@@ -61,11 +61,12 @@ def _parts(section: Section) -> Iterator[Text | Grid]:
 
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title, kind in table.columns:
-        grid.add_column(_text(title), justify="right" if kind == "number" else "left", no_wrap=True)
+    for column in table.columns:
+        grid.add_column(_text(column.title), justify="right" if column.is_numeric else "left", no_wrap=True)
     for row in table.rows:
         tones = (
-            TONES.get(cell, "") if kind == "verdict" else "" for cell, (_, kind) in zip(row, table.columns, strict=True)
+            TONES.get(cell, "") if kind == "verdict" else ""
+            for cell, (_, kind, _) in zip(row, table.columns, strict=True)
         )
         grid.add_row(*(_text(cell, COLOURS.get(tone, "")) for cell, tone in zip(row, tones, strict=True)))
     return grid

@@ -1,64 +1,147 @@
 "use strict";
 
-const FILTER_FROM_ROWS = 20;
-const FOLDED_ROWS = 200; // as in style.css
-const NUMBER = /^[+-]?(\d[\d,]*\.?\d*|\.\d+)(e[+-]?\d+)?(?=$|%|,? )/i;
-const collator = new Intl.Collator("en", { numeric: true });
+// Sorts and filters the tables. What a table shows follows from its view alone, which Back and reload keep.
 
-function sortKey(row, column) {
-  const text = row.cells[column].textContent;
-  const found = NUMBER.exec(text);
-  return { row, text, number: found ? Number(found[0].replaceAll(",", "")) : null };
+const FILTER_FROM_ROWS = 10;
+const FOLDED_ROWS = 25; // as in style.css
+const NUMBER = /^[+-]?(\d[\d,]*\.?\d*|\.\d+)(e[+-]?\d+)?(?=$|%|,? )/i;
+const CONDITION = /^([^=<>]+)(<=|>=|[=<>])(.+)$/;
+const collator = new Intl.Collator("en", { numeric: true });
+const views = history.state ?? {};
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function readCell(cell) {
+  const text = cell.textContent;
+  const number = Number(cell.dataset.order ?? NUMBER.exec(text)?.[0].replaceAll(",", ""));
+  return { text, lower: text.toLowerCase(), number: Number.isNaN(number) ? null : number };
 }
 
 // Numbers come before words, and empty cells last, in either direction.
 function compare(a, b, direction) {
-  const rank = (key) => (key.text === "" ? 2 : key.number === null ? 1 : 0);
+  const rank = (cell) => (cell.text === "" ? 2 : cell.number === null ? 1 : 0);
   return rank(a) - rank(b) || direction * (a.number - b.number || collator.compare(a.text, b.text));
 }
 
-function textOf(row) {
-  return Array.from(row.cells, (cell) => cell.textContent).join(" ").toLowerCase();
+function holds(text, sign, wanted) {
+  const [own, other] = [Number(text || NaN), Number(wanted)];
+  return { "=": text === wanted, "<": own < other, ">": own > other, "<=": own <= other, ">=": own >= other }[sign];
 }
 
-function enliven(table) {
-  const body = table.tBodies[0];
-  const headings = Array.from(table.tHead.rows[0].cells);
-  const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter rows" });
-  const unfold = Object.assign(document.createElement("button"), { className: "unfold" });
-  let rows = Array.from(body.rows);
-
-  function offerRest() {
-    unfold.hidden = body.rows.length <= FOLDED_ROWS || table.classList.contains("unfolded");
-    unfold.textContent = `Show ${(body.rows.length - FOLDED_ROWS).toLocaleString("en")} more rows`;
-  }
-
-  function refill() {
-    const words = filter.value.toLowerCase().match(/\S+/g) ?? [];
-    body.replaceChildren();
-    body.append(...rows.filter((row) => words.every((word) => textOf(row).includes(word))));
-    offerRest();
-  }
-
-  function sortBy(heading) {
-    const direction = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    for (const other of headings) other.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", direction === 1 ? "ascending" : "descending");
-    const keys = rows.map((row) => sortKey(row, heading.cellIndex));
-    rows = keys.sort((a, b) => compare(a, b, direction)).map((key) => key.row);
-    refill();
-  }
-
-  for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
-  filter.setAttribute("aria-label", filter.placeholder);
-  filter.addEventListener("input", refill);
-  unfold.addEventListener("click", () => {
-    table.classList.add("unfolded");
-    offerRest();
-  });
-  if (rows.length > FILTER_FROM_ROWS) table.parentNode.before(filter);
-  if (rows.length > FOLDED_ROWS) table.parentNode.after(unfold);
-  offerRest();
+// `tile_m=64` asks the column of that name, or a `tile_m=…` inside a cell. Any other word may stand anywhere.
+function matcher(word, titles) {
+  const [, name, sign, wanted] = CONDITION.exec(word) ?? [];
+  if (!name) return (cells) => cells.some((cell) => cell.lower.includes(word));
+  const inside = (cell) =>
+    cell.lower.split(" ").some((part) => part.startsWith(`${name}=`) && holds(part.slice(name.length + 1), sign, wanted));
+  return (cells) => cells.some((cell, column) => (titles[column] === name && holds(cell.lower, sign, wanted)) || inside(cell));
 }
 
-document.querySelectorAll("table").forEach(enliven);
+class TableView {
+  constructor(table, index) {
+    this.table = table;
+    this.box = table.parentNode;
+    this.headings = [...table.tHead.rows[0].cells];
+    this.rows = [...table.tBodies[0].rows].map((row) => ({ row, cells: [...row.cells].map(readCell) }));
+    this.groups = this.headings.filter((each) => each.classList.contains("group")).map((each) => each.cellIndex);
+    // A page that was written anew may have other tables in this place.
+    const key = [index, this.rows.length, ...this.headings.map((each) => each.textContent)].join();
+    this.view = views[key] ??= { filter: "", only: {}, column: null, direction: 1, unfolded: false };
+    this.count = element("span", { role: "status" });
+    this.unfold = element("button", { className: "unfold", onclick: () => this.change({ unfolded: !this.view.unfolded }) });
+    this.box.after(element("p", { className: "count aside" }, this.count, this.unfold));
+    if (this.rows.length > FILTER_FROM_ROWS) {
+      this.box.before(element("div", { className: "controls" }, this.filterBox(), ...this.groups.flatMap((each) => this.chooser(each))));
+    }
+    for (const heading of this.headings) this.makeSortable(heading);
+    this.show();
+  }
+
+  filterBox() {
+    const column = this.headings.findIndex((each) => each.className === "text" && !each.textContent.includes(" "));
+    const [name, value] = [this.headings[column]?.textContent, this.rows[0].cells[column]?.text];
+    const example = /^\S{1,16}$/.test(value ?? "") ? `, as in ${name}=${value}` : "";
+    const input = element("input", { type: "search", autocomplete: "off", ariaLabel: "Filter rows" });
+    const oninput = () => this.change({ filter: input.value });
+    return Object.assign(input, { placeholder: `Filter rows${example}`, value: this.view.filter, oninput });
+  }
+
+  namesIn(column) {
+    return [...new Set(this.rows.map(({ cells }) => cells[column].text))];
+  }
+
+  chooser(column) {
+    const title = this.headings[column].textContent;
+    const names = this.namesIn(column);
+    if (!names.includes(this.view.only[column])) delete this.view.only[column];
+    if (names.length < 2) return [];
+    const select = element("select", { autocomplete: "off", ariaLabel: title }, new Option(`every ${title}`, ""));
+    select.append(...names.map((name) => new Option(name, name)));
+    const onchange = () => this.change({ only: { ...this.view.only, [column]: select.value } });
+    return [Object.assign(select, { value: this.view.only[column] ?? "", onchange })];
+  }
+
+  makeSortable(heading) {
+    const column = heading.cellIndex;
+    heading.replaceChildren(element("button", {}, heading.textContent));
+    heading.onclick = () => this.change({ column, direction: this.view.column === column ? -this.view.direction : 1 });
+  }
+
+  change(changes) {
+    Object.assign(this.view, changes);
+    this.show();
+    this.box.scrollTop = 0;
+    if (this.box.getBoundingClientRect().top < 0) this.box.scrollIntoView();
+    history.replaceState(views, "");
+  }
+
+  matching() {
+    const titles = this.headings.map((each) => each.textContent.toLowerCase());
+    const words = this.view.filter.toLowerCase().replace(/\s*(<=|>=|[=<>])\s*/g, "$1").match(/\S+/g) ?? [];
+    const chosen = Object.entries(this.view.only).filter(([, name]) => name);
+    const tests = [
+      ...words.map((word) => matcher(word, titles)),
+      ...chosen.map(([column, name]) => (cells) => cells[column].text === name),
+    ];
+    return this.rows.filter(({ cells }) => tests.every((test) => test(cells)));
+  }
+
+  // Values of different metrics cannot be set in one order, so each metric's rows stay together.
+  sorted(rows) {
+    const { column, direction } = this.view;
+    if (column === null) return rows;
+    const apart = this.headings[column].classList.contains("value") ? this.groups : [];
+    const groups = new Map();
+    for (const row of rows) {
+      const name = apart.map((each) => row.cells[each].text).join("\n");
+      if (!groups.has(name)) groups.set(name, []);
+      groups.get(name).push(row);
+    }
+    return [...groups.values()].flatMap((own) => own.sort((a, b) => compare(a.cells[column], b.cells[column], direction)));
+  }
+
+  show() {
+    const { column, direction, unfolded } = this.view;
+    const rows = this.sorted(this.matching());
+    this.table.tBodies[0].replaceChildren();
+    this.table.tBodies[0].append(...rows.map(({ row }) => row));
+    this.table.classList.toggle("unfolded", unfolded);
+    for (const heading of this.headings) {
+      heading.ariaSort = heading.cellIndex === column ? (direction === 1 ? "ascending" : "descending") : null;
+    }
+    const [matches, total] = [rows.length, this.rows.length].map((count) => count.toLocaleString("en"));
+    const isLong = rows.length > FOLDED_ROWS;
+    const counted = rows.length < this.rows.length ? `${matches} of ${total} rows match` : `${total} rows`;
+    const cut = isLong && !unfolded ? `; the first ${FOLDED_ROWS} are shown` : "";
+    this.count.textContent = this.rows.length > FILTER_FROM_ROWS ? `${counted}${cut}.` : "";
+    this.unfold.hidden = !isLong;
+    this.unfold.textContent = unfolded ? `Show the first ${FOLDED_ROWS}` : `Show all ${matches}`;
+  }
+}
+
+document.querySelectorAll("table").forEach((table, index) => new TableView(table, index));
+addEventListener("hashchange", () => history.replaceState(views, ""));

@@ -54,7 +54,6 @@ class Laptop:
 @pytest.fixture
 def laptop(site, client, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path.parent / "matplotlib"))
     yield Laptop(site, client, tmp_path)
     site.lab.drain_queue()
 

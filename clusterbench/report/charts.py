@@ -1,0 +1,73 @@
+"""What a chart shows, apart from how it is drawn. page/charts.js draws it. All of its text is plain text."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+# Green, amber and red are kept for verdicts, and mean the same in every chart and table. page/style.css has the shades.
+Colour = Literal[
+    "good", "unclear", "bad", "quiet", "faint", "blue", "pink", "cyan", "violet", "brown", "slate", "pale-blue"
+]
+Shape = Literal["dot", "square", "diamond", "up", "down", "hexagon", "star", "ring", "speck", "cross", "bar", "none"]
+
+# For lines that only need telling apart. Their shapes do that without colour too.
+LOOKS: Sequence[tuple[Colour, Shape]] = (
+    ("blue", "dot"),
+    ("pink", "square"),
+    ("cyan", "diamond"),
+    ("violet", "up"),
+    ("brown", "down"),
+    ("slate", "hexagon"),
+)
+
+
+class Mark(NamedTuple):
+    """Without `x` or `y` it is a gap in its line. Only a cross is drawn then, at the edge of the chart."""
+
+    x: float | None
+    y: float | None
+    text: str = ""  # shown on pointing at it, and may have several lines. Without it, the mark cannot be asked
+    low: float | None = None  # of its interval or bar, along y; along x if y has `labels`
+    high: float | None = None
+    is_range: bool = False  # low and high are no interval, and their line is dotted
+    details: Sequence[str] = ()  # listed on choosing it, as a point's samples are
+    label: str = ""  # written in a bar, where there is room
+
+
+class Layer(NamedTuple):
+    """Marks that look alike. Later layers cover earlier ones."""
+
+    name: str  # for the legend, or empty
+    marks: Sequence[Mark]
+    colour: Colour = "blue"
+    shape: Shape = "dot"
+    line: Literal["none", "solid", "dashed", "steps"] = "none"  # through the marks, in their order
+    thickness: float = 0.7  # of a bar, in rows
+
+
+class Band(NamedTuple):
+    """A stretch of one axis, shaded across the chart. If both ends are equal, it is a dashed line."""
+
+    side: Literal["x", "y"]
+    low: float
+    high: float
+    name: str = ""  # for the legend
+    colour: Colour = "quiet"
+
+
+class Axis(NamedTuple):
+    title: str = ""
+    kind: Literal["number", "log", "percent", "change", "date"] = "number"  # 0.05 is 5%; dates are seconds since 1970
+    from_zero: bool = False
+    ticks: Sequence[float] = ()  # where to write numbers, as far as they have room
+    labels: Sequence[str] = ()  # names for the places 0, 1, 2 and so on. On y they are rows, from the top down
+    ends: tuple[str, str] = ("", "")  # what low and high values mean, such as "worse" and "better"
+
+
+class Chart(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    layers: Sequence[Layer]
+    bands: Sequence[Band] = ()
+    caption: str = ""
+    wide: bool = False  # never set beside another chart

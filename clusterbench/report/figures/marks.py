@@ -1,0 +1,90 @@
+"""The marks of one metric's points: what they say when asked, and how lost measurements show."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from clusterbench.analysis.series import Series
+from clusterbench.analysis.summaries import Summary
+from clusterbench.analysis.wording import counted, hostlist, labelled, quantity, stretch
+from clusterbench.report.charts import Band, Layer, Mark
+from clusterbench.report.figures.axes import metric_axis
+from clusterbench.report.points import Points
+
+Placed = tuple[float, Summary]  # where a point lies on the other axis
+
+
+class PointMarks:
+    """Values run along `side`."""
+
+    def __init__(self, summaries: Sequence[Summary], points: Points, side: Literal["x", "y"] = "y") -> None:
+        self.points, self.side = points, side
+        self.measured = [each for each in summaries if each.series.values]
+        self.metric = self.measured[0].series.metric
+        self.axis, self.divisor = metric_axis(self.metric, [each.median or 0 for each in self.measured])
+        if self.axis.kind == "log" and min(min(each.series.values) for each in self.measured) <= 0:
+            self.axis = self.axis._replace(kind="number")
+
+    def at(self, place: float, value: float | None, text: str = "") -> Mark:
+        value = self._scaled(value)
+        return Mark(place, value, text) if self.side == "y" else Mark(value, place, text)
+
+    def mark(self, place: float, summary: Summary, whiskers: bool = True) -> Mark:
+        mark = self.at(place, summary.median, self.describe(summary))._replace(details=self._samples(summary.series))
+        low, high = map(self._scaled, (summary.low, summary.high) if whiskers else (None, None))
+        return mark._replace(low=low, high=high, is_range=summary.is_range)
+
+    def troubles(self, placed: Iterable[Placed]) -> list[Layer]:
+        """Crosses for the points without a value, and rings around those that lost some."""
+        failed, invalid, short = [], [], []
+        for place, summary in placed:
+            if self.points.is_invalid(summary.series):
+                invalid.append(self.mark(place, summary))
+            elif not summary.series.values:
+                failed.append(self.mark(place, summary))
+            elif len(summary.series.values) < summary.series.planned and self.points.losses(summary.series):
+                short.append(self.at(place, summary.median))
+        return [
+            Layer("invalid", invalid, "quiet", "cross"),
+            Layer("no value: failed or missing", failed, "bad", "cross"),
+            Layer("some samples failed or are missing", short, "bad", "ring"),
+        ]
+
+    def limits(self) -> list[Band]:
+        """The metric's `min` and `max`, where all the points have the same."""
+        metrics = {each.series.metric for each in self.measured}
+        sides = {"minimum": {each.min for each in metrics}, "maximum": {each.max for each in metrics}}
+        return [
+            Band(self.side, limit / self.divisor, limit / self.divisor, name, "bad")
+            for name, limits in sides.items()
+            for limit in limits
+            if len(limits) == 1 and limit is not None and (limit > 0 or self.axis.kind != "log")
+        ]
+
+    def caption(self, whiskers: bool = True) -> str:
+        kinds = {each.is_range for each in self.measured if len(each.series.values) > 1}
+        if not kinds:
+            return "One sample a point."
+        bars = {False: "solid bars are 95% intervals", True: "dotted bars are ranges, of too few samples for more"}
+        explained = [bars[kind] for kind in sorted(kinds) if whiskers]
+        return f"{'; '.join(['Medians', *explained])}. Choose a point to list its samples."
+
+    def describe(self, summary: Summary) -> str:
+        series, unit = summary.series, summary.series.metric.unit
+        lines = [labelled(series.labels) or series.benchmark]
+        lines.append(f"{series.metric.name}: {quantity(summary.median, unit) or 'no value'}")
+        if len(series.values) > 1:
+            kind = "range" if summary.is_range else "95% interval"
+            lines.append(f"{kind} {stretch(summary.low, summary.high, unit)}, {counted(len(series.values), 'sample')}")
+        lines.append("invalid" if self.points.is_invalid(series) else self.points.shortfall(series))
+        return "\n".join(filter(None, lines))
+
+    def _samples(self, series: Series) -> list[str]:
+        told = [(source, quantity(value, series.metric.unit)) for source, value in series.samples()]
+        told += [(each, each.reason or each.status) for each in self.points.losses(series) if not each.values]
+        return [
+            f"{what} (repeat {source.repeat}{f', on {hostlist(source.nodes)}' if source.nodes else ''})"
+            for source, what in told
+        ]
+
+    def _scaled(self, value: float | None) -> float | None:
+        return None if value is None else value / self.divisor

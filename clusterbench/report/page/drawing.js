@@ -1,0 +1,239 @@
+// Turns a chart, as report/charts.py describes it, into plotly's traces and layout.
+
+const FONT_SIZE = 12;
+const LETTER = 7; // the width of a label's letter, in pixels
+const ROW = 26; // the height of a labelled row
+const MOST_ROWS = 32; // More rows than this share their height, and only some get a label.
+const CROWDED = 600; // marks
+const TOOLTIP_LETTERS = 34; // fits on either side of a mark on a phone
+
+// Each shape's name in plotly, its size, and its sign in a legend.
+const SHAPES = {
+  dot: ["circle", 8, "●"],
+  square: ["square", 7, "■"],
+  diamond: ["diamond", 8, "◆"],
+  up: ["triangle-up", 9, "▲"],
+  down: ["triangle-down", 9, "▼"],
+  hexagon: ["hexagon", 8, "⬢"],
+  star: ["star", 15, "★"],
+  ring: ["circle-open", 15, "○"],
+  speck: ["circle", 5, "•"],
+  cross: ["x", 10, "✖"],
+  bar: ["square", 0, "█"],
+  none: ["circle", 0, "―"],
+};
+
+function shade(colour) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${colour}`).trim();
+}
+
+// plotly reads tags and links in any text that it is given.
+function literal(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+// Labels tend to differ at their ends, so the middle goes.
+function shortened(text, pixels) {
+  const letters = [...text];
+  const half = Math.floor(pixels / LETTER / 2);
+  return letters.length <= 2 * half ? text : `${letters.slice(0, half - 1).join("")}…${letters.slice(-half).join("")}`;
+}
+
+function tooltip(text = "") {
+  const lines = text.match(new RegExp(`\\S.{0,${TOOLTIP_LETTERS - 1}}(?=\\s|$)|\\S{${TOOLTIP_LETTERS}}`, "gu")) ?? [];
+  return lines.slice(0, 12).map(literal).join("<br>");
+}
+
+function place(axis, value) {
+  if (value === undefined) return null;
+  return axis.kind === "date" ? new Date(value * 1000).toISOString() : value;
+}
+
+function hasRows(chart) {
+  return chart.y.labels.length > 0;
+}
+
+function isAtEdge(layer, mark) {
+  return layer.shape === "cross" && (mark.x === undefined || mark.y === undefined);
+}
+
+// What every trace that can be asked has. `meta` leads from an event back to the marks.
+function askable(marks, index) {
+  return {
+    meta: index,
+    hovertext: marks.map((mark) => tooltip(mark.text)),
+    hoverinfo: marks.some((mark) => mark.text) ? "text" : "skip",
+  };
+}
+
+function barTrace(layer, index) {
+  return {
+    ...askable(layer.marks, index),
+    type: "bar",
+    orientation: "h",
+    y: layer.marks.map((mark) => mark.y),
+    base: layer.marks.map((mark) => mark.low),
+    x: layer.marks.map((mark) => mark.high - mark.low),
+    width: layer.thickness,
+    marker: { color: shade(layer.colour), line: { width: 0 } },
+    text: layer.marks.map((mark) => literal(mark.label ?? "")),
+    textposition: layer.marks.some((mark) => mark.label) ? "inside" : "none",
+    insidetextanchor: "middle",
+    textangle: 0,
+  };
+}
+
+function markTrace(chart, layer, index, crowded) {
+  const [symbol, size] = SHAPES[layer.shape];
+  const color = shade(layer.colour);
+  const small = crowded && layer.marks.length > 50;
+  const trace = {
+    ...askable(layer.marks, index),
+    type: "scatter",
+    mode: [layer.shape !== "none" && "markers", layer.line !== "none" && "lines"].filter(Boolean).join("+"),
+    x: layer.marks.map((mark) => place(chart.x, mark.x)),
+    y: layer.marks.map((mark) => place(chart.y, mark.y)),
+    marker: { symbol, color, size: small ? size * 0.6 : size, opacity: layer.shape === "speck" ? 0.65 : 1 },
+    line: { color, width: 1.6, dash: layer.line === "dashed" ? "dash" : "solid" },
+    cliponaxis: false,
+  };
+  if (layer.line === "steps") trace.line.shape = "hv";
+  if (layer.marks.some((mark) => isAtEdge(layer, mark))) {
+    const side = hasRows(chart) ? "x" : "y";
+    trace[side] = layer.marks.map(() => 0.025);
+    trace[`${side}axis`] = `${side}2`;
+  }
+  return trace;
+}
+
+function whiskerTraces(chart, layer, crowded) {
+  return [false, true].flatMap((dotted) => {
+    const marks = layer.marks.filter((mark) => mark.low < mark.high && Boolean(mark.is_range) === dotted);
+    const [along, across] = hasRows(chart) ? ["x", "y"] : ["y", "x"];
+    const trace = {
+      type: "scatter",
+      mode: "lines",
+      hoverinfo: "skip",
+      opacity: crowded ? 0.35 : 0.9,
+      line: { color: shade(layer.colour), width: crowded ? 1 : 2, dash: dotted ? "2px,2px" : "solid" },
+      [along]: marks.flatMap((mark) => [mark.low, mark.high, null]),
+      [across]: marks.flatMap((mark) => [mark[across], mark[across], undefined]).map((at) => place(chart[across], at)),
+    };
+    return marks.length ? [trace] : [];
+  });
+}
+
+function traces(chart) {
+  const crowded = chart.layers.reduce((sum, layer) => sum + layer.marks.length, 0) > CROWDED;
+  return chart.layers.flatMap((layer, index) =>
+    layer.shape === "bar"
+      ? [barTrace(layer, index)]
+      : [...whiskerTraces(chart, layer, crowded), markTrace(chart, layer, index, crowded)],
+  );
+}
+
+function tickText(value) {
+  const short = value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 }).replace("B", "G");
+  const isRound = Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 && Number(value.toPrecision(4)) === value;
+  return isRound ? short.replace("K", "k") : String(value);
+}
+
+// Those of the wanted ticks whose texts have room.
+function spaced(axis, pixels) {
+  const values = axis.labels.length ? axis.labels.map((_, index) => index) : axis.ticks;
+  const room = Math.max(pixels / values.length - LETTER, 12 * LETTER);
+  const texts = axis.labels.length ? axis.labels.map((label) => shortened(label, room)) : values.map(tickText);
+  const at = values.map((value) => (axis.kind === "log" ? Math.log(value) : value));
+  const span = at.at(-1) - at[0] + (axis.labels.length ? 1 : 0);
+  const kept = [0];
+  for (let index = 1; index < values.length; index++) {
+    const needed = ((texts[index].length + texts[kept.at(-1)].length) / 2 + 1) * LETTER;
+    if (((at[index] - at[kept.at(-1)]) / span) * pixels >= needed) kept.push(index);
+  }
+  return { tickvals: kept.map((index) => values[index]), ticktext: kept.map((index) => literal(texts[index])) };
+}
+
+function axisLayout(axis, pixels) {
+  const layout = {
+    type: { log: "log", date: "date" }[axis.kind] ?? "linear",
+    tickformat: { percent: "~%", change: "+~%" }[axis.kind],
+    rangemode: axis.from_zero ? "tozero" : "normal",
+    zeroline: axis.kind === "change" || axis.from_zero,
+    nticks: Math.max(4, Math.min(9, Math.floor(pixels / 70))),
+    exponentformat: "SI",
+    minorloglabels: "complete",
+    tickangle: 0,
+    automargin: true,
+  };
+  if (axis.labels.length || axis.ticks.length) Object.assign(layout, spaced(axis, pixels));
+  if (axis.labels.length) Object.assign(layout, { range: [-0.5, axis.labels.length - 0.5], showgrid: false });
+  return layout;
+}
+
+// Labels stand left of their rows. Where that would leave the marks no room, they stand above them.
+function rowsLayout(chart, width) {
+  const labels = chart.y.labels;
+  const longest = Math.max(...labels.map((label) => label.length)) * LETTER;
+  const above = longest > 0.4 * width && labels.length <= MOST_ROWS && chart.layers.every((each) => each.shape !== "bar");
+  const step = Math.ceil(labels.length / MOST_ROWS);
+  const rows = labels.map((_, row) => row).filter((row) => row % step === 0);
+  const text = (row) => literal(shortened(labels[row], above ? width - 30 : 0.4 * width));
+  const annotation = (row) => ({ text: text(row), y: row, yshift: 14, x: 0, xref: "paper", xanchor: "left", showarrow: false });
+  return {
+    height: 40 + Math.max(rows.length * (above ? 1.7 * ROW : ROW), 2 * ROW),
+    annotations: above ? rows.map(annotation) : [],
+    yaxis: {
+      range: [labels.length - 0.5, above ? -0.7 : -0.5],
+      tickvals: rows,
+      ticktext: rows.map(text),
+      showticklabels: !above,
+      showgrid: chart.layers.every((each) => each.shape !== "bar"),
+      zeroline: false,
+      automargin: true,
+      ticklabelstandoff: 6,
+    },
+    labelWidth: above ? 0 : Math.min(longest, 0.4 * width),
+  };
+}
+
+function bandShape(chart, band) {
+  const [side, other] = band.side === "x" ? ["x", "y"] : ["y", "x"];
+  const isLine = band.low === band.high;
+  return {
+    type: isLine ? "line" : "rect",
+    layer: isLine ? "above" : "below",
+    [`${side}0`]: place(chart[side], band.low),
+    [`${side}1`]: place(chart[side], band.high),
+    [`${other}ref`]: "paper",
+    [`${other}0`]: 0,
+    [`${other}1`]: 1,
+    fillcolor: shade(band.colour),
+    opacity: isLine ? 1 : 0.18,
+    line: { color: shade(band.colour), width: isLine ? 1.5 : 0, dash: "dash" },
+  };
+}
+
+function layout(chart, width) {
+  const { labelWidth = 50, ...vertical } = hasRows(chart)
+    ? rowsLayout(chart, width)
+    : { height: 270, yaxis: axisLayout(chart.y, 450) };
+  const edge = { range: [0, 1], visible: false, fixedrange: true };
+  return {
+    ...vertical,
+    width,
+    xaxis: axisLayout(chart.x, width - labelWidth - 40),
+    xaxis2: { ...edge, overlaying: "x" },
+    yaxis2: { ...edge, overlaying: "y" },
+    shapes: chart.bands.map((band) => bandShape(chart, band)),
+    margin: { l: 14, r: 24, t: 12, b: 26 },
+    font: { family: getComputedStyle(document.body).fontFamily, size: FONT_SIZE },
+    uniformtext: { mode: "hide", minsize: FONT_SIZE - 1 },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    hoverlabel: { bgcolor: "#1c232b", bordercolor: "#8a94a0", font: { color: "#fff", size: FONT_SIZE }, align: "left" },
+    hovermode: "closest",
+    barmode: "overlay",
+    showlegend: false,
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger must be able to scroll the page.
+  };
+}

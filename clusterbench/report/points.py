@@ -1,0 +1,71 @@
+"""Every point that was planned, with what became of it: one without a value must not look like a success."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clusterbench.analysis.failures import STATUS_WORDS
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.series import Series
+from clusterbench.analysis.summaries import Summary, summarise
+from clusterbench.run_results.model import Measurement
+
+STATUS_LABELS = {"failed": "failed", "timeout": "timed out", "no_metric": "no metric", "missing": "missing"}
+PointKey = tuple[str | tuple[str, str], ...]
+
+
+def point_key(of: Series | Measurement) -> PointKey:
+    return (of.benchmark, *of.parameters.items())
+
+
+class Points:
+    def __init__(self, findings: Findings) -> None:
+        self.lost: dict[PointKey, list[Measurement]] = defaultdict(list)  # neither ok nor invalid
+        self._invalid = set()
+        for each in findings.collected.measurements:
+            if each.status == "invalid":
+                self._invalid.add(point_key(each))
+            elif each.status != "ok":
+                self.lost[point_key(each)].append(each)
+        self.by_metric = self._with_gaps(findings.summaries)
+
+    def _with_gaps(self, summaries: Sequence[Summary]) -> list[list[Summary]]:
+        """The summaries of each benchmark and metric, and then an empty one for each point that has no such value."""
+        groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
+        troubled: dict[str, dict[PointKey, Series]] = defaultdict(dict)
+        for summary in summaries:
+            series, key = summary.series, point_key(summary.series)
+            if series.values:
+                groups[series.benchmark, series.metric.name].append(summary)
+            if key in self.lost or key in self._invalid:
+                troubled[series.benchmark][key] = series
+        for (benchmark, _), group in groups.items():
+            if troubled[benchmark]:
+                measured = {point_key(each.series) for each in group}
+                group += [
+                    summarise(replace(series, row=(), metric=group[0].series.metric, values=[], sources=[]))
+                    for key, series in troubled[benchmark].items()
+                    if key not in measured
+                ]
+        return list(groups.values())
+
+    def is_invalid(self, series: Series) -> bool:
+        return not series.values and point_key(series) in self._invalid and not self.losses(series)
+
+    def losses(self, series: Series) -> Sequence[Measurement]:
+        return self.lost.get(point_key(series), ())
+
+    def status(self, series: Series) -> str:
+        """The commonest way in which the point's measurements were lost, if any was."""
+        return status_label(self.losses(series))
+
+    def shortfall(self, series: Series) -> str:
+        """As in `2 failed, 1 missing: exit status 1`."""
+        losses = self.losses(series)
+        tally = Counter(each.status for each in losses)
+        counts = ", ".join(f"{count:,} {STATUS_WORDS[status]}" for status, count in tally.items())
+        return f"{counts}: {losses[0].reason}" if losses and losses[0].reason else counts
+
+
+def status_label(losses: Sequence[Measurement]) -> str:
+    return STATUS_LABELS[Counter(each.status for each in losses).most_common(1)[0][0]] if losses else ""
