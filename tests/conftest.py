@@ -42,6 +42,7 @@ def private_state(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.getbasetemp()
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.expressions import expression
+from clusterbench.config.keys.credentials import credentials_in
 from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.config.variables import Variables
-from clusterbench.config.yaml.tree import Keys, locate
+from clusterbench.config.yaml.tree import Keys, locate, only, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
 
@@ -52,7 +53,7 @@ def check_benchmark(
                 checked_metrics.add(id(settings.metrics))
                 found += metric_faults(settings, sweep.variables.names)
             if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
-                found += _file_faults(settings)
+                found += [*_file_faults(settings), *_credential_faults(settings, keys)]
                 templates.update(path for entry in settings.templates for _, path in entry)
             faults |= {f"{locate(keys, path)}: {fault}": None for path, fault in found}
             previous = settings
@@ -138,10 +139,21 @@ def metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[F
 
 def _file_faults(settings: Settings) -> Iterator[Fault]:
     sources: dict[str, Path] = {}
-    for key, entries in (("files", settings.files), ("templates", settings.templates)):
+    for key, entries in (("files", settings.local_files), ("templates", settings.templates)):
         for name, path in chain.from_iterable(entries):
             if (first := sources.setdefault(name, path)) != path and not first.samefile(path):
                 yield [key], f"{first} and {path} would both arrive as '{name}'; rename one, or list their folders"
+
+
+def _credential_faults(settings: Settings, keys: Keys) -> Iterator[Fault]:
+    typed = [each for text in scalars(only(keys, ["files"])) for each in credentials_in(text)]
+    for source in settings.fetched_files:
+        if any(each not in typed for each in credentials_in(source.location)):
+            yield (
+                ["files"],
+                f"the login for {source.shown} comes from a parameter or `vars`, which are stored and reported; "
+                "write it in the URL itself, or in ~/.netrc",
+            )
 
 
 def _template_problems(path: Path, variables: Variables) -> list[str]:

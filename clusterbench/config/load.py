@@ -10,6 +10,7 @@ from clusterbench.config import tensile
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
 from clusterbench.config.checks import check_benchmark, too_large
 from clusterbench.config.files import ConfigFiles, File
+from clusterbench.config.keys.credentials import without_credentials
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
@@ -45,7 +46,7 @@ class Config:
     site: Site
     benchmarks: tuple[BenchmarkConfig, ...]
     is_tensile: bool  # then `path` holds the problems, and the one benchmark says how to run each shard
-    resolved: Keys  # every key that is in force, as it was typed
+    resolved: Keys  # every key that is in force, as it was typed, but for the credentials in a source's URL
     warnings: tuple[str, ...]
 
     @property
@@ -111,7 +112,7 @@ class ConfigLoader:
         if selection.text:
             keys["chosen"] = from_plain(selection.text, keys.origin)
         warnings = tuple(dict.fromkeys([*self.warnings, *self.files.odd_spaces]))
-        return Config(name, path, site, benchmarks, is_tensile, keys, warnings)
+        return Config(name, path, site, benchmarks, is_tensile, without_credentials(keys), warnings)
 
     def raise_problems(self) -> None:
         if self.problems:

@@ -9,7 +9,7 @@ from clusterbench.config.load import Config
 from clusterbench.deployment.labels import earlier_labels
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
-from clusterbench.node.format.image import Image
+from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
@@ -22,7 +22,7 @@ def make_plan(
     workload: Workload,
     target: DeployTarget,
     split: Split,
-    images: dict[str, Image],
+    shipper: DryRunShipper,
     labels: dict[str, str],
 ) -> Draft:
     site, cluster, layout = config.site, next(iter(target.clusters.values())), target.layout
@@ -50,7 +50,7 @@ def make_plan(
         scripts="",
         pools=pools,
         tasks=tasks,
-        images=images,
+        images=shipper.images,
         runtime=site.runtime,
         interpreter=sys.executable,
         gpus=first.gpus,
@@ -63,6 +63,7 @@ def make_plan(
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
         labels=labels,
+        sources=shipper.sources.versions,
     )
     scripts = scheduler.scripts(config, plan)
     plan = named(replace(plan, scripts=digest(encode(scripts))))

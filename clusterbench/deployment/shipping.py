@@ -1,8 +1,8 @@
 """Putting images, input files and datasets into the run directory, each once."""
 
+import contextlib
 import hashlib
 import os
-import tarfile
 import tempfile
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -17,16 +17,19 @@ from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.image import Image
-from clusterbench.node.format.plan import digest
+from clusterbench.node.format.plan import digest, encode
 from clusterbench.progress import Progress
+from clusterbench.sources.fetcher import Fetcher
+from clusterbench.sources.tree import Member, Tree
 
 BUILD_LOG = "dockerBuildLog.log"
 
 
 class DryRunShipper:
-    """Gives everything the name that it would have, but builds and writes nothing."""
+    """Gives everything the name that it would have, but builds nothing, and writes only the cache of sources."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress) -> None:
+        self.sources = Fetcher(progress)
         self.images: dict[str, Image] = {}
         self._digests: dict[str, str] = {}
         self._datasets: dict[str, Dataset] = {}
@@ -47,12 +50,20 @@ class DryRunShipper:
         if not settings.files and not settings.templates:
             return "", []
         if (key := (settings.files, settings.templates)) not in self._bundles:
-            sources = {name: path for entry in (*settings.files, *settings.templates) for name, path in entry}
-            members = dict(sorted(member for name, path in sources.items() for member in _members(name, path)))
-            name = f"Files/{_content_digest(members)}.tar"
-            self._store_files(name, members)
-            self._bundles[key] = name, sorted(name for entry in settings.templates for name, _ in entry)
+            self._bundles[key] = self._bundle(settings), sorted(name for each in settings.templates for name, _ in each)
         return self._bundles[key]
+
+    def _bundle(self, settings: Settings) -> str:
+        listed = {name: path for entry in (*settings.local_files, *settings.templates) for name, path in entry}
+        local = dict(sorted(member for name, path in listed.items() for member in _members(name, path)))
+        tree = Tree()
+        for name, path in local.items():
+            tree.add(name, Member.of_path(path))
+        with contextlib.ExitStack() as open_sources:
+            fetched = self.sources.add(settings.fetched_files, tree, open_sources)
+            name = f"Files/{_content_digest(local, fetched)}.tar"
+            self._store_files(name, tree)
+        return name
 
     def publish(self, draft: Draft) -> None:
         pass
@@ -64,13 +75,13 @@ class DryRunShipper:
         key = digest(source.model_dump_json().encode())
         return Dataset("", key, 0, 0, "", source.mode, list(source.channel), source.epochs, {})
 
-    def _store_files(self, name: str, members: dict[str, Path]) -> None:
+    def _store_files(self, name: str, tree: Tree) -> None:
         pass
 
 
 class RunShipper(DryRunShipper):
     def __init__(self, target: DeployTarget, progress: Progress) -> None:
-        super().__init__()
+        super().__init__(progress)
         self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
 
     def publish(self, draft: Draft) -> None:
@@ -88,11 +99,9 @@ class RunShipper(DryRunShipper):
 
         return stage(source, self._directory.host, self._directory.root, self._progress)
 
-    def _store_files(self, name: str, members: dict[str, Path]) -> None:
+    def _store_files(self, name: str, tree: Tree) -> None:
         with tempfile.NamedTemporaryFile() as file:
-            with tarfile.open(fileobj=file, mode="w", dereference=True) as tar:
-                for member, path in members.items():
-                    tar.add(path, member, recursive=False, filter=_portable)
+            tree.write(file)
             file.flush()
             self._directory.host.upload(Path(file.name), self._directory.path(name), self._progress)
 
@@ -156,15 +165,9 @@ def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Ite
                 yield from _members(os.path.normpath(f"{name}/{child.name}"), child, above | {path.resolve()})
 
 
-def _content_digest(members: dict[str, Path]) -> str:
-    content = hashlib.sha256()
-    for name, path in members.items():
+def _content_digest(local: dict[str, Path], fetched: list[object]) -> str:
+    content = hashlib.sha256(b"".join(map(encode, fetched)))
+    for name, path in local.items():
         checksum = operations.checksum(str(path)) if path.is_file() else ""
         content.update(os.fsencode(f"{name}\0{checksum}\0{path.stat().st_mode & 0o100}\0"))
     return content.hexdigest()[:16]
-
-
-def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
-    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
-    return member

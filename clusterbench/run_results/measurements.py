@@ -69,6 +69,7 @@ class MeasurementReader:
         _mark_missing_rows(measurements)
         provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
         provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
+        provenance["sources"] = plan.sources
         return RunResults(
             plan.name,
             self._index.benchmarks,

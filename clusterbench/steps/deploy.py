@@ -16,6 +16,7 @@ from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
+from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.registry import workload_for
 
@@ -47,10 +48,12 @@ def deploy(
     workload, labels = workload_for(config), checked_labels(labels or {})
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)
-        shipper = DryRunShipper() if dry_run else RunShipper(target, progress)
+        shipper = DryRunShipper(progress) if dry_run else RunShipper(target, progress)
         context = target.context(shipper)
         split = workload.split(config, context)
-        draft = make_plan(config, workload, target, split, shipper.images, labels)
+        split.index.warnings.extend(shipper.sources.warnings)
+        labels = commit_label(config, shipper.sources.commits) | labels
+        draft = make_plan(config, workload, target, split, shipper, labels)
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             progress.warn(warning)
         shipper.publish(draft)

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
+from clusterbench.config.keys.credentials import shown_url
+from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource, fetched_source
 from clusterbench.config.keys.metrics import Checks, Metrics
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
@@ -31,13 +33,17 @@ from clusterbench.config.keys.values import (
     short_for,
 )
 from clusterbench.config.own_output import is_own_output, is_run_directory
+from clusterbench.config.yaml.tree import Keys
 from clusterbench.node.format.plan import Mount
 
 SHELL_KEYS = ("command", "prepare", "before")
+LocalFiles = tuple[tuple[str, Path], ...]  # pairs of name in the working folder and source
 
 
-def _input_files(value: Any) -> tuple[tuple[str, Path], ...]:
-    """Pairs of name in the working folder and source. What lies under the config's folder keeps its relative path."""
+def _input_files(value: Any) -> LocalFiles:
+    """What lies under the config's folder keeps its relative path."""
+    if isinstance(value, str) and re.match(r"\w+://", value):
+        raise ValueError(f"'{shown_url(value)}' is no path; under `files`, write it as {{url: ...}} or {{git: ...}}")
     path, folder = path_of(value), folder_of(value)
     if is_run_directory(path):
         raise ValueError(f"'{value}' is a run directory, which is never shipped; name the files in it that you need")
@@ -50,6 +56,10 @@ def _input_files(value: Any) -> tuple[tuple[str, Path], ...]:
         (os.path.normpath(name) if is_inside(name) else os.path.basename(os.path.abspath(path)), path)
         for name, path in sources.items()
     )
+
+
+def _files_entry(value: Any) -> LocalFiles | FetchedSource:
+    return fetched_source(value) if isinstance(value, Keys) else _input_files(value)
 
 
 def _is_our_output(name: Path, folder: Path) -> bool:
@@ -76,9 +86,12 @@ def _mount(value: Any) -> Mount:
     return Mount(source, str(PurePosixPath(match[2] or source)), match[3] == "ro")
 
 
+Templates = Annotated[
+    tuple[Annotated[LocalFiles, PlainValidator(_input_files, json_schema_input_type=str)], ...], one_or_more(str)
+]
 InputFiles = Annotated[
-    tuple[Annotated[tuple[tuple[str, Path], ...], PlainValidator(_input_files, json_schema_input_type=str)], ...],
-    one_or_more(str),
+    tuple[Annotated[LocalFiles | FetchedSource, PlainValidator(_files_entry)], ...],
+    one_or_more(str | UrlSource | GitSource),
 ]
 
 
@@ -107,12 +120,12 @@ class Settings(ConfigSection):
     command: Filled | None = None
     """What to time. Without it, the image's own entry point."""
     files: InputFiles = ()
-    """Copied with the run, and found in the command's working folder."""
+    """Copied with the run, and found in the command's working folder: paths, {url, sha256} or {git, rev}."""
     prepare: Filled | None = None
     """Untimed, once per worker for each distinct text and `env`. Its outputs join `files`."""
     before: Filled | None = None
     """Untimed, before each measurement."""
-    templates: InputFiles = ()
+    templates: Templates = ()
     """Files in which placeholders are filled for each point."""
     workdir: Line | None = None
     """Where working folders are made. Default: node-local; under the run directory for MPI."""
@@ -149,3 +162,11 @@ class Settings(ConfigSection):
     each_node: Flag = False
     """Run every measurement in every slot of every selected node."""
     slurm: SlurmKeys | None = None
+
+    @property
+    def local_files(self) -> list[LocalFiles]:
+        return [entry for entry in self.files if not isinstance(entry, FetchedSource)]
+
+    @property
+    def fetched_files(self) -> list[FetchedSource]:
+        return [entry for entry in self.files if isinstance(entry, FetchedSource)]

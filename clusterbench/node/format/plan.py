@@ -134,6 +134,7 @@ class Plan:
     config: dict[str, Any]
     clusterbench: str  # the version that wrote it
     labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
+    sources: dict[str, str] = field(default_factory=dict)  # the commit or checksum of each that deploy fetched
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
     format_version: int = FORMAT_VERSION
 
