@@ -21,15 +21,15 @@ ARCHIVE_NAME = re.compile(r"(?i)\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2?|txz)$")
 OTHER_ENDING = re.compile(r"(?i)\.(?!zip$)[a-z]\w*$")  # wheels, jars and many models are zips, to be used as they are
 FROM_MACOS = re.compile(r"(^|/)(__MACOSX(/|$)|\._[^/]*$|\.DS_Store$)")
 # zipfile raises RuntimeError for a password or a method of compression that it lacks.
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def members_of(path: Path, name: str, source: str, stack: contextlib.ExitStack) -> dict[str, Member]:
     """`name` is the file's in its URL. The members can be read until `stack` closes."""
-    with _reporting_damage(source, (*DAMAGE, OSError)):
+    with _reporting_damage(source):
         if _is_tar(path):
             members = _tar_members(stack.enter_context(tarfile.open(path)), source)  # noqa: SIM115
-        elif zipfile.is_zipfile(path) and not OTHER_ENDING.search(name):
+        elif _first_bytes(path).startswith(b"PK\3\4") and not OTHER_ENDING.search(name):
             members = _zip_members(stack.enter_context(zipfile.ZipFile(path)), source)
         elif ARCHIVE_NAME.search(name):
             raise UsageError(f"{source} is named like an archive, but is empty, damaged or none at all; check the URL")
@@ -39,10 +39,10 @@ def members_of(path: Path, name: str, source: str, stack: contextlib.ExitStack) 
 
 
 @contextlib.contextmanager
-def _reporting_damage(source: str, errors: tuple[type[Exception], ...] = DAMAGE) -> Iterator[None]:
+def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
-    except errors as error:
+    except DAMAGE as error:
         raise UsageError(f"{source} cannot be unpacked ({error}); use another copy of it") from None
 
 
@@ -54,10 +54,14 @@ def _is_tar(path: Path) -> bool:
         return False
 
 
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
 def _lone_file(path: Path, source: str) -> Member:
     """A download has no mode, so a program is known by its first bytes."""
-    with path.open("rb") as file:
-        is_program = file.read(4).startswith((b"#!", b"\x7fELF"))
+    is_program = _first_bytes(path).startswith((b"#!", b"\x7fELF"))
     return replace(Member.of_path(path), source=source, is_executable=is_program)
 
 

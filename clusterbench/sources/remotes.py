@@ -47,7 +47,8 @@ class Remote:
                     f"cannot fetch {copy.shown} ({failure}); check the URL, your login and this machine's network"
                 )
             commit = copy.commit(rev)
-            if failure and not commit.hash.startswith(start.lower()):
+            is_short_hash = len(start) >= 7 and commit.hash.startswith(start.lower())
+            if failure and not is_short_hash:
                 self._warn(
                     f"cannot fetch {copy.shown} ({failure}), so {rev} is taken as it was last fetched, at "
                     f"{commit.hash[:12]}; it may have moved since"

@@ -69,6 +69,7 @@ def test_anything_but_a_lone_top_folder_stays(ship, server, names):
         ("table.csv", b"a,b\n", 0o644),
         ("setup.sh", b"#!/bin/sh\n", 0o755),
         ("model.npz", APP_ZIP, 0o644),
+        ("zipapp", b"#!/bin/python\n" + APP_ZIP, 0o755),
         ("zeros", bytes(20480), 0o644),
         ("empty", b"", 0o644),
     ],

@@ -2,6 +2,8 @@
 
 import json
 import re
+import ssl
+import subprocess
 
 import pytest
 
@@ -94,22 +96,38 @@ def test_a_deploy_waits_for_another_that_is_fetching_and_survives_its_death(proj
 def test_credentials_are_used_but_never_stored_or_shown(project, server, repo, cache):
     repo.commit("one")
     (cache.parents[1] / ".gitconfig").write_text("[credential]\nhelper = store\n")
-    source, server.login = server.offer("data", b"1"), "me:s3cr/et"
+    source, server.login = server.offer("data", b"1"), "me:top_secr/et"
 
     def config(password):
         host = server.url.replace("//", f"//me:{password}@")
-        files = [source | {"url": f"{host}/data?token=s3cr"}, {"git": f"{host}/app"}]
+        files = [source | {"url": f"{host}/data?token=top_secr"}, {"git": f"{host}/app"}]
         return json.dumps({"benchmarks": {"b": {"files": files, "command": "cat data version"}}})
 
-    output = project.deploy(config("s3cr-wrong"), status=1) + project.deploy(config("s3cr%2Fet"))
+    output = project.deploy(config("top_secr-wrong"), status=1) + project.deploy(config("top_secr%2Fet"))
     assert "check the login" in output
     assert project.statuses() == {"ok": 1}
     server.login = "me:changed"
-    output += project.deploy(config("s3cr%2Fet"))
+    output += project.deploy(config("top_secr%2Fet"))
     assert "Authentication failed" in output
     stored = [path for folder in (project.run, cache.parents[1]) for path in folder.rglob("*") if path.is_file()]
-    assert [path for path in stored if b"s3cr" in path.read_bytes()] == []
-    assert "s3cr" not in output
+    assert [path for path in stored if b"top_secr" in path.read_bytes()] == []
+    assert "top_secr" not in output
+
+
+@pytest.mark.cluster
+def test_https_needs_a_certificate_that_is_trusted(ship, server, repo, tmp_path, monkeypatch):
+    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert {names}".split(), check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert", "key")
+    server.socket, server.url = context.wrap_socket(server.socket, server_side=True), server.url.replace(":", "s:", 1)
+    repo.commit("one")
+    sources = {"REQUESTS_CA_BUNDLE": server.offer("data", b"1"), "GIT_SSL_CAINFO": {"git": f"{server.url}/app"}}
+    for variable, source in sources.items():
+        with pytest.raises(ClusterbenchError, match="certificate"):
+            ship(source)
+        monkeypatch.setenv(variable, str(tmp_path / "cert"))
+    assert set(ship(*sources.values()).files) == {"data", "version"}
 
 
 def test_netrc_gives_the_login(ship, server, repo, cache):
@@ -138,9 +156,9 @@ def test_only_credentials_are_taken_out_of_a_url(url, shown):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("'https://me:s3cr@127.0.0.1/a'", "'https://127.0.0.1/a' is no path"),
-        ("{url: 'https://me:s3cr/et@127.0.0.1/a'}", "%2F"),
-        ("{url: 'ftp://me:s3cr@127.0.0.1/a'}", "starts with https://"),
+        ("'https://me:top_secr@127.0.0.1/a'", "'https://127.0.0.1/a' is no path"),
+        ("{url: 'https://me:top_secr/et@127.0.0.1/a'}", "%2F"),
+        ("{url: 'ftp://me:top_secr@127.0.0.1/a'}", "starts with https://"),
         ("{url: 'https://{{ n }}@127.0.0.1/a'}", "comes from a parameter"),
         ("{url: 'http://127.0.0.1/a', sha265: x}", "did you mean 'sha256'"),
         ("{url: 'http://127.0.0.1/a', git: .}", "exactly one of url and git"),
@@ -154,7 +172,7 @@ def test_only_credentials_are_taken_out_of_a_url(url, shown):
     ],
 )
 def test_a_bad_entry_is_named_with_its_line(project, source, message):
-    path = project.write("bench.yaml", f"command: x {{{{ n }}}}\nparams: {{n: [s3cr]}}\nfiles:\n  - {source}\n")
+    path = project.write("bench.yaml", f"command: x {{{{ n }}}}\nparams: {{n: [top_secr]}}\nfiles:\n  - {source}\n")
     with pytest.raises(UsageError, match=f"bench.yaml:[34]: .*{re.escape(message)}") as raised:
         load_config(path)
-    assert "s3cr" not in str(raised.value)
+    assert "top_secr" not in str(raised.value)

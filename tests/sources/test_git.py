@@ -179,6 +179,14 @@ def test_lfs_files_come_from_a_checkout_and_are_named_otherwise(ship, repo):
     assert local.ids != remote.ids
 
 
+def test_a_config_without_sources_keeps_the_id_of_its_files(ship, tmp_path):
+    (tmp_path / "d").mkdir()
+    (tmp_path / "d/a").write_text("hi")
+    assert [point.files for point in ship("d").deployment.points.values()] == [
+        "Files/15b3b8c631c9cb58.tar"
+    ]  # as the first release named it
+
+
 def test_only_a_lone_source_with_a_fixed_revision_labels_the_run(ship, repo, tmp_path):
     commit, swept = repo.commit("one"), {"git": repo.url, "rev": "{{ rev }}"}
     Repo(tmp_path / "other").commit("other")
