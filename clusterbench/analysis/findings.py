@@ -19,7 +19,9 @@ from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.stopping import Savings, savings, stopping_verdict
 from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
+from clusterbench.analysis.tuning import SearchResult, search_results, search_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
 from clusterbench.run_results.model import RunResults
 
@@ -38,10 +40,14 @@ class Findings:
     retried: Sequence[Failure]
     suspects: Sequence[str]  # nodes to exclude
     warnings: Sequence[str]
+    searches: Sequence[SearchResult] = ()
+    stopping: Sequence[Savings] = ()  # of each benchmark with `repeats: auto`
 
     @cached_property
     def exit_status(self) -> int:
-        if self.failures or self.is_all_invalid:
+        if self.failures or self.is_all_invalid or self.collected.is_open:
+            return 1
+        if not all(search.summary for search in self.searches):
             return 1
         regressed = fail(self.comparisons, self.fail_on)
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
@@ -75,8 +81,13 @@ def _without_cycle_collection() -> Iterator[None]:
 def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     series = gather(collected.measurements)
     on_each_node = collected.on_each_node
-    summaries = [summarise(each, each.benchmark in on_each_node) for each in series]
-    limits = missed_limits(series)
+    stoppings = {each.name: each.stopping for each in collected.benchmarks}
+    summaries = [summarise(each, each.benchmark in on_each_node, stoppings.get(each.benchmark)) for each in series]
+    searches = search_results(collected)
+    # A search is meant to try bad points, so only its winners are held to the limits.
+    searched = {search.benchmark for search in searches}
+    limits = missed_limits(each for each in series if each.benchmark not in searched)
+    limits += missed_limits(search.summary.series for search in searches if search.summary)
     comparisons = _compare(collected, series)
     fleet = replace(collected, measurements=[each for each in collected.measurements if each.benchmark in on_each_node])
     scores = score_nodes([each for each in series if each.benchmark in on_each_node], collected.nodes)
@@ -109,6 +120,8 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
         retried=passed_on_retry,
         suspects=sorted(suspects, key=natural),
         warnings=list(dict.fromkeys(warnings)),
+        searches=searches,
+        stopping=[savings(each, summaries, comparisons) for each in collected.benchmarks if each.stopping],
     )
 
 
@@ -153,6 +166,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
     noun = "task" if collected.logic else "measurement"
     if collected.partial:
         yield "Partial results: the run is still in progress."
+    elif collected.is_open:
+        yield "Incomplete: steering has not finished; `clusterbench run` goes on with it."
+    yield from search_verdict(findings.searches)
     if findings.nodes:
         yield node_verdict(findings.nodes)
     if findings.failures:
@@ -165,12 +181,14 @@ def _sentences(findings: Findings) -> Iterator[str]:
         such = ":" if len(limits) == 1 else ", such as"
         example = f"{series.metric.name} in {series.point}, where {limits[0].text}"
         yield f"{counted(len(limits), 'limit')} missed{such} {example}."
-    if findings.exit_status == 0 and not (findings.comparisons or findings.nodes):
+    if findings.exit_status == 0 and not (findings.comparisons or findings.nodes or findings.searches):
         if total:
             yield f"The one {noun} succeeded." if total == 1 else f"All {total:,} {noun}s succeeded."
         if not collected.logic:
             declared = [study for study in findings.scaling if study.kind]
             yield scaling_verdict(declared) if declared else summary_verdict(findings.summaries)
+    if findings.stopping and not collected.is_open:
+        yield from stopping_verdict(findings.stopping)
     if collected.logic:
         sizes = sum(len(output.best) for output in collected.logic)
         yield f"Merged {counted(sizes, 'size')} into {counted(len(collected.logic), 'logic file')}."

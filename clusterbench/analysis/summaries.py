@@ -6,10 +6,12 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
+from clusterbench.analysis.looks import last_look, median_ranks
 from clusterbench.analysis.power import ALPHA, repeats_needed
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.wording import number, quantity
 from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Stopping
 
 SAMPLES_NEEDED = repeats_needed(1)
 INTERVAL = "95% interval"
@@ -47,8 +49,11 @@ class MissedLimit(NamedTuple):
         return f"{shown} is {side} of {quantity(limit, metric.unit)}"
 
 
-def summarise(series: Series, each_node: bool = False) -> Summary:
+def summarise(series: Series, each_node: bool = False, stopping: Stopping | None = None) -> Summary:
     values = series.values
+    if stopping and (look := last_look(len(values), stopping.most)):
+        ordered, rank = sorted(values[:look]), median_ranks(stopping.most)[look]
+        return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], INTERVAL, _spread(values))
     if len(values) < 2:
         only = values[0] if values else None
         return Summary(series, only, only, only, RANGE if values else "", None)

@@ -66,8 +66,13 @@ def deploy(paths: tuple[str, ...], **arguments: Any) -> None:
 @click.option("--cluster-backend", "backend", type=click.Choice(["slurm", "local"], False), hidden=True)
 @options.output_option
 @options.ssh_options
-def run(**arguments: Any) -> None:
+@click.option("--background", metavar="LOG", hidden=True)
+def run(background: str | None, **arguments: Any) -> None:
     """Measure what is missing, or attach to the run's jobs."""
+    if background:
+        from clusterbench.cli.pipeline import run_in_background
+
+        sys.exit(run_in_background(arguments["address"], arguments["ssh"], background))
     _execute({"run", "results"} if arguments["output"] else {"run"}, **arguments)
 
 

@@ -152,4 +152,21 @@ class Pipeline:
             return 0
         summary = status(directory)
         echo([*describe_status(summary), f"To merge: clusterbench results {address}"])
-        return 0 if summary.ok and summary.ok + summary.invalid == summary.total else 1
+        return 0 if summary.ok and not summary.is_open and summary.ok + summary.invalid == summary.total else 1
+
+
+def run_in_background(address: str, ssh: Ssh | None, log: str) -> int:
+    """`run`, as `--detach` starts it for a steered run. Returns the exit status."""
+    from clusterbench.supervision.background import BackgroundProgress
+    from clusterbench.supervision.measuring import measure
+    from clusterbench.supervision.status import summarise
+
+    with open_run(address, ssh) as directory:
+        progress = BackgroundProgress(directory, log)
+        try:
+            tracker = measure(directory, False, False, False, progress, progress.attached)
+        except Exception as error:  # nobody is there to see it otherwise
+            progress.warn(f"steering has stopped: {error}")
+            raise
+        progress.say(next(describe_status(summarise(tracker))))
+        return 0 if tracker.is_finished else 1

@@ -19,7 +19,14 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
 
     plan, points = deployment.plan, deployment.index.points
     what = f"{len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
-    yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}, seed {plan.seed}"
+    so_far = " planned so far" if plan.first_batch else ""
+    yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}{so_far}, seed {plan.seed}"
+    for benchmark in deployment.index.benchmarks:
+        if stopping := benchmark.stopping:
+            yield f"  {benchmark.name}: more repeats are planned as results arrive, up to {stopping.most} for a point"
+        if search := benchmark.search:
+            each = f" for each {' and '.join(search.per)}" if search.per else ""
+            yield f"  {benchmark.name}: it tries up to {search.budget:,} point(s){each}, then confirms the winner"
     pinned: Counter[str] = Counter()
     for pool in plan.pools.values():
         limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
@@ -47,11 +54,14 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
 def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
     from clusterbench.deployment.cost import describe_cost
 
-    yield from describe_cost(deployment.plan, deployment.index, deployment.points)
+    yield from describe_cost(deployment.plan, deployment.index, deployment.points, deployment.steered)
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
         name = label(benchmark.name, zip(benchmark.parameters, point.values, strict=True))
         yield f"  {name}: {deployment.points[point.id].command.strip() or 'the entry point'}"
+    searched = {point.id for point in deployment.index.points}
+    for key in [key for work in deployment.steered for key in work.points if key not in searched][:3]:
+        yield f"  for example, {deployment.points[key].label}: {deployment.points[key].command.strip()}"
     if (more := len(deployment.index.points) - MAX_LISTED) > 0:
         yield f"  and {more:,} more"
     for name, text in reversed(deployment.scripts.items()):
@@ -66,6 +76,10 @@ def describe_status(status: Status) -> Iterator[str]:
         f"{status.state.capitalize()}: {status.ok:,} ok, {invalid}{status.failed:,} failed, "
         f"{status.running:,} running and {status.pending:,} {left}, of {status.total:,} measurement(s)"
     )
+    if status.is_open and (status.state == "stopped" or not (status.running or status.pending)):
+        yield "Steering has not finished, and nothing more is planned unless `clusterbench run` is attached."
+    elif status.is_open:
+        yield "An attached `clusterbench run` steers it, and plans more as results arrive."
     if status.seconds_left is not None:
         yield f"ETA: about {duration(status.seconds_left)} left"
     for activity, count in status.jobs.items():

@@ -1,17 +1,22 @@
 """One benchmark: its points, and its settings at each of them."""
 
+import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.keys.steering import AutoRepeats
 from clusterbench.config.keys.validation import validate
+from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters, Sweep
 from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed
 from clusterbench.node.format.placeholders import PLACEHOLDER, fill
+
+EXAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -34,20 +39,52 @@ class BenchmarkConfig:
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
     _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
 
-    def points(self, problems: list[str] | None = None) -> Iterator[tuple[Parameters, Settings]]:
-        """A key is validated once for each distinct text that it takes, so that a large sweep costs little."""
+    def points(
+        self, problems: list[str] | None = None, among: Iterable[Parameters] | None = None
+    ) -> Iterator[tuple[Parameters, Settings]]:
+        """All of them, or those given; of a search, its `examples`.
+
+        A key is validated once for each distinct text that it takes, so that a large sweep costs little.
+        """
         problems, variables = [] if problems is None else problems, self.sweep.variables
         placeholders = {key: variables.placeholders(self.keys[key]) for key in self.keys if key not in SHELL_KEYS}
         varying = {key: contents for key, contents in placeholders.items() if contents}
         fixed = Settings().model_copy(
             update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
         )
-        for point in self.sweep.points:
+        if among is None:
+            among = self.examples if self.sweep.keys.tune else self.sweep.points
+        for point in among:
             values = {
                 key: self._value(key, self.worked_out(key, contents, point, problems), problems)
                 for key, contents in varying.items()
             }
             yield point, fixed.model_copy(update=values) if values else fixed
+
+    @cached_property
+    def examples(self) -> list[Parameters]:
+        """Points that stand for a search's whole space: some for each problem, and each request that it can make.
+
+        Raises ValueError if there are too many of those, or if a constraint cannot be worked out.
+        """
+        assert self.sweep.keys.tune
+        parts = Space(self.sweep).parts((*self.sweep.keys.tune.per, *self.inputs("mpi", "slurm")))
+        count, generator = max(1, EXAMPLES // max(1, len(parts))), random.Random(0)
+        return [point for _, part in parts for point in part.sample(count, generator)]
+
+    def inputs(self, *keys: str) -> tuple[str, ...]:
+        """The parameters on which these keys depend."""
+        variables = self.sweep.variables
+        return variables.inputs(*variables.placeholders(only(self.keys, keys)))
+
+    @cached_property
+    def auto_repeats(self) -> AutoRepeats | None:
+        settings = validate(Settings, only(self.keys, ["repeats"]), [])
+        return settings.repeats if settings and isinstance(settings.repeats, AutoRepeats) else None
+
+    @property
+    def is_steered(self) -> bool:
+        return bool(self.auto_repeats or self.sweep.keys.tune)
 
     def worked_out(self, key: str, contents: list[str], point: Parameters, problems: list[str]) -> dict[str, str]:
         """The values of a key's placeholders. After a problem, stand-ins that most keys accept."""

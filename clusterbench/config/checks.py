@@ -13,13 +13,13 @@ from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.slurm import SlurmKeys
+from clusterbench.config.keys.steering import FEWEST_REPEATS
+from clusterbench.config.steering_checks import Fault, steering_faults
 from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.config.variables import Variables
 from clusterbench.config.yaml.tree import Keys, locate, only, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
-
-Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
 
 
 def too_large(measurements: int) -> str:
@@ -31,6 +31,11 @@ def check_benchmark(
 ) -> int:
     """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
     sweep, measurements = benchmark.sweep, 0
+    try:
+        points = benchmark.examples if sweep.keys.tune else sweep.points
+    except ValueError as error:
+        problems.append(f"{keys['tune'].origin}: tune: {error}; change the parameters or constraints")
+        return 0
     previous: Settings | None = None
     faults: dict[str, None] = {}
     templates: set[Path] = set()
@@ -42,13 +47,13 @@ def check_benchmark(
         for key, each in computed.items()
         if (own := [content for content in each if content not in sweep.names])
     }
-    for point, settings in benchmark.points(problems):
-        measurements += settings.repeats
+    for point, settings in benchmark.points(problems, points):
+        measurements += settings.repeats if isinstance(settings.repeats, int) else FEWEST_REPEATS
         demand = benchmark.demand(settings)
         for key, contents in computed.items():
             benchmark.worked_out(key, contents, point, problems)
         if settings is not previous:
-            found = list(_running_faults(settings, demand.request, site))
+            found = [*_running_faults(settings, demand.request, site), *steering_faults(benchmark, settings)]
             if id(settings.metrics) not in checked_metrics:  # points with equal metrics share one object
                 checked_metrics.add(id(settings.metrics))
                 found += metric_faults(settings, sweep.variables.names)

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 
 from clusterbench.config.expressions import expression
 from clusterbench.config.keys.names import name_problem
+from clusterbench.config.keys.steering import TuneKeys
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.keys.values import existing
@@ -38,6 +39,8 @@ class Sweep:
     @property
     def size(self) -> int:
         """Without constraints or a choice, it is counted before exclusions, and without expanding anything."""
+        if self.keys.tune:
+            return int(not self.is_empty)  # its points are planned as the run goes
         if self.keys.constraints or self.where:
             return len(self.points)
         return len(self.keys.cases) * math.prod(map(len, self.keys.params.values()))
@@ -68,17 +71,43 @@ class Sweep:
     @cached_property
     def points(self) -> list[Parameters]:
         """At most one more than the limit. Raises ValueError if a constraint cannot be worked out."""
-        conditions = [*map(self._excluding, self.keys.exclude), *map(self._satisfying, self.keys.constraints)]
-        choices = [self._matching(name, patterns) for name, patterns in self.where.items()]
         # The variants of a comparison are measured together, so choosing one chooses them all.
-        of_variants = [choice for choice in choices if not set(choice[0]) <= set(self.shared)]
-        conditions += [choice for choice in choices if choice not in of_variants]
+        of_variants = [choice for choice in self._choices if not set(choice[0]) <= set(self.shared)]
+        conditions = [condition for condition in self.conditions if condition not in of_variants]
         points = list(islice(_crossed(self.keys, conditions), MAX_MEASUREMENTS + 1))
         if not of_variants:
             return points
         shared = self.shared
         chosen = {tuple(map(point.get, shared)) for point in points if all(test(point) for _, test in of_variants)}
         return [point for point in points if tuple(map(point.get, shared)) in chosen]
+
+    def first(self, count: int) -> list[Parameters]:
+        """The first points, without expanding the rest. Raises ValueError as `points` does."""
+        return list(islice(_crossed(self.keys, self.conditions), count))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.first(1)
+
+    def at(self, values: Parameters) -> "Sweep":
+        """The part in which some parameters have these values."""
+        cases = [case for case in self.keys.cases if all(values.get(name, own) == own for name, own in case.items())]
+        # Those go first, so that a condition on them is tested before the others are crossed.
+        params: dict[str, tuple[str, ...]] = {name: (values[name],) for name in self.keys.params if name in values}
+        params |= {name: own for name, own in self.keys.params.items() if name not in values}
+        return replace(self, keys=self.keys.model_copy(update={"cases": tuple(cases), "params": params}))
+
+    def values_of(self, name: str) -> list[str]:
+        return list(self.keys.params.get(name) or {case[name]: None for case in self.keys.cases if name in case})
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """All that a point must satisfy."""
+        return [*map(self._excluding, self.keys.exclude), *map(self._satisfying, self.keys.constraints), *self._choices]
+
+    @cached_property
+    def _choices(self) -> list[Condition]:
+        return [self._matching(name, patterns) for name, patterns in self.where.items()]
 
     def _excluding(self, rule: Mapping[str, tuple[str, ...]]) -> Condition:
         return tuple(rule), lambda point: not all(point[name] in among for name, among in rule.items())
@@ -169,7 +198,7 @@ def read_sweep(
     problems += faults
     for index, rule in enumerate(sweep.exclude if not faults else ()):
         for name, values in rule.items():
-            for value in set(values) - _values_of(sweep, name):
+            for value in set(values).difference(Sweep(sweep, variables).values_of(name)):
                 place = locate(keys, ["exclude", index])
                 warnings.append(f"{place}: {name} is never '{value}', so that excludes nothing; check its spelling")
     for name, values in sweep.params.items():
@@ -177,8 +206,11 @@ def read_sweep(
             hint = f"for a range, write {{from: {ends[1]}, to: {ends[2]}}}"
             warnings.append(f"{locate(keys, ['params', name])}: '{values[0]}' is one value, as text; {hint}")
     if faults:  # leave out the faulty keys and go on, so that the config's other problems are reported too
+        search = {"tune": sweep.tune and sweep.tune.model_copy(update={"per": (), "default": {}})}
         return Sweep(
-            sweep.model_copy(update={"exclude": (), "constraints": (), "compare": {}, "cases": sweep.cases[:1]}),
+            sweep.model_copy(
+                update={"exclude": (), "constraints": (), "compare": {}, "cases": sweep.cases[:1], **search}
+            ),
             variables,
         )
     try:
@@ -201,10 +233,6 @@ def _without_duplicates(sweep: SweepKeys, keys: Keys, warnings: list[str]) -> Sw
     for path in repeated:
         warnings.append(f"{locate(keys, path)}: {path[-1]} has duplicates, which count once; use `repeats` for more")
     return sweep.model_copy(update={"params": params, "cases": cases})
-
-
-def _values_of(sweep: SweepKeys, name: str) -> set[str]:
-    return set(sweep.params[name]) if name in sweep.params else {case.get(name, "") for case in sweep.cases}
 
 
 def _faults(sweep: Sweep) -> Iterator[tuple[list[str | int], str]]:
@@ -234,5 +262,28 @@ def _faults(sweep: Sweep) -> Iterator[tuple[list[str | int], str]]:
     for name, baseline in keys.compare.items():
         if name not in names:
             yield ["compare"], f"compare names the unknown parameter '{name}'; {suggestion(name, names)}"
-        elif baseline not in (taken := _values_of(keys, name)):
+        elif baseline not in (taken := sweep.values_of(name)):
             yield ["compare"], f"the baseline '{baseline}' is not a value of {name}; {suggestion(baseline, taken)}"
+    if keys.tune:
+        yield from _tune_faults(sweep, keys.tune)
+
+
+def _tune_faults(sweep: Sweep, tune: TuneKeys) -> Iterator[tuple[list[str | int], str]]:
+    searched = [name for name in sweep.names if name not in tune.per]
+    if sweep.keys.compare:
+        yield ["compare"], "tune pairs only its winners with a baseline; remove `compare`, and use tune.default"
+    for name in set(tune.per) - set(sweep.names):
+        yield ["tune", "per"], f"tune.per names the unknown parameter '{name}'; {suggestion(name, sweep.names)}"
+    if not searched:
+        yield ["tune"], "tune has nothing to search; give `params` that are not in tune.per"
+    for name, value in tune.default.items():
+        if name not in searched:
+            yield (
+                ["tune", "default"],
+                f"tune.default names '{name}', which is not searched; {suggestion(name, searched)}",
+            )
+        elif value not in (taken := sweep.values_of(name)):
+            yield ["tune", "default"], f"the default '{value}' is not a value of {name}; {suggestion(value, taken)}"
+    default = sweep.at(tune.default)
+    if tune.default and (lacking := [name for name in searched if len(default.values_of(name)) > 1]):
+        yield ["tune", "default"], f"tune.default lacks {', '.join(lacking)}; give a value for each searched parameter"

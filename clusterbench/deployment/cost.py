@@ -1,14 +1,17 @@
 """The most that a plan can cost, in node-hours."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.rundir.index import Index
+from clusterbench.workloads.workload import SteeredWork
 
 
-def describe_cost(plan: Plan, index: Index, points: Mapping[str, Point]) -> Iterator[str]:
+def describe_cost(
+    plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]
+) -> Iterator[str]:
     """For the whole plan, as if nothing were reused."""
     tasks: dict[str, list[float]] = {name: [] for name in plan.pools}
     for task in plan.tasks:
@@ -18,8 +21,12 @@ def describe_cost(plan: Plan, index: Index, points: Mapping[str, Point]) -> Iter
             sum(_longest(points[key], pool) * (1 + group.retries) for group in groups for key in group.points)
         )
     total = sum(_node_seconds(plan.pools[name], own) for name, own in tasks.items())
+    for work in steered:  # its slots may have to wait for each other, so count them as one
+        pool = plan.pools[work.pool.name]
+        total += (pool.mpi_nodes or 1) * work.tries * max(_longest(points[key], pool) for key in work.points)
     if math.isfinite(total):
         but = ", and without `prepare`" if any(point.prepare for point in points.values()) else ""
+        but += ", apart from the time that workers wait for batches" if steered else ""
         yield f"At most {_hours(total)}, if every try takes all the time that it may{but}."
     else:
         yield "Its node-hours have no upper bound; to give them one, set `timeout` or slurm.time."

@@ -10,10 +10,11 @@ from clusterbench.deployment.labels import earlier_labels
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named, node_code
 from clusterbench.deployment.shipping import DryRunShipper
+from clusterbench.deployment.takeover import take_over
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
-from clusterbench.workloads.points import given
+from clusterbench.workloads.points import task_contents
 from clusterbench.workloads.workload import Split, Workload
 
 
@@ -30,12 +31,10 @@ def make_plan(
     code, files = node_code()
     tasks = []
     for name, task in split.index.planned():
-        points = {key: given(split.points[key]) for group in task.groups for key in group.points}
-        data = encode({"groups": task.groups, "points": points})
+        data = encode(task_contents(task.groups, split.points))
         tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
     index = replace(split.index, earlier_labels=earlier_labels(target, labels))
-    index_name, index_data = index_file(index)
     pools = _pools(config, scheduler, target, split)
     first = next(iter(pools.values()))
     plan = Plan(
@@ -45,7 +44,7 @@ def make_plan(
         backend=target.backend,
         seed=target.seed,
         layout=layout,
-        index=index_name,
+        index="",
         code=code,
         scripts="",
         pools=pools,
@@ -66,14 +65,22 @@ def make_plan(
         sources=shipper.sources.versions,
     )
     scripts = scheduler.scripts(config, plan)
-    plan = named(replace(plan, scripts=digest(encode(scripts))))
-    return Draft(plan, index, {**files, **split.files, index_name: index_data}, scripts)
+    plan, index, takeover = take_over(target, replace(plan, scripts=digest(encode(scripts))), index)
+    index_name, index_data = index_file(index)
+    files |= {**split.files, index_name: index_data}
+    return Draft(named(replace(plan, index=index_name)), index, files, scripts, takeover)
 
 
 def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Split) -> dict[str, Pool]:
-    task_counts = Counter(pool.name for pool, _ in split.pools.values())
+    # Tasks that came from batches are not counted, so that a pool's size stays the same from one deploy to the next.
+    fixed = {name for name, task in split.index.planned() if task.groups[0].key not in split.index.purposes}
+    task_counts = Counter(pool.name for name, (pool, _) in split.pools.items() if name in fixed or not split.steered)
+    wanted = {pool.name: (pool, demand) for pool, demand in split.pools.values()}
+    for work in split.steered:
+        wanted[work.pool.name] = replace(work.pool, is_steered=True), work.demand
+        task_counts[work.pool.name] += work.at_once
     pools = {}
-    for name, (pool, demand) in sorted({entry[0].name: entry for entry in split.pools.values()}.items()):
+    for name, (pool, demand) in sorted(wanted.items()):
         cluster, request = target.clusters[demand], demand.request
         most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
         # Local workers divide the machine, and their shares must not depend on how much there is to do.

@@ -1,6 +1,7 @@
 """Looking at the run directory and the cluster, before anything is built."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from clusterbench.config.benchmark import Demand
 from clusterbench.config.load import Config
@@ -11,6 +12,7 @@ from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Layout, Plan
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
+from clusterbench.rundir.index import Index
 from clusterbench.schedulers.registry import SCHEDULERS
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.workload import Shipper, SplitContext, Workload
@@ -29,12 +31,17 @@ class DeployTarget:
     previous: Plan | None
     fresh: bool  # the previous results are set aside, not reused
 
+    @cached_property
+    def previous_index(self) -> Index:
+        """Empty if nothing is to be reused."""
+        return self.directory.index(self.previous) if self.previous and not self.fresh else Index()
+
     def context(self, shipper: Shipper) -> SplitContext:
         context = SplitContext(shipper, self.backend, self.clusters, self.seed)
         if not self.previous or self.fresh:
             return context
         started = set(self.directory.names(self.previous.layout.results))
-        return replace(context, previous=self.directory.index(self.previous), started=started, read=self.directory.read)
+        return replace(context, previous=self.previous_index, started=started, read=self.directory.read)
 
 
 def preflight(

@@ -6,10 +6,12 @@ import re
 import secrets
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from clusterbench import node
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
+from clusterbench.node.format.batches import BATCHES, Batch, batch_file
 from clusterbench.node.format.plan import MANIFEST, MARKER, Plan, digest, encode
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
@@ -20,6 +22,11 @@ ENTRY_POINT = b"import sys\n\nfrom node.main import main\n\nsys.exit(main(*sys.a
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
 
 
+class Takeover(NamedTuple):
+    changes_work: bool = False  # so the earlier plan's jobs must have ended
+    batch: int = 0  # the number that the deploy takes, so that whoever steers the earlier plan notices
+
+
 @dataclass(frozen=True)
 class Draft:
     """All that a deploy is about to write."""
@@ -28,6 +35,7 @@ class Draft:
     index: Index
     files: dict[str, bytes]
     scripts: dict[str, str]
+    takeover: Takeover
 
 
 def index_file(index: Index) -> tuple[str, bytes]:
@@ -97,7 +105,7 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     destination = (
         f"Previous/{1 + max((int(name) for name in directory.names('Previous') if name.isdigit()), default=0):04d}"
     )
-    parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, MANIFEST]
+    parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
     directory.host.call(operations.move, {**moves, shelf.root: directory.path(destination)})
     return destination
@@ -113,6 +121,10 @@ def publish(directory: RunDirectory, draft: Draft) -> None:
         {name: text.encode() for name, text in scripts.items() if old_scripts.get(name) != text.encode()}, True
     )
     directory.note_path(plan.run_id)
+    if (number := draft.takeover.batch) and not directory.create(batch_file(number), **vars(Batch(number + 1))):
+        raise ClusterbenchError(
+            f"{directory}: another command is steering it; let that finish, or cancel the run, then deploy again"
+        )
     publish_plan(directory, plan)
     unused = set(directory.names(layout.tasks)) - draft.index.tasks.keys() - set(directory.names(layout.results))
     directory.host.call(operations.remove, [directory.path(f"{layout.tasks}/{name}") for name in unused])

@@ -85,10 +85,8 @@ class RunShipper(DryRunShipper):
         self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
 
     def publish(self, draft: Draft) -> None:
-        plan, previous, fresh = draft.plan, self._target.previous, self._target.fresh
-        if previous and (
-            fresh or (previous.tasks, previous.pools, previous.scripts) != (plan.tasks, plan.pools, plan.scripts)
-        ):
+        previous, fresh = self._target.previous, self._target.fresh
+        if previous and draft.takeover.changes_work:
             require_no_jobs(self._directory, previous)
         if previous and fresh:
             self._progress.say(f"The earlier results are kept in {self._directory}/{shelve(self._directory, previous)}")

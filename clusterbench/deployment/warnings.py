@@ -22,12 +22,11 @@ TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datas
 def plan_warnings(workload: Workload, split: Split, context: SplitContext, dry_run: bool) -> Iterator[str]:
     for cluster in context.clusters.values():
         yield from cluster.warnings
-    for name, (pool, demand) in split.pools.items():
-        most, limit = context.clusters[demand].max_nodes, context.clusters[demand].time_limit
-        if most and pool.mpi_nodes > most:
+    for pool, demand in [*split.pools.values(), *((work.pool, work.demand) for work in split.steered)]:
+        if (most := context.clusters[demand].max_nodes) and pool.mpi_nodes > most:
             yield f"mpi.nodes is {pool.mpi_nodes}, but the partition gives a job at most {most}; lower it"
-        points = (split.points[key] for group in split.index.tasks[name].groups for key in group.points)
-        if limit and any((point.timeout or 0) > limit for point in points):
+    for demand, timeout in split.timeouts.items():
+        if (limit := context.clusters[demand].time_limit) and timeout > limit:
             yield f"`timeout` is longer than a job's time limit of {limit:g} s, which will come first"
     yield from split.index.warnings
     yield from _comparison_warnings(split.index)
@@ -47,14 +46,15 @@ def _comparison_warnings(index: Index) -> Iterator[str]:
         benchmark, metrics = index.benchmarks[point.benchmark], index.readings[point.reading].get("metrics", {})
         assert benchmark.comparison
         variant = point.values[benchmark.parameters.index(benchmark.comparison.parameter)]
-        if variant != benchmark.comparison.baseline and point.id in samples:
+        if variant != benchmark.comparison.baseline and point.id in samples and not benchmark.stopping:
             comparisons += max(1, len(metrics))
         undirected |= {
             name
             for name, rule in metrics.items()
             if "better" not in rule and rule.keys() & {"regex", "json", "formula"}
         }
-    if comparisons and (fewest := min(samples.values())) < (needed := repeats_needed(comparisons)):
+    fixed = (samples[point.id] for point in compared if not index.benchmarks[point.benchmark].stopping)
+    if comparisons and (fewest := min(filter(None, fixed))) < (needed := repeats_needed(comparisons)):
         yield (
             f"{fewest} repeat(s) are too few: among {comparisons} comparison(s), a lone change can get a verdict only "
             f"with `repeats: {needed}` or more"

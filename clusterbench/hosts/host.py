@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 class Host(Protocol):
     name: str  # It is `[user@]host`, or empty for this machine.
+    flags: Sequence[str]  # With these, another clusterbench command reaches it in the same way.
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a function of `operations` on the host, in one round trip. An OSError that it raises is raised here."""

@@ -12,6 +12,7 @@ from clusterbench.progress import Progress
 
 class LocalHost:
     name = ""
+    flags: Sequence[str] = ()
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return operation(*args, **kwargs)

@@ -2,12 +2,13 @@
 
 import glob
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clusterbench.node.format.plan import Layout
+from clusterbench.node.format.plan import Layout, Task
 from clusterbench.node.format.records import RECORDS
 from clusterbench.run_results.measurements import MeasurementReader
 from clusterbench.run_results.model import RunResults
@@ -34,8 +35,8 @@ class Outputs:
 
 def load_statuses(tracker: Tracker, outputs: Outputs) -> RunResults:
     """Every measurement with its status. It reads a log or file only if a metric or check needs it."""
-    with _mirror(tracker, outputs, with_logs=any(tracker.index.readings)) as root:
-        results = MeasurementReader(root, tracker, with_tails=False).results()
+    with mirror(tracker, tracker.plan.tasks, any(tracker.index.readings), outputs.files) as root:
+        results = MeasurementReader(tracker, with_tails=False).results(root)
         return outputs.check(results, root, tracker.plan.layout, tracker.index)
 
 
@@ -45,27 +46,29 @@ def load_whole(
     """All that a report needs. With `patience`, wait that long for logs that lag behind their records."""
     deadline, index = time.monotonic() + patience, tracker.index
     while True:
-        with _mirror(tracker, outputs, with_logs=True) as root:
-            reader = MeasurementReader(root, tracker, with_tails=True)
-            results = without_secrets(reader.results())
+        with mirror(tracker, tracker.plan.tasks, True, outputs.files) as root:
+            reader = MeasurementReader(tracker, with_tails=True)
+            results = without_secrets(reader.results(root))
             if not reader.found_short_log or time.monotonic() >= deadline:
                 index = replace(index, merging=index.merging | (merging or {}))
                 return outputs.merge(results, root, tracker.plan.layout, index)
         time.sleep(2)
 
 
-def _mirror(tracker: Tracker, outputs: Outputs, with_logs: bool) -> AbstractContextManager[Path]:
+def mirror(
+    tracker: Tracker, tasks: Sequence[Task], with_logs: bool, files: Sequence[str] = ()
+) -> AbstractContextManager[Path]:
     """A folder on this machine with the files that will be read. Artifacts that nothing reads stay where they are."""
     directory, plan = tracker.directory, tracker.plan
     kept = {rule["file"] for rules in tracker.index.readings for rule in _each_rule(rules) if "file" in rule}
     patterns = [
         f"*{RECORDS}",
-        *outputs.files,
+        *files,
         *(f"*/{each}" for name in kept for each in (glob.escape(name), name.replace("**/", "*"))),
     ]
     if with_logs:
         patterns.append("*.log")
-    folders = [f"{plan.layout.results}/{task.name}" for task in plan.tasks]
+    folders = [f"{plan.layout.results}/{task.name}" for task in tasks]
     return directory.host.mirror(directory.root, folders, only=[f"*/{pattern}" for pattern in patterns])
 
 

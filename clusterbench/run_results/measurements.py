@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from sys import intern
@@ -21,6 +21,7 @@ from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.metrics.sources import Absent, Unreadable
 from clusterbench.run_results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
 from clusterbench.run_results.node_hours import NodeHours
+from clusterbench.rundir.index import IndexedPoint
 from clusterbench.rundir.tracker import Tracker
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
@@ -40,33 +41,46 @@ def point_of(measurement: Measurement) -> str:
 
 
 class MeasurementReader:
-    def __init__(self, root: Path, tracker: Tracker, with_tails: bool) -> None:
-        """`root` holds the run's files on this machine. `with_tails` adds the end of each failure's output."""
-        self._run, self._index, self._with_tails = SharedRun(root, tracker.plan), tracker.index, with_tails
-        self._notes = tracker.directory.notes(tracker.plan)
-        self._is_live = bool(tracker.left and any(job.is_active for job in tracker.jobs))
-        self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
-        self._rules = [Rules(rules, self._warnings) for rules in self._index.readings]
-        self._points = {
-            point.id: (point, dict(zip(self._index.benchmarks[point.benchmark].parameters, point.values, strict=True)))
-            for point in self._index.points
-        }
-        self._node_hours = NodeHours()
-        self.found_short_log = False
+    """In its methods, `root` is a folder on this machine that holds the run's files."""
 
-    def results(self) -> RunResults:
-        plan = self._run.plan
-        measurements = [measurement for task in plan.tasks for measurement in self._task(task)]
+    def __init__(self, tracker: Tracker, with_tails: bool) -> None:
+        """`with_tails` adds the end of each failure's output."""
+        self._plan, self._index, self._with_tails = tracker.plan, tracker.index, with_tails
+        self._notes = tracker.directory.notes(tracker.plan)
+        self._is_live = not tracker.is_finished and any(job.is_active for job in tracker.jobs)
+        self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
+        self._rules: list[Rules] = []
+        self._points: dict[str, tuple[IndexedPoint, dict[str, str]]] = {}
+        self._node_hours = NodeHours()
+        self.found_short_log = self.found_no_file = False
+
+    def read(self, root: Path, tasks: Sequence[Task]) -> list[Measurement]:
+        """These tasks' measurements, each by itself. `complete` adds what depends on the others."""
+        self._root, run = root, SharedRun(root, replace(self._plan, tasks=[]))
+        self._rules += [Rules(rules, self._warnings) for rules in self._index.readings[len(self._rules) :]]
+        for point in self._index.points[len(self._points) :]:
+            self._points[point.id] = point, self._index.parameters_of(point)
+        return [measurement for task in tasks for measurement in self._task(task, run.records(task))]
+
+    def complete(self, measurements: list[Measurement]) -> None:
+        """In place: give each metric one unit, work out the formulas, and fail a table that lacks rows."""
+        readings = {self._points[point_of(row)][0].reading for row in measurements if row.values}
+        readers = [reader for position in readings for reader in self._rules[position].readers]
+        to_common_units(measurements, readers, self._warnings)
+        for position, row in enumerate(measurements):
+            if row.values and (rules := self._rules[self._points[point_of(row)][0].reading]).has_formulas:
+                measurements[position] = rules.with_formulas(row)
+        _mark_missing_rows(measurements)
+
+    def results(self, root: Path) -> RunResults:
+        plan = self._plan
+        measurements = self.read(root, plan.tasks)
         positions = {point.id: position for position, point in enumerate(self._index.points)}
         each_node = any(pool.node for pool in plan.pools.values())
         measurements.sort(
             key=lambda row: (positions[point_of(row)], row.repeat, each_node and (row.node, row.slot or 0))
         )
-        to_common_units(measurements, [reader for rules in self._rules for reader in rules.readers], self._warnings)
-        for position, row in enumerate(measurements):
-            if row.values and (rules := self._rules[self._points[point_of(row)][0].reading]).has_formulas:
-                measurements[position] = rules.with_formulas(row)
-        _mark_missing_rows(measurements)
+        self.complete(measurements)
         provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
         provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
         provenance["sources"] = plan.sources
@@ -77,6 +91,7 @@ class MeasurementReader:
             nodes=self._hardware.nodes(),
             each_node=each_node,
             partial=self._is_live,
+            is_open=bool(self._index.open_pools),
             faults={node: why for notes in self._notes.values() for node, why in notes.faults().items()},
             slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
             warnings=[*self._warnings, *self._hardware.changes()],
@@ -87,8 +102,7 @@ class MeasurementReader:
             provenance=provenance,
         )
 
-    def _task(self, task: Task) -> Iterator[Measurement]:
-        history = self._run.records(task)
+    def _task(self, task: Task, history: TaskRecords) -> Iterator[Measurement]:
         for group in self._index.tasks[task.name].groups:
             for key in group.points:
                 yield self._measurement(task, group, key, history)
@@ -138,6 +152,7 @@ class MeasurementReader:
             derived=dict(zip(self._index.benchmarks[point.benchmark].derived, point.derived, strict=True)) or None,
             ranks=point.ranks,
             cores=point.cores,
+            purpose=self._index.purposes.get(group.key, ""),
             earlier_labels=self._earlier_labels(task, counted_trial.round) if counted_trial else None,
         )
 
@@ -155,7 +170,7 @@ class MeasurementReader:
         return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
 
     def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
-        node, folder = intern(record["node"]), f"{self._run.plan.layout.results}/{task.name}/{name}"
+        node, folder = intern(record["node"]), f"{self._plan.layout.results}/{task.name}/{name}"
         for field in WARNINGS.keys() & record.keys():
             if field != "alone" or record["status"] == "ok":
                 self._warnings[WARNINGS[field]] = None
@@ -196,14 +211,14 @@ class MeasurementReader:
 
     def _output(self, attempt: Attempt) -> bytes:
         start, end = attempt.log_span
-        if len(data := read_span(self._run.root, attempt.log, start, end)) < end - start:
+        if len(data := read_span(self._root, attempt.log, start, end)) < end - start:
             self.found_short_log = True
             raise Unreadable("its saved output is cut short or not visible yet; try again, or use `run --retry-failed`")
         return data
 
     def _kept(self, attempt: Attempt, file: str) -> list[bytes]:
         """The file of that name; failing that, all that match it as a pattern, in the order of their names."""
-        folder = self._run.root / attempt.artifacts
+        folder = self._root / attempt.artifacts
         names = (
             [file]
             if (folder / file).is_file()
@@ -213,12 +228,13 @@ class MeasurementReader:
         )
         paths = [folder / name for name in sorted(names) if attempt.artifacts and (folder / name).is_file()]
         if not paths:
+            self.found_no_file = True
             raise Absent(f"there is no {file}: the command did not write it, or it ran before the config named it")
         return [path.read_bytes() for path in paths]
 
     def _tail(self, attempt: Attempt) -> str:
         start, end = attempt.log_span
-        text = as_text(read_span(self._run.root, attempt.log, max(start, end - TAIL_BYTES), end))
+        text = as_text(read_span(self._root, attempt.log, max(start, end - TAIL_BYTES), end))
         if end - start > TAIL_BYTES:
             text = re.sub(r"\A\S+\s", "", text)  # half a word could be half a secret, which no mask would find
         return intern("\n".join(text.rstrip().splitlines()[-TAIL_LINES:]))

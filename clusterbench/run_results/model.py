@@ -93,6 +93,7 @@ class Measurement:
     derived: Mapping[str, str] | None = None  # the `vars` that depend on a parameter
     ranks: int = 0  # in all, where they or their threads vary
     cores: int = 0
+    purpose: str = ""  # in a steered run: repeat, search, finalist or report
     earlier_labels: Mapping[str, str] | None = None  # those that it was made under, if the run has others since
 
     @property
@@ -132,6 +133,7 @@ class RunResults:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     each_node: bool = False
     partial: bool = False  # jobs were still queued or running
+    is_open: bool = False  # its steering had not finished
     faults: Mapping[str, str] = field(default_factory=dict)  # node -> why it could not measure
     slot_faults: Mapping[str, str] = field(default_factory=dict)  # the same for single slots, as in `node3 slot 0`
     warnings: Sequence[str] = ()

@@ -5,10 +5,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
+from clusterbench.node.format.batches import BATCHES, Batch, batch_file, batch_numbers
 from clusterbench.node.format.plan import FORMAT_VERSION, MANIFEST, MARKER, Plan, digest
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.index import Index
@@ -88,10 +90,29 @@ class RunDirectory:
         )
 
     def index(self, plan: Plan) -> Index:
+        """With all of the plan's batches."""
         try:
-            return Index.decode(self.read([plan.index])[plan.index])
+            index = Index.decode(self.read([plan.index])[plan.index])
         except (ValueError, TypeError, KeyError):
             raise ClusterbenchError(f"{self}/{plan.index}: is missing or damaged; restore it from a copy") from None
+        self.add_batches(plan, index)
+        return index
+
+    def add_batches(self, plan: Plan, index: Index, at_least: int = 0) -> bool:
+        """Add those that the index lacks. False if one is a later deploy's. `at_least` is known to exist."""
+        latest = max([at_least, *batch_numbers(self.names(BATCHES))]) if plan.first_batch else 0
+        files = [batch_file(number) for number in range(index.batches + 1, latest + 1)]
+        found, is_current = self.read(files) if files else {}, True
+        for name in takewhile(found.__contains__, files):  # one may show up late, and the others must wait for it
+            try:
+                batch = Batch.decode(found[name])
+                if batch.first_batch == plan.first_batch:
+                    index.add(batch)
+            except (ValueError, TypeError, KeyError):
+                raise ClusterbenchError(f"{self}/{name}: is damaged; restore it from a copy") from None
+            index.batches += 1
+            is_current = is_current and batch.first_batch <= plan.first_batch
+        return is_current
 
     def notes(self, plan: Plan) -> dict[str, RoundNotes]:
         """By pool."""

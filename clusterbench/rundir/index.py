@@ -1,11 +1,12 @@
 """What a plan's points are, which task holds each, and how to read their output. Only the command reads this."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from clusterbench.node.format.plan import Group, encode, read_groups
+from clusterbench.node.format.batches import Batch
+from clusterbench.node.format.plan import Group, Task, encode, read_groups
 
 EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: up to which round it ran under which labels
 
@@ -19,6 +20,31 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
+class Stopping:
+    """`repeats: auto`."""
+
+    precision: float
+    most: int
+    comparisons: int = 1  # how many sets of variants the run has, which share the chance of a false change
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """`tune`."""
+
+    metric: str
+    budget: int
+    per: tuple[str, ...] = ()
+    default: dict[str, str] = field(default_factory=dict)
+    min_effect: float = 0.02
+
+    @property
+    def width(self) -> int:
+        """The most points to try at once. With more, too few results would be in to choose them by."""
+        return min(self.budget, max(16, self.budget // 4))
+
+
+@dataclass(frozen=True, slots=True)
 class Benchmark:
     name: str
     parameters: tuple[str, ...] = ()
@@ -27,6 +53,19 @@ class Benchmark:
     scaling_kind: str | None = None  # weak or strong, if the config says which
     derived: tuple[str, ...] = ()  # the `vars` that depend on a parameter
     each_node: bool | None = None  # None in format 1, where it holds for the whole run
+    stopping: Stopping | None = None
+    search: Search | None = None
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """The parameters that name what is steered as one: a search's problem, a set of variants, or else a point."""
+        if self.search:
+            return self.search.per
+        varied = (self.comparison.parameter, *self.comparison.followers) if self.comparison else ()
+        return tuple(name for name in self.parameters if name not in varied)
+
+    def subject_of(self, parameters: Mapping[str, str]) -> tuple[str, ...]:
+        return tuple(parameters[name] for name in self.subject)
 
 
 class IndexedPoint(NamedTuple):
@@ -54,7 +93,7 @@ class IndexedTask(NamedTuple):
         return [*self.groups, *self.retired]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Index:
     benchmarks: list[Benchmark] = field(default_factory=list)
     readings: list[dict[str, Any]] = field(default_factory=list)  # `metrics`, `expect` and `reject`
@@ -64,6 +103,25 @@ class Index:
     warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
     earlier_labels: EarlierLabels = field(default_factory=dict)
+    # Only in a steered run:
+    recipes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by benchmark: how to make its points
+    tried: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)  # by id: past searches' points
+    purposes: dict[str, str] = field(default_factory=dict)  # by the key of each group that was steered to
+    batches: int = 0  # the number of the last one that this holds
+    added: list[Task] = field(default_factory=list)  # by those batches; the plan does not list them
+    open_pools: list[str] = field(default_factory=list)  # those that may get more
+
+    def add(self, batch: Batch) -> None:
+        for point, rules in batch.index["points"]:
+            if rules not in self.readings:
+                self.readings.append(rules)
+            self.points.append(IndexedPoint(*point)._replace(reading=self.readings.index(rules)))
+        for task in batch.tasks:
+            groups = read_groups(batch.contents[task.name]["groups"])
+            self.tasks[task.name] = IndexedTask(groups, [], "", None, batch.index["sizes"][task.name])
+        self.added += batch.tasks
+        self.purposes |= batch.index["purposes"]
+        self.open_pools = batch.open_pools
 
     def encode(self) -> bytes:
         return encode({**vars(self), "benchmarks": [asdict(benchmark) for benchmark in self.benchmarks]})
@@ -74,6 +132,7 @@ class Index:
         fields.update(
             benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
             points=[IndexedPoint(*point) for point in fields["points"]],
+            added=[Task(*task) for task in fields.get("added", ())],
             tasks={
                 name: IndexedTask(read_groups(groups), read_groups(retired), *rest)
                 for name, (groups, retired, *rest) in fields["tasks"].items()
@@ -81,14 +140,21 @@ class Index:
         )
         return cls(**fields)
 
+    def parameters_of(self, point: IndexedPoint) -> dict[str, str]:
+        return dict(zip(self.benchmarks[point.benchmark].parameters, point.values, strict=True))
+
     def planned(self) -> Iterator[tuple[str, IndexedTask]]:
         return ((name, assignment) for name, assignment in self.tasks.items() if assignment.groups)
 
 
-def _benchmark(comparison: dict[str, Any] | None, **fields: Any) -> Benchmark:
-    compared = replace(Comparison(**comparison), followers=tuple(comparison["followers"])) if comparison else None
-    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-    return Benchmark(comparison=compared, **fields)
+def _benchmark(**fields: Any) -> Benchmark:
+    def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+        return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+
+    for name, kind in ("comparison", Comparison), ("stopping", Stopping), ("search", Search):
+        if fields.get(name):
+            fields[name] = kind(**with_tuples(fields[name]))
+    return Benchmark(**with_tuples(fields))
 
 
 def measurements_in(groups: list[Group]) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from clusterbench.hosts import operations
-from clusterbench.node.format.plan import Group, Plan
+from clusterbench.node.format.plan import Group, Plan, Task
 from clusterbench.node.format.records import RECORDS, Record, TaskRecords
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.directory import RunDirectory
@@ -21,6 +21,7 @@ class TaskProgress:
     failures: list[Record] = field(default_factory=list)
     left: int = 0
     latest_round: int = 0  # of any attempt
+    awaits_retry: bool = False
     in_progress: list[tuple[int, Record]] = field(default_factory=list)  # each with its round
     finishes: list[tuple[int, float, float, int]] = field(default_factory=list)  # round, start, end, measurements
 
@@ -29,13 +30,14 @@ class Tracker:
     """A poll is one round trip. It reads only what is new, and never looks at a finished task again."""
 
     def __init__(self, directory: RunDirectory, plan: Plan, index: Index) -> None:
-        self.directory, self.plan, self.index = directory, plan, index
+        self.directory, self.index = directory, index
+        self.plan = replace(plan, tasks=[])  # its tasks are to include those of the batches
         self.scheduler = directory.scheduler(plan.backend, plan.run_id)
-        self.tallies = {name: TaskProgress(left=measurements_in(task.groups)) for name, task in index.planned()}
+        self.tallies: dict[str, TaskProgress] = {}
         self.pools: dict[str, dict[str, TaskProgress]] = defaultdict(dict)
-        for task in plan.tasks:
-            self.pools[task.pool][task.name] = self.tallies[task.name]
-        self.total = self.left
+        self.total = 0
+        self._track([*plan.tasks, *index.added])
+        self.may_be_replaced = False  # another deploy has begun since this plan was read
         self.jobs: list[Job] = []  # as last listed
         self.listing_error = ""  # if the last listing failed
         self._files: dict[str, dict[str, bytes]] = defaultdict(dict)  # of unfinished tasks
@@ -45,22 +47,40 @@ class Tracker:
         """One that is up to date. It asks the scheduler only if that matters, so a finished run opens anywhere."""
         tracker = cls(directory, plan, directory.index(plan))
         tracker.poll(list_jobs=False)
-        if tracker.left and any(notes.latest for notes in directory.notes(plan).values()):
+        if not tracker.is_finished and any(notes.latest for notes in directory.notes(plan).values()):
             tracker.poll(list_jobs=True)
         return tracker
 
     @classmethod
     def of_jobs(cls, directory: RunDirectory, plan: Plan) -> "Tracker":
         """One that follows only the jobs, and reads no records."""
-        return cls(directory, replace(plan, tasks=[]), Index())
+        return cls(directory, replace(plan, tasks=[], first_batch=0), Index())
 
     @property
     def left(self) -> int:
         return sum(tally.left for tally in self.tallies.values())
 
     @property
+    def is_finished(self) -> bool:
+        """All that is planned is measured, and nothing more will be planned."""
+        return not self.left and not self.index.open_pools
+
+    @property
     def live_jobs(self) -> list[Job]:
         return [job for job in self.jobs if job.is_live]
+
+    def add_batches(self, at_least: int = 0) -> None:
+        known = len(self.index.added)
+        if not self.directory.add_batches(self.plan, self.index, at_least):
+            self.may_be_replaced = True
+        self._track(self.index.added[known:])
+
+    def _track(self, tasks: list[Task]) -> None:
+        self.plan.tasks.extend(tasks)
+        for task in tasks:
+            tally = TaskProgress(left=measurements_in(self.index.tasks[task.name].groups))
+            self.tallies[task.name] = self.pools[task.pool][task.name] = tally
+            self.total += tally.left
 
     def forget(self, tasks: Iterable[str]) -> None:
         """Read these tasks anew, finished or not."""
@@ -74,6 +94,7 @@ class Tracker:
 
     def poll(self, list_jobs: bool) -> bool:
         """True if `jobs` is now up to date. A listing that fails changes nothing."""
+        self.add_batches()
         unfinished = [name for name, tally in self.tallies.items() if tally.left]
         offsets = {f"{task}/{name}": len(data) for task, files in self._files.items() for name, data in files.items()}
         argv = self.scheduler.listing(self.plan) if list_jobs else []
@@ -101,7 +122,7 @@ class Tracker:
 
     def next_round(self, pool: str, notes: RoundNotes) -> int:
         """Attempts sort by their round, and a task may have come here from a pool with more rounds behind it."""
-        return 1 + max(notes.latest, *(tally.latest_round for tally in self.pools[pool].values()))
+        return 1 + max([notes.latest, *(tally.latest_round for tally in self.pools[pool].values())])
 
     def running(self) -> list[Record]:
         """The measurements in progress. One whose worker has gone is waiting for the next round instead."""
@@ -119,7 +140,7 @@ class Tracker:
     def seconds_left(self) -> float | None:
         """An estimate, from the pace of the latest round."""
         finishes = [finish for tally in self.tallies.values() for finish in tally.finishes]
-        if not finishes or not self.left:
+        if not finishes or not self.left or self.index.open_pools:
             return None
         latest = max(number for number, *_ in finishes)
         _, starts, ends, counts = zip(*(finish for finish in finishes if finish[0] == latest), strict=True)
@@ -138,6 +159,7 @@ def _tally(groups: list[Group], history: TaskRecords) -> TaskProgress:
                 spans[trial.round].append((record["started"], record["started"] + record.get("seconds", 0)))
         else:
             tally.left += len(group.points)
+            tally.awaits_retry = tally.awaits_retry or bool(history.failures(group))
             latest = [(trial.round, record) for trial in history.of(group)[-1:] for record in trial.records.values()]
             tally.in_progress += [entry for entry in latest if entry[1]["status"] == "started"]
     tally.finishes = [(number, min(own)[0], max(end for _, end in own), len(own)) for number, own in spans.items()]

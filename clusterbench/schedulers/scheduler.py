@@ -44,6 +44,11 @@ class Job(NamedTuple):
     awaits_own_jobs: bool = False  # it is held back by a limit on the user's running jobs
     partition: str = ""
     start: str = ""  # when it started, or is expected to, by the scheduler's clock
+    number: str = ""  # by which its worker knows it; empty if the listing does not say
+
+    def owns(self, slot: str) -> bool:
+        """Whether the slot of this name, as a claim gives it, may be one of this job's."""
+        return not self.number or slot.split("_")[-3:-2] == [self.number]
 
     @property
     def is_pending(self) -> bool:

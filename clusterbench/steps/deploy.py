@@ -1,13 +1,12 @@
 """Step 1: put all that the nodes need into the run directory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clusterbench.config.load import Config
 from clusterbench.deployment.labels import checked_labels
 from clusterbench.deployment.planning import make_plan
 from clusterbench.deployment.preflight import DeployTarget, preflight
-from clusterbench.deployment.publishing import Draft
 from clusterbench.deployment.shipping import DryRunShipper, RunShipper
 from clusterbench.deployment.warnings import plan_warnings
 from clusterbench.node.format.plan import Plan, Point
@@ -19,6 +18,7 @@ from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.registry import workload_for
+from clusterbench.workloads.workload import SteeredWork
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Deployment:
     measurements: int
     reused: int  # finished under an earlier deploy
     reused_failures: int
+    steered: Sequence[SteeredWork] = ()
 
 
 def deploy(
@@ -57,17 +58,24 @@ def deploy(
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             progress.warn(warning)
         shipper.publish(draft)
-        counts = _count_reused(config, target, draft, progress)
-        return Deployment(str(directory), draft.plan, draft.index, split.points, draft.scripts, *counts)
+        tracker = Tracker(directory, draft.plan, draft.index)
+        reused = _count_reused(config, target, tracker, progress)
+        if draft.plan.first_batch and not dry_run:
+            from clusterbench.supervision.steering import Steerer  # it loads numpy and scipy
+
+            Steerer(tracker).step()
+        plan, index = tracker.plan, tracker.index
+        return Deployment(
+            str(directory), plan, index, split.points, draft.scripts, tracker.total, *reused, split.steered
+        )
 
 
-def _count_reused(config: Config, target: DeployTarget, draft: Draft, progress: Progress) -> tuple[int, int, int]:
-    """How many measurements there are, how many of them are finished already, and how many of those have failed."""
-    tracker = Tracker(target.directory, draft.plan, draft.index)
+def _count_reused(config: Config, target: DeployTarget, tracker: Tracker, progress: Progress) -> tuple[int, int]:
+    """How many measurements are finished already, and how many of those have failed."""
     if target.previous and not target.fresh:
         tracker.poll(list_jobs=False)
         for key in config.site.request.unseen_changes(target.previous.config) if tracker.left < tracker.total else ():
             progress.warn(f"{key} has changed, but earlier measurements are reused; if it can change them, use --fresh")
-        if tracker.left < tracker.total and not target.previous.labels.items() <= draft.plan.labels.items():
+        if tracker.left < tracker.total and not target.previous.labels.items() <= tracker.plan.labels.items():
             progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
-    return tracker.total, tracker.total - tracker.left, outcomes(tracker)[1].total()
+    return tracker.total - tracker.left, outcomes(tracker)[1].total()

@@ -1,10 +1,11 @@
 """Starting rounds from the command, without ever starting one twice."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from clusterbench.analysis.wording import some
 from clusterbench.node.batch.system import QueueFull
+from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import JobName
 from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
 from clusterbench.progress import Progress
@@ -22,6 +23,7 @@ class Launcher:
         self._pause = 1.0
         self.refusals: dict[str, str] = {}  # by pool
         self.is_queue_full = False
+        self.begun: set[str] = set()  # the pools that this command has started, or has found running
 
     def is_due(self, pool: str) -> bool:
         return pool in self._due
@@ -34,6 +36,7 @@ class Launcher:
 
     def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
         """Order a new round, as when a person starts or resumes the run."""
+        self.begun.add(pool)
         number, latest = self._tracker.next_round(pool, notes), notes.order(notes.latest)
         is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
         is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
@@ -94,6 +97,8 @@ class Launcher:
         return submissions
 
     def _order(self, pool: str, number: int, order: RoundOrder, notes: RoundNotes) -> None:
+        if self._plan.first_batch:  # a worker that missed the latest batch might find nothing to do
+            order = replace(order, needs=sorted({*order.needs, batch_file(self._tracker.index.batches)}))
         is_mine = self._directory.create(note_path(pool, number, "order"), **asdict(order))
         self._schedule(pool, number, order, 0 if is_mine else RIVAL_WAIT, notes)
 
@@ -104,7 +109,7 @@ class Launcher:
         others = (when for when, _ in self._due.values() if self.is_queue_full)  # it must not jump the line
         self._due[pool] = (
             max([time.monotonic() + delay, *others]),
-            Submission(name, self._plan.pools[pool].workers_for(left), avoid),
+            Submission(name, self._plan.pools[pool].workers_for(left, pool in self._tracker.index.open_pools), avoid),
         )
 
     def _progress_of(self, pool: str) -> tuple[int, list[str]]:

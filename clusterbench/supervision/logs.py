@@ -123,7 +123,7 @@ def follow(directory: RunDirectory, filters: Sequence[str]) -> Iterator[LogExcer
             offsets[name] = start + length
             if wanted:
                 yield LogExcerpt(log, wanted)
-        if not tracker.left or (is_listed and not tracker.live_jobs):
+        if tracker.is_finished or (is_listed and not tracker.live_jobs):
             return
         time.sleep(0.5)
 

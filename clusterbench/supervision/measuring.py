@@ -13,8 +13,9 @@ from clusterbench.run_results.load import load_statuses
 from clusterbench.run_results.measurements import point_of
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
+from clusterbench.supervision.background import steer_in_background
 from clusterbench.supervision.jobs import cancel_run, list_jobs
-from clusterbench.supervision.supervisor import Supervisor
+from clusterbench.supervision.supervisor import Replaced, Supervisor
 from clusterbench.workloads.registry import outputs_of
 
 
@@ -30,13 +31,18 @@ def measure(
     tracker = Tracker(directory, plan, directory.index(plan))
     try:
         supervisor = _start(tracker, retry_failed, progress)
-        if not detach and (tracker.left or tracker.live_jobs):
+        if not detach and (not tracker.is_finished or tracker.live_jobs):
             meanwhile()
             supervisor.follow()
+    except Replaced:
+        progress.say("The run has been deployed again; going on with the new plan.")
+        return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile)
     except KeyboardInterrupt:
         _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
         raise
     _report_obstacles(supervisor, tracker, detach, progress)
+    if detach and tracker.index.open_pools:
+        steer_in_background(directory, plan, progress)
     return tracker
 
 
@@ -45,7 +51,9 @@ def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervis
     notes = tracker.directory.notes(tracker.plan)
     tracker.poll(list_jobs=False)
     supervisor = Supervisor(tracker, progress)
-    if not tracker.left and not retry_failed:
+    if not retry_failed:
+        supervisor.steer()
+    if tracker.is_finished and not retry_failed:
         progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
         return supervisor
     list_jobs(tracker, progress)
@@ -56,6 +64,7 @@ def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervis
     if busy:
         progress.say("Attached to the jobs that the run already has.")
     needs = _reopen_failures(tracker, notes, progress) if retry_failed else {}
+    supervisor.steer()
     for pool, tallies in tracker.pools.items():
         if pool not in busy and any(tally.left for tally in tallies.values()):
             supervisor.launcher.start(pool, notes[pool], needs.get(pool))

@@ -32,6 +32,7 @@ class Status:
     invalid: int  # failures that were expected; they are not among `failed`
     job_list: list[dict[str, str]]  # live ones: id, state, nodes, reason, and the actual or expected start
     measuring: list[dict[str, Any]]  # point, repeat, nodes, slot, job, and seconds so far
+    is_open: bool = False  # steering has not finished, so `total` may still grow
 
 
 def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
@@ -47,7 +48,7 @@ def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
 def summarise(tracker: Tracker) -> Status:
     (ok, failures, invalid), running, live = outcomes(tracker), tracker.running(), tracker.live_jobs
     notes = tracker.directory.notes(tracker.plan).values()
-    if not tracker.left:
+    if tracker.is_finished:
         state = "finished"
     elif tracker.listing_error:
         state = "unknown"
@@ -70,6 +71,7 @@ def summarise(tracker: Tracker) -> Status:
         invalid=invalid,
         job_list=[{name: getattr(job, name) for name in ("id", "state", "nodes", "reason", "start")} for job in jobs],
         measuring=_measuring(tracker.index, running),
+        is_open=bool(tracker.index.open_pools),
     )
 
 

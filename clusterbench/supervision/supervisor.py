@@ -3,6 +3,7 @@
 import random
 import time
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 from clusterbench.hosts import operations
 from clusterbench.node.format.hostlist import expand
@@ -10,10 +11,18 @@ from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Job
+from clusterbench.supervision.closing import RoundCloser
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
 
+if TYPE_CHECKING:
+    from clusterbench.supervision.steering import Steerer
+
 STUCK_PATIENCE = 60  # seconds for which a reason must last before a job is given up, and loses its place in the queue
+
+
+class Replaced(Exception):
+    """A later deploy has taken the run over."""
 
 
 class Supervisor:
@@ -25,6 +34,8 @@ class Supervisor:
         self._since: dict[tuple[str, str], float] = {}  # when a pool was first seen in some state
         self._said: set[str] = set()
         self._fs_delay: float | None = None
+        self._steerer: Steerer | None = None
+        self._closer = RoundCloser(tracker)
         self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
@@ -33,32 +44,58 @@ class Supervisor:
         self._over_before = {job.id for job in self._tracker.jobs if not job.is_active}
         active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
         self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
+        self.launcher.begun.update(name.pool for name in active)
         return {name.pool for name in active}
+
+    def steer(self) -> None:
+        """In a steered run, plan what the results so far call for. Raises Replaced after another deploy."""
+        tracker = self._tracker
+        if not self._plan.first_batch:
+            return
+        if tracker.may_be_replaced and self._directory.plan().first_batch != self._plan.first_batch:
+            raise Replaced
+        if not self._steerer:
+            from clusterbench.supervision.steering import Steerer  # it loads numpy and scipy
+
+            self._steerer = Steerer(tracker)
+        self._steerer.step()
 
     def follow(self) -> None:
         tracker, began = self._tracker, time.monotonic()
+        self._finished_before = tracker.total - tracker.left
         next_listing, finished_at = began + tracker.scheduler.shortest_pause, None
         while True:
             now = time.monotonic()
-            if not tracker.left and finished_at is None:
+            if tracker.is_finished and finished_at is None:
                 finished_at = next_listing = now
             # Files are cheap to look at. The scheduler serves everyone, so it is asked less and less often.
-            pause = max(tracker.scheduler.shortest_pause, (now - began) / 10) if tracker.left else 0.05
+            pause = max(tracker.scheduler.shortest_pause, (now - began) / 10) if not tracker.is_finished else 0.05
             if is_listing := now >= next_listing:
                 after_finish = (now - finished_at) / 2 if finished_at else 0
                 next_listing = now + min(30, max(pause, after_finish)) * random.uniform(0.9, 1.1)
             is_listed = tracker.poll(is_listing)
-            self._progress.update("Measuring", tracker.total - tracker.left, tracker.total)
+            self.steer()
+            total = None if tracker.index.open_pools else tracker.total
+            self._progress.update("Measuring", tracker.total - tracker.left, total)
             if is_listed and not self._act():
                 return
             if is_listing and not is_listed:
-                if not tracker.left:
+                if tracker.is_finished:
                     return  # the workers cancel what is still queued
                 self._say_once(
                     f"{tracker.scheduler.title} does not answer ({tracker.listing_error}); the jobs are not affected"
                 )
-            if tracker.left or finished_at:
-                time.sleep(min(max(0.03, min(3, (now - began) / 50)), max(0, next_listing - time.monotonic())))
+            if not tracker.is_finished or finished_at:
+                time.sleep(min(self._pause_for_files(now - began), max(0, next_listing - time.monotonic())))
+
+    def _pause_for_files(self, elapsed: float) -> float:
+        """Shorter while slots may be waiting for the next batch: a twentieth of the time that a measurement takes."""
+        tracker, pools = self._tracker, self._plan.pools
+        pause = min(3, elapsed / 50)
+        slots = sum(pools[name].workers * pools[name].slots for name in tracker.index.open_pools)
+        if slots and tracker.left <= 4 * slots:
+            pause = min(pause, slots * elapsed / 20 / max(1, tracker.total - tracker.left - self._finished_before))
+        return max(0.03, pause)
 
     def _act(self) -> bool:
         """Do what the latest listing calls for. False if there is nothing more to wait for."""
@@ -66,15 +103,22 @@ class Supervisor:
         for job in tracker.live_jobs:
             live[job.name.pool].append(job)
         unfinished = {pool for pool, tallies in tracker.pools.items() if any(tally.left for tally in tallies.values())}
-        if surplus := [job for job in tracker.live_jobs if job.is_pending and job.name.pool not in unfinished]:
+        needed = unfinished.union(tracker.index.open_pools)
+        if surplus := [job for job in tracker.live_jobs if job.is_pending and job.name.pool not in needed]:
             tracker.scheduler.cancel(self._plan, surplus)
         for pool in unfinished & live.keys():
             self._since.pop((pool, "idle"), None)
             self._watch_pending(pool, live[pool])
         idle = [pool for pool in unfinished - live.keys() - self.stopped.keys() if not self.launcher.is_due(pool)]
         notes = self._directory.notes(self._plan) if idle else {}
-        for pool in sorted(idle):
+        for pool in sorted(self.launcher.begun.intersection(idle)):
             self._revive(pool, notes[pool])
+        for pool in sorted(set(idle) - self.launcher.begun):  # a batch has brought its first tasks
+            if CANCELLED in self.stopped.values():
+                self.stopped[pool] = CANCELLED
+            else:
+                self.launcher.start(pool, notes[pool])
+        self._closer.check()
         self.launcher.submit_due()
         if self.launcher.is_queue_full:
             self._say_once(
@@ -82,10 +126,11 @@ class Supervisor:
             )
             self._make_room(live)
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
-        is_lingering = not unfinished and self._has_lasted("", "finished", 10)
+        is_lingering = not needed and self._has_lasted("", "finished", 10)
         if is_lingering and live:
             tracker.scheduler.cancel(self._plan, tracker.live_jobs)
-        return bool(unfinished - self.stopped.keys() or (live and not is_lingering))
+        awaits_files = self._steerer and self._steerer.awaits_files
+        return bool(unfinished - self.stopped.keys() or awaits_files or (live and not is_lingering))
 
     def _make_room(self, live: dict[str, list[Job]]) -> None:
         """A job that waits for a busy node gives its place in the queue to one whose node is free, and queues again."""

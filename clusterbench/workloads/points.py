@@ -1,27 +1,50 @@
 """From a benchmark's settings to what a node runs, and to the id by which its results are known."""
 
 import glob
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
-from clusterbench.node.format.plan import Point, digest, encode
+from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.run_results.model import label
-from clusterbench.rundir.index import Benchmark, Comparison
+from clusterbench.rundir.index import Benchmark, Comparison, IndexedPoint, Search, Stopping
 from clusterbench.workloads.workload import Shipper
 
+MAX_TASKS = 2000
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid")
 THREADS = "OMP_NUM_THREADS"
 _BLANK = vars(Point(""))
 
 
-def make_point(
-    benchmark: BenchmarkConfig, parameters: Mapping[str, str], settings: Settings, shipper: Shipper
-) -> Point:
+class Shipped(NamedTuple):
+    """The part of a point that only a deploy can work out."""
+
+    files: str
+    templates: list[str]
+    in_templates: list[str]  # their placeholders that are more than a parameter's name
+    image: str
+    mounts: list[tuple[str, str, bool]]
+    dataset: dict[str, Any]
+
+
+def ship(benchmark: BenchmarkConfig, settings: Settings, shipper: Shipper) -> Shipped:
     files, templates = shipper.files(settings)
+    return Shipped(
+        files,
+        templates,
+        in_templates=benchmark.template_placeholders(settings) if templates else [],
+        image=shipper.image(settings.image) if settings.image else "",
+        mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
+        dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
+    )
+
+
+def make_point(
+    benchmark: BenchmarkConfig, parameters: Mapping[str, str], settings: Settings, shipped: Shipped
+) -> Point:
     sources = [source for rule in settings.metrics.values() for source in rule.sources]
     read = [each.file for each in sources if each.file]
     read += [each.file for each in settings.expect + settings.reject if each.file]
@@ -30,23 +53,21 @@ def make_point(
         key: fill_shell(getattr(settings, key), variables.values(contents, parameters))
         for key, contents in benchmark.shell_placeholders.items()
     }
-    for_templates = (
-        {**parameters, **variables.values(benchmark.template_placeholders(settings), parameters)} if templates else {}
-    )
+    for_templates = {**parameters, **variables.values(shipped.in_templates, parameters)} if shipped.templates else {}
     return Point(
         label=label(benchmark.name, parameters.items()),
         command=shell.get("command", ""),
         prepare=shell.get("prepare", ""),
         before=shell.get("before", ""),
         env=settings.env,
-        files=files,
-        templates=templates,
+        files=shipped.files,
+        templates=shipped.templates,
         parameters=for_templates or _BLANK["parameters"],
         workdir=settings.workdir or "",
-        image=shipper.image(settings.image) if settings.image else "",
-        mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
+        image=shipped.image,
+        mounts=shipped.mounts,
         mpi=settings.mpi.stored() if settings.mpi else _BLANK["mpi"],
-        dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
+        dataset=shipped.dataset,
         warmup=settings.warmup,
         timeout=settings.timeout,
         artifacts=sorted({*settings.artifacts, *read, *map(glob.escape, read)}),
@@ -102,7 +123,42 @@ def describe(benchmark: BenchmarkConfig) -> Benchmark:
     variables = sweep.variables
     scaling = variables.inputs(*(content for tree in sizes for content in variables.placeholders(tree)))
     each_node = any(demand.each_node for demand in benchmark.demands)
-    return Benchmark(benchmark.name, sweep.names, comparison, scaling, sweep.keys.scaling, variables.derived, each_node)
+    auto, tune = benchmark.auto_repeats, sweep.keys.tune
+    return Benchmark(
+        benchmark.name,
+        sweep.names,
+        comparison,
+        () if tune else scaling,  # the points that a search tries are no scaling study
+        sweep.keys.scaling,
+        variables.derived,
+        each_node,
+        stopping=Stopping(auto.precision, auto.max) if auto else None,
+        search=Search(tune.metric, tune.budget, tune.per, tune.default, sweep.keys.min_effect) if tune else None,
+    )
+
+
+class PointMaker:
+    """Makes one benchmark's points, with their ids. A deploy and the steering that follows it must agree on those."""
+
+    def __init__(
+        self, benchmark: BenchmarkConfig, position: int, runtime: str | None, surroundings: Mapping[str, list[Any]]
+    ) -> None:
+        """`position` is the benchmark's in the index, and `surroundings` are by request."""
+        self._benchmark, self._position, self._runtime, self._surroundings = benchmark, position, runtime, surroundings
+        self._scales = bool(describe(benchmark).scaling)
+
+    def make(
+        self, parameters: Mapping[str, str], settings: Settings, shipped: Shipped, reading: int
+    ) -> tuple[Point, IndexedPoint]:
+        benchmark, sweep = self._benchmark, self._benchmark.sweep
+        point = make_point(benchmark, parameters, settings, shipped)
+        named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
+        surroundings = self._surroundings[benchmark.demand(settings).request_id]
+        key = point_id(point, benchmark.name, named, settings.slots, point.image and self._runtime, surroundings)
+        values = [parameters[name] for name in sweep.names]
+        derived = [sweep.variables.value(name, parameters) for name in sweep.variables.derived]
+        size = ranks_and_cores(settings) if self._scales else (0, 0)
+        return point, IndexedPoint(key, self._position, values, reading, point.image, derived, *size)
 
 
 def ranks_and_cores(settings: Settings) -> tuple[int, int]:
@@ -110,3 +166,21 @@ def ranks_and_cores(settings: Settings) -> tuple[int, int]:
     ranks = settings.mpi.nodes * settings.mpi.ranks_per_node if settings.mpi else 1
     threads = settings.env.get(THREADS, "")
     return ranks, ranks * (int(threads) if threads.isdecimal() else (settings.mpi and settings.mpi.threads) or 1)
+
+
+def task_contents(groups: list[Group], points: Mapping[str, Point]) -> dict[str, Any]:
+    """What a worker reads of a task."""
+    return {"groups": groups, "points": {key: given(points[key]) for group in groups for key in group.points}}
+
+
+def chunks(groups: list[Group], size: int) -> Iterator[list[Group]]:
+    """The groups of each task, for tasks of about `size` measurements."""
+    chunk, measurements = [], 0
+    for group in groups:
+        chunk.append(group)
+        measurements += len(group.points)
+        if measurements >= size:
+            yield chunk
+            chunk, measurements = [], 0
+    if chunk:
+        yield chunk

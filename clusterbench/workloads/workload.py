@@ -1,8 +1,8 @@
 """What a deploy needs from a kind of work: how to cut a config into tasks."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from clusterbench.config.benchmark import Demand
 from clusterbench.config.keys.settings import Settings
@@ -43,12 +43,24 @@ class SplitContext:
         return [self.backend, config.site.setup, self.clusters[demand].workers_per_node, *demand.request.hardware()]
 
 
+class SteeredWork(NamedTuple):
+    """What one benchmark's batches may bring to one pool."""
+
+    pool: Pool
+    demand: Demand
+    at_once: int  # tasks
+    tries: int  # of single measurements, at most
+    points: Collection[str]  # the ids of its points, or of examples
+
+
 @dataclass(frozen=True)
 class Split:
     index: Index  # its tasks are in the order in which workers take them
     points: Mapping[str, Point]
     pools: Mapping[str, tuple[Pool, Demand]]  # by task; a pool is still without what the scheduler adds
+    timeouts: Mapping[Demand, float]  # the longest of its points'
     files: Mapping[str, bytes] = field(default_factory=dict)  # more for the run directory
+    steered: Sequence[SteeredWork] = ()
 
 
 class Workload(Protocol):

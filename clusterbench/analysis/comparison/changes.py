@@ -9,7 +9,7 @@ from clusterbench.analysis.power import repeats_needed, unpaired_repeats_needed
 from clusterbench.analysis.series import Series, decides
 from clusterbench.analysis.wording import counted, percent, some
 from clusterbench.run_results.model import Labels, Measurement
-from clusterbench.rundir.index import Benchmark, Comparison
+from clusterbench.rundir.index import Benchmark, Comparison, Stopping
 
 FailOn = Literal["worse", "inconclusive"]
 Verdict = Literal["better", "worse", "same", "inconclusive"]
@@ -23,6 +23,7 @@ class Match(NamedTuple):
     base: list[float]
     new: list[float]
     min_effect: float
+    stopping: Stopping | None = None  # under `repeats: auto`; its `comparisons` count single metrics
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +69,30 @@ def by_concern(change: Change) -> tuple[bool, int, float]:
 def pair_up(benchmarks: Sequence[Benchmark], all_series: Sequence[Series]) -> list[Match]:
     """Match each variant with its baseline. A value whose partner is lost, or ran elsewhere, is left out."""
     compared = {benchmark.name: benchmark.comparison for benchmark in benchmarks if benchmark.comparison}
+    stoppings = {benchmark.name: benchmark.stopping for benchmark in benchmarks}
     points: dict[tuple[str, Labels], list[Series]] = defaultdict(list)
     for series in all_series:
         if comparison := compared.get(series.benchmark):
             varied = (comparison.parameter, *comparison.followers)
             shared = sorted(label for label in series.parameters.items() if label[0] not in varied)
             points[series.benchmark, tuple(shared)].append(series)
-    return [match for (name, _), point in points.items() for match in _pair_point(compared[name], point)]
+    return [
+        match
+        for (name, _), point in points.items()
+        for match in _with_stopping(list(_pair_point(compared[name], point)), stoppings[name])
+    ]
+
+
+def _with_stopping(matches: list[Match], stopping: Stopping | None) -> list[Match]:
+    """One point's share of the chance of a false change is divided among its own comparisons.
+
+    So its verdicts depend on no other point's results. Metrics that cannot gate are counted apart.
+    """
+    if not stopping:
+        return matches
+    counts = Counter(decides(match.series.metric) for match in matches)
+    shares = {gates: replace(stopping, comparisons=stopping.comparisons * count) for gates, count in counts.items()}
+    return [match._replace(stopping=shares[decides(match.series.metric)]) for match in matches]
 
 
 def _pair_point(comparison: Comparison, point: list[Series]) -> Iterator[Match]:
@@ -90,10 +108,10 @@ def _pair_point(comparison: Comparison, point: list[Series]) -> Iterator[Match]:
             variant = own.get(key)
             if variant is None or not variant.values:  # What the variant lost still gets a row.
                 variant = replace(either, parameters=dict(parameters), values=[], sources=[])
-            yield Match(variant, name, *_pairs(baselines.get(key), variant), comparison.min_effect)
+            yield Match(variant, name, *pairs_of(baselines.get(key), variant), comparison.min_effect)
 
 
-def _pairs(baseline: Series | None, variant: Series) -> tuple[list[float], list[float]]:
+def pairs_of(baseline: Series | None, variant: Series) -> tuple[list[float], list[float]]:
     base = {_occasion(source): value for source, value in baseline.samples()} if baseline else {}
     new = {_occasion(source): value for source, value in variant.samples()}
     both = [occasion for occasion in new if occasion in base]

@@ -27,6 +27,10 @@ class Shift(NamedTuple):
     estimate: float
     interval: tuple[float, float] | None  # None where the samples are too few for 95%
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
 
 def paired_p_values(differences: Sequence[Floats]) -> list[float]:
     nonzero = [each[each != 0] for each in differences]
@@ -51,18 +55,21 @@ def adjusted(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in stats.false_discovery_control(p_values)] if p_values else []
 
 
-def paired_shift(differences: Floats) -> Shift:
-    """Estimate the shift from the averages of all pairs of differences, a difference paired with itself included."""
-    halves = np.sort(differences) / 2
+def paired_shift(differences: Floats, rank: int | None = None) -> Shift:
+    """Estimate the shift from the averages of all pairs of differences, a difference paired with itself included.
+
+    The interval's ends are the averages of that `rank`; by default, those that give 95% in a single test.
+    """
+    halves, rank = np.sort(differences) / 2, _paired_rank(len(differences)) if rank is None else rank
     count = len(halves) * (len(halves) + 1) // 2
 
     def at_most(limit: float) -> int:
         return int(np.searchsorted(halves, limit - halves, "right").sum() + (2 * halves <= limit).sum()) // 2
 
     if count > LISTED:
-        return _shift(_searched(at_most, 2 * halves[0], 2 * halves[-1]), count, _paired_rank(len(halves)))
+        return _shift(_searched(at_most, 2 * halves[0], 2 * halves[-1]), count, rank)
     averages = np.add.outer(halves, halves)[np.tri(len(halves), dtype=bool)]
-    return _shift(np.sort(averages).item, count, _paired_rank(len(halves)))
+    return _shift(np.sort(averages).item, count, rank)
 
 
 def unpaired_shift(base: Floats, new: Floats) -> Shift:

@@ -10,8 +10,10 @@ import numpy as np
 from clusterbench.analysis.comparison import rank_tests
 from clusterbench.analysis.comparison.changes import Change, Match, Verdict
 from clusterbench.analysis.comparison.rank_tests import Floats, Shift
+from clusterbench.analysis.looks import LOOKS, last_look, pair_ranks
 from clusterbench.analysis.power import ALPHA, repeats_needed, unpaired_repeats_needed
 from clusterbench.analysis.series import decides
+from clusterbench.rundir.index import Stopping
 
 
 class Scaled(NamedTuple):
@@ -21,13 +23,17 @@ class Scaled(NamedTuple):
     new: Floats
     relative: Callable[[float], float] | None  # from a shift to a change; None for a baseline of zero
 
+    @property
+    def differences(self) -> Floats:
+        """Of the pairs. Rounding keeps equal ratios tied, which their logarithms' last bits would not."""
+        return np.round(self.new - self.base, 12) if self.relative else self.new - self.base
+
 
 def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
-    testable = [index for index, match in enumerate(matches) if match.base and match.new]
+    testable = [index for index, match in enumerate(matches) if match.base and match.new and not match.stopping]
     scaled = [_scale(matches[index]) for index in testable]
     if paired:
-        # Rounding keeps equal ratios tied, which their logarithms' last bits would not.
-        differences = [np.round(new - base, 12) if relative else new - base for base, new, relative in scaled]
+        differences = [each.differences for each in scaled]
         p_values = rank_tests.paired_p_values(differences)
         shifts = [rank_tests.paired_shift(each) for each in differences]
     else:
@@ -36,11 +42,29 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
     adjusted = _adjust(p_values, [decides(matches[index].series.metric) for index in testable])
     too_few = f"{repeats_needed(1)} pairs needed" if paired else f"{unpaired_repeats_needed(1)} samples a side needed"
     changes = {
-        index: _change(matches[index], scaled[row], shifts[row], p_values[row], adjusted[row], too_few)
+        index: _change(
+            matches[index], scaled[row], shifts[row], adjusted[row] <= ALPHA, too_few, p_values[row], adjusted[row]
+        )
         for row, index in enumerate(testable)
+    }
+    changes |= {
+        index: _at_last_look(match, match.stopping)
+        for index, match in enumerate(matches)
+        if match.stopping and match.new
     }
     nothing = "no complete pair" if paired else "no values on one side"
     return [changes.get(index) or Change(match, note=nothing) for index, match in enumerate(matches)]
+
+
+def _at_last_look(match: Match, stopping: Stopping) -> Change:
+    """By the rule of `repeats: auto`. There is no p-value, since an ordinary one does not allow for the stopping."""
+    look = last_look(len(match.new), stopping.most)
+    scaled = _scale(match._replace(base=match.base[: look or None], new=match.new[: look or None]))
+    shift, among_all = (
+        rank_tests.paired_shift(scaled.differences, pair_ranks(stopping.most, comparisons).get(look, 0))
+        for comparisons in (1, stopping.comparisons)
+    )
+    return _change(match, scaled, shift, among_all.excludes_zero, f"{LOOKS[0]} pairs needed")
 
 
 def _scale(match: Match) -> Scaled:
@@ -61,7 +85,15 @@ def _adjust(p_values: list[float], gating: list[bool]) -> list[float]:
     return [adjusted[row] for row in range(len(p_values))]
 
 
-def _change(match: Match, scaled: Scaled, shift: Shift, p_value: float, adjusted_p: float, too_few: str) -> Change:
+def _change(
+    match: Match,
+    scaled: Scaled,
+    shift: Shift,
+    is_significant: bool,
+    too_few: str,
+    p_value: float | None = None,
+    adjusted_p: float | None = None,
+) -> Change:
     def relative(value: float) -> float | None:
         if value == 0:
             return 0.0
@@ -69,8 +101,7 @@ def _change(match: Match, scaled: Scaled, shift: Shift, p_value: float, adjusted
 
     change = relative(shift.estimate)
     low, high = map(relative, shift.interval) if shift.interval else (None, None)
-    excludes_zero = shift.interval is not None and not shift.interval[0] <= 0 <= shift.interval[1]
-    changed = adjusted_p <= ALPHA and excludes_zero and (change is None or abs(change) > match.min_effect)
+    changed = is_significant and shift.excludes_zero and (change is None or abs(change) > match.min_effect)
     better = match.series.metric.better
     verdict: Verdict = "inconclusive"
     note = "" if change is not None else "the baseline is zero"
@@ -82,7 +113,7 @@ def _change(match: Match, scaled: Scaled, shift: Shift, p_value: float, adjusted
         verdict = "same"
     elif shift.interval is None:
         note = too_few
-    elif excludes_zero and p_value <= ALPHA < adjusted_p:
+    elif shift.excludes_zero and (p_value or 0) <= ALPHA and not is_significant:
         note = "not significant among so many comparisons"
     base, new = median(match.base), median(match.new)
     return Change(match, base, new, change, low, high, p_value, adjusted_p, changed, verdict, note)

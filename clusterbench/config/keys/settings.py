@@ -13,6 +13,7 @@ from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource
 from clusterbench.config.keys.metrics import Checks, Metrics
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
+from clusterbench.config.keys.steering import Repeats
 from clusterbench.config.keys.values import (
     ConfigSection,
     Count,
@@ -38,6 +39,7 @@ from clusterbench.node.format.plan import Mount
 
 SHELL_KEYS = ("command", "prepare", "before")
 LocalFiles = tuple[tuple[str, Path], ...]  # pairs of name in the working folder and source
+SHIPPED_KEYS = ("files", "templates", "image", "mounts", "dataset")  # only a deploy can work these out
 
 
 def _input_files(value: Any) -> LocalFiles:
@@ -130,7 +132,8 @@ class Settings(ConfigSection):
     workdir: Line | None = None
     """Where working folders are made. Default: node-local; under the run directory for MPI."""
     env: dict[Annotated[str, AfterValidator(_variable)], Text] = {}
-    repeats: Count = 1
+    repeats: Repeats = 1
+    """A number, or `auto` to stop once the answer is settled, which is short for {precision: 1%, max: 128}."""
     warmup: Whole = 0
     """Untimed runs before a slot first measures a point."""
     timeout: Duration | None = None

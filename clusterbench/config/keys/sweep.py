@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from clusterbench.config.expressions import as_number
+from clusterbench.config.keys.steering import TuneKeys
 from clusterbench.config.keys.values import ConfigSection, Fraction, Lines, Text, Texts, as_list, one_or_more
 
 MAX_VALUES = 1_000_000  # of one range
@@ -56,6 +57,8 @@ class SweepKeys(ConfigSection):
     """For choosing benchmarks with --tag."""
     compare: dict[str, Text] = {}
     """The parameter to compare, and its baseline value."""
+    tune: TuneKeys | None = None
+    """Search for the best point, instead of measuring all."""
     min_effect: Fraction = 0.02
     """The smallest change that counts as one."""
     scaling: Literal["weak", "strong"] | None = None

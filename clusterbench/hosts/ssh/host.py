@@ -38,6 +38,9 @@ class SshHost:
         self.name = name
         self.client = client  # If it is None, the first connection chooses.
         self._config = config and config.absolute()
+        self.flags: Sequence[str] = [
+            f"--{flag}={value}" for flag, value in [("ssh-config", self._config), ("ssh", client)] if value
+        ]
         self._progress = progress
         self._session: RpcSession | None = None
 

@@ -103,9 +103,10 @@ class Pool:
     exclude: str = ""  # nodes that no job may use
     time_limit: float | None = None
     request: str = ""  # for people: how it differs from the other pools
+    is_steered: bool = False  # batches add to its tasks
 
-    def workers_for(self, tasks: int) -> int:
-        return max(1, min(self.workers, -(-tasks // self.slots)))
+    def workers_for(self, tasks: int, more_to_come: bool = False) -> int:
+        return self.workers if more_to_come else max(1, min(self.workers, -(-tasks // self.slots)))
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ class Plan:
     clusterbench: str  # the version that wrote it
     labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
     sources: dict[str, str] = field(default_factory=dict)  # the commit or checksum of each that deploy fetched
+    first_batch: int = 0  # the number from which on batches are this plan's; 0 if it is not steered
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
     format_version: int = FORMAT_VERSION
 

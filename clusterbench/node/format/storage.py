@@ -5,9 +5,11 @@ import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 from ..faults import NodeFault
 from ..system import signals
+from .batches import BATCHES, Batch, batch_file, batch_numbers
 from .plan import Group, Plan, Point, Task, read_groups
 from .records import RECORDS, TaskRecords
 
@@ -65,6 +67,27 @@ def create(path: Path, **content: object) -> bool:
 class SharedRun:
     def __init__(self, root: Path, plan: Plan) -> None:
         self.root, self.plan = root, plan
+        self.tasks = {task.name: task for task in plan.tasks}  # and those of the batches that have been read
+        self.open_pools = [name for name, pool in plan.pools.items() if pool.is_steered]
+        self._batches: set[int] = set()
+        self._contents: dict[str, dict[str, Any]] = {}
+
+    def read_batches(self) -> None:
+        """They are found by listing the folder, since NFS would remember that the next name was absent."""
+        listed = batch_numbers(names(self.root / BATCHES)) if self.plan.first_batch else []
+        for number in (number for number in listed if number >= self.plan.first_batch and number not in self._batches):
+            try:
+                batch = Batch.decode((self.root / batch_file(number)).read_bytes())
+            except (FileNotFoundError, ValueError, TypeError, KeyError):
+                return  # it is not here whole yet, and the later ones must wait for it
+            self._batches.add(number)
+            if batch.first_batch == self.plan.first_batch:
+                self.tasks.update((task.name, task) for task in batch.tasks)
+                self._contents.update(batch.contents)
+                self.open_pools = batch.open_pools
+
+    def tasks_of(self, pool: str) -> list[Task]:
+        return [task for task in self.tasks.values() if task.pool == pool]
 
     def file(self, name: str) -> Path:
         return visible(self.root / name, self.plan.fs_delay)
@@ -74,7 +97,7 @@ class SharedRun:
 
     def contents(self, task: Task) -> tuple[list[Group], dict[str, Point]]:
         try:
-            fields = json.loads(self.file(self.plan.task_file(task)).read_bytes())
+            fields = self._contents.get(task.name) or json.loads(self.file(self.plan.task_file(task)).read_bytes())
             return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
         except (ValueError, TypeError, KeyError):
             raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None

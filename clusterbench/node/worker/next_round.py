@@ -9,9 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..batch.system import Refused
-from ..format.plan import JobName, Task
+from ..format.plan import JobName
 from ..format.rounds import RoundNotes, RoundOrder, note_path
-from ..format.storage import SharedRun, create, read_files
+from ..format.storage import SharedRun, create, names, read_files
 from ..slot import Slot
 from ..system import signals
 
@@ -23,8 +23,8 @@ def read_notes(root: Path, pool: str) -> RoundNotes:
 
 
 class NextRound:
-    def __init__(self, run: SharedRun, name: JobName, order: RoundOrder, tasks: list[Task], slot: Slot) -> None:
-        self._run, self._name, self._order, self._tasks, self._slot = run, name, order, tasks, slot
+    def __init__(self, run: SharedRun, name: JobName, order: RoundOrder, slot: Slot) -> None:
+        self._run, self._name, self._order, self._slot = run, name, order, slot
         self._next, self._batch = name._replace(round=name.round + 1), slot.batch
         self._pool = run.plan.pools[name.pool]
         # With `each_node`, a job standing by for every node would double the queue, so those wait for the time limit.
@@ -37,6 +37,16 @@ class NextRound:
 
     def notes(self) -> RoundNotes:
         return read_notes(self._run.root, self._name.pool)
+
+    @property
+    def may_get_more(self) -> bool:
+        """Until steering is done, its pools count as unfinished."""
+        return self._name.pool in self._run.open_pools
+
+    def is_closed(self) -> bool:
+        """Whether the steering command has said that nothing more will come in this round."""
+        path = self._run.root / note_path(self._name.pool, self._name.round, "closed")
+        return path.name in names(path.parent)
 
     def faulty_nodes(self) -> set[str]:
         return {*self._order.exclude, *self.notes().faults()}
@@ -65,8 +75,8 @@ class NextRound:
         if not self._queues_ahead:
             return
         # Tasks are taken in order, so one that is unfinished is most likely near the end.
-        left = (task for task in reversed(self._tasks) if task.name not in finished)
-        if all(self._run.is_finished(task, self._run.records(task)) for task in left):
+        left = (task for task in reversed(self._run.tasks_of(self._name.pool)) if task.name not in finished)
+        if not self.may_get_more and all(self._run.is_finished(task, self._run.records(task)) for task in left):
             self._batch.cancel_pending(self._name)
             self._batch.cancel_pending(self._next)
             return
@@ -105,16 +115,18 @@ class NextRound:
         return self._batch.jobs(self._next)
 
     def _queue(self) -> None:
-        progress, finished = self._run.progress(self._tasks)
+        tasks = self._run.tasks_of(self._name.pool)
+        progress, finished = self._run.progress(tasks)
         order = self._order.following(progress, finished, self.faulty_nodes())
-        left = len(self._tasks) - len(finished)
+        left = len(tasks) - len(finished)
         if not order or not left or self.notes().get(self._name.round, "cancelled"):
             return
         if not self.note("order", self._next.round, **asdict(order)) and self._batch.jobs(self._next):
             return
         avoid = order.exclude if order.exclude and self.has_other_node(order.exclude) else []
         try:
-            jobs = self._batch.submit_after(self._name, self._next, self._pool.workers_for(left), avoid)
+            workers = self._pool.workers_for(left, self.may_get_more)
+            jobs = self._batch.submit_after(self._name, self._next, workers, avoid)
         except Refused as refusal:
             print(f"clusterbench: the next round could not be queued ahead: {refusal}", file=sys.stderr)
             self.note("refused", self._next.round, reason=str(refusal))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import deque
+from itertools import islice
 
 from ..faults import NodeFault, SlotFault, Stopped
 from ..format.journal import Journal
@@ -23,6 +24,7 @@ from .next_round import NextRound
 
 LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed here
 SECOND_OPINION_WAIT = 30
+STEERING_WAIT = 30  # seconds for the steering command to plan more, on top of the file system's delay
 IDLE_PAUSE = 2  # seconds between an idle slot's looks at the shared file system
 
 
@@ -30,17 +32,19 @@ class Worker:
     def __init__(self, run: SharedRun, name: JobName, order: RoundOrder, slot: Slot) -> None:
         self._run, self._order, self._slot = run, order, slot
         self._pool = run.plan.pools[name.pool]
-        tasks = [task for task in run.plan.tasks if task.pool == name.pool]
         self._finished = set(order.finished)
-        self._tasks = {task.name: task for task in tasks if task.slot in (None, slot.number)}
-        self._fresh = deque(Offer(name) for name in self._tasks if name not in self._finished)
+        self._tasks: dict[str, Task] = {}  # that this slot may take
+        self._fresh: deque[Offer] = deque()
+        self._tasks_seen = 0
+        self._find_new_tasks()
         self._neighbours = Neighbours(slot)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
-        self._next_round = NextRound(run, name, order, tasks, slot)
+        self._next_round = NextRound(run, name, order, slot)
         self._health = Health(run, slot)
         self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
         self._idle_since: float | None = None  # of all the slots on this node
-        self._has_measured = False
+        self._steering_wait = STEERING_WAIT + (run.plan.fs_delay if slot.batch.is_cluster else 0)
+        self._has_whole_job = True  # nothing has used up any of the time limit yet
 
     def work(self) -> None:
         next_round = self._next_round
@@ -84,10 +88,24 @@ class Worker:
         signals.check()
         if offer := self._claim_released() or self._await_second_opinion():
             return offer
-        while self._fresh:
+        return self._claim_fresh() or self._await_work()
+
+    def _claim_fresh(self) -> Offer | None:
+        while self._fresh or self._find_new_tasks():
             if self._claims.take(offer := self._fresh.popleft()):
+                self._idle_since = None
                 return offer
-        return self._await_retry()
+        return None
+
+    def _find_new_tasks(self) -> bool:
+        self._run.read_batches()
+        for task in islice(self._run.tasks.values(), self._tasks_seen, None):
+            if task.pool == self._pool.name and task.slot in (None, self._slot.number):
+                self._tasks[task.name] = task
+                if task.name not in self._finished:
+                    self._fresh.append(Offer(task.name))
+        self._tasks_seen = len(self._run.tasks)
+        return bool(self._fresh)
 
     def _claim_released(self, last_resort: bool = False) -> Offer | None:
         for offer in self._claims.released():
@@ -133,21 +151,29 @@ class Worker:
         if verdict and self._next_round.has_other_node(self._health.suspects):
             raise NodeFault(verdict, self._health.suspects)
 
-    def _await_retry(self) -> Offer | None:
-        """Stay while a neighbour works, to retry what fails there. That is free, since the job holds the node."""
+    def _await_work(self) -> Offer | None:
+        """Wait for a retry or a batch. That is free while a neighbour works, since the job holds the node."""
+        began = time.monotonic()
         while True:
-            is_idle = self._neighbours.busy.let_go(IDLE_PAUSE) if self._has_other_slot else True
+            expects_batch = self._next_round.may_get_more and not self._next_round.is_closed()
+            # A batch most often follows a result at once, so look for one soon, and then less and less often.
+            pause = min(IDLE_PAUSE, 0.03 + (time.monotonic() - began) / 10) if expects_batch else IDLE_PAUSE
+            is_idle = self._neighbours.busy.let_go(pause) if self._has_other_slot or expects_batch else True
             self._idle_since = (self._idle_since or time.monotonic()) if is_idle else None
-            last_resort = bool(self._idle_since and time.monotonic() > self._idle_since + LAST_RESORT_WAIT)
+            idle_for = time.monotonic() - self._idle_since if self._idle_since else 0
             self._neighbours.busy.hold()
-            if offer := self._claim_released(last_resort):
+            if offer := self._claim_released(idle_for > LAST_RESORT_WAIT) or self._claim_fresh():
+                self._has_whole_job = self._has_whole_job and not expects_batch
                 return offer
             self._check_health()
-            if is_idle and not any(self._may_take(offer, last_resort=True) for offer in self._claims.released()):
+            if not is_idle:
+                continue
+            is_patient = expects_batch and idle_for < self._steering_wait
+            if not is_patient and not any(self._may_take(offer, last_resort=True) for offer in self._claims.released()):
                 return None
-            if is_idle:
-                self._neighbours.busy.let_go()
-                signals.sleep(0.25)
+            self._neighbours.busy.let_go()
+            signals.sleep(pause if is_patient else 0.25)
+            if not is_patient:
                 self._claims.owners()
 
     def _attempt(self, offer: Offer, runner: Runner) -> None:
@@ -186,8 +212,8 @@ class Worker:
         with contextlib.closing(Journal(self._run.results(task), name)) as journal:
             attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
             for group in groups:
-                records = attempt.run(group, history, self._order.first, had_whole_job=not self._has_measured)
-                self._has_measured = True
+                records = attempt.run(group, history, self._order.first, self._has_whole_job)
+                self._has_whole_job = False
                 self._health.observe(task, group, records)
                 self._neighbours.tell(self._health.is_in_doubt)
                 history.add(name, records)

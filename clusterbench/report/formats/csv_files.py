@@ -71,6 +71,7 @@ def results(findings: Findings) -> Rows:
     derived = list({name: None for each in findings.collected.benchmarks for name in each.derived})
     derived_titles = [*_beside([*labelling.names, *titles], derived, "_var")]
     ours = ["slot", "attempt_count", "reason", "measurement_id", "node_list", "artifact_folder"]
+    ours += ["measured_for"] if findings.searches else []
     last = [*_beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
@@ -81,6 +82,7 @@ def results(findings: Findings) -> Rows:
             *map(values.get, plain),
             *(each.slot, len(each.attempts), each.reason, each.id, ",".join(each.nodes)),
             each.counted.artifacts if each.counted else "",
+            *([each.purpose] if findings.searches else []),
             *[(each.derived or {}).get(name, "") for name in derived],
         ]
 
@@ -166,6 +168,33 @@ def scaling(findings: Findings) -> Rows:
         ]
 
 
+def best(findings: Findings) -> Rows:
+    benchmarks = {each.name: each for each in findings.collected.benchmarks if each.search}
+    labelling = LabelColumns(name for each in benchmarks.values() for name in each.parameters)
+    derived = list({name: None for each in benchmarks.values() for name in each.derived})
+    titles = [*_beside(labelling.names, derived, "_var")]
+    default = ["change", "verdict", "change_low", "change_high", "default_median"]
+    ours = ["metric", "median", "low", "high", "points_tried", *default, "unit", "samples", "tied_with", "reason"]
+    yield ["benchmark", *labelling.names, *_beside([*labelling.names, *titles], ours), *titles]
+    for search in findings.searches:
+        summary, against, variables = search.summary, search.default, search.runs[0].derived if search.runs else None
+        yield [
+            *labelling.cells(search.benchmark, search.winner or dict(search.problem)),
+            search.metric.name,
+            *((summary.median, summary.low, summary.high) if summary else [None] * 3),
+            search.tried,
+            *(
+                (against.change, against.verdict, against.low, against.high, against.base_median)
+                if against
+                else [None] * 5
+            ),
+            *(search.metric.unit, len(summary.series.values) if summary else 0),
+            "; ".join(map(search.choice, search.ties)),
+            search.caveat,
+            *[(variables or {}).get(name, "") for name in derived],
+        ]
+
+
 def logic(collected: RunResults) -> Rows:
     yield ["file", "size", "efficiency", "kernel"]
     for output in collected.logic:
@@ -183,6 +212,7 @@ def tables(findings: Findings) -> dict[str, Rows]:
         "comparison": (findings.comparisons, comparison(findings.comparisons)),
         "nodes": (collected.each_node, nodes(findings)),
         "scaling": (findings.scaling, scaling(findings)),
+        "best": (findings.searches, best(findings)),
         "logic": (collected.logic, logic(collected)),
     }
     return {name: rows for name, (applies, rows) in candidates.items() if applies}

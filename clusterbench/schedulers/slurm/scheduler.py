@@ -122,7 +122,9 @@ class SlurmScheduler:
             why = explain(reason) if state == "PENDING" else ("", False, False)
             phase = PHASES.get(state, "running")
             log, expected = f"slurm-{number}.out", start if start[:1].isdigit() else ""
-            jobs.append(Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected))
+            jobs.append(
+                Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected, number)
+            )
         return jobs
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:

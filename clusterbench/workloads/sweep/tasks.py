@@ -2,7 +2,6 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -13,9 +12,8 @@ from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group
 from clusterbench.rundir.index import IndexedTask, measurements_in
+from clusterbench.workloads.points import MAX_TASKS, chunks
 from clusterbench.workloads.workload import SplitContext
-
-MAX_TASKS = 2000
 
 
 class Needs(NamedTuple):
@@ -37,12 +35,17 @@ Place = tuple[str, int | None]  # the node and slot to which a task is pinned, i
 Wanted = dict[Place, dict[str, tuple[Group, Needs]]]  # by the group's key
 
 
+def common_terms(family: list[Variant]) -> tuple[int, Needs]:
+    """The retries and needs of a group of these."""
+    needs = max((variant.needs for variant in family), key=lambda needs: needs.mpi_nodes)
+    return max(variant.retries for variant in family), needs
+
+
 def shuffled(families: list[list[Variant]], seed: int) -> dict[str, tuple[Group, Needs]]:
     """In random order, so that a slow node does not look like a trend, and going first is no advantage."""
     generator, groups = random.Random(seed), []
     for family in families:
-        needs = max((variant.needs for variant in family), key=lambda needs: needs.mpi_nodes)
-        retries = max(variant.retries for variant in family)
+        retries, needs = common_terms(family)
         for repeat in range(max(variant.repeats for variant in family)):
             points = [variant.id for variant in family if repeat < variant.repeats]
             generator.shuffle(points)
@@ -97,19 +100,7 @@ def assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask
         for need, groups in alike.items():
             # Only one slot may take a pinned task, so cutting it up would gain nothing.
             size = need.task_size or (measurements_in(groups) if node else total // MAX_TASKS + 1)
-            for chunk in _chunks(groups, size):
+            for chunk in chunks(groups, size):
                 name = next(names)
                 tasks[name], needs[name] = IndexedTask(chunk, [], node, slot, need.task_size), need
     return tasks, needs
-
-
-def _chunks(groups: list[Group], size: int) -> Iterator[list[Group]]:
-    chunk, measurements = [], 0
-    for group in groups:
-        chunk.append(group)
-        measurements += len(group.points)
-        if measurements >= size:
-            yield chunk
-            chunk, measurements = [], 0
-    if chunk:
-        yield chunk

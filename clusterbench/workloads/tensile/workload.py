@@ -5,7 +5,7 @@ from dataclasses import replace
 from clusterbench.config.load import Config
 from clusterbench.node.format.plan import Group, Pool, digest
 from clusterbench.rundir.index import Benchmark, Index, IndexedPoint, IndexedTask
-from clusterbench.workloads.points import OutputRules, make_point, point_id
+from clusterbench.workloads.points import OutputRules, make_point, point_id, ship
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
 from clusterbench.workloads.tensile.split import split, task_order
 from clusterbench.workloads.workload import Split, SplitContext
@@ -28,7 +28,8 @@ class TensileWorkload:
 
     def split(self, config: Config, context: SplitContext) -> Split:
         ((_, settings),) = config.benchmarks[0].points()
-        common, previous = make_point(config.benchmarks[0], {}, settings, context.shipper), context.previous
+        shipped, previous = ship(config.benchmarks[0], settings, context.shipper), context.previous
+        common = make_point(config.benchmarks[0], {}, settings, shipped)
         demand = config.benchmarks[0].demand(settings)
         task_size = settings.task_size or DEFAULT_TASK_SIZE
 
@@ -89,5 +90,6 @@ class TensileWorkload:
             index,
             {groups[name].points[0]: replace(common, label=name, shard=path(name)) for name in groups},
             dict.fromkeys(groups, (Pool(f"slots{settings.slots}", settings.slots), demand)),
+            {demand: settings.timeout or 0},
             {path(shard.name): shard.text for shard in shards if shard.name not in existing},
         )

@@ -1,0 +1,44 @@
+"""What `repeats: auto` and `tune` cannot be combined with."""
+
+from collections.abc import Iterator
+
+from clusterbench.config.benchmark import BenchmarkConfig
+from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
+from clusterbench.config.keys.steering import AutoRepeats, TuneKeys
+from clusterbench.errors import suggestion
+
+Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
+
+
+def steering_faults(benchmark: BenchmarkConfig, settings: Settings) -> Iterator[Fault]:
+    tune = benchmark.sweep.keys.tune
+    if isinstance(settings.repeats, AutoRepeats) and not benchmark.auto_repeats:
+        yield ["repeats"], "`repeats: auto` is the same for every point; remove its placeholder"
+    if settings.each_node and benchmark.is_steered:
+        key = "tune" if tune else "`repeats: auto`"
+        yield ["each_node"], f"each_node needs the same measurements on every node, but {key} chooses them; remove one"
+    if tune:
+        yield from _tune_faults(benchmark, settings, tune)
+
+
+def _tune_faults(benchmark: BenchmarkConfig, settings: Settings, tune: TuneKeys) -> Iterator[Fault]:
+    if settings.repeats != 1:
+        yield ["repeats"], "tune tries each point once, and repeats only its finalists; remove `repeats`"
+    for key in (*SHIPPED_KEYS, "slurm"):
+        if searched := [name for name in benchmark.inputs(key) if name not in tune.per]:
+            yield (
+                [key],
+                f"deploy fixes `{key}`, so tune cannot vary it; take {searched[0]} out of it, or add it to tune.per",
+            )
+    path, rule = ["tune", "metric"], settings.metrics.get(tune.metric)
+    if not rule:
+        if tune.metric != "seconds":
+            known = ["seconds", *settings.metrics]
+            yield path, f"tune.metric names the unknown metric '{tune.metric}'; {suggestion(tune.metric, known)}"
+        elif settings.metrics and "metric" not in tune.model_fields_set:
+            yield path, f"tune does not say what to make best; add `metric: {next(iter(settings.metrics))}`, or another"
+    elif not rule.better and (rule.is_read or rule.formula or tune.metric not in BUILT_IN_METRICS):
+        yield path, f"tune needs to know which way {tune.metric} is better; give the metric `better: lower` or `higher`"
+    elif rows := {name for source in rule.sources for name in source.row_names} - set(benchmark.sweep.names):
+        yield path, f"{tune.metric} has a value for each {min(rows)}, but tune needs one for a point; read just one row"

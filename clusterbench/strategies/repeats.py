@@ -1,0 +1,39 @@
+"""`repeats: auto`: measure up to the next look, until the answer is settled."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count, islice
+
+from clusterbench.analysis.comparison.changes import pair_up
+from clusterbench.analysis.comparison.verdicts import judge
+from clusterbench.analysis.looks import looks
+from clusterbench.analysis.series import gather
+from clusterbench.analysis.stopping import unsettled
+from clusterbench.analysis.summaries import summarise
+from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Benchmark
+from clusterbench.strategies.strategy import Wish
+
+
+class AutoRepeats:
+    def __init__(self, benchmark: Benchmark, variants: Sequence[Mapping[str, str]]) -> None:
+        assert benchmark.stopping
+        self._benchmark, self._variants, self._most = benchmark, tuple(variants), benchmark.stopping.most
+
+    def next(self, planned: Sequence[Measurement], room: int) -> list[Wish]:
+        # Fast values arrive first, so deciding on some of the planned repeats would be biased.
+        if any(each.status == "missing" for each in planned):
+            return []
+        repeats, sizes = {each.repeat for each in planned}, looks(self._most)
+        wanted = sizes[0] - len(repeats) if len(repeats) < sizes[0] else self._lacking(planned, len(repeats), sizes)
+        unused = (repeat for repeat in count() if repeat not in repeats)
+        return [
+            Wish(self._variants, repeat, "repeat") for repeat in islice(unused, min(wanted, self._most - len(repeats)))
+        ]
+
+    def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:
+        """How many more repeats reach the next look. A failed one is made up for, unless most of them fail."""
+        series = gather(sorted(planned, key=lambda each: each.repeat))
+        changes = judge(pair_up([self._benchmark], series), paired=True) if len(self._variants) > 1 else []
+        summaries = [] if changes else [summarise(each, stopping=self._benchmark.stopping) for each in series]
+        counts = [samples for _, samples in unsettled(self._benchmark, summaries, changes) if samples > repeats / 2]
+        return min((size - samples for samples in counts for size in sizes if size > samples), default=0)

@@ -1,0 +1,176 @@
+"""The steering loop: read what has been measured, ask the strategies what to measure next, and publish that."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from threadpoolctl import ThreadpoolController
+
+from clusterbench.config.space import Space
+from clusterbench.node.format.batches import batch_file
+from clusterbench.node.format.plan import Task
+from clusterbench.run_results.load import mirror
+from clusterbench.run_results.measurements import MeasurementReader, point_of
+from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Benchmark
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.strategies.repeats import AutoRepeats
+from clusterbench.strategies.strategy import Strategy, Wish
+from clusterbench.strategies.tune import Tune
+from clusterbench.supervision.batching import make_batch
+from clusterbench.workloads.recipe import StoredBenchmark
+
+
+@dataclass(eq=False)
+class Subject:
+    """What one strategy steers."""
+
+    strategy: Strategy
+    source: StoredBenchmark
+    planned: dict[tuple[str, int], Measurement] = field(default_factory=dict)  # by point and repeat
+    pending: int = 0
+    asked: tuple[int, int, int] | None = None  # the state in which it last wished for nothing
+
+    @property
+    def is_done(self) -> bool:
+        return not self.pending and self.asked is not None and self.asked[:2] == (len(self.planned), 0)
+
+
+class Steerer:
+    """All that it knows comes from the run directory, so it may be killed at any moment, and two do no harm."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker, self._index = tracker, tracker.index
+        self._reader = MeasurementReader(tracker, with_tails=False)
+        self._subjects = dict(_subjects(tracker))
+        self._points: dict[str, tuple[Subject | None, str, dict[str, str]]] = {}  # by id: also benchmark and parameters
+        self._tasks_seen = 0
+        self._unread: dict[str, Task] = {}
+        self._late_since: dict[str, float] = {}  # of tasks whose records are here, but not all of their files
+        self._threads = ThreadpoolController()  # numpy would take every core of a login node, and gain nothing
+        self._delay = tracker.directory.delay(tracker.plan)
+
+    @property
+    def awaits_files(self) -> bool:
+        return bool(self._late_since)
+
+    def step(self) -> None:
+        """Publish the next batch, if one is due."""
+        while True:
+            self._note_new_tasks()
+            self._read_finished_tasks()
+            wishes = self._ask()
+            unfinished = {subject.source for subject in self._subjects.values() if not subject.is_done}
+            open_pools = sorted({pool for source in unfinished for pool in source.recipe.pools.values()})
+            if not wishes and open_pools == self._index.open_pools:
+                return
+            number = self._index.batches + 1
+            batch = make_batch(self._tracker.plan, self._index, wishes, open_pools)
+            is_mine = self._tracker.directory.create(batch_file(number), **vars(batch))
+            self._tracker.add_batches(at_least=number)
+            # After another steerer's batch, ask again at once, unless its file has yet to show up here.
+            if is_mine or self._index.batches < number or self._tracker.may_be_replaced:
+                return
+
+    def _note_new_tasks(self) -> None:
+        index, tasks = self._index, self._tracker.plan.tasks
+        for point in index.points[len(self._points) :]:
+            benchmark, parameters = index.benchmarks[point.benchmark], index.parameters_of(point)
+            subject = self._subjects.get((benchmark.name, benchmark.subject_of(parameters)))
+            self._points[point.id] = subject, benchmark.name, parameters
+        for task in tasks[self._tasks_seen :]:
+            for group in index.tasks[task.name].groups:
+                for key in group.points:
+                    subject, name, parameters = self._points[key]
+                    if subject:
+                        pending = Measurement(
+                            f"{key}.{group.repeat}",
+                            name,
+                            parameters,
+                            group.repeat,
+                            task.name,
+                            group.key,
+                            "missing",
+                            purpose=index.purposes.get(group.key, ""),
+                        )
+                        subject.planned[key, group.repeat], self._unread[task.name] = pending, task
+                        subject.pending += 1
+        self._tasks_seen = len(tasks)
+
+    def _read_finished_tasks(self) -> None:
+        if not (finished := [task for name, task in self._unread.items() if not self._tracker.tallies[name].left]):
+            return
+        with mirror(self._tracker, finished, with_logs=any(self._index.readings)) as root:
+            for task in finished:
+                self._reader.found_short_log = self._reader.found_no_file = False
+                rows = self._reader.read(root, [task])
+                if self._is_late(task, rows):
+                    continue
+                del self._unread[task.name]
+                self._late_since.pop(task.name, None)
+                for row in rows:
+                    if subject := self._points[point_of(row)][0]:
+                        subject.planned[point_of(row), row.repeat] = row
+                        subject.pending -= 1
+
+    def _is_late(self, task: Task, rows: list[Measurement]) -> bool:
+        """A log or a kept file may show up after its record. Until it has had time to, its absence is no failure."""
+        if any(row.status == "missing" for row in rows):
+            return True
+        lacks_file = self._reader.found_short_log or self._reader.found_no_file
+        if not (lacks_file and any(row.has_failed for row in rows)):
+            return False
+        return time.monotonic() < self._late_since.setdefault(task.name, time.monotonic()) + self._delay
+
+    def _ask(self) -> list[tuple[StoredBenchmark, Wish]]:
+        subjects = [subject for subject in self._subjects.values() if not subject.is_done]
+        rooms, wishes = self._rooms(subjects), []
+        for subject in subjects:
+            if subject.asked != (state := (len(subject.planned), subject.pending, rooms[subject])):
+                rows = list(subject.planned.values())
+                self._reader.complete(rows)
+                with subject.source.explaining_errors(), self._threads.limit(limits=1):
+                    own = subject.strategy.next(rows, rooms[subject])
+                subject.asked = None if own else state
+                wishes += [(subject.source, wish) for wish in own]
+        return wishes
+
+    def _rooms(self, subjects: list[Subject]) -> dict[Subject, int]:
+        """Each subject may fill the slots. Together they get twice as many, so that a slot seldom waits for a batch."""
+        pools, tallies = self._tracker.plan.pools, self._tracker.tallies
+        under_way = Counter(
+            self._points[group.points[0]][0]
+            for name in self._unread
+            if tallies[name].left and not tallies[name].awaits_retry
+            for group in self._index.tasks[name].groups
+        )
+        shares = {}
+        for source, count in Counter(subject.source for subject in subjects).items():
+            slots = max(pools[name].workers * pools[name].slots for name in source.recipe.pools.values())
+            shares[source] = min(slots, -(-2 * slots // count))
+        return {subject: max(0, shares[subject.source] - under_way[subject]) for subject in subjects}
+
+
+def _subjects(tracker: Tracker) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
+    """Each by its benchmark, and the values that name it."""
+    for position, benchmark in enumerate(tracker.index.benchmarks):
+        if benchmark.name in tracker.index.recipes:
+            source = StoredBenchmark(tracker.plan, tracker.index, position)
+            for values, strategy in _strategies(tracker, benchmark, source):
+                yield (benchmark.name, values), Subject(strategy, source)
+
+
+def _strategies(
+    tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark
+) -> Iterator[tuple[tuple[str, ...], Strategy]]:
+    if benchmark.search:
+        for problem, space in Space(source.sweep).parts(benchmark.search.per):
+            yield benchmark.subject_of(problem), Tune(benchmark.search, space, f"{tracker.plan.seed} {problem}")
+        return
+    families = defaultdict(list)
+    for point in tracker.index.points:
+        if tracker.index.benchmarks[point.benchmark] is benchmark:
+            parameters = tracker.index.parameters_of(point)
+            families[benchmark.subject_of(parameters)].append(parameters)
+    yield from ((values, AutoRepeats(benchmark, variants)) for values, variants in families.items())

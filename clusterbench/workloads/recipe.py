@@ -1,0 +1,97 @@
+"""Making a steered benchmark's points from the run directory alone, long after its deploy."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clusterbench.config.benchmark import BenchmarkConfig
+from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
+from clusterbench.config.keys.sweep import SweepKeys
+from clusterbench.config.keys.validation import validate
+from clusterbench.config.load import ConfigLoader
+from clusterbench.config.readers.merging import with_readers
+from clusterbench.config.sweep import Parameters, Sweep
+from clusterbench.config.variables import Variables
+from clusterbench.config.yaml.tree import Keys, Origin, from_plain, only
+from clusterbench.errors import UsageError
+from clusterbench.node.format.plan import Plan, Point
+from clusterbench.rundir.index import Index, IndexedPoint
+from clusterbench.workloads.points import OutputRules, PointMaker, Shipped
+
+
+@dataclass
+class Recipe:
+    """What the plan's config does not say, since it came from other files, from flags or from the cluster."""
+
+    cases: Sequence[Mapping[str, str]]
+    where: Mapping[str, list[str]]
+    surroundings: dict[str, list[Any]]  # by request
+    shipped_by: Sequence[str]  # the parameters on which shipping depends
+    shipped: dict[str, Any] = field(default_factory=dict)  # by `shipping_key`: the fields of `Shipped`
+    pools: dict[str, str] = field(default_factory=dict)  # by `pool_key`
+
+    def shipping_key(self, parameters: Parameters) -> str:
+        return json.dumps([parameters[name] for name in self.shipped_by])
+
+
+def pool_key(request_id: str, mpi_nodes: int) -> str:
+    return f"{request_id} {mpi_nodes}"
+
+
+class MadePoint(NamedTuple):
+    point: Point
+    indexed: IndexedPoint
+    rules: dict[str, Any]  # how to read its output
+    pool: str
+    retries: int
+    task_size: int | None
+
+
+class StoredBenchmark:
+    def __init__(self, plan: Plan, index: Index, position: int) -> None:
+        name, loader = index.benchmarks[position].name, ConfigLoader()
+        config = from_plain(plan.config, Origin("the run's config", Path()))
+        assert isinstance(config, Keys)
+        keys, from_readers = with_readers(loader.suite(name, config)[name], loader.problems)
+        self.recipe = recipe = Recipe(**index.recipes[name])
+        sweep_keys = validate(SweepKeys, only(keys, ["params", "constraints", "exclude", "scaling"]), loader.problems)
+        variables = Variables(index.benchmarks[position].parameters, keys.get("vars"), loader.problems)
+        loader.raise_problems()
+        assert sweep_keys
+        self.sweep = Sweep(sweep_keys.model_copy(update={"cases": recipe.cases}), variables, recipe.where)
+        settings = only(keys, Settings.model_fields.keys() - SHIPPED_KEYS)
+        self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
+        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.surroundings)
+        self._made: dict[tuple[str, ...], MadePoint] = {}
+
+    def point(self, parameters: Parameters) -> MadePoint:
+        if (key := tuple(parameters[name] for name in self.sweep.names)) not in self._made:
+            with self.explaining_errors():
+                self._made[key] = self._make(parameters)
+        return self._made[key]
+
+    def _make(self, parameters: Parameters) -> MadePoint:
+        benchmark, problems = self._benchmark, list[str]()
+        ((_, settings),) = benchmark.points(problems, [parameters])
+        if problems:
+            raise ValueError(problems[0])
+        shipped = Shipped(*self.recipe.shipped[self.recipe.shipping_key(parameters)])
+        reading = self._rules.position(settings, benchmark)
+        pool = self.recipe.pools[
+            pool_key(benchmark.demand(settings).request_id, settings.mpi.nodes if settings.mpi else 0)
+        ]
+        point, indexed = self._maker.make(parameters, settings, shipped, reading)
+        return MadePoint(point, indexed, self._rules.all[reading], pool, settings.retries, settings.task_size)
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """A deploy checks only a sample of a large space, so an expression may first fail at a later point."""
+        try:
+            yield
+        except ValueError as error:
+            raise UsageError(
+                f"{self._benchmark.name}: {error}; correct the config and deploy again, which reuses what is measured"
+            ) from None

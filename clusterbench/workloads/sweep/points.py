@@ -1,0 +1,171 @@
+"""Every point of a config, with its id and its needs."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from clusterbench.config.benchmark import BenchmarkConfig, Demand
+from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
+from clusterbench.config.keys.steering import FEWEST_REPEATS
+from clusterbench.config.load import Config
+from clusterbench.config.space import Space
+from clusterbench.config.sweep import Parameters
+from clusterbench.node.format.plan import Group, Point, Pool, encode
+from clusterbench.rundir.index import Index, IndexedPoint, Search, Stopping
+from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
+from clusterbench.workloads.recipe import Recipe, pool_key
+from clusterbench.workloads.sweep.tasks import Needs, Variant, common_terms
+from clusterbench.workloads.workload import SplitContext, SteeredWork
+
+MOST_FINAL_RUNS = 93  # after one problem's search: 48 among the finalists, and 9 for each of up to 5 reported points
+
+
+class SweepPoints:
+    """A family is the variants of one comparison, or else one point."""
+
+    def __init__(self, config: Config, context: SplitContext) -> None:
+        self._context, self._readings = context, OutputRules()
+        self._config, self._usual_request = config, config.site.request.identity()
+        # The most on one node, for each demand and node count:
+        self._ranks: dict[tuple[Demand, int], int] = defaultdict(int)
+        self._cpus: dict[tuple[Demand, int], int] = defaultdict(int)
+        self.index = Index([describe(benchmark) for benchmark in config.benchmarks], self._readings.all)
+        self.index.tried, self.index.purposes = dict(context.previous.tried), dict(context.previous.purposes)
+        self.points: dict[str, Point] = {}
+        self.families: list[list[Variant]] = []  # with fixed repeats
+        self.steered_groups: dict[str, tuple[Group, Needs]] = {}  # that earlier deploys and their batches planned
+        self._steered: list[tuple[Needs, int, int, list[str]]] = []  # with the rest of a `SteeredWork`
+        self.timeouts: dict[Demand, float] = defaultdict(float)
+        self._compared = 0  # families under `repeats: auto`
+        for point in context.previous.points:
+            earlier = context.previous.benchmarks[point.benchmark]
+            if earlier.search or any(each.search and each.name == earlier.name for each in self.index.benchmarks):
+                self.index.tried[point.id] = earlier.name, context.previous.parameters_of(point)
+        for benchmark, described in zip(config.benchmarks, self.index.benchmarks, strict=True):
+            if described.search:
+                self._add_search(benchmark, described.search)
+            elif described.stopping:
+                self._add_auto(benchmark, described.stopping)
+            else:
+                self.families += self._add_families(benchmark)
+        self.index.benchmarks = [
+            replace(each, stopping=each.stopping and replace(each.stopping, comparisons=max(1, self._compared)))
+            for each in self.index.benchmarks
+        ]
+
+    def _made(
+        self, benchmark: BenchmarkConfig, among: Iterable[Parameters] | None = None, recipe: Recipe | None = None
+    ) -> Iterator[tuple[Parameters, Point, IndexedPoint, Variant]]:
+        """Ships what the points need, and notes that in the recipe."""
+        position = [each.name for each in self.index.benchmarks].index(benchmark.name)
+        maker = PointMaker(benchmark, position, self._config.site.runtime, self._surroundings_of(benchmark))
+        for parameters, settings in benchmark.points(among=among):
+            shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
+            point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))
+            if recipe:
+                recipe.shipped[recipe.shipping_key(parameters)] = shipped
+                recipe.pools[pool_key(needs.demand.request_id, needs.mpi_nodes)] = self.pool(needs, "").name
+            repeats = settings.repeats if isinstance(settings.repeats, int) else 0
+            yield parameters, point, indexed, Variant(indexed.id, repeats, settings.retries, needs)
+
+    def _add_families(self, benchmark: BenchmarkConfig, recipe: Recipe | None = None) -> list[list[Variant]]:
+        sweep, shared = benchmark.sweep, benchmark.sweep.shared
+        families: dict[Any, list[Variant]] = defaultdict(list)
+        for parameters, point, indexed, variant in self._made(benchmark, recipe=recipe):
+            self.points[indexed.id] = point
+            self.index.points.append(indexed)
+            families[tuple(parameters[name] for name in shared) if sweep.compared else indexed.id].append(variant)
+        if sweep.compared and any(map(self._has_twins, families.values())):
+            self.index.warnings.append(
+                f"{benchmark.name}: variants of {sweep.compared} have the same commands, files, environment and image, "
+                "so they cannot differ; unless that is meant, check where the parameter is used"
+            )
+        return list(families.values())
+
+    def _add_auto(self, benchmark: BenchmarkConfig, stopping: Stopping) -> None:
+        recipe = self._recipe(benchmark)
+        families = self._add_families(benchmark, recipe)
+        whole = {frozenset(variant.id for variant in family) for family in families}
+        variants = {variant.id: variant for family in families for variant in family}
+        self._keep(variants, lambda group: frozenset(group.points) in whole and group.repeat < stopping.most)
+        alike = defaultdict(list)
+        for family in families:
+            alike[common_terms(family)[1]].append(family)
+        for needs, own in alike.items():
+            tries = stopping.most * sum(len(family) * (1 + common_terms(family)[0]) for family in own)
+            self._steered.append(
+                (needs, len(own) * FEWEST_REPEATS, tries, [each.id for family in own for each in family])
+            )
+        self._compared += sum(len(family) > 1 for family in families)
+        self.index.recipes[benchmark.name] = json.loads(encode(recipe))
+
+    def _add_search(self, benchmark: BenchmarkConfig, search: Search) -> None:
+        """Its examples show what must be shipped and which pools there are. Its points are those tried before."""
+        recipe, space = self._recipe(benchmark), Space(benchmark.sweep)
+        problems, examples = defaultdict(set), defaultdict(list)
+        for parameters, point, indexed, variant in self._made(benchmark, recipe=recipe):
+            self.points[indexed.id] = point
+            problems[variant.needs].add(tuple(parameters[name] for name in search.per))
+            examples[variant.needs].append(variant)
+        for needs, own in examples.items():
+            count, retries = len(problems[needs]), common_terms(own)[0]
+            tries = count * (search.budget + MOST_FINAL_RUNS) * (1 + retries)
+            self._steered.append((needs, count * search.width, tries, [each.id for each in own]))
+        tried = {tuple(point.items()): point for name, point in self.index.tried.values() if name == benchmark.name}
+        made = {each[2].id: each for each in self._made(benchmark, filter(space.__contains__, tried.values()), recipe)}
+        kept = self._keep(
+            {key: variant for key, (*_, variant) in made.items()},
+            lambda group: len(group.points) == 1 or self.index.purposes.get(group.key) == "report",
+        )
+        for key, (_, point, indexed, _) in made.items():
+            if key in kept:
+                self.points[key] = point
+                self.index.points.append(indexed)
+        self.index.recipes[benchmark.name] = json.loads(encode(recipe))
+
+    def _recipe(self, benchmark: BenchmarkConfig) -> Recipe:
+        sweep = benchmark.sweep
+        return Recipe(sweep.keys.cases, sweep.where, self._surroundings_of(benchmark), benchmark.inputs(*SHIPPED_KEYS))
+
+    def _surroundings_of(self, benchmark: BenchmarkConfig) -> dict[str, list[Any]]:
+        return {demand.request_id: self._context.surroundings(self._config, demand) for demand in benchmark.demands}
+
+    def _keep(self, variants: dict[str, Variant], fits: Callable[[Group], bool]) -> set[str]:
+        """Keep the earlier groups of these points, unless only a fixed plan that never ran has them. Returns ids."""
+        previous, kept = self._context.previous, set[str]()
+        for name, task in previous.tasks.items():
+            for group in task.known if not task.node else ():
+                is_worth_keeping = name in self._context.started or group.key in previous.purposes
+                if is_worth_keeping and all(key in variants for key in group.points) and fits(group):
+                    retries, needs = common_terms([variants[key] for key in group.points])
+                    self.steered_groups[group.key] = group._replace(retries=retries), needs
+                    kept.update(group.points)
+        return kept
+
+    def _has_twins(self, family: list[Variant]) -> bool:
+        points = [self.points[variant.id] for variant in family]
+        return len({point_id(point, point.parameters) for point in points}) < len(points)
+
+    def _needs(self, benchmark: BenchmarkConfig, settings: Settings) -> Needs:
+        demand = benchmark.demand(settings)
+        self.timeouts[demand] = max(self.timeouts[demand], settings.timeout or 0)
+        if mpi := settings.mpi:
+            key = demand, mpi.nodes
+            self._ranks[key] = max(self._ranks[key], mpi.ranks_per_node)
+            self._cpus[key] = max(self._cpus[key], mpi.ranks_per_node * (mpi.threads or 0))
+        return Needs(demand, mpi.nodes if mpi else 0, settings.task_size)
+
+    def steered(self) -> list[SteeredWork]:
+        return [
+            SteeredWork(self.pool(needs, ""), needs.demand, at_once, tries, points)
+            for needs, at_once, tries, points in self._steered
+        ]
+
+    def pool(self, needs: Needs, node: str) -> Pool:
+        demand, key = needs.demand, (needs.demand, needs.mpi_nodes)
+        own_request = f"r{demand.request_id}" if demand.request_id != self._usual_request else ""
+        shape = f"mpi{needs.mpi_nodes}" if needs.mpi_nodes else f"slots{demand.slots}"
+        name = "-".join(filter(None, [node, own_request, shape]))
+        return Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
