@@ -17,6 +17,7 @@ from clusterbench.analysis.comparison.changes import (
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
 from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
+from clusterbench.analysis.references import ReferenceCheck, check_references, references_verdict
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.stopping import Savings, savings, stopping_verdict
@@ -32,6 +33,7 @@ class Findings:
     fail_on: FailOn
     summaries: Sequence[Summary]
     missed_limits: Sequence[MissedLimit]
+    references: Sequence[ReferenceCheck]  # the worst first
     comparisons: Sequence[Change]
     scores: Sequence[Score]
     nodes: Sequence[NodeVerdict]
@@ -49,8 +51,12 @@ class Findings:
             return 1
         if not all(search.summary for search in self.searches):
             return 1
-        regressed = fail(self.comparisons, self.fail_on)
+        regressed = fail(self.comparisons, self.fail_on) or self.missed_references
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
+
+    @cached_property
+    def missed_references(self) -> list[ReferenceCheck]:
+        return [each for each in self.references if each.is_missed]
 
     @cached_property
     def invalid(self) -> int:
@@ -66,7 +72,7 @@ class Findings:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
+def without_cycle_collection() -> Iterator[None]:
     """Analysis makes many small objects and no cycles; looking for those would take most of a large run's time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -77,22 +83,24 @@ def _without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_cycle_collection()
+@without_cycle_collection()
 def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     series = gather(collected.measurements)
     on_each_node = collected.on_each_node
     stoppings = {each.name: each.stopping for each in collected.benchmarks}
     summaries = [summarise(each, each.benchmark in on_each_node, stoppings.get(each.benchmark)) for each in series]
     searches = search_results(collected)
-    # A search is meant to try bad points, so only its winners are held to the limits.
+    # A search is meant to try bad points, so only its winners are held to the limits and references.
     searched = {search.benchmark for search in searches}
-    limits = missed_limits(each for each in series if each.benchmark not in searched)
-    limits += missed_limits(search.summary.series for search in searches if search.summary)
+    held = [each for each in series if each.benchmark not in searched]
+    held += [search.summary.series for search in searches if search.summary]
+    limits = missed_limits(held)
+    references, reference_warnings = check_references(collected, held)
     comparisons = _compare(collected, series)
     fleet = replace(collected, measurements=[each for each in collected.measurements if each.benchmark in on_each_node])
     scores = score_nodes([each for each in series if each.benchmark in on_each_node], collected.nodes)
     nodes = (
-        judge_nodes(fleet, scores, [each for each in limits if each.series.benchmark in on_each_node])
+        judge_nodes(fleet, scores, [each for each in limits if each.series.benchmark in on_each_node], references)
         if on_each_node
         else []
     )
@@ -101,6 +109,7 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     suspects = broken_nodes(collected, passed_on_retry) | {each.node for each in nodes if each.suspect}
     warnings = [
         *collected.warnings,
+        *reference_warnings,
         *comparison_warnings(comparisons, paired=True),
         *(node_warnings(fleet, scores, nodes) if nodes else ()),
         *_mixed_hardware(collected),
@@ -112,6 +121,7 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
         fail_on=fail_on,
         summaries=summaries,
         missed_limits=limits,
+        references=references,
         comparisons=comparisons,
         scores=scores,
         nodes=nodes,
@@ -189,6 +199,8 @@ def _sentences(findings: Findings) -> Iterator[str]:
             yield scaling_verdict(declared) if declared else summary_verdict(findings.summaries)
     if findings.stopping and not collected.is_open:
         yield from stopping_verdict(findings.stopping)
+    if findings.references:
+        yield references_verdict(findings.references)
     if collected.logic:
         sizes = sum(len(output.best) for output in collected.logic)
         yield f"Merged {counted(sizes, 'size')} into {counted(len(collected.logic), 'logic file')}."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clusterbench.config.keys.slurm import one_to_an_item, setting_of
+from clusterbench.config.keys.values import as_list
 from clusterbench.config.yaml.tree import (
     Items,
     Keys,
@@ -53,12 +54,21 @@ def merge(sites: Sequence[Keys], config: Keys, changes: Keys, warnings: list[str
                 warnings.append(
                     f"{layer[key].origin}: replaces the {key} of {merged[key].origin}; to keep that, repeat it here"
                 )
-        lower, merged = merged, overlay_request(merged, layer)
+        lower, merged = merged, overlay_layer(merged, layer)
         old, new, both = (keys.get("benchmarks") for keys in (lower, layer, merged))
         if isinstance(old, Keys) and isinstance(new, Keys) and isinstance(both, Keys):
             for name in old.keys() & new.keys():
                 if isinstance(below := old[name], Keys) and isinstance(above := new[name], Keys):
-                    both[name] = placed(overlay_request(below, above), above.origin)
+                    both[name] = placed(overlay_layer(below, above), above.origin)
+    return merged
+
+
+def overlay_layer(lower: Keys, upper: Keys) -> Keys:
+    """As `overlay_request`, but the `references` of both are joined, unless the upper says `none`."""
+    merged = overlay_request(lower, upper)
+    old, new = (without_unset(only(keys, ["references"])).get("references") for keys in (lower, upper))
+    if old is not None and not is_none(upper.get("references")):
+        merged["references"] = placed(Items([*as_list(old), *as_list(new or [])]), old.origin)
     return merged
 
 

@@ -17,7 +17,9 @@ from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.layers import is_none, merge, without_unset
 from clusterbench.config.readers.merging import with_readers
+from clusterbench.config.references import read_references, with_references_on_top
 from clusterbench.config.selection import Selection
+from clusterbench.config.stored_reference import Reference
 from clusterbench.config.suite import inherit, without_absent
 from clusterbench.config.sweep import MAX_MEASUREMENTS, read_sweep
 from clusterbench.config.variables import Variables, braces, has_named_placeholder, names_in
@@ -36,7 +38,7 @@ from clusterbench.config.yaml.tree import (
 from clusterbench.errors import UsageError, suggestion
 
 BENCHMARK_KEYS = [*Settings.model_fields, *SweepKeys.model_fields]
-TOP_KEYS = list(dict.fromkeys([*BENCHMARK_KEYS, *Site.model_fields, "benchmarks", "include"]))
+TOP_KEYS = list(dict.fromkeys([*BENCHMARK_KEYS, *Site.model_fields, "benchmarks", "include", "references"]))
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Config:
     is_tensile: bool  # then `path` holds the problems, and the one benchmark says how to run each shard
     resolved: Keys  # every key that is in force, as it was typed, but for the credentials in a source's URL
     warnings: tuple[str, ...]
+    references: tuple[Reference, ...] = ()
 
     @property
     def demands(self) -> list[Demand]:
@@ -102,6 +105,7 @@ class ConfigLoader:
             for name in suite
             if selection.has_benchmark(name, tags[name])
         ]
+        references = tuple(read_references(keys, path, suite, self.problems, self.warnings))
         self.raise_problems()
         if not (benchmarks := tuple(filter(None, chosen))):
             known_tags = ", ".join(sorted({tag for own in tags.values() for tag in own})) or "none"
@@ -112,7 +116,7 @@ class ConfigLoader:
         if selection.text:
             keys["chosen"] = from_plain(selection.text, keys.origin)
         warnings = tuple(dict.fromkeys([*self.warnings, *self.files.odd_spaces]))
-        return Config(name, path, site, benchmarks, is_tensile, without_credentials(keys), warnings)
+        return Config(name, path, site, benchmarks, is_tensile, without_credentials(keys), warnings, references)
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -132,7 +136,7 @@ class ConfigLoader:
         if own is None:
             layers.insert(0, tensile.defaults())
         self.check_removals(merge(layers, config, placed(Keys(), config.origin), []), changes)
-        keys = self.known(merge(layers, config, changes, self.warnings), TOP_KEYS)
+        keys = self.known(with_references_on_top(merge(layers, config, changes, self.warnings)), TOP_KEYS)
         if isinstance(suite := keys.get("benchmarks"), Keys):  # --set beats a benchmark's own keys too
             for name, member in suite.items():
                 if isinstance(member, Keys):

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from clusterbench.config.keys.references import References
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
@@ -21,11 +22,12 @@ class _Plain(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    benchmark = create_model("Benchmark", __base__=(Settings, SweepKeys))
+    benchmark = create_model("Benchmark", __base__=(Settings, SweepKeys), references=(References, []))
     config = create_model(
         "clusterbench config",
         __base__=(Settings, SweepKeys, Site),
         __doc__="A clusterbench config or site file.",
+        references=(References, []),
         include=(list[str] | str, []),
         benchmarks=(dict[str, benchmark], {}),  # type: ignore[valid-type]
     )

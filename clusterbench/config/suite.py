@@ -3,7 +3,7 @@
 import glob
 
 from clusterbench.config.expressions import FUNCTIONS
-from clusterbench.config.layers import overlay_request
+from clusterbench.config.layers import overlay_layer, overlay_request
 from clusterbench.config.variables import braces, names_in
 from clusterbench.config.yaml.tree import Keys, Tree, nested, only, overlay, placed, scalars, without
 
@@ -67,4 +67,4 @@ def without_absent(site: Keys, config: Keys, name: str) -> Keys:
     if defined or (not present and not {"command", "image"} & {*config, *site}):
         return placed(Keys(site | {"benchmarks": only(said, defined or said)}), site.origin)
     rest = without(site, ["benchmarks"])
-    return rest if present else overlay_request(rest, _mapping(said, name))  # a lone benchmark has the config's name
+    return rest if present else overlay_layer(rest, _mapping(said, name))  # a lone benchmark has the config's name

@@ -1,9 +1,10 @@
-"""`cases` from a CSV or TSV file, as people and spreadsheets save them."""
+"""`cases` or `references` from a CSV or TSV file, as people and spreadsheets save them."""
 
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ COMMA_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d{3})*,\d+([eE][-+]?\d+)?")
 DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}(([ \u00a0\u202f',]\d{3})+([.,]\d+)?|(\.\d{3}){2,})")
 
+NameFault = Callable[[str], str | None]
+
 
 class Row(NamedTuple):
     line: int
@@ -26,24 +29,33 @@ class Row(NamedTuple):
 
 
 def read_cases(path: Path, used: Collection[str], warnings: list[str]) -> list[dict[str, str]]:
-    """`used` names the parameters that the config refers to; they help to tell the header from a title."""
+    """`used` names the parameters that the config refers to."""
+    rows = read_table(path, used, warnings, partial(name_problem, kind="parameter"))
+    for name in next(iter(rows.values()), ()):
+        warnings += _stray_row_warnings(path, {line: row[name] for line, row in rows.items()})
+    return list(rows.values())
+
+
+def read_table(
+    path: Path, expected: Collection[str], warnings: list[str], name_fault: NameFault = lambda _: None
+) -> dict[int, dict[str, str]]:
+    """The rows, by line. The `expected` names of columns help to tell the header from a title."""
     text = re.sub(r'\A"?sep=."?(?=\n)', "", read_text(path, warnings))  # Excel may start with a `sep=;` line.
-    delimiter, title_rows = _find_header(path, text, used)
+    delimiter, title_rows = _find_header(path, text, expected)
     header, *rows = _rows(path, text, delimiter)[title_rows:]
     if title_rows:
         warnings.append(f"{path}:{header.line}: taken for the header; the lines above it are ignored")
-    problems = [*_header_problems(path, header), *_row_problems(path, header, rows)]
+    problems = [*_header_problems(path, header, name_fault), *_row_problems(path, header, rows)]
     if problems:
         raise UsageError(*problems[:20])
-    cases: list[dict[str, str]] = [{} for _ in rows]
+    table: dict[int, dict[str, str]] = {row.line: {} for row in rows}
     for index, name in enumerate(header.cells):
         if name:
             column = {row.line: row.cells[index] for row in rows}
-            warnings += _stray_row_warnings(path, column)
             is_quoted = any(row.quoted[index] and "," in row.cells[index] for row in rows)
-            for case, value in zip(cases, _read_column(path, column, delimiter, is_quoted, warnings), strict=True):
-                case[name] = value
-    return cases
+            for line, value in zip(table, _read_column(path, column, delimiter, is_quoted, warnings), strict=True):
+                table[line][name] = value
+    return table
 
 
 def _rows(path: Path, text: str, delimiter: str) -> list[Row]:
@@ -70,7 +82,7 @@ def _find_header(path: Path, text: str, used: Collection[str]) -> tuple[str, int
 
     head = "\n".join(text.split("\n", 200)[:200])
     if not _rows(path, head, ","):
-        raise UsageError(f"{path}:1: is empty; give a header of parameter names, and a row for each case")
+        raise UsageError(f"{path}:1: is empty; give a header of names, and rows under it")
     scores = {
         (delimiter, index): score(row)
         for delimiter in DELIMITERS
@@ -79,9 +91,9 @@ def _find_header(path: Path, text: str, used: Collection[str]) -> tuple[str, int
     return max(scores, key=lambda candidate: scores[candidate])
 
 
-def _header_problems(path: Path, header: Row) -> list[str]:
+def _header_problems(path: Path, header: Row, name_fault: NameFault) -> list[str]:
     names = [name for name in header.cells if name]
-    faults = [name_problem(name, "parameter") for name in names]
+    faults = [name_fault(name) for name in names]
     faults += [f"the column '{name}' stands twice; keep one" for name in set(names) if names.count(name) > 1]
     return [f"{path}:{header.line}: {fault}" for fault in faults if fault]
 

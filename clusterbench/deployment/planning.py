@@ -34,7 +34,7 @@ def make_plan(
         data = encode(task_contents(task.groups, split.points))
         tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
-    index = replace(split.index, earlier_labels=earlier_labels(target, labels))
+    index = replace(split.index, earlier_labels=earlier_labels(target, labels), references=list(config.references))
     pools = _pools(config, scheduler, target, split)
     first = next(iter(pools.values()))
     plan = Plan(

@@ -1,4 +1,4 @@
-"""Taking corrected metrics, checks and limits from a config, without deploying it.
+"""Taking corrected metrics, checks, limits and references from a config, without deploying it.
 
 Only those keys are read, and they are applied to the points that were deployed. So no input needs to exist any more,
 and a point that has since left the config is corrected like the others.
@@ -16,9 +16,10 @@ from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
+from clusterbench.config.references import read_references
 from clusterbench.config.sweep import Sweep
 from clusterbench.config.variables import Variables
-from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed
+from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed, without
 from clusterbench.deployment.publishing import index_file, named, publish_plan
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import FORMAT_VERSION
@@ -53,8 +54,13 @@ def reread(
     suite = loader.suite(name, corrected)
     for each in suite.keys() & now.keys():  # a limit may come from a variable, which may have been corrected too
         suite[each] = overlay(suite[each], only(now[each], ["vars"]))
-    index = _reindexed(index, suite, loader)
+    corrected = overlay(without(corrected, ["references"]), only(keys, ["references"]))
+    doubts: list[str] = []
+    references = read_references(keys, path, suite, loader.problems, doubts)
+    index = replace(_reindexed(index, suite, loader), references=references)
     loader.raise_problems()
+    for doubt in doubts:
+        progress.warn(doubt)
     file, data = index_file(index)
     plan_now = named(replace(plan, format_version=FORMAT_VERSION, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):

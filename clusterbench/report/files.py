@@ -13,6 +13,7 @@ from clusterbench.hosts.local import LocalHost
 from clusterbench.progress import Progress
 from clusterbench.report.formats import csv_files, html, markdown
 from clusterbench.report.formats.json_file import write_contrast_json, write_json
+from clusterbench.report.formats.junit import write_junit
 from clusterbench.report.sections import contrast_outline, run_outline
 from clusterbench.rundir.address import Address
 from clusterbench.rundir.directory import RunDirectory
@@ -63,9 +64,10 @@ def write_reports(findings: Findings, folder: Path) -> list[str]:
     for name, rows in sheets.items():
         csv_files.write_csv(folder / name, rows)
     write_json(folder / "results.json", findings)
+    write_junit(folder / "junit.xml", findings)
     (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.CAPACITY)), encoding="utf-8")
     (folder / "report.html").write_text(html.page(partial(run_outline, findings)), encoding="utf-8")
-    return [*sheets, "results.json", "report.md", "report.html"]
+    return [*sheets, "results.json", "junit.xml", "report.md", "report.html"]
 
 
 def write_contrast(contrast: "RunComparison", folder: Path) -> list[str]:

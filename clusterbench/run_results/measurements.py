@@ -98,6 +98,7 @@ class MeasurementReader:
             plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
             node_hours=self._node_hours.total(),
             has_printed_units=True,
+            references=self._index.references,
             labels=plan.labels,
             provenance=provenance,
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from clusterbench.config.stored_reference import Reference
 from clusterbench.rundir.index import Benchmark
 
 MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing", "invalid"]
@@ -141,6 +142,7 @@ class RunResults:
     plain_metrics: Sequence[str] = ()  # all that the config names and that are no tables, with a value or not
     node_hours: float | None = None  # from each worker's start to its last measurement here
     has_printed_units: bool = False  # false in the reports of releases that did not read units
+    references: Sequence[Reference] = field(default_factory=list)
     labels: Mapping[str, str] = field(default_factory=dict)  # of the latest deploy, such as the commit
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
 

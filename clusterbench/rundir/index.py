@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from clusterbench.config.stored_reference import Reference
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Task, encode, read_groups
 
@@ -102,6 +103,7 @@ class Index:
     used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
     warnings: list[str] = field(default_factory=list)  # that a reader of the results must see too
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
+    references: list[Reference] = field(default_factory=list)
     earlier_labels: EarlierLabels = field(default_factory=dict)
     # Only in a steered run:
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by benchmark: how to make its points
@@ -131,6 +133,7 @@ class Index:
         fields = json.loads(data)
         fields.update(
             benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
+            references=[Reference.decode(**each) for each in fields.get("references", ())],
             points=[IndexedPoint(*point) for point in fields["points"]],
             added=[Task(*task) for task in fields.get("added", ())],
             tasks={

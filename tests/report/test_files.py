@@ -19,7 +19,7 @@ from tests.analysis.runs import ab_run, measured, pairs, repeats, run, unmeasure
 from tests.report import examples
 from tests.report.examples import KINDS
 
-ALWAYS = {"results.csv", "metrics.csv", "summary.csv", "results.json", "report.html", "report.md"}
+ALWAYS = {"results.csv", "metrics.csv", "summary.csv", "results.json", "junit.xml", "report.html", "report.md"}
 
 
 def rows(path):

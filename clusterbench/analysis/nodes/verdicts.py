@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from clusterbench.analysis.nodes.scores import FLOOR, NODES_NEEDED, Score, hardware
+from clusterbench.analysis.references import ReferenceCheck
 from clusterbench.analysis.series import decides
 from clusterbench.analysis.summaries import MissedLimit
 from clusterbench.analysis.wording import counted, hostlist, natural, some
@@ -23,7 +24,12 @@ class NodeVerdict(NamedTuple):
     suspect: bool  # A failure that every node shares is the benchmark's, and accuses none.
 
 
-def judge_nodes(collected: RunResults, scores: Sequence[Score], limits: Sequence[MissedLimit]) -> list[NodeVerdict]:
+def judge_nodes(
+    collected: RunResults,
+    scores: Sequence[Score],
+    limits: Sequence[MissedLimit],
+    references: Sequence[ReferenceCheck] = (),
+) -> list[NodeVerdict]:
     """The worst nodes first."""
     measured: dict[str, list[Measurement]] = {node: [] for node in collected.faults}
     for measurement in collected.measurements:
@@ -33,6 +39,11 @@ def judge_nodes(collected: RunResults, scores: Sequence[Score], limits: Sequence
     for score in sorted(scores, key=lambda score: (not score.slow, score.speed)):
         scored[score.node].append(score)
     misses = {
+        check.node: (check.source, f"{check.series.metric.name}: {check.text}")
+        for check in reversed(references)
+        if check.verdict == "worse"
+    }
+    misses |= {
         source.node: (source, f"{limit.series.metric.name} {limit.describe(value)}")
         for limit in reversed(limits)
         for source, value in reversed(limit.misses)

@@ -29,7 +29,7 @@ def inert(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
-def _beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
+def beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
     """Where a user has chosen the name of one of our columns, ours gives way."""
     for name in ours:
         if name in users:
@@ -46,7 +46,7 @@ class LabelColumns:
         self.names = list(dict.fromkeys(names))
 
     def header(self, *columns: str) -> list[str]:
-        return ["benchmark", *self.names, *_beside(self.names, columns)]
+        return ["benchmark", *self.names, *beside(self.names, columns)]
 
     @classmethod
     def of(cls, all_series: Sequence[Series], rows: bool = True) -> "LabelColumns":
@@ -67,12 +67,12 @@ def results(findings: Findings) -> Rows:
     measured = [series.metric.name for series in all_series if not series.row]
     plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
-    titles = [*_beside(labelling.names, plain, "_metric")]
+    titles = [*beside(labelling.names, plain, "_metric")]
     derived = list({name: None for each in findings.collected.benchmarks for name in each.derived})
-    derived_titles = [*_beside([*labelling.names, *titles], derived, "_var")]
+    derived_titles = [*beside([*labelling.names, *titles], derived, "_var")]
     ours = ["slot", "attempt_count", "reason", "measurement_id", "node_list", "artifact_folder"]
     ours += ["measured_for"] if findings.searches else []
-    last = [*_beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
+    last = [*beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
         values = {metric.name: value for metric, value, row in each.values if not row}
@@ -127,6 +127,17 @@ def comparison(changes: Sequence[Change]) -> Rows:
         ]
 
 
+def references(findings: Findings) -> Rows:
+    labelling = LabelColumns.of([check.series for check in findings.references])
+    yield labelling.header("metric", "node", "median", "reference", "unit", "tolerance", "change", "verdict", "source")
+    for check in findings.references:
+        yield [
+            *labelling.series_cells(check.series),
+            *(check.node, check.median, check.expected, check.series.metric.unit, check.reference.tolerance),
+            *(check.change, check.verdict, check.reference.source),
+        ]
+
+
 def nodes(findings: Findings) -> Rows:
     yield [
         "node",
@@ -172,10 +183,10 @@ def best(findings: Findings) -> Rows:
     benchmarks = {each.name: each for each in findings.collected.benchmarks if each.search}
     labelling = LabelColumns(name for each in benchmarks.values() for name in each.parameters)
     derived = list({name: None for each in benchmarks.values() for name in each.derived})
-    titles = [*_beside(labelling.names, derived, "_var")]
+    titles = [*beside(labelling.names, derived, "_var")]
     default = ["change", "verdict", "change_low", "change_high", "default_median"]
     ours = ["metric", "median", "low", "high", "points_tried", *default, "unit", "samples", "tied_with", "reason"]
-    yield ["benchmark", *labelling.names, *_beside([*labelling.names, *titles], ours), *titles]
+    yield ["benchmark", *labelling.names, *beside([*labelling.names, *titles], ours), *titles]
     for search in findings.searches:
         summary, against, variables = search.summary, search.default, search.runs[0].derived if search.runs else None
         yield [
@@ -210,6 +221,7 @@ def tables(findings: Findings) -> dict[str, Rows]:
         "metrics": (True, metrics(findings)),
         "summary": (True, summary(findings)),
         "comparison": (findings.comparisons, comparison(findings.comparisons)),
+        "references": (findings.references, references(findings)),
         "nodes": (collected.each_node, nodes(findings)),
         "scaling": (findings.scaling, scaling(findings)),
         "best": (findings.searches, best(findings)),

@@ -1,0 +1,145 @@
+"""Medians beside what the config or the site expects of them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from statistics import median
+from typing import Literal, NamedTuple
+
+from clusterbench.analysis.series import Series
+from clusterbench.analysis.wording import counted, labelled, quantity, some
+from clusterbench.config.stored_reference import Reference
+from clusterbench.config.units import convert
+from clusterbench.node.format.hostlist import expand
+from clusterbench.run_results.model import Labels, Measurement, RunResults
+
+ROUNDING = 1e-9  # so that a median at the very edge of its tolerance is inside
+
+
+class ReferenceCheck(NamedTuple):
+    series: Series
+    reference: Reference
+    node: str  # empty unless each node is measured
+    source: Measurement  # one of those that gave the median
+    median: float
+    expected: float | None  # in the metric's unit; None if it cannot be converted to that
+
+    @property
+    def change(self) -> float | None:
+        return (self.median - self.expected) / abs(self.expected) if self.expected else None
+
+    @property
+    def verdict(self) -> Literal["ok", "better", "worse", "untested"]:
+        """For a metric without a direction, both are bad."""
+        if self.expected is None:
+            return "untested"
+        if abs(self.median - self.expected) <= (self.reference.tolerance + ROUNDING) * abs(self.expected):
+            return "ok"
+        direction = "higher" if self.median > self.expected else "lower"
+        return "better" if direction == self.series.metric.better else "worse"
+
+    @property
+    def is_missed(self) -> bool:
+        """One that cannot be tested is no pass."""
+        return self.verdict in ("worse", "untested")
+
+    @property
+    def text(self) -> str:
+        reference, unit = self.reference, self.series.metric.unit
+        if self.expected is None:
+            fault = f"its reference in {reference.unit} cannot be converted to {unit or 'a bare number'}"
+            return f"{fault}; correct {reference.source}, or the metric's `unit`"
+        distance = "" if self.change is None else f"{abs(self.change):.1%} "
+        side = "above" if self.median > self.expected else "below"
+        return (
+            f"the median of {quantity(self.median, unit)} is {distance}{side} the reference of "
+            f"{quantity(self.expected, unit)} (tolerance {reference.tolerance * 100:g}%)"
+        )
+
+
+class _Lookup:
+    """A table may hold a reference for each of 100,000 points, so they are found by key."""
+
+    def __init__(self, references: Sequence[Reference]) -> None:
+        self._references = references
+        self._names = {tuple(name for name, _ in each.labels) for each in references}
+        self._positions: dict[tuple[str, str, Labels], list[int]] = defaultdict(list)
+        for position, each in enumerate(references):
+            self._positions[each.benchmark, each.metric, each.labels].append(position)
+
+    def matching(self, series: Series) -> list[Reference]:
+        """The most specific comes last; of two that are equally so, the one that was given later."""
+        labels = dict(series.labels)
+        keys = [tuple((name, labels[name]) for name in names) for names in self._names if labels.keys() >= set(names)]
+        positions = [
+            position
+            for benchmark in ("", series.benchmark)
+            for key in keys
+            for position in self._positions.get((benchmark, series.metric.name, key), ())
+        ]
+        found = [self._references[position] for position in sorted(positions)]
+        return sorted(found, key=lambda each: len(each.labels) + bool(each.benchmark) + bool(each.nodes))
+
+
+def check_references(collected: RunResults, all_series: Sequence[Series]) -> tuple[list[ReferenceCheck], list[str]]:
+    """The checks, the worst first, and warnings."""
+    if not collected.references:
+        return [], []
+    lookup, on_each_node = _Lookup(collected.references), collected.on_each_node
+    checks, matched = [], set()
+    for series in all_series:
+        candidates = lookup.matching(series)
+        for node, samples in _by_node(series, series.benchmark in on_each_node).items() if candidates else ():
+            own = [each for each in candidates if not each.nodes or node in _nodes(each.nodes)]
+            matched.update(own)
+            if own := [each for each in own if series.metric.gates or not each.is_from_summary]:
+                value, expected = median(value for _, value in samples), _expected(own[-1], series.metric.unit)
+                checks.append(ReferenceCheck(series, own[-1], node, samples[0][0], value, expected))
+    checks.sort(key=lambda each: (not each.is_missed, -(math.inf if each.change is None else abs(each.change))))
+    ran = {name for series in all_series if series.values for name in ("", series.benchmark)}
+    idle = [each for each in collected.references if each.benchmark in ran and each not in matched]
+    return checks, list(_warnings(idle, checks))
+
+
+@cache
+def _nodes(hostlist: str) -> frozenset[str]:
+    return frozenset(expand(hostlist))
+
+
+def _by_node(series: Series, each_node: bool) -> dict[str, list[tuple[Measurement, float]]]:
+    samples = defaultdict(list)
+    for source, value in series.samples():
+        samples[source.node if each_node else ""].append((source, value))
+    return samples
+
+
+def _expected(reference: Reference, unit: str) -> float | None:
+    try:
+        return convert(reference.value, reference.unit or unit, unit)
+    except ValueError:
+        return None
+
+
+def _warnings(idle: Sequence[Reference], checks: Sequence[ReferenceCheck]) -> Iterator[str]:
+    if idle:
+        names = some([f"{each.source} ({_subject(each)})" for each in idle])
+        verb = "matches" if len(idle) == 1 else "match"
+        yield f"{counted(len(idle), 'reference')} {verb} nothing that was measured, and so tested nothing: {names}"
+    if better := sum(each.verdict == "better" for each in checks):
+        yield f"in {counted(better, 'check')} the median beats its reference by over the tolerance; is it out of date?"
+
+
+def _subject(reference: Reference) -> str:
+    fields = [("benchmark", reference.benchmark), *reference.labels, ("node", reference.nodes)]
+    return labelled(field for field in [*fields, ("metric", reference.metric)] if field[1])
+
+
+def references_verdict(checks: Sequence[ReferenceCheck]) -> str:
+    total = counted(len(checks), "reference check")
+    if not (missed := [each for each in checks if each.is_missed]):
+        return f"{total} passed."
+    worst = missed[0]
+    where = f"{worst.series.point} on {worst.node}" if worst.node else worst.series.point
+    such = ":" if len(missed) == 1 else ", such as"
+    return f"{len(missed):,} of {total} missed{such} {worst.series.metric.name} in {where}, where {worst.text}."

@@ -1,0 +1,157 @@
+"""References test medians, wherever they are given, and measure nothing anew."""
+
+import csv
+from dataclasses import replace
+
+import pytest
+
+import clusterbench
+from clusterbench.analysis.findings import analyse
+from clusterbench.run_results.model import Metric, Value
+from tests.analysis.runs import RATE, measured, repeats, run, unmeasured
+
+LATENCY = Metric("latency", "us", "lower")
+CONFIG = """
+    command: echo took $(({{ n }} * 10))ms
+    params: {n: [1, 2], flag: [-O2]}
+    repeats: 3
+    metrics: {took: {regex: 'took (\\S+)', better: lower}}
+"""
+
+
+def judged(references, measurements, **fields):
+    benchmarks = {each.benchmark: {"command": "x"} for each in measurements}
+    config = clusterbench.load_config({"benchmarks": benchmarks, "references": references})
+    return analyse(run(measurements, references=config.references, **fields))
+
+
+@pytest.mark.parametrize(
+    ("metric", "value", "verdict", "status"),
+    [
+        (RATE, 90, "ok", 0),
+        (RATE, 89.9, "worse", 3),
+        (RATE, 111, "better", 0),
+        (LATENCY, 110, "ok", 0),
+        (LATENCY, 110.1, "worse", 3),
+        (LATENCY, 89, "better", 0),
+        (replace(RATE, better=None), 111, "worse", 3),
+    ],
+)
+def test_only_a_miss_in_the_bad_direction_fails_the_run(metric, value, verdict, status):
+    findings = judged({"metric": metric.name, "value": 100, "tolerance": "10%"}, repeats([value], metric))
+    assert ([each.verdict for each in findings.references], findings.exit_status) == ([verdict], status)
+
+
+def test_it_is_the_median_that_is_tested():
+    reference = {"metric": "rate", "value": 100}
+    assert judged(reference, repeats([100, 10, 100])).exit_status == 0
+    assert "the median of 90 GB/s is 10.0% below the reference" in judged(reference, repeats([90, 100, 90])).verdict
+
+
+def test_a_value_is_converted_to_the_metrics_unit_and_one_that_cannot_be_is_no_pass():
+    assert judged({"metric": "latency", "value": "1.1ms"}, repeats([1100], LATENCY)).references[0].change == 0
+    findings = judged({"metric": "latency", "value": "2GB/s"}, repeats([2], LATENCY))
+    assert findings.exit_status == 3 and "GB/s cannot be converted to us" in findings.verdict
+
+
+def test_the_most_specific_reference_wins_and_may_name_a_tables_row():
+    rows = [Value(LATENCY, 1, (("size", "8"),)), Value(LATENCY, 9, (("size", "64"),))]
+    references = [
+        {"metric": "latency", "size": 64, "ranks": 2, "value": 9},
+        {"metric": "latency", "size": 64, "value": 20},
+        {"metric": "latency", "value": 7},
+        {"metric": "latency", "value": 1},
+    ]
+    findings = judged(references, [measured(rows, ranks=2), measured(rows, ranks=4)])
+    expected = {tuple(dict(each.series.labels).values()): each.expected for each in findings.references}
+    assert expected == {("2", "8"): 1, ("2", "64"): 9, ("4", "8"): 1, ("4", "64"): 20}
+    assert not any("matches nothing" in warning for warning in findings.warnings)
+
+
+def test_each_node_is_tested_so_that_a_fault_of_the_whole_fleet_shows():
+    fleet = [each for node in range(1, 7) for each in repeats([80, 81, 82], node=f"node{node}")]
+    references = [{"metric": "rate", "value": 100}, {"metric": "rate", "node": "node[5-6]", "value": 80}]
+    findings = judged(references, fleet, each_node=True)
+    assert findings.exit_status == 3
+    assert findings.suspects == ["node1", "node2", "node3", "node4"]
+    assert "below the reference" in findings.nodes[0].reason
+
+
+def test_a_reference_that_matches_nothing_gets_a_warning_only_if_its_benchmark_ran():
+    references = [
+        {"benchmark": "bench", "metric": "rate", "n": 3, "value": 1},
+        {"benchmark": "bench", "metric": "rat", "value": 1},
+        {"benchmark": "broken", "metric": "rate", "value": 1},
+    ]
+    (warning,) = judged(references, [measured(1, n=1), unmeasured(benchmark="broken")]).warnings
+    assert warning.startswith("2 references match nothing") and "n=3 metric=rate" in warning
+
+
+def test_a_parameter_may_be_called_tolerance():
+    points = [measured(80, tolerance="1e-6"), measured(10, tolerance="1e-9")]
+    (check,) = judged({"metric": "rate", "tolerance": "1e-6", "tolerance_": "25%", "value": 100}, points).references
+    assert (check.median, check.verdict) == (80, "ok")
+
+
+def test_those_of_all_files_are_joined_and_a_benchmark_may_hold_its_own(project):
+    site = project.write("site.yaml", "references: [{metric: a, value: 1}, {benchmark: absent, metric: a, value: 9}]")
+    project.write("part.yaml", "benchmarks: {x: {command: c, references: {metric: a, value: 2}}}")
+    path = project.write(
+        "suite.yaml",
+        """
+        include: part.yaml
+        references: [{metric: a, value: 3}, {benchmark: xx, metric: a, value: 9}]
+        benchmarks: {x: {references: [{metric: a, value: 4}]}}
+        """,
+    )
+    config = clusterbench.load_config(path, site)
+    assert [(each.benchmark, each.value) for each in config.references] == [("", 1), ("", 3), ("x", 2), ("x", 4)]
+    assert config.warnings == (f"{path}:2: references: no benchmark is 'xx'; did you mean 'x'?",)
+    assert not clusterbench.load_config(path, site, ["references=none"]).references
+
+
+@pytest.mark.parametrize(
+    ("references", "table", "message"),
+    [
+        ("[{metric: a}]", "", "c.yaml:2: value is missing"),
+        ("[{metric: a, value: fast}]", "", "c.yaml:2: value: 'fast' is not a number"),
+        ("[{metric: a, value: 1, tolerance: 10}]", "", "write a percentage"),
+        ("[{metric: a, value: 1, n: [1, 2]}]", "", "n: needs a single value"),
+        ("[{table: t.csv, tolerence: 1%}]", "", "did you mean 'tolerance'"),
+        ("absent.csv", "", "'absent.csv' does not exist"),
+        ("t.csv", "n,rate\n1,2", "t.csv:1: is no table of references"),
+        ("t.csv", "metric,value\na,1\nb,n/a", "t.csv:3: value: 'n/a' is not a number"),
+        ("t.csv", "metric,n,value\na,1,1\na,1,2", "t.csv:3: is for the same point and metric as line 2"),
+    ],
+)
+def test_a_bad_reference_is_refused_with_its_place(project, references, table, message):
+    project.write("t.csv", table)
+    with pytest.raises(clusterbench.UsageError, match=message):
+        clusterbench.load_config(project.write("c.yaml", f"command: x\nreferences: {references}"))
+
+
+def test_editing_a_reference_measures_nothing_anew(project):
+    reference = "    references: [{metric: took, n: 2, value: %s}]"
+    assert "33.3% above the reference of 15 ms" in project.deploy(CONFIG + reference % "0.015s", status=3)
+    assert clusterbench.load(project.run / "Results/Final").findings.exit_status == 3
+    records = project.records()
+    project.deploy(CONFIG + reference % "20ms")
+    project.deploy(CONFIG + reference % "16ms", "--results-only", status=3)
+    assert project.column("reference", "references") == ["16.0"]
+    project.clusterbench("results", project.run, status=3)
+    project.deploy(CONFIG, "--results-only")
+    assert project.records() == records and not (project.run / "Results/Final/references.csv").exists()
+
+
+def test_an_earlier_summary_serves_as_references_for_the_metrics_that_gate(project):
+    project.deploy(CONFIG)
+    rows = project.table("summary")
+    with (project.folder / "earlier.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"median": "1e-9"} if row["metric"] == "seconds" else row for row in rows)
+    slower = CONFIG.replace("* 10", "* 10 + 1") + "    references: {table: earlier.csv, tolerance: 7%}"
+    project.write("renamed.yaml", slower)
+    assert "nothing that was measured" not in project.deploy("renamed.yaml", status=3)
+    checks = [(row["n"], row["metric"], row["verdict"]) for row in project.table("references")]
+    assert checks == [("1", "took", "worse"), ("2", "took", "ok")]
