@@ -9,19 +9,27 @@ from functools import cached_property
 from clusterbench.analysis.comparison.changes import (
     Change,
     FailOn,
-    comparison_verdict,
     comparison_warnings,
     fail,
     pair_up,
 )
+from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
 from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
+from clusterbench.analysis.ranking import Ranking, rank, ranking_verdict
 from clusterbench.analysis.references import ReferenceCheck, check_references, references_verdict
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.stopping import Savings, savings, stopping_verdict
-from clusterbench.analysis.summaries import MissedLimit, Summary, missed_limits, summarise, summary_verdict
+from clusterbench.analysis.summaries import (
+    MissedLimit,
+    Summary,
+    limits_verdict,
+    missed_limits,
+    summarise,
+    summary_verdict,
+)
 from clusterbench.analysis.tuning import SearchResult, search_results, search_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
 from clusterbench.run_results.model import RunResults
@@ -67,13 +75,17 @@ class Findings:
         return self.invalid == len(self.collected.measurements) > 0
 
     @cached_property
+    def rankings(self) -> dict[tuple[str, str], Ranking]:
+        return rank(self.collected, self.summaries)
+
+    @cached_property
     def verdict(self) -> str:
         return " ".join(_sentences(self))
 
 
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Analysis makes many small objects and no cycles; looking for those would take most of a large run's time."""
+    """For work that makes many small objects and few cycles. Looking for those takes most of a large run's time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -186,16 +198,15 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."
     if findings.comparisons:
         yield comparison_verdict(findings.comparisons)
-    if limits := findings.missed_limits:
-        series = limits[0].series
-        such = ":" if len(limits) == 1 else ", such as"
-        example = f"{series.metric.name} in {series.point}, where {limits[0].text}"
-        yield f"{counted(len(limits), 'limit')} missed{such} {example}."
-    if findings.exit_status == 0 and not (findings.comparisons or findings.nodes or findings.searches):
-        if total:
+    if findings.missed_limits:
+        yield limits_verdict(findings.missed_limits)
+    if not (findings.comparisons or findings.nodes or findings.searches):
+        declared = [study for study in findings.scaling if study.kind]
+        if findings.rankings and not declared:
+            yield ranking_verdict(next(iter(findings.rankings.values())), collected.is_suite, findings.missed_limits)
+        if findings.exit_status == 0 and total:
             yield f"The one {noun} succeeded." if total == 1 else f"All {total:,} {noun}s succeeded."
-        if not collected.logic:
-            declared = [study for study in findings.scaling if study.kind]
+        if findings.exit_status == 0 and not collected.logic and (declared or not findings.rankings):
             yield scaling_verdict(declared) if declared else summary_verdict(findings.summaries)
     if findings.stopping and not collected.is_open:
         yield from stopping_verdict(findings.stopping)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from clusterbench.analysis.wording import hostlist, some
+from clusterbench.analysis.wording import hostlist
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
 
@@ -24,7 +24,7 @@ def differences(base: RunResults, new: RunResults) -> Iterator[Difference]:
 
 def _facts(run: RunResults) -> dict[str, str]:
     used = {node for each in run.measurements if each.values for node in each.nodes}
-    facts = {"benchmarks": some([each.name for each in run.benchmarks], 20), "nodes": hostlist(used)}
+    facts = {"benchmarks": ", ".join(each.name for each in run.benchmarks), "nodes": hostlist(used)}
     for field, what in NODE_FACTS.items():
         values = {getattr(node, field) for name, node in run.nodes.items() if name in used}
         facts[what] = "; ".join(sorted(str(value) for value in values if value))

@@ -2,14 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, median
 from typing import NamedTuple
 
 from clusterbench.analysis.series import Series, decides
-from clusterbench.analysis.summaries import Summary
+from clusterbench.analysis.summaries import MissedLimit, Summary
 from clusterbench.analysis.wording import counted, labelled, quantity
-from clusterbench.run_results.model import Labels, RunResults
+from clusterbench.run_results.model import RunResults
+
+Places = dict[str, list[int]]  # which points have each value of a parameter
 
 
 class Influence(NamedTuple):
@@ -20,7 +24,8 @@ class Influence(NamedTuple):
     typical: dict[str, float]  # the median of the points at each of its values
 
 
-class Ranking(NamedTuple):
+@dataclass(frozen=True)
+class Ranking:
     """One metric of one benchmark."""
 
     points: list[Summary]  # those with a value, the best first
@@ -36,24 +41,28 @@ class Ranking(NamedTuple):
         low, high = self.best.low or 0, self.best.high or 0
         return [each for each in self.points[1:] if (each.low or 0) <= high and low <= (each.high or 0)]
 
+    @cached_property
+    def influences(self) -> list[Influence]:
+        return influences(self.points)
+
     def name(self, summary: Summary) -> str:
         return labelled(label for label in summary.series.labels if label[0] in self.varying)
 
 
-def rank(collected: RunResults, summaries: Sequence[Summary]) -> list[Ranking]:
-    """For each metric that can gate. Comparisons and node tests ask other questions, and are left out."""
+def rank(collected: RunResults, summaries: Sequence[Summary]) -> dict[tuple[str, str], Ranking]:
+    """By benchmark and metric that can gate. Comparisons and node tests ask other questions, and are left out."""
     others = {each.name for each in collected.benchmarks if each.comparison} | collected.on_each_node
     groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
     for summary in summaries:
         series = summary.series
         if series.values and decides(series.metric) and series.benchmark not in others:
             groups[series.benchmark, series.metric.name].append(summary)
-    return [
-        Ranking(sorted(group, key=best_first), list(varying([each.series for each in group])))
-        for group in groups.values()
+    return {
+        key: Ranking(sorted(group, key=best_first), list(varying([each.series for each in group])))
+        for key, group in groups.items()
         # The rows of one point's table, such as message sizes, are no settings to choose from.
         if not collected.logic and any(each.series.parameters != group[0].series.parameters for each in group)
-    ]
+    }
 
 
 def best_first(summary: Summary) -> float:
@@ -71,52 +80,62 @@ def varying(all_series: Sequence[Series]) -> dict[str, list[str]]:
 
 
 def influences(summaries: Sequence[Summary]) -> list[Influence]:
-    """The strongest first. Ratios are what counts where all values are positive, so those are taken as logarithms."""
+    """The strongest first."""
     measured = [each for each in summaries if each.median is not None]
     medians = [each.median or 0 for each in measured]
-    largest = max(map(abs, medians), default=0) or 1
-    is_positive = all(value > 0 for value in medians)
-    scores = [math.log(value) if is_positive else value / largest for value in medians]
-    labels: list[Labels] = [each.series.labels for each in measured]
-    found = []
-    for name in varying([each.series for each in measured]):
-        places: dict[str, list[int]] = defaultdict(list)
+    labels = [dict(each.series.labels) for each in measured]
+    places: dict[str, Places] = {name: defaultdict(list) for name in varying([each.series for each in measured])}
+    for name, by_value in places.items():
         for index, own in enumerate(labels):
-            places[dict(own).get(name, "")].append(index)
-        share = _explained([[scores[index] for index in group] for group in places.values()])
-        typical = {value: median(medians[index] for index in group) for value, group in places.items()}
-        found.append(Influence(name, share, typical))
+            by_value[own.get(name, "")].append(index)
+    shares = _shares(_deviations(medians), places)
+    found = [
+        Influence(name, shares[name], {value: median(medians[i] for i in group) for value, group in by_value.items()})
+        for name, by_value in places.items()
+    ]
     return sorted(found, key=lambda each: -each.share)
 
 
-def _explained(groups: list[list[float]]) -> float:
-    """Epsilon squared: the share of the variance that lies between groups, less what chance gives to many groups."""
-    everything = [score for group in groups for score in group]
-    if len(everything) == len(groups) or min(everything) == max(everything):
-        return 0.0
-    within = sum(map(_squares, groups)) / (len(everything) - len(groups))
-    return max(0.0, 1 - within / (_squares(everything) / (len(everything) - 1) or math.inf))
+def _deviations(values: Sequence[float]) -> list[float]:
+    """From their mean. Where all are positive it is their ratios that count, so logarithms are taken."""
+    largest = max(map(abs, values)) or 1
+    scores = list(map(math.log, values)) if min(values) > 0 else [value / largest for value in values]
+    mean = fmean(scores) if min(scores) < max(scores) else scores[0]
+    return [score - mean for score in scores]
 
 
-def _squares(scores: list[float]) -> float:
-    mean = fmean(scores)
-    return sum((score - mean) ** 2 for score in scores)
+def _shares(deviations: Sequence[float], places: Mapping[str, Places]) -> dict[str, float]:
+    """An analysis of variance: what lies between each parameter's values, less what noise alone would put there."""
+    total = sum(each**2 for each in deviations)
+    # A parameter with a new value at each point, such as a name, would seem to explain everything.
+    shared = {name: by_value for name, by_value in places.items() if total and len(by_value) < len(deviations)}
+    between = {
+        name: sum(sum(deviations[index] for index in group) ** 2 / len(group) for group in by_value.values())
+        for name, by_value in shared.items()
+    }
+    freedom = len(deviations) - 1 - sum(len(by_value) - 1 for by_value in shared.values())
+    noise = max(total - sum(between.values()), 0) / max(freedom, 1)
+    shares = {name: max(between[name] - (len(shared[name]) - 1) * noise, 0) / total for name in shared}
+    return dict.fromkeys(places, 0.0) | shares
 
 
-def ranking_verdict(ranking: Ranking, suite: bool) -> str:
+def ranking_verdict(ranking: Ranking, suite: bool, limits: Sequence[MissedLimit]) -> str:
     """The best point, and how far to trust that it is."""
     best, worst = ranking.best, ranking.points[-1]
     series, unit = best.series, best.series.metric.unit
     points = counted(len(ranking.points), "point") + (f" of {series.benchmark}" if suite else "")
     if best.median == worst.median:
         return f"All {points} have the same {series.metric.name}: {quantity(best.median, unit)}."
-    lost = f", from only {len(series.values):,} of {series.planned:,} samples" * (len(series.values) < series.planned)
+    samples = len(series.values)
+    lost = f", from only {samples:,} of {series.planned:,} samples" if samples < series.planned else ""
     told = (
         f"Best of {points}: {ranking.name(best)}, where {series.metric.name} is {quantity(best.median, unit)}{lost} "
         f"(worst: {quantity(worst.median, unit)})."
     )
-    if len(series.values) == 1:
-        return f"{told} That is one sample, so luck may have chosen it."
+    if any((each.series.benchmark, each.series.parameters) == (series.benchmark, series.parameters) for each in limits):
+        told += " It misses a limit."
+    if samples == 1:
+        return f"{told} It has one sample, so luck may have chosen it."
     if ties := len(ranking.ties):
         others = "1 other is" if ties == 1 else f"{ties:,} others are"
         return f"{told} {others} within its noise, so luck may have chosen it."

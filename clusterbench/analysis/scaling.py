@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clusterbench.analysis.summaries import Summary
-from clusterbench.run_results.model import Labels
+from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.index import Benchmark
 
 
@@ -75,10 +75,16 @@ def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Sca
 
 
 def _ranks_and_cores(benchmark: Benchmark, summary: Summary) -> tuple[float, float]:
-    if summary.series.sources and (source := summary.series.sources[0]).cores:
+    return ranks_and_cores(benchmark.scaling, summary.series.parameters, next(iter(summary.series.sources), None))
+
+
+def ranks_and_cores(
+    scaling: Sequence[str], parameters: Mapping[str, str], source: Measurement | None
+) -> tuple[float, float]:
+    if source and source.cores:
         return float(source.ranks), float(source.cores)
     try:  # format 1 does not record them, but there the parameters are the counts of nodes and ranks
-        ranks = math.prod(float(summary.series.parameters[name]) for name in benchmark.scaling)
+        ranks = math.prod(float(parameters[name]) for name in scaling)
     except (KeyError, ValueError):
         ranks = 0
     return ranks, ranks

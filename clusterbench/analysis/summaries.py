@@ -9,7 +9,7 @@ from typing import NamedTuple
 from clusterbench.analysis.looks import last_look, median_ranks
 from clusterbench.analysis.power import ALPHA, repeats_needed
 from clusterbench.analysis.series import Series
-from clusterbench.analysis.wording import number, quantity
+from clusterbench.analysis.wording import counted, quantities, quantity, stretch
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Stopping
 
@@ -45,8 +45,8 @@ class MissedLimit(NamedTuple):
         metric = self.series.metric
         below = metric.min is not None and value < metric.min
         side, limit = ("below the minimum", metric.min) if below else ("above the maximum", metric.max)
-        shown = repr(value) if number(value) == number(limit) else number(value)
-        return f"{shown} is {side} of {quantity(limit, metric.unit)}"
+        (shown, bound), unit = quantities([value, limit or 0], metric.unit)
+        return f"{shown} is {side} of {bound} {unit}".strip()
 
 
 def summarise(series: Series, each_node: bool = False, stopping: Stopping | None = None) -> Summary:
@@ -92,8 +92,15 @@ def missed_limits(all_series: Iterable[Series]) -> list[MissedLimit]:
     return missed
 
 
+def limits_verdict(limits: Sequence[MissedLimit], missed: str = "missed") -> str:
+    series = limits[0].series
+    such = ":" if len(limits) == 1 else ", such as"
+    example = f"{series.metric.name} in {series.point}, where {limits[0].text}"
+    return f"{counted(len(limits), 'limit')} {missed}{such} {example}."
+
+
 def summary_verdict(summaries: Sequence[Summary]) -> str:
-    """A sentence on the first metric. It names no winner: the best of many noisy points looks better than it is."""
+    """A sentence on the first metric. For points that can be ranked, `ranking_verdict` says more."""
     measured = [each for each in summaries if each.series.values]
     first = next((each for each in measured if each.series.metric.gates), None)
     if first is None:
@@ -106,11 +113,11 @@ def summary_verdict(summaries: Sequence[Summary]) -> str:
     ]
     name = metric.name if measured[-1].series.benchmark == benchmark else f"{metric.name} of {benchmark}"
     if len(medians) > 1:
-        ends = f"{number(min(medians))} to {quantity(max(medians), metric.unit)}"
+        ends = stretch(min(medians), max(medians), metric.unit)
         return f"Over {len(medians):,} points, {name} ranges from {ends}."
     if len(first.series.values) == 1:
         return f"One sample of {name}: {quantity(first.median, metric.unit)}."
-    ends = f"{'range' if first.is_range else INTERVAL} {number(first.low)} to {number(first.high)}"
+    ends = f"{'range' if first.is_range else INTERVAL} {stretch(first.low, first.high, metric.unit)}"
     return f"Median {name}: {quantity(first.median, metric.unit)} ({ends})."
 
 

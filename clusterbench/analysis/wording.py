@@ -54,10 +54,15 @@ def quantities(values: Sequence[float], unit: str) -> tuple[list[str], str]:
     divisor, unit = readable_unit(max(values, key=abs), unit)
     scaled = [value / divisor for value in values]
     for digits in range(4 if divisor == 1 else 3, 18):
-        texts = [number(value, digits) for value in scaled]
+        texts = [number(value, digits) if divisor == 1 else _padded(value, digits) for value in scaled]
         if len(set(texts)) == len(set(scaled)):
             break
     return texts, unit
+
+
+def _padded(value: float, digits: int) -> str:
+    """With its trailing zeros, since 2.00 GB/s is not exactly 2."""
+    return f"{value:#.{digits}g}".removesuffix(".") if 0 < abs(value) < 999.5 else number(value, digits)
 
 
 def quantity(value: float | None, unit: str) -> str:

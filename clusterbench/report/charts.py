@@ -1,7 +1,10 @@
 """What a chart shows, apart from how it is drawn. page/charts.js draws it. All of its text is plain text."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+Item = TypeVar("Item")
 
 # Green, amber and red are kept for verdicts, and mean the same in every chart and table. page/style.css has the shades.
 Colour = Literal[
@@ -42,6 +45,7 @@ class Layer(NamedTuple):
     shape: Shape = "dot"
     line: Literal["none", "solid", "dashed", "steps"] = "none"  # through the marks, in their order
     thickness: float = 0.7  # of a bar, in rows
+    left_out: int = 0  # marks that its maker has `thinned` away already
 
 
 class Band(NamedTuple):
@@ -71,3 +75,16 @@ class Chart(NamedTuple):
     bands: Sequence[Band] = ()
     caption: str = ""
     wide: bool = False  # never set beside another chart
+
+
+def thinned(items: Sequence[Item], most: int, value: Callable[[Item], float | None]) -> Sequence[Item]:
+    """The extremes of each run of neighbours, so that no outlier is lost."""
+    if len(items) <= most:
+        return items
+    step = math.ceil(len(items) / (most // 2))
+    kept: list[int] = []
+    for start in range(0, len(items), step):
+        neighbours = enumerate(map(value, items[start : start + step]), start)
+        valued = [(own, index) for index, own in neighbours if own is not None] or [(0, start)]
+        kept += sorted({min(valued)[1], max(valued)[1]})
+    return [items[index] for index in kept]

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.findings import Findings, without_cycle_collection
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
@@ -14,7 +14,8 @@ from clusterbench.progress import Progress
 from clusterbench.report.formats import csv_files, html, markdown
 from clusterbench.report.formats.json_file import write_contrast_json, write_json
 from clusterbench.report.formats.junit import write_junit
-from clusterbench.report.sections import contrast_outline, run_outline
+from clusterbench.report.sections.run import run_outline
+from clusterbench.report.sections.two_runs import contrast_outline
 from clusterbench.rundir.address import Address
 from clusterbench.rundir.directory import RunDirectory
 
@@ -58,6 +59,7 @@ def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Prog
     final.write({REPORT_MARKER: "\n".join(files).encode()})
 
 
+@without_cycle_collection()
 def write_reports(findings: Findings, folder: Path) -> list[str]:
     """The names of the files written; those that do not apply are left out."""
     sheets = {f"{name}.csv": rows for name, rows in csv_files.tables(findings).items()}

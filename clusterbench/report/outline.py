@@ -21,6 +21,7 @@ TONES: dict[str, Tone] = {
     "timed out": "bad",
     "no metric": "bad",
     "missing": "bad",
+    "incomplete": "bad",
 }
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # Controls, lone surrogates, and the marks that reorder or break a line.
@@ -72,6 +73,24 @@ class Excerpt(NamedTuple):
     log: str = ""
 
 
+class Span(NamedTuple):
+    text: str
+    changed: bool = False
+
+
+class DiffLine(NamedTuple):
+    sign: Literal["-", "+", " "]
+    spans: Sequence[Span]
+
+    def __str__(self) -> str:
+        return f"{self.sign} {''.join(span.text for span in self.spans)}"
+
+
+class Diff(NamedTuple):
+    title: str
+    lines: Sequence[DiffLine]
+
+
 class Fold(NamedTuple):
     """A table that a first look does not need. Only the page has it, and shows it on request."""
 
@@ -88,6 +107,7 @@ class Section:
     notes: Sequence[str] = ()
     charts: Sequence[Chart] = ()  # only the page shows them
     folds: Sequence[Fold] = ()
+    diffs: Sequence[Diff] = ()
 
 
 @dataclass
@@ -99,6 +119,7 @@ class Outline:
     warnings: Sequence[str] = ()
     exclude: str = ""  # a hostlist
     sections: list[Section] = field(default_factory=list)
+    subjects: Sequence[tuple[str, str]] = ()  # what names such as BASE stand for; unlike `facts`, shown everywhere
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -47,7 +47,9 @@ class Points:
                     for key, series in troubled[benchmark].items()
                     if key not in measured
                 ]
-        return list(groups.values())
+        with_values = {benchmark for benchmark, _ in groups}
+        without = [list(map(summarise, own.values())) for name, own in troubled.items() if name not in with_values]
+        return [*groups.values(), *without]
 
     def is_invalid(self, series: Series) -> bool:
         return not series.values and point_key(series) in self._invalid and not self.losses(series)
@@ -56,8 +58,9 @@ class Points:
         return self.lost.get(point_key(series), ())
 
     def status(self, series: Series) -> str:
-        """The commonest way in which the point's measurements were lost, if any was."""
-        return status_label(self.losses(series))
+        """Empty if nothing of the point was lost."""
+        status = status_label(self.losses(series))
+        return "incomplete" if series.values and status not in ("", "no metric") else status
 
     def shortfall(self, series: Series) -> str:
         """As in `2 failed, 1 missing: exit status 1`."""
@@ -68,4 +71,5 @@ class Points:
 
 
 def status_label(losses: Sequence[Measurement]) -> str:
+    """The commonest way in which they were lost."""
     return STATUS_LABELS[Counter(each.status for each in losses).most_common(1)[0][0]] if losses else ""

@@ -147,6 +147,10 @@ class RunResults:
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
 
     @property
+    def is_suite(self) -> bool:
+        return len(self.benchmarks) > 1
+
+    @property
     def on_each_node(self) -> set[str]:
         """The names of the benchmarks with `each_node`."""
         return {each.name for each in self.benchmarks if (self.each_node if each.each_node is None else each.each_node)}

@@ -1,6 +1,7 @@
 """Compare two runs, or the reports downloaded from them."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from clusterbench.analysis.comparison.changes import FailOn
@@ -24,6 +25,7 @@ def compare(
     if output and os.path.exists(Path(output, "results.json")):
         raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
     found = contrast(read_results(base, ssh), read_results(new, ssh), fail_on, min_effect)
+    found = replace(found, addresses=(str(base), str(new)))
     if output:
         from clusterbench.report.files import write_contrast
 

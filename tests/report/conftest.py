@@ -6,6 +6,8 @@ from clusterbench.analysis.findings import analyse
 from clusterbench.report.files import write_reports
 from tests.report.examples import KINDS
 
+pytest.register_assert_rewrite("tests.report.browser")
+
 
 @pytest.fixture(scope="session")
 def write(tmp_path_factory):

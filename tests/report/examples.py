@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import product
 
 from clusterbench.run_results.model import SECONDS, LogicSummary, Metric, Value
 from clusterbench.rundir.index import Comparison
@@ -9,7 +10,9 @@ from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")
 PROVENANCE = {"version": "1.0", "seed": 7, "backend": "slurm", "config": {"command": "./gemm {{ n }}", "repeats": 8}}
-HOSTILE = "=</script><img src=x onerror=alert(1)>$a_$ [red]|`\x1b]0;t\x07 @all \udc80 日本"
+HOSTILE = (
+    "=<b>bold</b><a href='x'>%{x}</a></script><img src=x onerror=alert(1)>$a_$ [red]|`\x1b]0;t\x07 @all \udc80 日本"
+)
 
 
 def sweep(sizes=(64, 128, 256, 512, 1024, 2048), repeats=8):
@@ -21,6 +24,38 @@ def sweep(sizes=(64, 128, 256, 512, 1024, 2048), repeats=8):
         for r in range(repeats)
     ]
     return run(measurements, provenance=PROVENANCE)
+
+
+def tuning():
+    """600 points. `unroll` matters most, though `tile_m` has the most values; `order` does nothing."""
+    noise, bandwidth = random.Random(6), Metric("bandwidth", "B/s", "higher")
+
+    def one(repeat, **point):
+        tile_m, tile_n, unroll, _ = point.values()
+        if (tile_m, tile_n, unroll) == (640, 128, 8):
+            return unmeasured(log="out of registers", repeat=repeat, **point)
+        rate = (
+            1e9 * {1: 0.4, 2: 0.9, 4: 2, 8: 1.3}[unroll] * (1 - abs(tile_n - 32) / 200) * (1 - abs(tile_m - 64) / 3000)
+        )
+        return measured(rate * noise.gauss(1, 0.02), bandwidth, repeat=repeat, seconds=noise.uniform(1, 2), **point)
+
+    space = product(
+        (8, 16, 32, 48, 64, 96, 128, 256, 512, 640), (8, 16, 32, 64, 128), (1, 2, 4, 8), ("ijk", "ikj", "kij")
+    )
+    points = [dict(zip(("tile_m", "tile_n", "unroll", "order"), values, strict=True)) for values in space]
+    return run([one(repeat, **point) for point in points for repeat in range(3)], provenance=PROVENANCE)
+
+
+def gaps():
+    """A line with three failed points in it, one without its metric, and one that lost a repeat."""
+
+    def one(n, repeat):
+        if n in (3, 4, 5) or (n, repeat) == (8, 0):
+            return unmeasured(repeat=repeat, n=n)
+        good = measured(10.0 * n + repeat, repeat=repeat, n=n)
+        return replace(good, status="no_metric", reason="rate: no match", values=good.values[:1]) if n == 7 else good
+
+    return run([one(n, repeat) for n in range(1, 10) for repeat in range(3)])
 
 
 def table():
@@ -113,4 +148,4 @@ def hostile():
     return run(measurements, Comparison("lib", "a"), name=HOSTILE, each_node=True, logic=logic, **texts)
 
 
-KINDS = {kind.__name__: kind for kind in (sweep, table, ab, fleet, scaling, tensile, troubled, hostile)}
+KINDS = {kind.__name__: kind for kind in (sweep, tuning, gaps, table, ab, fleet, scaling, tensile, troubled, hostile)}

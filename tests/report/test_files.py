@@ -158,7 +158,7 @@ def test_markdown_starts_with_the_verdict_and_fits_a_pull_request(write):
         write(ab_run([m for n in range(40) for m in pairs([2] * 6, [1] * 6, n=n, **dict.fromkeys("abcd", long))]))
         / "report.md"
     ).read_text()
-    assert text.split("\n\n")[1].startswith("**Worse in 40 of 40")
+    assert text.split("\n\n")[1].startswith("**build=new is worse than build=old in 40 of 40")
     assert len(text.encode()) < 65_536
 
 
@@ -175,7 +175,7 @@ def test_a_page_of_5000_wordy_points_stays_under_5_mb_and_says_what_it_left_out(
     wordy = dict.fromkeys("abc", "<" * 100)
     page = (write(run([measured(n + 1, n=n, **wordy) for n in range(5000)])) / "report.html").read_bytes()
     assert len(page) < 5_000_000
-    assert b"of 10,000 rows shown; summary.csv has all" in page
+    assert b"of 5,000 rows shown; summary.csv has all" in page
 
 
 def test_a_plain_run_loads_neither_scipy_nor_plotly(tmp_path):

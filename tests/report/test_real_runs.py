@@ -56,14 +56,18 @@ def test_compare_finds_a_regression_and_lists_what_differed(runs, tmp_path):
     lists = json.loads((tmp_path / "out/comparison.json").read_text())
     assert {each["parameters"]["n"] for each in lists["only_new"]} == {"3"}
     assert {"what": "config.env.SPEED", "base": "1000", "new": "900"} in lists["differences"]
-    assert "In one run only" in done.output and "config.env.SPEED" in done.output
-    assert "Worse in 1 of 1" in (tmp_path / "out/report.html").read_text()
+    assert done.output.startswith(f"BASE: {runs[0]}, 12 measurements") and f"\nNEW: {runs[1]}, " in done.output
+    assert "config.env.SPEED\n  - 1000\n  + 900\n" in done.output
+    assert "In one run only" in done.output
+    assert "new is worse than base in 1 of 1" in (tmp_path / "out/report.html").read_text()
 
 
 def test_downloaded_reports_compare_as_their_runs_do(runs, tmp_path):
     base = shutil.copytree(runs[0] / "Results/Final", tmp_path / "base")
     new = shutil.copy(runs[1] / "Results/Final/results.json", tmp_path / "nightly.json")
-    assert command(base, new).output == command(*runs).output
+    downloaded, direct = (command(*each).output.partition("Comparison\n")[2] for each in ((base, new), runs))
+    assert "nightly.json is worse than base" in downloaded
+    assert downloaded.replace("nightly.json", "new") == direct
 
 
 def test_the_minimum_effect_is_an_option(runs):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from clusterbench.analysis.power import repeats_needed, unpaired_repeats_needed
 from clusterbench.analysis.series import Series, decides
-from clusterbench.analysis.wording import counted, percent, some
+from clusterbench.analysis.wording import counted, some
 from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.index import Benchmark, Comparison, Stopping
 
@@ -43,6 +43,12 @@ class Change:
     @property
     def series(self) -> Series:
         return self.match.series
+
+    @property
+    def variant(self) -> str:
+        """In a paired design, what is set against the baseline, as in `lib=new`."""
+        parameter = self.match.baseline.partition("=")[0]
+        return f"{parameter}={self.series.parameters.get(parameter, '')}"
 
     @property
     def gates(self) -> bool:
@@ -138,34 +144,3 @@ def comparison_warnings(changes: Sequence[Change], paired: bool, over_nodes: boo
     in_verdict = [change for change in changes if change.gates] or changes
     if paired and (lost := sum(len(change.match.new) < change.series.planned for change in in_verdict)):
         yield f"{counted(lost, 'comparison')} lost pairs; a value whose partner failed or is missing is left out"
-
-
-def comparison_verdict(changes: Sequence[Change]) -> str:
-    """What gates, and then any clear change in what does not."""
-    gating = [change for change in changes if change.gates]
-    others = [change for change in changes if change.changed and not change.gates]
-    if not gating:
-        told = f"{len(others):,} of {counted(len(changes), 'comparison')} changed"
-        return f"No verdict, since no metric that could gate has values and a direction; {told}{_largest(others)}."
-    baselines = {change.match.baseline for change in gating}
-    total = f"{counted(len(gating), 'comparison')} with {baselines.pop() if len(baselines) == 1 else 'the baseline'}"
-    tally = Counter(change.verdict for change in gating)
-    if tally["worse"] or tally["better"]:
-        lead: Verdict = "worse" if tally["worse"] else "better"
-        rest = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(tally.items()) if verdict != lead)
-        told = f"{lead.capitalize()} in {tally[lead]:,} of {total}{f' ({rest})' if rest else ''}"
-        told += _largest([change for change in gating if change.verdict == lead])
-    elif tally["inconclusive"]:
-        told = f"Inconclusive: {tally['inconclusive']:,} of {total} could neither show a change nor rule one out"
-    else:
-        told = f"No change beyond {max(change.match.min_effect for change in gating) * 100:g}% in {total}"
-    aside = sorted({change.series.metric.name for change in others if change.verdict != "better"})
-    return f"{told}. Also {some(aside)} changed, which does not gate." if aside and not tally["worse"] else f"{told}."
-
-
-def _largest(changes: Sequence[Change]) -> str:
-    if not changes:
-        return ""
-    first = min(changes, key=by_concern)
-    size = percent(first.change) or "moved from zero"
-    return f"{'. Largest' if len(changes) > 1 else ''}: {first.series.metric.name} {size} in {first.series.point}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from pydantic import TypeAdapter
 
@@ -9,14 +10,15 @@ from clusterbench.analysis.comparison.changes import (
     Change,
     FailOn,
     Match,
-    comparison_verdict,
     comparison_warnings,
     fail,
 )
+from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.comparison.verdicts import judge
 from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.summaries import MissedLimit, limits_verdict, missed_limits
 from clusterbench.analysis.wording import counted, hostlist
 from clusterbench.config.keys.values import Fraction
 from clusterbench.config.units import convert, kind_of
@@ -39,6 +41,18 @@ class RunComparison:
     differences: Sequence[Difference]
     confounded: bool  # the nodes changed too
     warnings: Sequence[str]
+    newly_missed: Sequence[MissedLimit]  # limits that NEW misses and BASE did not
+    addresses: tuple[str, str] = ("", "")  # of BASE and NEW, as the user gave them
+
+    @property
+    def short_names(self) -> tuple[str, str]:
+        """The addresses without the folders that both begin or end with."""
+        base, new = (PurePath(address).parts for address in self.addresses)
+        while min(len(base), len(new)) > 1 and base[-1] == new[-1]:
+            base, new = base[:-1], new[:-1]
+        while min(len(base), len(new)) > 1 and base[0] == new[0]:
+            base, new = base[1:], new[1:]
+        return ("BASE", "NEW") if base == new else (str(PurePath(*base)), str(PurePath(*new)))
 
     @property
     def exit_status(self) -> int:
@@ -48,10 +62,12 @@ class RunComparison:
 
     @property
     def verdict(self) -> str:
-        runs = {"BASE": self.base, "NEW": self.new}
+        runs = dict(zip(self.short_names, (self.base, self.new), strict=True))
         sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := shortfall(run))]
         nothing = "Nothing to compare: the runs share no point and metric."
-        sentences.append(comparison_verdict(self.comparisons) if self.comparisons else nothing)
+        sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
+        if self.newly_missed:
+            sentences.append(limits_verdict(self.newly_missed, "newly missed"))
         if self.confounded:
             sentences.append("The nodes differ too, and may be the cause or hide one.")
         if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
@@ -96,6 +112,12 @@ def contrast(
             *assumed,
             *_reused(shared),
             *comparison_warnings(changes, paired=False, over_nodes=is_fleet),
+        ],
+        newly_missed=[
+            missed
+            for key, series in after.items()
+            if key not in before or not missed_limits([before[key]])
+            for missed in missed_limits([series])
         ],
     )
 

@@ -22,10 +22,10 @@ MOST_LISTED = 200
 CAPTION = "Bars are 95% intervals, each on its own; verdicts also allow for the number of comparisons."
 
 
-def changes(comparisons: Sequence[Change], paired: bool) -> Iterator[Chart]:
+def change_charts(comparisons: Sequence[Change], paired: bool) -> Iterator[Chart]:
     """Metrics that point in different directions get charts of their own, so that one side of each is the worse."""
     directions = defaultdict(list)
-    for each in [each for each in comparisons if each.series.metric.gates] or comparisons:
+    for each in comparisons:
         directions[each.series.metric.better].append(each)
     for shown in directions.values():
         of = f": {_metrics(shown)}" if len(directions) > 1 else ""

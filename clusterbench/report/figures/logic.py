@@ -12,7 +12,7 @@ from clusterbench.run_results.model import LogicSummary
 MOST_KERNELS = 5
 
 
-def logic(outputs: Sequence[LogicSummary]) -> Iterator[Chart]:
+def logic_charts(outputs: Sequence[LogicSummary]) -> Iterator[Chart]:
     return (_chart(output) for output in outputs if output.best)
 
 

@@ -5,11 +5,12 @@ from typing import Literal
 
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import Summary
-from clusterbench.analysis.wording import counted, hostlist, labelled, quantity, stretch
-from clusterbench.report.charts import Band, Layer, Mark
+from clusterbench.analysis.wording import counted, labelled, quantity, stretch
+from clusterbench.report.charts import Band, Colour, Layer, Mark, Shape, thinned
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.report.points import Points
 
+MOST_MARKS = 2000  # in a layer
 Placed = tuple[float, Summary]  # where a point lies on the other axis
 
 
@@ -18,6 +19,7 @@ class PointMarks:
 
     def __init__(self, summaries: Sequence[Summary], points: Points, side: Literal["x", "y"] = "y") -> None:
         self.points, self.side = points, side
+        self._told: dict[Series, tuple[str, list[str]]] = {}  # A point may stand in several charts.
         self.measured = [each for each in summaries if each.series.values]
         self.metric = self.measured[0].series.metric
         self.axis, self.divisor = metric_axis(self.metric, [each.median or 0 for each in self.measured])
@@ -29,23 +31,33 @@ class PointMarks:
         return Mark(place, value, text) if self.side == "y" else Mark(value, place, text)
 
     def mark(self, place: float, summary: Summary, whiskers: bool = True) -> Mark:
-        mark = self.at(place, summary.median, self.describe(summary))._replace(details=self._samples(summary.series))
+        if summary.series not in self._told:
+            self._told[summary.series] = self._describe(summary), self._samples(summary.series)
+        text, details = self._told[summary.series]
         low, high = map(self._scaled, (summary.low, summary.high) if whiskers else (None, None))
-        return mark._replace(low=low, high=high, is_range=summary.is_range)
+        return self.at(place, summary.median, text)._replace(
+            low=low, high=high, is_range=summary.is_range, details=details
+        )
+
+    def layer(self, name: str, placed: Sequence[Placed], colour: Colour, shape: Shape, whiskers: bool = True) -> Layer:
+        """Thinned here, since wording 100,000 marks would take seconds."""
+        kept = thinned(placed, MOST_MARKS, lambda each: each[1].median)
+        marks = [self.mark(place, summary, whiskers) for place, summary in kept]
+        return Layer(name, marks, colour, shape, left_out=len(placed) - len(kept))
 
     def troubles(self, placed: Iterable[Placed]) -> list[Layer]:
         """Crosses for the points without a value, and rings around those that lost some."""
         failed, invalid, short = [], [], []
         for place, summary in placed:
             if self.points.is_invalid(summary.series):
-                invalid.append(self.mark(place, summary))
+                invalid.append((place, summary))
             elif not summary.series.values:
-                failed.append(self.mark(place, summary))
+                failed.append((place, summary))
             elif len(summary.series.values) < summary.series.planned and self.points.losses(summary.series):
                 short.append(self.at(place, summary.median))
         return [
-            Layer("invalid", invalid, "quiet", "cross"),
-            Layer("no value: failed or missing", failed, "bad", "cross"),
+            self.layer("invalid", invalid, "quiet", "cross"),
+            self.layer("no value: failed or missing", failed, "bad", "cross"),
             Layer("some samples failed or are missing", short, "bad", "ring"),
         ]
 
@@ -64,11 +76,14 @@ class PointMarks:
         kinds = {each.is_range for each in self.measured if len(each.series.values) > 1}
         if not kinds:
             return "One sample a point."
-        bars = {False: "solid bars are 95% intervals", True: "dotted bars are ranges, of too few samples for more"}
+        bars = {
+            False: "solid bars are 95% intervals",
+            True: "dotted bars are ranges, of too few samples for an interval",
+        }
         explained = [bars[kind] for kind in sorted(kinds) if whiskers]
         return f"{'; '.join(['Medians', *explained])}. Choose a point to list its samples."
 
-    def describe(self, summary: Summary) -> str:
+    def _describe(self, summary: Summary) -> str:
         series, unit = summary.series, summary.series.metric.unit
         lines = [labelled(series.labels) or series.benchmark]
         lines.append(f"{series.metric.name}: {quantity(summary.median, unit) or 'no value'}")
@@ -81,10 +96,7 @@ class PointMarks:
     def _samples(self, series: Series) -> list[str]:
         told = [(source, quantity(value, series.metric.unit)) for source, value in series.samples()]
         told += [(each, each.reason or each.status) for each in self.points.losses(series) if not each.values]
-        return [
-            f"{what} (repeat {source.repeat}{f', on {hostlist(source.nodes)}' if source.nodes else ''})"
-            for source, what in told
-        ]
+        return [f"{what} (repeat {each.repeat}, {each.node or 'no node'})" for each, what in told]
 
     def _scaled(self, value: float | None) -> float | None:
         return None if value is None else value / self.divisor

@@ -33,7 +33,7 @@ def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Poin
     }
     for group in groups:
         benchmark, metric = group[0].series.benchmark, group[0].series.metric
-        title = f"{benchmark}: {metric.name}" if len(findings.collected.benchmarks) > 1 else metric.name
+        title = f"{benchmark}: {metric.name}" if findings.collected.is_suite else metric.name
         values = varying([each.series for each in group])
         # Versions such as 1.9 and 1.10 look like numbers, but what is compared is a category.
         numeric = [name for name in values if as_numbers(values[name]) and name not in compared.get(benchmark, ())]
@@ -43,14 +43,15 @@ def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Poin
             for panel, lines in panels.items():
                 yield _lines(", ".join(filter(None, [f"{title} by {along}", labelled(panel)])), along, lines, marks)
         elif len(group) <= MOST_ROWS:
-            yield rows(title, group, list(values), points)
-        elif names := [each.parameter for each in influences(group) if len(values[each.parameter]) <= len(group) / 2]:
+            yield rows_chart(title, group, list(values), points)
+        else:
+            ranking = findings.rankings.get((benchmark, metric.name))
+            by_strength = [each.parameter for each in (ranking.influences if ranking else influences(group))]
+            names = [name for name in by_strength if name in numeric or len(values[name]) <= len(group) / 2]
             marks = PointMarks(group, points)
             yield from (_cloud(title, group, name, values, marks) for name in names[:MOST_CLOUDS])
-        elif along:
-            yield _cloud(title, group, along, values, PointMarks(group, points))
-        else:
-            yield _ranked(title, group, PointMarks(group, points))
+            if not names:
+                yield _ranked(title, group, marks)
 
 
 def _gaps_in_every_row(group: Sequence[Summary]) -> Sequence[Summary]:
@@ -88,8 +89,8 @@ def _panels(summaries: Sequence[Summary], along: str, values: Values) -> dict[La
 def _lines(title: str, along: str, lines: Mapping[Labels, list[Placed]], marks: PointMarks) -> Chart:
     layers = []
     for (key, line), (colour, shape) in zip(lines.items(), LOOKS, strict=False):
-        own = [marks.mark(place, summary) for place, summary in sorted(line, key=lambda each: each[0])]
-        layers.append(Layer(labelled(key), own, colour, shape, "solid" if len(line) <= MOST_JOINED else "none"))
+        layer = marks.layer(labelled(key), sorted(line, key=lambda each: each[0]), colour, shape)
+        layers.append(layer._replace(line="solid") if len(line) <= MOST_JOINED else layer)
     placed = [each for line in lines.values() for each in line]
     axis = swept_axis(along, {place for place, _ in placed})
     return Chart(title, axis, marks.axis, [*layers, *marks.troubles(placed)], marks.limits(), marks.caption())
@@ -110,16 +111,16 @@ def _cloud(title: str, group: Sequence[Summary], along: str, values: Values, mar
     ]
     placed.sort(key=lambda each: each[0])
     measured = [(place, summary) for place, summary in placed if summary.series.values]
-    layers = [Layer("", [marks.mark(*each, whiskers=False) for each in measured], shape="speck")]
+    layers = [marks.layer("", measured, "blue", "speck", whiskers=False)]
     if marks.metric.better:
         best = min(measured, key=lambda each: best_first(each[1]))
-        layers.append(Layer("best", [marks.mark(*best, whiskers=False)], "good", "star"))
+        layers.append(marks.layer("best", [best], "good", "star", whiskers=False))
     others = some([name for name in values if name != along], 6)
     caption = f"{counted(len(placed), 'point')}, which also differ in {others}. {marks.caption(whiskers=False)}"
     return Chart(f"{title} by {along}", axis, marks.axis, [*layers, *marks.troubles(placed)], marks.limits(), caption)
 
 
-def rows(title: str, summaries: Sequence[Summary], names: Sequence[str], points: Points) -> Chart:
+def rows_chart(title: str, summaries: Sequence[Summary], names: Sequence[str], points: Points) -> Chart:
     """A row for each point, with its samples."""
     marks = PointMarks(summaries, points, "x")
     labels = [labelled(label for label in each.series.labels if label[0] in names) for each in summaries]
@@ -130,8 +131,14 @@ def rows(title: str, summaries: Sequence[Summary], names: Sequence[str], points:
         if len(each.series.values) > 1
         for index, value in enumerate(_evenly(sorted(each.series.values), MOST_SPECKS))
     ]
+    is_cut = any(len(each.series.values) > MOST_SPECKS for each in summaries)
     layers = [
-        Layer("single samples", specks, "quiet", "speck"),
+        Layer(
+            f"{MOST_SPECKS} of the samples, from lowest to highest" if is_cut else "single samples",
+            specks,
+            "quiet",
+            "speck",
+        ),
         Layer("", [marks.mark(row, each) for row, each in enumerate(summaries)]),
         *marks.troubles(enumerate(summaries)),
     ]
@@ -140,7 +147,7 @@ def rows(title: str, summaries: Sequence[Summary], names: Sequence[str], points:
 
 def _ranked(title: str, group: Sequence[Summary], marks: PointMarks) -> Chart:
     placed = list(enumerate(sorted(group, key=lambda each: (not each.series.values, best_first(each))), 1))
-    layers = [Layer("", [marks.mark(*each) for each in placed], shape="speck"), *marks.troubles(placed)]
+    layers = [marks.layer("", placed, "blue", "speck"), *marks.troubles(placed)]
     axis = Axis("points, from best to worst" if marks.metric.better else "points, from lowest to highest")
     return Chart(title, axis, marks.axis, layers, marks.limits(), marks.caption())
 

@@ -1,11 +1,10 @@
 """A chart as the JSON that page/charts.js reads, with no more marks than a browser draws quickly."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from clusterbench.analysis.wording import counted
-from clusterbench.report.charts import Axis, Chart, Layer, Mark
+from clusterbench.report.charts import Axis, Chart, Layer, Mark, thinned
 from clusterbench.report.outline import printable
 
 MARKS_FOR_EACH_DETAIL = 25  # A page with room for 5,000 marks lists 200 samples of a point.
@@ -13,9 +12,9 @@ MARKS_FOR_EACH_DETAIL = 25  # A page with room for 5,000 marks lists 200 samples
 
 def chart_data(chart: Chart, most_marks: int) -> dict[str, Any]:
     layers = [layer for layer in chart.layers if layer.marks]
-    total = sum(len(layer.marks) for layer in layers)
+    total = sum(len(layer.marks) + layer.left_out for layer in layers)
     share = _fair_share([len(layer.marks) for layer in layers], most_marks)
-    layers = [layer._replace(marks=_thinned(layer.marks, share)) for layer in layers]
+    layers = [layer._replace(marks=thinned(layer.marks, share, lambda mark: mark.y)) for layer in layers]
     caption = chart.caption
     if (drawn := sum(len(layer.marks) for layer in layers)) < total:
         caption += f" {drawn:,} of {counted(total, 'mark')} are drawn: the highest and lowest among neighbours."
@@ -40,19 +39,6 @@ def _fair_share(sizes: list[int], room: int) -> int:
             return max(share, 2)
         room -= size
     return max(sizes, default=0)
-
-
-def _thinned(marks: Sequence[Mark], most: int) -> Sequence[Mark]:
-    """The extremes of each run of neighbours, so that no outlier is lost."""
-    if len(marks) <= most:
-        return marks
-    step = math.ceil(len(marks) / (most // 2))
-    kept: list[int] = []
-    for start in range(0, len(marks), step):
-        neighbours = range(start, min(start + step, len(marks)))
-        valued = [index for index in neighbours if marks[index].y is not None] or [start]
-        kept += sorted({extreme(valued, key=lambda index: marks[index].y or 0) for extreme in (min, max)})
-    return [marks[index] for index in kept]
 
 
 def _axis(axis: Axis) -> dict[str, Any]:

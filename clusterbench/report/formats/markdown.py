@@ -16,7 +16,9 @@ def markdown(outline: Outline) -> str:
     blocks = [f"## {_escape(outline.title)}", f"**{_escape(outline.verdict)}**"]
     if outline.exclude:
         blocks.append(_fenced(f"--exclude={outline.exclude}"))
-    blocks.append(" · ".join(f"{name}: {_escape(fact)}" for name, fact in outline.facts))
+    blocks += (f"{_escape(name)}: {_escape(meaning)}" for name, meaning in outline.subjects)
+    if outline.facts:
+        blocks.append(" · ".join(f"{_escape(name)}: {_escape(fact)}" for name, fact in outline.facts))
     blocks += (f"> Warning: {_escape(warning)}" for warning in outline.warnings)
     blocks += (block for section in outline.sections for block in _blocks(section))
     text = ""
@@ -37,6 +39,9 @@ def _blocks(section: Section) -> Iterator[str]:
         yield "  \n".join([f"**{_escape(title.strip())}**", *map(_escape, details)])
         if log:
             yield _fenced(log)
+    for title, lines in section.diffs:
+        yield f"**{_escape(title.strip())}**"
+        yield _fenced("\n".join(map(str, lines)), "diff")
     yield from map(_escape, section.notes)
     if section.method:
         yield f"<sub>{section.method}</sub>"
@@ -53,6 +58,6 @@ def _escape(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", text).translate(REPLACEMENTS).replace("://", ":&zwj;//")
 
 
-def _fenced(text: str) -> str:
+def _fenced(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -27,9 +27,9 @@ function shade(colour) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${colour}`).trim();
 }
 
-// plotly reads tags and links in any text that it is given.
+// plotly reads tags, links and TeX in any text that it is given.
 function literal(text) {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return text.replace(/[&<>$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 }
 
 // Labels tend to differ at their ends, so the middle goes.
@@ -138,36 +138,55 @@ function tickText(value) {
   return isRound ? short.replace("K", "k") : String(value);
 }
 
-// Those of the wanted ticks whose texts have room.
-function spaced(axis, pixels) {
-  const values = axis.labels.length ? axis.labels.map((_, index) => index) : axis.ticks;
-  const room = Math.max(pixels / values.length - LETTER, 12 * LETTER);
-  const texts = axis.labels.length ? axis.labels.map((label) => shortened(label, room)) : values.map(tickText);
+// plotly's own ticks on a logarithmic axis overlap, and are too small to read.
+function logTicks(chart, side) {
+  const values = chart.layers.flatMap((layer) => layer.marks.map((mark) => mark[side])).filter((value) => value > 0);
+  const [first, last] = [Math.floor(Math.log10(Math.min(...values))), Math.ceil(Math.log10(Math.max(...values)))];
+  const decades = Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  return decades.flatMap((decade) => (last - first > 4 ? [1] : [1, 2, 5]).map((digit) => Number(`${digit}e${decade}`)));
+}
+
+// Those of the ticks that have room. `extent` gives the pixels that a text takes along the axis.
+function spaced(axis, values, texts, pixels, extent) {
   const at = values.map((value) => (axis.kind === "log" ? Math.log(value) : value));
   const span = at.at(-1) - at[0] + (axis.labels.length ? 1 : 0);
   const kept = [0];
   for (let index = 1; index < values.length; index++) {
-    const needed = ((texts[index].length + texts[kept.at(-1)].length) / 2 + 1) * LETTER;
+    const needed = (extent(texts[index]) + extent(texts[kept.at(-1)])) / 2;
     if (((at[index] - at[kept.at(-1)]) / span) * pixels >= needed) kept.push(index);
   }
   return { tickvals: kept.map((index) => values[index]), ticktext: kept.map((index) => literal(texts[index])) };
 }
 
-function axisLayout(axis, pixels) {
-  const layout = {
+const levelExtent = (text) => (text.length + 1) * LETTER;
+const uprightExtent = () => FONT_SIZE;
+
+// Names along x are turned upright if that lets all of them show.
+function namedTicks(axis, pixels) {
+  const places = axis.labels.map((_, index) => index);
+  const texts = axis.labels.map((label) => shortened(label, Math.max(pixels / places.length - LETTER, 12 * LETTER)));
+  const [level, turned] = [levelExtent, uprightExtent].map((extent) => spaced(axis, places, texts, pixels, extent));
+  const isTurned = level.tickvals.length < places.length && turned.tickvals.length === places.length;
+  return { ...(isTurned ? turned : level), tickangle: isTurned ? -90 : 0, range: [-0.5, places.length - 0.5], showgrid: false };
+}
+
+function axisLayout(chart, side, pixels) {
+  const axis = chart[side];
+  const ticks = axis.kind === "log" && !axis.ticks.length ? logTicks(chart, side) : axis.ticks;
+  return {
     type: { log: "log", date: "date" }[axis.kind] ?? "linear",
     tickformat: { percent: "~%", change: "+~%" }[axis.kind],
+    labelalias: { "+0%": "0" },
     rangemode: axis.from_zero ? "tozero" : "normal",
     zeroline: axis.kind === "change" || axis.from_zero,
-    nticks: Math.max(4, Math.min(9, Math.floor(pixels / 70))),
+    nticks: side === "y" ? 7 : Math.max(4, Math.min(9, Math.floor(pixels / 70))),
     exponentformat: "SI",
-    minorloglabels: "complete",
     tickangle: 0,
+    ticklabelstandoff: 4,
     automargin: true,
+    ...(ticks.length && spaced(axis, ticks, ticks.map(tickText), pixels, side === "x" ? levelExtent : uprightExtent)),
+    ...(axis.labels.length && namedTicks(axis, pixels)),
   };
-  if (axis.labels.length || axis.ticks.length) Object.assign(layout, spaced(axis, pixels));
-  if (axis.labels.length) Object.assign(layout, { range: [-0.5, axis.labels.length - 0.5], showgrid: false });
-  return layout;
 }
 
 // Labels stand left of their rows. Where that would leave the marks no room, they stand above them.
@@ -216,12 +235,14 @@ function bandShape(chart, band) {
 function layout(chart, width) {
   const { labelWidth = 50, ...vertical } = hasRows(chart)
     ? rowsLayout(chart, width)
-    : { height: 270, yaxis: axisLayout(chart.y, 450) };
+    : { height: 270, yaxis: axisLayout(chart, "y", 200) };
+  const xaxis = axisLayout(chart, "x", width - labelWidth - 40);
   const edge = { range: [0, 1], visible: false, fixedrange: true };
   return {
     ...vertical,
     width,
-    xaxis: axisLayout(chart.x, width - labelWidth - 40),
+    height: vertical.height + (xaxis.tickangle ? 50 : 0),
+    xaxis,
     xaxis2: { ...edge, overlaying: "x" },
     yaxis2: { ...edge, overlaying: "y" },
     shapes: chart.bands.map((band) => bandShape(chart, band)),

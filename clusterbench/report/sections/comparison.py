@@ -1,0 +1,78 @@
+"""Each change with its verdict. Those that cannot gate stay out of the way."""
+
+from collections.abc import Iterator, Sequence
+from heapq import nsmallest
+
+from clusterbench.analysis.comparison.changes import Change, by_concern
+from clusterbench.analysis.wording import between, counted, percent, some
+from clusterbench.report.figures.changes import change_charts
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, printable
+from clusterbench.report.sections.parts import illustrated
+from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+
+
+def is_undecided(changes: Sequence[Change]) -> bool:
+    gating = [change for change in changes if change.gates]
+    return any(change.verdict == "inconclusive" for change in gating) or bool(changes and not gating)
+
+
+def sections(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Iterator[Section]:
+    if not changes:
+        return
+    main = [each for each in changes if each.gates] or [each for each in changes if each.series.metric.gates] or changes
+    chosen = set(map(id, main))
+    section = Section("Comparison", _method(changes, paired), _table(main, suite, paired, capacity))
+    if aside := [each for each in changes if id(each) not in chosen]:
+        metrics = some(list(dict.fromkeys(each.series.metric.name for each in aside)))
+        told = printable(f"{counted(len(aside), 'comparison')} that cannot gate: {metrics}", 300)
+        if capacity.full:
+            section.folds = [Fold(told, _table(aside, suite, paired, capacity))]
+        elif any(each.changed for each in aside):
+            section.notes = [f"Not shown are {told}."]
+    yield illustrated(section, change_charts(main, paired), capacity)
+
+
+def _method(changes: Sequence[Change], paired: bool) -> str:
+    design = (
+        "Each pair ran back to back in one slot, in random order. Wilcoxon signed-rank test"
+        if paired
+        else "The runs are separate, so whatever else differed between them is part of the change. Mann-Whitney U test"
+    )
+    effects = " or ".join(f"{effect * 100:g}%" for effect in sorted({change.match.min_effect for change in changes}))
+    return (
+        f"{design}, with Benjamini-Hochberg correction at 5%. Better or worse needs significance and a change beyond "
+        f"{effects}; same needs the whole interval within that. The change is the Hodges-Lehmann estimate, "
+        "which can differ from the ratio of the two medians."
+    )
+
+
+def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Table:
+    shown = nsmallest(capacity.rows, changes, key=by_concern)
+    naming = PointColumns([each.series for each in shown], suite)
+    baselines = {each.match.baseline for each in shown}
+    variants = {each.variant if paired else "NEW" for each in shown}
+
+    def row(each: Change) -> list[str]:
+        base, new, unit = len(each.match.base), len(each.match.new), each.series.metric.unit
+        return [
+            *naming.cells(each.series),
+            each.match.baseline if len(baselines) > 1 else "",
+            *(each.word, percent(each.change), between(percent(each.low), percent(each.high))),
+            *(value_cell(each.base_median, unit), value_cell(each.new_median, unit)),
+            f"{new:,}" if paired else f"{base:,}, {new:,}",
+            f"{each.adjusted_p:.2g}" if capacity.full and each.adjusted_p is not None else "",
+            each.note,
+        ]
+
+    columns = [
+        *naming.columns,
+        Column("against"),
+        Column("verdict", "verdict" if any(each.series.metric.gates for each in shown) else "text"),
+        *numbers("change", "95% interval"),
+        *values(
+            min(baselines) if len(baselines) == 1 else "baseline", min(variants) if len(variants) == 1 else "variant"
+        ),
+        *numbers("pairs" if paired else "samples", "adjusted p", minor=True),
+        Column("note"),
+    ]
+    return table(columns, map(row, shown), len(changes), "comparison.csv")

@@ -1,0 +1,57 @@
+"""What many sections share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from clusterbench.analysis.wording import counted, duration, node_hours
+from clusterbench.report.charts import Chart
+from clusterbench.report.outline import Capacity, Section, Tone, printable
+from clusterbench.run_results.model import RunResults
+
+MOST_CHARTS = 12  # in a section
+MOST_WARNINGS = 20
+
+
+def illustrated(section: Section, charts: Iterable[Chart], capacity: Capacity) -> Section:
+    """`charts` should be lazy: it is read only as far as the medium has room."""
+    if not capacity.full:
+        return section
+    shown: list[Chart] = []
+    notes = list(section.notes)
+    try:
+        for chart in charts:
+            if len(shown) == MOST_CHARTS:
+                notes.append(f"Only the first {MOST_CHARTS} charts are drawn, to keep the page short.")
+                break
+            shown.append(chart)
+    except (ArithmeticError, ValueError) as error:  # such as values near the largest float
+        notes.append(f"A chart could not be made ({error}); its numbers are in the table.")
+    return replace(section, charts=shown, notes=notes)
+
+
+def tone(is_bad: bool, is_unsure: bool) -> Tone:
+    return "bad" if is_bad else "unclear" if is_unsure else "good"
+
+
+def first_lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
+    rest = [f"and {counted(len(lines) - most, f'more {noun}')}"] if len(lines) > most else []
+    return [*(printable(line, 2000) for line in lines[:most]), *rest]
+
+
+def warning_lines(warnings: Sequence[str]) -> list[str]:
+    return first_lines(warnings, MOST_WARNINGS, "warning")
+
+
+def facts(collected: RunResults) -> Iterator[tuple[str, str]]:
+    yield from ((printable(name, 60), printable(value, 100)) for name, value in collected.labels.items())
+    attempts = [attempt for each in collected.measurements for attempt in each.attempts if attempt.started]
+    yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
+    if attempts:
+        start = min(attempt.started for attempt in attempts)
+        end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
+        yield "nodes", f"{len({node for attempt in attempts for node in attempt.nodes}):,}"
+        yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
+        yield "first to last", duration(end - start)
+    if collected.node_hours:
+        yield "node-hours", node_hours(collected.node_hours)

@@ -1,0 +1,147 @@
+"""Every kind of page in a real browser, and asking its charts."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from playwright.sync_api import expect
+
+from clusterbench.analysis.comparison.two_runs import contrast
+from clusterbench.report.files import write_contrast
+from tests.analysis.runs import measured, repeats, run
+from tests.report import examples
+from tests.report.browser import PHONE, assert_readable_everywhere, opened
+from tests.report.examples import HOSTILE
+
+pytestmark = pytest.mark.cluster
+
+CHARTS = {
+    "tuning": "bandwidth by unroll",
+    "gaps": "rate by n",
+    "table": "latency by bytes",
+    "ab": "Change at each point",
+    "fleet": "Node by benchmark",
+    "scaling": "Efficiency of bench seconds",
+    "tensile": "gfx90a_Cijk_Ailk_Bljk_SB.yaml",
+    "troubled": "Measurements by node",
+    "hostile": "Measurements by node",
+}
+
+
+@pytest.fixture(scope="module")
+def page_of(browser, example):
+    """Each kind is opened once, since the browser takes a second or two to start plotly."""
+    with ExitStack() as pages:
+        yield cache(lambda kind: pages.enter_context(opened(browser, example(kind) / "report.html")))
+
+
+def point_at(page, mark):
+    """Returns the lines of the tooltip. plotly lays a pane over its marks, so the pointer goes by position."""
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    page.mouse.move(0, 0)
+    expect(page.locator(".hovertext")).to_have_count(0)
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.wait_for_selector(".hovertext")
+    return page.locator(".hovertext tspan.line").all_text_contents()
+
+
+@pytest.mark.parametrize("kind", CHARTS)
+def test_each_kind_of_page_has_its_verdict_and_charts_and_is_readable_everywhere(page_of, kind):
+    page = page_of(kind)
+    assert page.locator("p").first.get_attribute("id") == "verdict"
+    assert page.get_by_role("heading", name=CHARTS[kind], exact=True).is_visible()
+    assert_readable_everywhere(page)
+
+
+def test_a_line_breaks_at_failed_points_and_they_say_why(page_of):
+    page = page_of("gaps")
+    lines = page.locator("#summary .trace:has(.point) .js-line")
+    assert [line.get_attribute("d").count("L") for line in lines.all()] == [1, 0, 1]
+    crosses = page.locator("#summary .xy2 .point")
+    assert crosses.count() == 4
+    assert point_at(page, crosses.first) == ["n=3", "rate: no value", "3 failed: exit status 1"]
+
+
+def test_a_mark_names_its_point_and_a_click_lists_its_samples(page_of):
+    page = page_of("gaps")
+    tooltip = point_at(page, page.locator("#summary .xy .point").nth(1))
+    assert tooltip == ["n=2", "rate: 21 GB/s", "range 20 to 22 GB/s, 3 samples"]
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#summary .answer li")).to_have_text([f"2{n} GB/s (repeat {n}, node1)" for n in range(3)])
+
+
+def test_the_keyboard_reaches_each_mark_and_its_samples(page_of):
+    page = page_of("gaps")
+    page.locator("#failures summary").focus()
+    for key in ("Tab", "Home", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("#summary .hovertext")).to_contain_text("n=3")
+    for key in ("End", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(page.locator("#summary .hovertext")).to_contain_text("n=8")
+    assert page.locator("#summary .answer li").last.inner_text() == "exit status 1 (repeat 0, node1)"
+    page.keyboard.press("Escape")
+    expect(page.locator("#summary .answer")).to_be_empty()
+
+
+def test_a_cell_of_the_heat_map_names_its_node_and_slot(page_of):
+    page = page_of("fleet")
+    assert point_at(page, page.locator("#nodes .bars .point").first) == ["gpu002, slot 1", "dgemm: -13.7%, slow"]
+
+
+def test_user_text_stays_text_in_charts_and_tooltips(page_of):
+    page = page_of("hostile")
+    assert "</script><img src=x onerror=alert(1)>" in page.locator("h1").inner_text()
+    for plot in page.locator(".plot").all():
+        plot.press("Home")
+        plot.press("End")
+    assert "<b>bold</b>" in page.locator("#nodes .ytick").first.text_content()
+    assert "<b>bold</b>" in page.locator("#library-logic .hovertext").text_content()
+    assert "<b>bold</b>" in page.locator("#library-logic .answer").inner_text()
+    assert page.locator("img, main a, svg a, tspan[style*=bold], .answer b, .legend b, body script[src]").count() == 0
+
+
+def test_printing_draws_the_charts_to_fit_the_paper(page_of):
+    page = page_of("ab")
+    widths = "[...document.querySelectorAll('.plot svg')].map((each) => each.getAttribute('width'))"
+    page.evaluate(f"addEventListener('beforeprint', () => window.printed = {widths})")
+    assert page.pdf().startswith(b"%PDF")
+    assert set(page.evaluate("printed")) == {"670"} and "670" not in page.evaluate(widths)
+
+
+def test_without_scripts_the_verdict_and_every_row_still_show(browser, example):
+    with opened(browser, example("tuning") / "report.html", java_script_enabled=False, viewport=PHONE) as page:
+        assert "Best of 597 points" in page.locator("#verdict").inner_text()
+        assert page.locator("#summary > .table tbody tr").last.is_visible()
+        assert not page.locator("figure").first.is_visible()
+
+
+def test_a_comparison_of_two_runs_names_them_and_marks_what_differed(browser, tmp_path):
+    def measure(value, flag):
+        config = {"command": f"{'./bench --long-flag ' * 40}{flag} {HOSTILE}"}
+        return run(repeats([value, value + 1] * 3, replace(examples.GFLOPS, min=95)), provenance={"config": config})
+
+    write_contrast(replace(contrast(measure(100, "-O3"), measure(90, "-O2")), addresses=("mon", "tue")), tmp_path)
+    with opened(browser, tmp_path / "report.html") as page:
+        assert page.locator("h1").inner_text() == "bench: tue against mon"
+        assert page.locator(".diff mark").all_inner_texts() == ["O3", "O2"]
+        assert page.locator(".x-title span").all_inner_texts() == ["← worse", "change in gflops", "better →"]
+        assert "90 is below the minimum of 95" in page.locator("#newly-missed-limits").inner_text()
+        assert_readable_everywhere(page)
+
+
+def test_500_nodes_fit_and_the_slow_one_can_be_found(browser, write):
+    path = write(examples.fleet(nodes=500, benchmarks=20, slots=1)) / "report.html"
+    assert path.stat().st_size < 5_000_000
+    with opened(browser, path, viewport=PHONE) as page:
+        page.locator("#nodes input").fill("slow dgemm")
+        assert page.locator("#nodes td:first-child").all_inner_texts() == ["gpu002"]
+
+
+def test_values_near_the_ends_of_a_float_break_no_page(browser, write):
+    extremes = [*repeats([1.7e308, -1.7e308, 1.7e308], n=1), *repeats([1e-308, 1e300], n=1e300), measured(0, n=0)]
+    with opened(browser, write(run(extremes)) / "report.html") as page:
+        assert page.locator("#summary > .table tbody tr").count() == 3
