@@ -38,11 +38,17 @@ def _method(changes: Sequence[Change], paired: bool) -> str:
         if paired
         else "The runs are separate, so whatever else differed between them is part of the change. Mann-Whitney U test"
     )
+    corrections = {
+        "intervals that are widened for automatic repeats and for the number of comparisons"
+        if change.match.stopping
+        else "Benjamini-Hochberg correction"
+        for change in changes
+    }
     effects = " or ".join(f"{effect * 100:g}%" for effect in sorted({change.match.min_effect for change in changes}))
     return (
-        f"{design}, with Benjamini-Hochberg correction at 5%. Better or worse needs significance and a change beyond "
-        f"{effects}; same needs the whole interval within that. The change is the Hodges-Lehmann estimate, "
-        "which can differ from the ratio of the two medians."
+        f"{design} at 5%, with {' or '.join(sorted(corrections))}. Better or worse needs significance and a change "
+        f"beyond {effects}; same needs the whole interval within that. The change is the Hodges-Lehmann "
+        "estimate, which can differ from the ratio of the two medians."
     )
 
 

@@ -4,7 +4,20 @@ from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.wording import hostlist
 from clusterbench.report.outline import Capacity, Outline, printable
 from clusterbench.report.points import Points
-from clusterbench.report.sections import best, comparison, limits, logic, nodes, scaling, setting, summary, troubles
+from clusterbench.report.sections import (
+    best,
+    comparison,
+    limits,
+    logic,
+    nodes,
+    references,
+    scaling,
+    searches,
+    setting,
+    stopping,
+    summary,
+    troubles,
+)
 from clusterbench.report.sections.parts import facts, tone, warning_lines
 
 
@@ -12,9 +25,12 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     collected, points = findings.collected, Points(findings)
     suite = collected.is_suite
     answers = [
+        *searches.sections(findings.searches, suite, capacity),
         *comparison.sections(findings.comparisons, suite, True, capacity),
         *nodes.sections(findings, capacity),
         *limits.sections("Missed limits", findings.missed_limits, suite, capacity),
+        *references.sections(findings, capacity),
+        *stopping.sections(findings, capacity),
         *scaling.sections(findings.scaling, suite, points, capacity),
         *logic.sections(collected.logic, capacity),
         *best.sections(findings, points, capacity),

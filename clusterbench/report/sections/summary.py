@@ -17,9 +17,9 @@ Groups = Sequence[Sequence[Summary]]  # each of one benchmark and metric
 
 def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator[Section]:
     collected = findings.collected
-    told = set()
+    told = {each.benchmark for each in findings.searches}
     if not capacity.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
-        told = {each.series.benchmark for each in findings.comparisons}
+        told |= {each.series.benchmark for each in findings.comparisons}
         told |= {study.steps[0].summary.series.benchmark for study in findings.scaling}
     groups = [group for group in points.by_metric if group[0].series.benchmark not in told]
     if collected.logic or not any(group[0].series.values for group in groups):
@@ -28,6 +28,8 @@ def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator
     aside = [group for group in groups if not group[0].series.metric.gates] if main is not groups else []
     over = "nodes" if collected.each_node and len(findings.nodes) > 1 else "samples"
     method = f"Medians over {over}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
+    if findings.stopping:
+        method += " Where the repeats were automatic, the intervals are widened to allow for that."
     section = Section("Summary", method, _table(main, findings, points, capacity))
     if any(each.is_range for group in main for each in group):
         section.notes = [f"A 95% interval needs {SAMPLES_NEEDED} {over}; with fewer, only the range is shown."]

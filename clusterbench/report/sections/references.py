@@ -1,0 +1,36 @@
+"""Medians beside their references. Those that pass stay out of the way."""
+
+from collections.abc import Iterator, Sequence
+
+from clusterbench.analysis.findings import Findings
+from clusterbench.analysis.references import ReferenceCheck
+from clusterbench.analysis.wording import counted, percent
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
+from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+
+
+def sections(findings: Findings, capacity: Capacity) -> Iterator[Section]:
+    suite, missed = findings.collected.is_suite, findings.missed_references
+    passed = [each for each in findings.references if not each.is_missed]
+    if missed:
+        fold = Fold(f"{counted(len(passed), 'check')} that passed", _table(passed, suite, capacity))
+        yield Section("Missed references", table=_table(missed, suite, capacity), folds=[fold])
+    elif passed and capacity.full:
+        yield Section("References", table=_table(passed, suite, capacity))
+
+
+def _table(checks: Sequence[ReferenceCheck], suite: bool, capacity: Capacity) -> Table:
+    shown = checks[: capacity.rows]
+    naming = PointColumns([each.series for each in shown], suite)
+    rows = (
+        [
+            *(*naming.cells(each.series), each.node, each.verdict),
+            *(value_cell(each.median, each.series.metric.unit), value_cell(each.expected, each.series.metric.unit)),
+            *(percent(each.change), f"{each.reference.tolerance * 100:g}%"),
+            each.text if each.expected is None else each.reference.source,
+        ]
+        for each in shown
+    )
+    columns = [*naming.columns, Column("node"), Column("verdict", "verdict"), *values("median", "reference")]
+    columns += [*numbers("change", "tolerance"), Column("source")]
+    return table(columns, rows, len(checks), "references.csv")
