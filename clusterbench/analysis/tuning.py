@@ -9,7 +9,7 @@ from clusterbench.analysis.comparison.changes import Change, Match, pairs_of
 from clusterbench.analysis.contest import Contest, Entrant, value_of
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.summaries import INTERVAL, Summary, summarise
-from clusterbench.analysis.wording import counted, labelled, natural, number, percent, quantity, some
+from clusterbench.analysis.wording import counted, labelled, natural, percent, quantity, some, stretch
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.rundir.index import Benchmark
 
@@ -118,7 +118,7 @@ def _sentence(result: SearchResult, is_named: bool) -> str:
     choice = result.choice(result.winner)
     if not summary:
         return f"Of {result.tried:,} tried{place}, {choice} leads, but is not confirmed."
-    ends = f"{'range' if summary.is_range else INTERVAL} {number(summary.low)} to {number(summary.high)}"
+    ends = f"{'range' if summary.is_range else INTERVAL} {stretch(summary.low, summary.high, result.metric.unit)}"
     value = f"{result.metric.name} {quantity(summary.median, result.metric.unit)} ({ends})"
     ties = f"; tied with {some([result.choice(each) for each in result.ties])}" if result.ties else ""
     return f"The best of {result.tried:,} tried{place} is {choice}: {value}{_against_default(result)}{ties}."

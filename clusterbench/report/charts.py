@@ -24,7 +24,7 @@ LOOKS: Sequence[tuple[Colour, Shape]] = (
 
 
 class Mark(NamedTuple):
-    """Without `x` or `y` it is a gap in its line. Only a cross is drawn then, at the edge of the chart."""
+    """Without `x` or `y` it is a gap in its line. Only a cross is drawn then, at the chart's worse edge."""
 
     x: float | None
     y: float | None

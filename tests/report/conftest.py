@@ -2,9 +2,10 @@ from functools import cache
 
 import pytest
 
+import clusterbench
 from clusterbench.analysis.findings import analyse
 from clusterbench.report.files import write_reports
-from tests.report.examples import KINDS
+from tests.report.examples import KINDS, STEERED
 
 pytest.register_assert_rewrite("tests.report.browser")
 
@@ -23,5 +24,18 @@ def write(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def example(write):
-    return cache(lambda kind: write(KINDS[kind]()))
+def example(write, tmp_path_factory):
+    """The folder of a report, by its name in KINDS or STEERED."""
+
+    @cache
+    def example(kind):
+        if kind in KINDS:
+            return write(KINDS[kind]())
+        folder = tmp_path_factory.mktemp(kind)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XDG_CONFIG_HOME", str(folder))
+            clusterbench.deploy(clusterbench.load_config(STEERED[kind]), folder / "run", backend="local")
+            clusterbench.run(folder / "run")
+            return clusterbench.results(folder / "run").folder
+
+    return example

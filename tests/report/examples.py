@@ -149,3 +149,22 @@ def hostile():
 
 
 KINDS = {kind.__name__: kind for kind in (sweep, tuning, gaps, table, ab, fleet, scaling, tensile, troubled, hostile)}
+
+# These are really run, since only the steering knows which measurements a steered run has.
+STEERED = {
+    "search": {
+        "command": "test {{ a }} != 7 || { echo too big; exit 1; }\n"
+        "echo took {{ size * 20000 + (a - 11) * (a - 11) * 1000 }}",
+        "params": {"size": [1, 2], "a": {"from": 1, "to": 16, "step": 1}},
+        "invalid": "too big",
+        "metrics": {"t": {"regex": r"took (\S+)", "unit": "us", "better": "lower"}},
+        "tune": {"metric": "t", "per": ["size"], "budget": 16, "default": {"a": 1}},
+        "references": [{"size": size, "metric": "t", "value": "20ms", "tolerance": "10%"} for size in (1, 2)],
+    },
+    "automatic": {
+        "command": "echo rate $((1000 + {{ noise }} * CLUSTERBENCH_REPEAT))",
+        "params": {"noise": [0, 100]},
+        "metrics": {"rate": {"regex": r"rate (\S+)", "better": "higher"}},
+        "repeats": {"precision": "1%", "max": 10},
+    },
+}

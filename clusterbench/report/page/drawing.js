@@ -100,7 +100,7 @@ function markTrace(chart, layer, index, crowded) {
   if (layer.line === "steps") trace.line.shape = "hv";
   if (layer.marks.some((mark) => isAtEdge(layer, mark))) {
     const side = hasRows(chart) ? "x" : "y";
-    trace[side] = layer.marks.map(() => 0.025);
+    trace[side] = layer.marks.map(() => (chart[side].ends[1] === "worse" ? 0.975 : 0.025));
     trace[`${side}axis`] = `${side}2`;
   }
   return trace;

@@ -25,6 +25,7 @@ CHARTS = {
     "scaling": "Efficiency of bench seconds",
     "tensile": "gfx90a_Cijk_Ailk_Bljk_SB.yaml",
     "troubled": "Measurements by node",
+    "search": "Progress for size=2",
     "hostile": "Measurements by node",
 }
 
@@ -85,6 +86,16 @@ def test_the_keyboard_reaches_each_mark_and_its_samples(page_of):
     assert page.locator("#summary .answer li").last.inner_text() == "exit status 1 (repeat 0, node1)"
     page.keyboard.press("Escape")
     expect(page.locator("#summary .answer")).to_be_empty()
+
+
+def test_a_search_shows_its_winners_and_progress_and_folds_its_trials_away(page_of):
+    page = page_of("search")
+    assert page.locator("tbody tr:visible", has_text="a=").count() == 2
+    assert page.locator("#search .legend").first.locator("li").all_inner_texts()[1:] == [
+        *("―best so far", "✖invalid", "★winner", "╌the default")
+    ]
+    tooltip = point_at(page, page.locator("#search figure").first.locator(".point:not(.xy2 *)").last)
+    assert tooltip[0].endswith(": a=11") and tooltip[1:] == ["t: 20.0 ms"]
 
 
 def test_a_cell_of_the_heat_map_names_its_node_and_slot(page_of):
