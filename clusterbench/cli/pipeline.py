@@ -111,7 +111,7 @@ class Pipeline:
         from clusterbench.supervision.measuring import measure
 
         def load_reporting() -> None:
-            """Importing it takes most of a second, which is free while jobs queue, but would disturb local ones."""
+            """Importing it takes a while, which is free while jobs queue, but would disturb local ones."""
             if "results" in self.steps and directory.scheduler(directory.plan().backend).is_cluster:
                 import_module("clusterbench.steps.results")
 
