@@ -119,7 +119,8 @@ def test_the_tables_of_keys_list_exactly_the_keys_that_exist(heading, page, keys
 
 def test_every_command_flag_and_reserved_name_is_documented():
     commands = [*cli.commands.values(), *cli.commands["dataset"].commands.values()]
-    flags = {flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"}
+    options = [option for command in commands for option in command.params if not getattr(option, "hidden", False)]
+    flags = {flag for option in options for flag in option.opts if flag[:2] == "--"}
     assert {*cli.commands, *flags} - quoted_words("commands", "ssh", "input-pipelines") == set()
     assert RESERVED - quoted_words("config") == set()
 

@@ -25,6 +25,7 @@ class Entrant:
     """A point that the search has tried."""
 
     trial: Measurement
+    cost: float  # in its trial
     finals: list[Measurement] = field(default_factory=list)
     reports: list[Measurement] = field(default_factory=list)
 
@@ -59,7 +60,7 @@ class Contest:
     def __init__(self, search: Search, measurements: Sequence[Measurement]) -> None:
         self._search = search
         points = {
-            tuple(each.parameters.values()): Entrant(each)
+            tuple(each.parameters.values()): Entrant(each, cost_of(each, search.metric))
             for each in measurements
             if not each.repeat and each.purpose != REPORT
         }
@@ -71,7 +72,7 @@ class Contest:
         self.default = next(is_default, None) if search.default else None
         self.owed: list[tuple[Entrant, int]] = []  # the finalists' runs that are still to be planned
         self.is_decided = False
-        self._costs = {each: cost_of(each.trial, search.metric) for each in self.entrants}
+        self._costs = {each: each.cost for each in self.entrants}  # a finalist's is that of its finals
         self.ranking = [each for each in self._ranked(self.entrants) if self._costs[each] < math.inf]
         self.finalists = self.ranking[: next(most for least, most in FINALISTS.items() if len(points) >= least)]
         if all(each.trial.status != "missing" for each in self.entrants):

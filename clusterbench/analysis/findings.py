@@ -33,6 +33,7 @@ from clusterbench.analysis.summaries import (
 from clusterbench.analysis.tuning import SearchResult, search_results, search_verdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
 from clusterbench.run_results.model import RunResults
+from clusterbench.rundir.index import Benchmark
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     held += [search.summary.series for search in searches if search.summary]
     limits = missed_limits(held)
     references, reference_warnings = check_references(collected, held)
-    comparisons = _compare(collected, series)
+    comparisons = compare_variants(collected.benchmarks, series)
     fleet = replace(collected, measurements=[each for each in collected.measurements if each.benchmark in on_each_node])
     scores = score_nodes([each for each in series if each.benchmark in on_each_node], collected.nodes)
     nodes = (
@@ -147,8 +148,8 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     )
 
 
-def _compare(collected: RunResults, series: Sequence[Series]) -> list[Change]:
-    if not (matches := pair_up(collected.benchmarks, series)):
+def compare_variants(benchmarks: Sequence[Benchmark], series: Sequence[Series]) -> list[Change]:
+    if not (matches := pair_up(benchmarks, series)):
         return []
     from clusterbench.analysis.comparison.verdicts import judge  # scipy takes longer to import than a small run takes
 

@@ -6,7 +6,7 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
-from clusterbench.analysis.looks import last_look, median_ranks
+from clusterbench.analysis.looks import LOOKS, last_look, median_ranks
 from clusterbench.analysis.power import ALPHA, repeats_needed
 from clusterbench.analysis.series import Series
 from clusterbench.analysis.wording import counted, quantities, quantity, stretch
@@ -16,6 +16,7 @@ from clusterbench.rundir.index import Stopping
 SAMPLES_NEEDED = repeats_needed(1)
 INTERVAL = "95% interval"
 RANGE = f"range; {SAMPLES_NEEDED} samples needed"
+BEFORE_FIRST_LOOK = f"range; {LOOKS[0]} samples needed"
 NODE_INTERVAL = "95% interval over nodes"
 NODE_RANGE = f"range; {SAMPLES_NEEDED} nodes needed"
 
@@ -30,7 +31,7 @@ class Summary(NamedTuple):
 
     @property
     def is_range(self) -> bool:
-        return self.kind in (RANGE, NODE_RANGE)
+        return self.kind in (RANGE, NODE_RANGE, BEFORE_FIRST_LOOK)
 
 
 class MissedLimit(NamedTuple):
@@ -62,7 +63,9 @@ def summarise(series: Series, each_node: bool = False, stopping: Stopping | None
     ordered, interval, too_few = (
         (sorted(by_node), NODE_INTERVAL, NODE_RANGE) if len(by_node) > 1 else (sorted(values), INTERVAL, RANGE)
     )
-    if rank := interval_rank(len(ordered)):
+    if stopping:
+        too_few = BEFORE_FIRST_LOOK
+    elif rank := interval_rank(len(ordered)):
         return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], interval, _spread(values))
     return Summary(series, median(ordered), min(values), max(values), too_few, _spread(values))
 

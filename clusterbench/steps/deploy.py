@@ -17,6 +17,7 @@ from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
+from clusterbench.supervision.steering import Steerer
 from clusterbench.workloads.registry import workload_for
 from clusterbench.workloads.workload import SteeredWork
 
@@ -61,8 +62,6 @@ def deploy(
         tracker = Tracker(directory, draft.plan, draft.index)
         reused = _count_reused(config, target, tracker, progress)
         if draft.plan.first_batch and not dry_run:
-            from clusterbench.supervision.steering import Steerer  # it loads numpy and scipy
-
             Steerer(tracker).step()
         plan, index = tracker.plan, tracker.index
         return Deployment(

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse, special, stats
+from threadpoolctl import ThreadpoolController
 
 Codes = NDArray[np.int32]  # a row for each point: the position of each parameter's value
 Floats = NDArray[np.float64]
 
 USUAL_WEIGHT, USUAL_NOISE = 0.15, 0.05  # the fit is drawn towards these
 MOST_STEPS = 8  # a long range of values counts as this many steps from end to end
-OPTIMISM = 1.5  # standard deviations by which an uncertain point gets the benefit of the doubt
+OPTIMISM = 2  # standard deviations by which an uncertain point gets the benefit of the doubt
 REFIT_GROWTH = 1.4
 MOST_FITTED = 150
 SHORTLIST = 2000
@@ -34,6 +35,7 @@ class Model:
         self._logs = self._prior  # of each parameter's two weights, and last of the noise
         self._fitted = 0
 
+    @ThreadpoolController().wrap(limits=1)  # type: ignore[untyped-decorator]  # more would only hog a login node
     def pick(self, points: Codes, scores: Floats, pending: Codes, candidates: Codes, count: int) -> list[int]:
         """The positions of the most promising candidates. Lower scores are better."""
         scores = (scores - scores.mean()) / scores.std()
@@ -64,7 +66,8 @@ class Model:
         """A row for each of `many`. Distances are worked out once for each value, and summed by a sparse product."""
         weights, tables, columns, offset = np.exp(self._logs[:-1]).reshape(2, -1), [], [], 0
         for parameter, (for_differing, for_a_step) in enumerate(weights.T):
-            values, positions = np.unique(many[:, parameter], return_inverse=True)
+            is_present = np.bincount(many[:, parameter]) > 0
+            values, positions = np.flatnonzero(is_present), np.cumsum(is_present)[many[:, parameter]] - 1
             gaps = np.abs(values[:, None] - few[:, parameter])
             tables.append(for_differing * (gaps > 0) + for_a_step * self._steps[parameter] * gaps)
             columns.append(positions + offset)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +16,13 @@ from clusterbench.strategies.model import Codes, Model, normal_scores
 CANDIDATES = 20_000  # a larger space is sampled, and the neighbours of its best points are added
 FEWEST_RESULTS = 6  # to learn from
 MOST_RESULTS = 300  # that the model is given: the best, and as many others at random
-Key = tuple[str, ...]
 
 
 class Proposer:
     def __init__(self, space: Space, budget: int, generator: random.Random) -> None:
         self._space, self._budget, self._generator, self._names = space, budget, generator, space.sweep.names
-        self._queue: list[Key] = []
+        self._key_of = itemgetter(*self._names)
+        self._queue: list[Parameters] = []
 
     @cached_property
     def _values(self) -> list[list[str]]:
@@ -50,14 +51,14 @@ class Proposer:
         """`tried` gives each point's cost, or None if it is pending. Fewer are returned only if none is left."""
         if count <= 0:
             return []
-        taken = {tuple(point[name] for name in self._names) for point, _ in tried}
-        self._queue = [key for key in self._queue if key not in taken]
+        taken = {self._key_of(point) for point, _ in tried}
+        self._queue = [point for point in self._queue if self._key_of(point) not in taken]
         if len(self._queue) < count:
             # Each pick teaches less as the results grow, so more are made at a time, which saves CPU time.
-            self._queue = self._pick(tried, max(count, 2, len(tried) // 10))
-        return [dict(zip(self._names, key, strict=True)) for key in self._queue[:count]]
+            self._queue = self._pick(tried, max(count, 2, len(tried) // 6))
+        return self._queue[:count]
 
-    def _pick(self, tried: Sequence[tuple[Parameters, float | None]], count: int) -> list[Key]:
+    def _pick(self, tried: Sequence[tuple[Parameters, float | None]], count: int) -> list[Parameters]:
         results = sorted(((point, cost) for point, cost in tried if cost is not None), key=lambda result: result[1])
         candidates = self._candidates([point for point, _ in results[:3]], self._encode([point for point, _ in tried]))
         if len(candidates) <= count or len(results) < FEWEST_RESULTS or results[0][1] == results[-1][1]:
@@ -69,7 +70,10 @@ class Proposer:
             points = self._encode([results[place][0] for place in known])
             pending = self._encode([point for point, cost in tried if cost is None][-MOST_RESULTS:])
             picks = self._model.pick(points, normal_scores(costs)[known], pending, candidates, count)
-        return [tuple(own[code] for own, code in zip(self._values, candidates[pick], strict=True)) for pick in picks]
+        return [
+            {name: own[code] for name, own, code in zip(self._names, self._values, candidates[pick], strict=True)}
+            for pick in picks
+        ]
 
     def _candidates(self, best: list[Parameters], tried: Codes) -> Codes:
         candidates = self._sample

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import count, islice
 
-from clusterbench.analysis.comparison.changes import pair_up
-from clusterbench.analysis.comparison.verdicts import judge
+from clusterbench.analysis.findings import compare_variants
 from clusterbench.analysis.looks import looks
 from clusterbench.analysis.series import gather
 from clusterbench.analysis.stopping import unsettled
@@ -33,7 +32,7 @@ class AutoRepeats:
     def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:
         """How many more repeats reach the next look. A failed one is made up for, unless most of them fail."""
         series = gather(sorted(planned, key=lambda each: each.repeat))
-        changes = judge(pair_up([self._benchmark], series), paired=True) if len(self._variants) > 1 else []
+        changes = compare_variants([self._benchmark], series)
         summaries = [] if changes else [summarise(each, stopping=self._benchmark.stopping) for each in series]
         counts = [samples for _, samples in unsettled(self._benchmark, summaries, changes) if samples > repeats / 2]
         return min((size - samples for samples in counts for size in sizes if size > samples), default=0)

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 
-from clusterbench.analysis.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest, cost_of
+from clusterbench.analysis.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest
 from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters
 from clusterbench.run_results.model import Measurement
@@ -46,7 +46,7 @@ class Tune:
             search.budget if self._proposer.fits_budget else max(start - len(trials), min(room, search.width - pending))
         )
         tried: list[tuple[Parameters, float | None]] = [
-            (each.parameters, None if each.status == "missing" else cost_of(each, search.metric)) for each in trials
+            (each.parameters, None if each.trial.status == "missing" else each.cost) for each in contest.entrants
         ]
         tried += [(point, None) for point in default]
         return [*default, *self._proposer.propose(tried, min(count - len(default), search.budget - len(tried)))]

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from threadpoolctl import ThreadpoolController
-
 from clusterbench.config.space import Space
 from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import Task
@@ -17,7 +15,6 @@ from clusterbench.rundir.index import Benchmark
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.strategies.repeats import AutoRepeats
 from clusterbench.strategies.strategy import Strategy, Wish
-from clusterbench.strategies.tune import Tune
 from clusterbench.supervision.batching import make_batch
 from clusterbench.workloads.recipe import StoredBenchmark
 
@@ -48,7 +45,6 @@ class Steerer:
         self._tasks_seen = 0
         self._unread: dict[str, Task] = {}
         self._late_since: dict[str, float] = {}  # of tasks whose records are here, but not all of their files
-        self._threads = ThreadpoolController()  # numpy would take every core of a login node, and gain nothing
         self._delay = tracker.directory.delay(tracker.plan)
 
     @property
@@ -130,7 +126,7 @@ class Steerer:
             if subject.asked != (state := (len(subject.planned), subject.pending, rooms[subject])):
                 rows = list(subject.planned.values())
                 self._reader.complete(rows)
-                with subject.source.explaining_errors(), self._threads.limit(limits=1):
+                with subject.source.explaining_errors():
                     own = subject.strategy.next(rows, rooms[subject])
                 subject.asked = None if own else state
                 wishes += [(subject.source, wish) for wish in own]
@@ -165,6 +161,8 @@ def _strategies(
     tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark
 ) -> Iterator[tuple[tuple[str, ...], Strategy]]:
     if benchmark.search:
+        from clusterbench.strategies.tune import Tune  # it loads scipy
+
         for problem, space in Space(source.sweep).parts(benchmark.search.per):
             yield benchmark.subject_of(problem), Tune(benchmark.search, space, f"{tracker.plan.seed} {problem}")
         return

@@ -55,7 +55,7 @@ class Supervisor:
         if tracker.may_be_replaced and self._directory.plan().first_batch != self._plan.first_batch:
             raise Replaced
         if not self._steerer:
-            from clusterbench.supervision.steering import Steerer  # it loads numpy and scipy
+            from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
 
             self._steerer = Steerer(tracker)
         self._steerer.step()

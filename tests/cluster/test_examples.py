@@ -94,3 +94,9 @@ def test_the_tensile_stand_in_with_upstreams_command_line(on_cluster, busybox):
     assert len(on_cluster.table("logic")) == 8
     assert len(list(on_cluster.run.glob("Logs/tensile-cpu_*/runlog.log"))) == 3
     assert len(list(on_cluster.run.glob("Image/team-tuner*.tar.gz"))) == 1
+
+
+def test_blocking_is_tuned(on_cluster):
+    assert "The best of 8 tried" in run_example(on_cluster, "blocking", "params.size=128", "tune.budget=8")
+    (best,) = on_cluster.table("best")
+    assert float(best["median"]) > float(best["default_median"]) * 0.8 and best["samples"] == "9"

@@ -31,6 +31,8 @@ _COUNT = TypeAdapter[int](Count, config={"defer_build": True})
 def _repeats(value: Any) -> int | AutoRepeats:
     if isinstance(value, dict) or value == "auto":
         return AutoRepeats.model_validate({} if value == "auto" else value)
+    if isinstance(value, str) and value.isalpha():
+        raise ValueError(f"'{value}' is not a whole number; write one such as 3, or auto")
     return _COUNT.validate_python(value)
 
 
