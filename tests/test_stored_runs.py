@@ -1,6 +1,9 @@
 """Run directories written by the product on the test cluster, one archive for each format version. Never edit one."""
 
+import json
 import shutil
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -51,6 +54,19 @@ def test_a_stored_report_and_dataset_open(stored):
     assert {change.change for change in found.comparisons} == {0}
     assert not (found.only_base or found.only_new)
     assert [each.values for each in found.base.measurements] == [list(each.values) for each in found.new.measurements]
+
+
+def test_a_stored_runs_own_workers_can_read_its_plan_after_a_correction(stored):
+    project = Project(stored, run="sweep")
+    project.clusterbench(
+        "--results-only", "sweep.yaml", "sweep", "--set", "references={metric: iops, value: 1}", status=1
+    )
+    assert set(project.column("reference", "references")) == {"1.0"}
+    code = json.loads((project.run / "manifest.json").read_text())["code"]
+    script = "import node.main; node.main.Plan.decode(open('../../manifest.json', 'rb').read())"
+    subprocess.run(
+        [sys.executable, "-I", "-c", f"import sys; sys.path.append('.'); {script}"], cwd=project.run / code, check=True
+    )
 
 
 def test_deploying_the_same_config_into_a_stored_run_reuses_it_all(stored, monkeypatch):

@@ -20,7 +20,7 @@ from clusterbench.config.references import read_references
 from clusterbench.config.sweep import Sweep
 from clusterbench.config.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed, without
-from clusterbench.deployment.publishing import index_file, named, publish_plan
+from clusterbench.deployment.publishing import amend_plan, index_file, named
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import Progress
@@ -65,7 +65,7 @@ def reread(
     plan_now = named(replace(plan, format_version=FORMAT_VERSION, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):
         directory.write({file: data})
-        publish_plan(directory, plan_now)
+        amend_plan(directory, plan_now, ["format_version", "index", "config"])
 
 
 def _points(suite: dict[str, Keys]) -> dict[str, Keys]:
