@@ -1,6 +1,7 @@
 """Medians beside what the config or the site expects of them."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -66,11 +67,11 @@ class _Lookup:
         self._names = {tuple(name for name, _ in each.labels) for each in references}
         self._positions: dict[tuple[str, str, Labels], list[int]] = defaultdict(list)
         for position, each in enumerate(references):
-            self._positions[each.benchmark, each.metric, each.labels].append(position)
+            self._positions[each.benchmark, each.metric, _plain(each.labels)].append(position)
 
     def matching(self, series: Series) -> list[Reference]:
         """The most specific comes last; of two that are equally so, the one that was given later."""
-        labels = dict(series.labels)
+        labels = dict(_plain(series.labels))
         keys = [tuple((name, labels[name]) for name in names) for names in self._names if labels.keys() >= set(names)]
         positions = [
             position
@@ -80,6 +81,11 @@ class _Lookup:
         ]
         found = [self._references[position] for position in sorted(positions)]
         return sorted(found, key=lambda each: len(each.labels) + bool(each.benchmark) + bool(each.nodes))
+
+
+def _plain(labels: Labels) -> Labels:
+    """Programs that edit tables write 12 as 12.0, or the reverse."""
+    return tuple((name, re.sub(r"^(-?\d+)\.0$", r"\1", value)) for name, value in labels)
 
 
 def check_references(collected: RunResults, all_series: Sequence[Series]) -> tuple[list[ReferenceCheck], list[str]]:

@@ -89,12 +89,14 @@ def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Ref
     if "metric" not in header or ("value" in header) == ("median" in header):
         raise UsageError(
             f"{path}:1: is no table of references; give rows under the headings `metric` and either `value` or "
-            "`median`, as in a summary.csv"
+            "`median`, in lower case, as in a summary.csv"
         )
     is_summary = "samples" in header
     is_parameter = is_summary and "tolerance" in header[: header.index("metric")]
     tolerance = "tolerance_" if is_parameter else _our_column("tolerance", header)
     unused = {_our_column(name, header) for name in SUMMARY_COLUMNS} if is_summary else set()
+    if is_summary and SUMMARY_COLUMNS[-1] in header[header.index("metric") :]:  # then remarks may follow
+        unused |= set(header[header.index(SUMMARY_COLUMNS[-1]) :]) - {tolerance}
     seen: dict[tuple[object, ...], int] = {}
     for line, row in rows.items():
         cells = {"value" if name == "median" else name: _typed(row[name]) for name in row.keys() - unused if row[name]}

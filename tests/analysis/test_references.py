@@ -132,7 +132,8 @@ def test_a_bad_reference_is_refused_with_its_place(project, references, table, m
 
 def test_editing_a_reference_measures_nothing_anew(project):
     reference = "    references: [{metric: took, n: 2, value: %s}]"
-    assert "33.3% above the reference of 15 ms" in project.deploy(CONFIG + reference % "0.015s", status=3)
+    output = project.deploy(CONFIG + reference % "0.015s", status=3)
+    assert "33.3% above the reference of 15 ms" in output and "\nReferences\n" in output
     assert clusterbench.load(project.run / "Results/Final").findings.exit_status == 3
     records = project.records()
     project.deploy(CONFIG + reference % "20ms")
@@ -147,8 +148,9 @@ def test_an_earlier_summary_serves_as_references_for_the_metrics_that_gate(proje
     project.deploy(CONFIG)
     rows = project.table("summary")
     with (project.folder / "earlier.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
+        writer = csv.DictWriter(file, [*rows[0], "remarks"], restval="checked")
         writer.writeheader()
+        rows = [row | {"n": float(row["n"])} for row in rows]
         writer.writerows(row | {"median": "1e-9"} if row["metric"] == "seconds" else row for row in rows)
     slower = CONFIG.replace("* 10", "* 10 + 1") + "    references: {table: earlier.csv, tolerance: 7%}"
     project.write("renamed.yaml", slower)
