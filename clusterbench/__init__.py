@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
+    from clusterbench.steps.history import history as history
     from clusterbench.steps.load import load as load
     from clusterbench.steps.results import results as results
     from clusterbench.steps.run import run as run
@@ -34,7 +35,9 @@ _HOMES = {
     "UsageError": "errors",
     "Progress": "progress",
     "Ssh": "rundir.address",
-    **{step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare", "load")},
+    **{
+        step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "load")
+    },
 }
 __all__ = [*_HOMES]
 

@@ -5,18 +5,7 @@ from typing import Any
 
 import click
 
-from clusterbench.cli.options import fail_on_option, ssh_options
-
-
-def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    from clusterbench.analysis.comparison.two_runs import parse_effect
-
-    try:
-        return parse_effect(text)
-    except ValueError:
-        raise click.BadParameter(f"'{text}' is not between 0% and 100%; write a percentage such as 2%") from None
+from clusterbench.cli.options import fail_on_option, min_effect_option, ssh_options
 
 
 @click.command()
@@ -29,12 +18,7 @@ def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | 
     help="Write comparison.csv, comparison.json, report.html and report.md here.",
 )
 @fail_on_option
-@click.option(
-    "--min-effect",
-    callback=_fraction,
-    metavar="PERCENT",
-    help="The smallest change that counts as one.  [default: as in NEW's config, else 2%]",
-)
+@min_effect_option("as in NEW's config, else 2%")
 @ssh_options
 @click.pass_context
 def compare(context: click.Context, /, base: str, new: str, output: Path | None, **options: Any) -> None:

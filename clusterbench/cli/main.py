@@ -13,6 +13,7 @@ from clusterbench.cli import commands, setting_up
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
 from clusterbench.cli.display import printable
+from clusterbench.cli.history import history
 from clusterbench.errors import ClusterbenchError, suggestion
 from clusterbench.version import __version__
 
@@ -58,12 +59,13 @@ def cli() -> None:
           clusterbench CONFIG RUN [--benchmark-parameters KEY=VALUE ...]
 
     Exit status: 0 all well; 1 something failed or is missing; 2 bad usage or config; 3 a regression, a slow node
-    or a missed limit; 130 interrupted.
+    or a missed limit or reference; 130 interrupted.
     """
 
 
 for command in (
-    *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.cancel, compare),
+    *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.cancel),
+    *(compare, history),
     *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):
     cli.add_command(command)

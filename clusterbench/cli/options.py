@@ -32,6 +32,22 @@ def label_pairs(_context: click.Context, _parameter: click.Parameter, texts: tup
     return [(name, value) for name, _, value in (text.partition("=") for text in texts)]
 
 
+def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from clusterbench.analysis.comparison.effects import parse_effect
+
+    try:
+        return parse_effect(text)
+    except ValueError:
+        raise click.BadParameter(f"'{text}' is not between 0% and 100%; write a percentage such as 2%") from None
+
+
+def min_effect_option(default: str) -> Callable[[Command], Command]:
+    help_text = f"The smallest change that counts as one.  [default: {default}]"
+    return click.option("--min-effect", callback=_fraction, metavar="PERCENT", help=help_text)
+
+
 def config_options(command: Command) -> Command:
     for option in (
         click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a config key."),

@@ -2,12 +2,14 @@
 
 import os
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clusterbench.analysis.findings import Findings, without_cycle_collection
 from clusterbench.config.own_output import REPORT_MARKER
+from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
 from clusterbench.progress import Progress
@@ -57,6 +59,21 @@ def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Prog
         operations.remove, [final.path(name) for name in set(earlier) - {*files, "", ".", ".."} if "/" not in name]
     )
     final.write({REPORT_MARKER: "\n".join(files).encode()})
+
+
+def check_output(output: Address | None) -> None:
+    """For a report that is no one run's, such as a comparison."""
+    if output and os.path.exists(Path(output, "results.json")):
+        raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
+
+
+def write_output(output: Address, write: Callable[[Path], list[str]]) -> None:
+    """`write` fills the folder, and returns the names of its files."""
+    try:
+        Path(output).mkdir(parents=True, exist_ok=True)
+        Path(output, REPORT_MARKER).write_text("\n".join(write(Path(output))))
+    except OSError as error:
+        raise ClusterbenchError(f"{output}: {error.strerror}; choose an --output that you can write") from None
 
 
 @without_cycle_collection()

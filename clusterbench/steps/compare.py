@@ -1,13 +1,11 @@
 """Compare two runs, or the reports downloaded from them."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from clusterbench.analysis.comparison.changes import FailOn
 from clusterbench.analysis.comparison.two_runs import RunComparison, contrast
-from clusterbench.config.own_output import REPORT_MARKER
-from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.report.files import check_output, write_contrast, write_output
 from clusterbench.rundir.address import Address, Ssh
 from clusterbench.steps.load import read_results
 
@@ -22,16 +20,9 @@ def compare(
     ssh: Ssh | None = None,
 ) -> RunComparison:
     """Test NEW against BASE, and write the report into `output` if there is one."""
-    if output and os.path.exists(Path(output, "results.json")):
-        raise UsageError(f"{output}: holds a run's own report, which this would overwrite; choose another --output")
+    check_output(output)
     found = contrast(read_results(base, ssh), read_results(new, ssh), fail_on, min_effect)
     found = replace(found, addresses=(str(base), str(new)))
     if output:
-        from clusterbench.report.files import write_contrast
-
-        try:
-            Path(output).mkdir(parents=True, exist_ok=True)
-            Path(output, REPORT_MARKER).write_text("\n".join(write_contrast(found, Path(output))))
-        except OSError as error:
-            raise ClusterbenchError(f"{output}: {error.strerror}; choose an --output that you can write") from None
+        write_output(output, partial(write_contrast, found))
     return found

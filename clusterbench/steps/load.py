@@ -40,10 +40,13 @@ def load(run: Address, *, ssh: Ssh | None = None) -> LoadedRun:
     return LoadedRun(analyse(read_results(run, ssh)))
 
 
+def report_at(address: Address) -> Path | None:
+    return next(filter(os.path.isfile, [Path(address), Path(address, "results.json")]), None)
+
+
 def read_results(address: Address, ssh: Ssh | None) -> RunResults:
-    for report in (Path(address), Path(address, "results.json")):
-        if os.path.isfile(report):
-            return read_json(report)
+    if report := report_at(address):
+        return read_json(report)
     with open_run(address, ssh) as directory:
         plan = directory.plan()
         return load_whole(Tracker.current(directory, plan), outputs_of(plan))[0]

@@ -11,6 +11,7 @@ class Ratio(NamedTuple):
     theirs: float
     unit: str  # of a cost, so less is better
     target: float  # the least that theirs / ours should be; 0.5 means "within 2 times"
+    most: float | None = None  # a bound on ours alone, which then stands in for the target
 
 
 def figure(cost: float) -> str:
@@ -23,12 +24,12 @@ def describe(ratio: float) -> str:
 
 def show(ratios: Iterable[Ratio]) -> None:
     print("| Work | Beside | Ours | Theirs | Ratio | Target | Holds |\n|---|---|---|---|---|---|---|")
-    for work, peer, ours, theirs, unit, target in ratios:
-        holds = "yes" if theirs / ours >= target else "NO"
+    for work, peer, ours, theirs, unit, target, most in ratios:
+        holds = "yes" if (theirs >= target * ours if most is None else ours <= most) else "NO"
         cells = [
             *(f"{figure(cost)} {unit}" for cost in (ours, theirs)),
-            describe(theirs / ours),
-            describe(target),
+            describe(theirs / ours) if ours and theirs else "",
+            describe(target) if most is None else f"at most {most} {unit}",
             holds,
         ]
         print(f"| {work} | {peer} | {' | '.join(cells)} |", flush=True)

@@ -133,7 +133,7 @@ def test_a_bad_reference_is_refused_with_its_place(project, references, table, m
 def test_editing_a_reference_measures_nothing_anew(project):
     reference = "    references: [{metric: took, n: 2, value: %s}]"
     output = project.deploy(CONFIG + reference % "0.015s", status=3)
-    assert "33.3% above the reference of 15 ms" in output and "\nReferences\n" in output
+    assert "33.3% above the reference of 15 ms" in output and "Missed references" in output
     assert clusterbench.load(project.run / "Results/Final").findings.exit_status == 3
     records = project.records()
     project.deploy(CONFIG + reference % "20ms")

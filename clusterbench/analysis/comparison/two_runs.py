@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from pydantic import TypeAdapter
-
 from clusterbench.analysis.comparison.changes import (
     Change,
     FailOn,
@@ -13,6 +11,7 @@ from clusterbench.analysis.comparison.changes import (
     comparison_warnings,
     fail,
 )
+from clusterbench.analysis.comparison.effects import configured_effect
 from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.comparison.verdicts import judge
 from clusterbench.analysis.failures import shortfall
@@ -20,7 +19,6 @@ from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.summaries import MissedLimit, limits_verdict, missed_limits
 from clusterbench.analysis.wording import counted, hostlist
-from clusterbench.config.keys.values import Fraction
 from clusterbench.config.units import convert, kind_of
 from clusterbench.run_results.model import Labels, RunResults
 
@@ -80,7 +78,8 @@ def contrast(
 ) -> RunComparison:
     """`min_effect` defaults to each benchmark's own in NEW's config."""
     effects = {
-        each.name: _configured_effect(new, each.name) if min_effect is None else min_effect for each in new.benchmarks
+        each.name: configured_effect(new, each.name, DEFAULT_MIN_EFFECT) if min_effect is None else min_effect
+        for each in new.benchmarks
     }
     # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
     is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
@@ -120,20 +119,6 @@ def contrast(
             for missed in missed_limits([series])
         ],
     )
-
-
-def parse_effect(text: str) -> float:
-    """As a config spells it. Raises ValueError."""
-    return TypeAdapter[float](Fraction).validate_python(text)
-
-
-def _configured_effect(run: RunResults, benchmark: str) -> float:
-    config = run.provenance.get("config", {})
-    own = config.get("benchmarks", {}).get(benchmark, {})
-    try:
-        return parse_effect((config | own)["min_effect"])
-    except (LookupError, TypeError, ValueError):
-        return DEFAULT_MIN_EFFECT
 
 
 def _index(run: RunResults, named: bool) -> SeriesByKey:

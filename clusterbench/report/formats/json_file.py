@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, fields
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,8 +67,6 @@ def write_contrast_json(path: Path, contrast: "RunComparison") -> None:
 
 
 def read_json(path: Path) -> RunResults:
-    from pydantic import TypeAdapter
-
     remedy = "give the results.json that `clusterbench results` writes"
     try:
         with path.open("rb") as file:
@@ -75,15 +75,23 @@ def read_json(path: Path) -> RunResults:
             raise UsageError(
                 f"{path}: format {document['format']} is newer than this release reads; upgrade clusterbench"
             )
-        metrics = TypeAdapter(list[Metric]).validate_python(document["metrics"])
+        metrics = _validator(list[Metric])(document["metrics"])
         for record in document["measurements"]:
             _restore(record, metrics)
-        return without_secrets(TypeAdapter(RunResults).validate_python(document))
+        return without_secrets(_validator(RunResults)(document))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; {remedy}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
         raise UsageError(f"{path}: damaged, or not a clusterbench report ({cause}); {remedy}") from None
+
+
+@cache
+def _validator(kind: Any) -> Callable[[Any], Any]:
+    """Building one takes as long as reading a thousand measurements."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind).validator.validate_python
 
 
 def _plain(value: Any) -> Any:
@@ -117,6 +125,7 @@ def _restore(record: dict[str, Any], metrics: list[Metric]) -> None:
         (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()))
         for value in record["values"]
     ]
+    record["attempts"] = list(map(_validator(Attempt), record["attempts"]))
     if isinstance(record["counted"], int):
         record["counted"] = record["attempts"][record["counted"]]
 

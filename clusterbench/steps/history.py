@@ -1,0 +1,72 @@
+"""Follow many runs through time."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from clusterbench.analysis.findings import without_cycle_collection
+from clusterbench.analysis.history.findings import History, analyse_history
+from clusterbench.analysis.history.runs import Source
+from clusterbench.errors import UsageError
+from clusterbench.report.files import check_output, write_output
+from clusterbench.report.formats.json_file import read_json
+from clusterbench.report.history_files import write_history
+from clusterbench.run_results.load import load_statuses
+from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.secrets import without_secrets
+from clusterbench.rundir.address import Address, Ssh, open_run
+from clusterbench.rundir.directory import RunDirectory
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.steps.load import report_at
+from clusterbench.workloads.registry import outputs_of
+
+
+def history(
+    sources: Address | Sequence[Address],
+    output: Address | None = None,
+    *,
+    accept: str | Sequence[str] = (),
+    since: str | None = None,
+    min_effect: float | None = None,
+    ssh: Ssh | None = None,
+) -> History:
+    """Find the steps and drifts in these runs and reports, and write the report into `output` if there is one.
+
+    `accept` and `since` name runs as the flags do, as in `commit=4f2a9c1`.
+    """
+    addresses = [sources] if isinstance(sources, str | os.PathLike) else list(dict.fromkeys(sources))
+    if not addresses:
+        raise UsageError("history needs a source; give run directories, reports or results.json files")
+    check_output(output)
+    with ExitStack() as connections, without_cycle_collection():
+        opened = _sources(addresses, ssh, connections)
+        found = analyse_history(opened, [accept] if isinstance(accept, str) else accept, since, min_effect)
+        if output:
+            write_output(output, partial(write_history, found))
+    return found
+
+
+def _sources(addresses: Sequence[Address], ssh: Ssh | None, connections: ExitStack) -> Iterator[Source]:
+    """Run directories come first, since their metrics may have been corrected after a report was made."""
+    reports = {address: report_at(address) for address in addresses}
+    for address in (address for address, report in reports.items() if not report):
+        run = connections.enter_context(open_run(address, ssh))
+        shelves = [
+            RunDirectory(run.host, run.path(f"Previous/{name}")) for name in run.names("Previous") if name.isdigit()
+        ]
+        if not run.find_plan() and not shelves:
+            raise UsageError(
+                f"{address}: is no run directory, report or results.json; check the path, and for a folder of "
+                f"those give {Path(address, '*')}"
+            )
+        yield from (
+            Source(str(each), partial(_read_run, each)) for each in ([run, *shelves] if run.find_plan() else shelves)
+        )
+    yield from (Source(str(report), partial(read_json, report)) for report in reports.values() if report)
+
+
+def _read_run(directory: RunDirectory) -> RunResults:
+    plan = directory.plan()
+    return without_secrets(load_statuses(Tracker.current(directory, plan), outputs_of(plan)))
