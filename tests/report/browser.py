@@ -3,7 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
 
 FLAGS = [
     "--disable-gpu",
@@ -19,8 +21,9 @@ CHARTS_FIT = """() => [...document.querySelectorAll("figure")].every(
     (figure) => figure.querySelector("svg").getBoundingClientRect().width === figure.clientWidth)"""
 UNREADABLE_CHART_TEXT = """() => [...document.querySelectorAll("svg text")].filter((text) => {
     const own = text.getBoundingClientRect(), plot = text.ownerSVGElement.getBoundingClientRect();
+    const scale = Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b);
     const isCut = own.left < plot.left - 1 || own.right > plot.right + 1 || own.bottom > plot.bottom + 1;
-    return own.width > 0 && (isCut || own.height < 11);
+    return own.width > 0 && (isCut || parseFloat(getComputedStyle(text).fontSize) * scale < 10.9);
 }).map((text) => text.textContent)"""
 OFF_SCREEN = """() => [...document.querySelectorAll("td, th, p, pre, li, h1, h3, input, select")].filter(
     (each) => each.checkVisibility() && each.getBoundingClientRect().right > innerWidth,

@@ -62,10 +62,10 @@ class RunComparison:
     def verdict(self) -> str:
         runs = dict(zip(self.short_names, (self.base, self.new), strict=True))
         sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := shortfall(run))]
-        nothing = "Nothing to compare: the runs share no point and metric."
-        sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
         if self.newly_missed:
             sentences.append(limits_verdict(self.newly_missed, "newly missed"))
+        nothing = "Nothing to compare: the runs share no point and metric."
+        sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
         if self.confounded:
             sentences.append("The nodes differ too, and may be the cause or hide one.")
         if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):

@@ -38,7 +38,7 @@ def metric_axis(metric: Metric, values: Sequence[float]) -> tuple[Axis, float]:
     """The axis, in a readable unit, and what to divide the values by."""
     low, high = min(values), max(values)
     log = low > 0 and high / low >= 30 and suits_log(values)
-    divisor, unit = readable_unit(low if log else max(low, high, key=abs), metric.unit)
+    divisor, unit = readable_unit(max(low, high, key=abs), metric.unit)
     title = f"{metric.name} ({unit})" if unit else metric.name
     # From zero, so that noise does not look like a trend.
     return Axis(title, "log" if log else "number", from_zero=not log and len(values) > 1, ends=ends(metric)), divisor

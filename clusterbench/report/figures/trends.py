@@ -39,7 +39,7 @@ def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Poin
         numeric = [name for name in values if as_numbers(values[name]) and name not in compared.get(benchmark, ())]
         along = max(numeric, key=lambda name: len(values[name]), default=None)
         if along and (panels := _panels(_gaps_in_every_row(group), along, values)):
-            marks = PointMarks(group, points)  # One axis serves all panels.
+            marks = PointMarks(group, points)  # All panels share a unit and a kind of axis.
             for panel, lines in panels.items():
                 yield _lines(", ".join(filter(None, [f"{title} by {along}", labelled(panel)])), along, lines, marks)
         elif len(group) <= MOST_ROWS:

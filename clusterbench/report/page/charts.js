@@ -33,7 +33,10 @@ function axisTitles({ x, y }) {
   const [low, high] = x.ends;
   const across = [low && `← ${low}`, title(x), high && `${high} →`].map((text) => element("span", {}, text));
   const upwards = [title(y), y.ends[1] && `↑ ${y.ends[1]}`, y.ends[0] && `↓ ${y.ends[0]}`].filter(Boolean);
-  return [element("p", { className: "y-title" }, upwards.join(" · ")), element("p", { className: "x-title" }, ...across)];
+  return [
+    element("p", { className: "y-title" }, upwards.join(" · ")),
+    element("p", { className: "x-title" }, ...across),
+  ];
 }
 
 // The marks that the arrow keys visit, in reading order.
@@ -93,7 +96,15 @@ class ChartView {
     const last = this.stops.length - 1;
     const next = Math.min(this.chosen + 1, last);
     const previous = Math.max(this.chosen - 1, 0);
-    const goals = { ArrowRight: next, ArrowDown: next, ArrowLeft: previous, ArrowUp: previous, Home: 0, End: last, Escape: -1 };
+    const goals = {
+      ArrowRight: next,
+      ArrowDown: next,
+      ArrowLeft: previous,
+      ArrowUp: previous,
+      Home: 0,
+      End: last,
+      Escape: -1,
+    };
     if (!(event.key in goals) || event.altKey) return;
     event.preventDefault();
     this.choose(goals[event.key]);

@@ -12,8 +12,8 @@ const SHAPES = {
   dot: ["circle", 8, "●"],
   square: ["square", 7, "■"],
   diamond: ["diamond", 8, "◆"],
-  up: ["triangle-up", 9, "▲"],
-  down: ["triangle-down", 9, "▼"],
+  up: ["triangle-up", 11, "▲"],
+  down: ["triangle-down", 11, "▼"],
   hexagon: ["hexagon", 8, "⬢"],
   star: ["star", 15, "★"],
   ring: ["circle-open", 15, "○"],
@@ -112,7 +112,8 @@ function whiskerTraces(chart, layer, crowded) {
     const [along, across] = hasRows(chart) ? ["x", "y"] : ["y", "x"];
     const trace = {
       type: "scatter",
-      mode: "lines",
+      mode: crowded ? "lines" : "lines+markers", // Caps show where a bar ends when another lies over it.
+      marker: { symbol: along === "x" ? "line-ns-open" : "line-ew-open", size: 5, color: shade(layer.colour) },
       hoverinfo: "skip",
       opacity: crowded ? 0.35 : 0.9,
       line: { color: shade(layer.colour), width: crowded ? 1 : 2, dash: dotted ? "2px,2px" : "solid" },
@@ -167,7 +168,12 @@ function namedTicks(axis, pixels) {
   const texts = axis.labels.map((label) => shortened(label, Math.max(pixels / places.length - LETTER, 12 * LETTER)));
   const [level, turned] = [levelExtent, uprightExtent].map((extent) => spaced(axis, places, texts, pixels, extent));
   const isTurned = level.tickvals.length < places.length && turned.tickvals.length === places.length;
-  return { ...(isTurned ? turned : level), tickangle: isTurned ? -90 : 0, range: [-0.5, places.length - 0.5], showgrid: false };
+  return {
+    ...(isTurned ? turned : level),
+    tickangle: isTurned ? -90 : 0,
+    range: [-0.5, places.length - 0.5],
+    showgrid: false,
+  };
 }
 
 function axisLayout(chart, side, pixels) {
@@ -193,11 +199,20 @@ function axisLayout(chart, side, pixels) {
 function rowsLayout(chart, width) {
   const labels = chart.y.labels;
   const longest = Math.max(...labels.map((label) => label.length)) * LETTER;
-  const above = longest > 0.4 * width && labels.length <= MOST_ROWS && chart.layers.every((each) => each.shape !== "bar");
+  const above =
+    longest > 0.4 * width && labels.length <= MOST_ROWS && chart.layers.every((each) => each.shape !== "bar");
   const step = Math.ceil(labels.length / MOST_ROWS);
   const rows = labels.map((_, row) => row).filter((row) => row % step === 0);
   const text = (row) => literal(shortened(labels[row], above ? width - 30 : 0.4 * width));
-  const annotation = (row) => ({ text: text(row), y: row, yshift: 14, x: 0, xref: "paper", xanchor: "left", showarrow: false });
+  const annotation = (row) => ({
+    text: text(row),
+    y: row,
+    yshift: 14,
+    x: 0,
+    xref: "paper",
+    xanchor: "left",
+    showarrow: false,
+  });
   return {
     height: 40 + Math.max(rows.length * (above ? 1.7 * ROW : ROW), 2 * ROW),
     annotations: above ? rows.map(annotation) : [],

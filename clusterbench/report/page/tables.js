@@ -37,8 +37,11 @@ function matcher(word, titles) {
   const [, name, sign, wanted] = CONDITION.exec(word) ?? [];
   if (!name) return (cells) => cells.some((cell) => cell.lower.includes(word));
   const inside = (cell) =>
-    cell.lower.split(" ").some((part) => part.startsWith(`${name}=`) && holds(part.slice(name.length + 1), sign, wanted));
-  return (cells) => cells.some((cell, column) => (titles[column] === name && holds(cell.lower, sign, wanted)) || inside(cell));
+    cell.lower
+      .split(" ")
+      .some((part) => part.startsWith(`${name}=`) && holds(part.slice(name.length + 1), sign, wanted));
+  return (cells) =>
+    cells.some((cell, column) => (titles[column] === name && holds(cell.lower, sign, wanted)) || inside(cell));
 }
 
 class TableView {
@@ -52,10 +55,20 @@ class TableView {
     const key = [index, this.rows.length, ...this.headings.map((each) => each.textContent)].join();
     this.view = views[key] ??= { filter: "", only: {}, column: null, direction: 1, unfolded: false };
     this.count = element("span", { role: "status" });
-    this.unfold = element("button", { className: "unfold", onclick: () => this.change({ unfolded: !this.view.unfolded }) });
+    this.unfold = element("button", {
+      className: "unfold",
+      onclick: () => this.change({ unfolded: !this.view.unfolded }),
+    });
     this.box.after(element("p", { className: "count aside" }, this.count, this.unfold));
     if (this.rows.length > FILTER_FROM_ROWS) {
-      this.box.before(element("div", { className: "controls" }, this.filterBox(), ...this.groups.flatMap((each) => this.chooser(each))));
+      this.box.before(
+        element(
+          "div",
+          { className: "controls" },
+          this.filterBox(),
+          ...this.groups.flatMap((each) => this.chooser(each)),
+        ),
+      );
     }
     for (const heading of this.headings) this.makeSortable(heading);
     this.show();
@@ -101,11 +114,19 @@ class TableView {
 
   matching() {
     const titles = this.headings.map((each) => each.textContent.toLowerCase());
-    const words = this.view.filter.toLowerCase().replace(/\s*(<=|>=|[=<>])\s*/g, "$1").match(/\S+/g) ?? [];
+    const words =
+      this.view.filter
+        .toLowerCase()
+        .replace(/\s*(<=|>=|[=<>])\s*/g, "$1")
+        .match(/\S+/g) ?? [];
     const chosen = Object.entries(this.view.only).filter(([, name]) => name);
     const tests = [
       ...words.map((word) => matcher(word, titles)),
-      ...chosen.map(([column, name]) => (cells) => cells[column].text === name),
+      ...chosen.map(
+        ([column, name]) =>
+          (cells) =>
+            cells[column].text === name,
+      ),
     ];
     return this.rows.filter(({ cells }) => tests.every((test) => test(cells)));
   }
@@ -121,7 +142,9 @@ class TableView {
       if (!groups.has(name)) groups.set(name, []);
       groups.get(name).push(row);
     }
-    return [...groups.values()].flatMap((own) => own.sort((a, b) => compare(a.cells[column], b.cells[column], direction)));
+    return [...groups.values()].flatMap((own) =>
+      own.sort((a, b) => compare(a.cells[column], b.cells[column], direction)),
+    );
   }
 
   show() {

@@ -30,7 +30,7 @@ def contrast_outline(contrast: "RunComparison", capacity: Capacity) -> Outline:
     base, new = contrast.short_names
     is_unsure = contrast.confounded or comparison.is_undecided(contrast.comparisons)
     return Outline(
-        title=printable(f"{contrast.new.name}: {new} against {base}", 200),
+        title=printable(f"{new} against {base}", 200),
         verdict=printable(contrast.verdict, 2000),
         tone=tone(bool(contrast.exit_status or contrast.newly_missed), is_unsure),
         warnings=warning_lines(contrast.warnings),

@@ -58,7 +58,7 @@ def test_each_kind_of_page_has_its_verdict_and_charts_and_is_readable_everywhere
 
 def test_a_line_breaks_at_failed_points_and_they_say_why(page_of):
     page = page_of("gaps")
-    lines = page.locator("#summary .trace:has(.point) .js-line")
+    lines = page.locator("#summary .trace .js-line:not([style*=dasharray])")
     assert [line.get_attribute("d").count("L") for line in lines.all()] == [1, 0, 1]
     crosses = page.locator("#summary .xy2 .point")
     assert crosses.count() == 4
@@ -67,7 +67,7 @@ def test_a_line_breaks_at_failed_points_and_they_say_why(page_of):
 
 def test_a_mark_names_its_point_and_a_click_lists_its_samples(page_of):
     page = page_of("gaps")
-    tooltip = point_at(page, page.locator("#summary .xy .point").nth(1))
+    tooltip = point_at(page, page.locator("#summary .trace:has(.js-line:not([style*=dasharray])) .point").nth(1))
     assert tooltip == ["n=2", "rate: 21 GB/s", "range 20 to 22 GB/s, 3 samples"]
     page.mouse.down()
     page.mouse.up()
@@ -137,7 +137,7 @@ def test_a_comparison_of_two_runs_names_them_and_marks_what_differed(browser, tm
 
     write_contrast(replace(contrast(measure(100, "-O3"), measure(90, "-O2")), addresses=("mon", "tue")), tmp_path)
     with opened(browser, tmp_path / "report.html") as page:
-        assert page.locator("h1").inner_text() == "bench: tue against mon"
+        assert page.locator("h1").inner_text() == "tue against mon"
         assert page.locator(".diff mark").all_inner_texts() == ["O3", "O2"]
         assert page.locator(".x-title span").all_inner_texts() == ["← worse", "change in gflops", "better →"]
         assert "90 is below the minimum of 95" in page.locator("#newly-missed-limits").inner_text()
