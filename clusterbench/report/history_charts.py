@@ -33,9 +33,8 @@ def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
     bands = []
     for shift in trend.shifts:
         name = " ".join(filter(None, [shift.kind, size(shift.change), shift.state]))
-        ends = shift.first_run, shift.first_run if shift.kind == "step" else shift.first_run_after
         colour = SHIFT_COLOURS.get(shift.state or shift.verdict, "quiet") if trend.gates else "quiet"
-        bands.append(Band("x", runs[ends[0]].started, runs[ends[1]].started, name, colour))
+        bands.append(Band("x", runs[shift.first_run].started, runs[shift.first_run].started, name, colour))
     if len(own) >= RUNS_FOR_A_BAND:
         bands.append(Band("y", trend.band[0] / divisor, trend.band[1] / divisor, "band of the present level"))
     # Not from zero, where a step of 5% would hardly show. The band keeps noise from looking like a trend.

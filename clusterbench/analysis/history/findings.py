@@ -137,6 +137,8 @@ def _sentences(history: History) -> Iterator[str]:
         since = f" since {history.runs[shifts[0].first_run].title}" if shifts else ""
         yield f"Worse than before in {len(worse):,} of {scope}."
         yield f"Largest: {series.metric.name} {size(worse[0].loss)} in {series.point}{since}."
+    elif not history.trends:
+        yield "Nothing to follow: no measurement of these runs has a value."
     elif not gating:
         yield "No verdict, since no metric that could gate has values and a direction."
     elif not history.can_tell:

@@ -127,6 +127,12 @@ def test_a_last_run_that_lost_a_series_is_no_pass():
     assert history_of([*runs, night(10, [100, 50])]).exit_status == 0
 
 
+def test_runs_in_which_everything_failed_are_no_pass():
+    run = night(0, 1)
+    history = history_of([replace(run, measurements=[replace(run.measurements[0], status="failed", values=[])])])
+    assert (history.exit_status, history.verdict[:17]) == (1, "Nothing to follow")
+
+
 def test_runs_are_ordered_by_time_and_a_reused_measurement_counts_once():
     first, second, third = nights([[1, 10], [2, 20], [3, 30]])
     second = replace(second, measurements=[first.measurements[0], second.measurements[1]])
