@@ -197,3 +197,8 @@ def test_the_page_hides_variables_named_like_secrets(write):
     config = {"env": {"HF_TOKEN": "hf_abc", "MAX_TOKENS": "4096x"}}
     page = (write(without_secrets(run([measured(1)], provenance={"config": config}))) / "report.html").read_text()
     assert "HF_TOKEN" in page and "hf_abc" not in page and "4096x" in page
+
+
+def test_a_page_of_5000_comparisons_stays_under_5_mb_with_its_charts(write):
+    page = (write(examples.ab(points=5000, repeats=6)) / "report.html").read_bytes()
+    assert len(page) < 5_000_000 and b"All 5,000 changes" in page
