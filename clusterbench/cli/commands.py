@@ -1,6 +1,7 @@
 """The commands that act on a run. Each imports what it needs only when called, so that `--help` is quick."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -134,6 +135,33 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
             last_heading = heading
         if last_heading is None:
             click.echo("Nothing has run yet.")
+
+
+class WithCommand(click.Command):
+    """What follows `--` is the user's command, also where RUN is left out."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+
+@click.command(cls=WithCommand)
+@options.run_argument
+@click.option("--where", "-w", multiple=True, metavar="NAME=VALUE", help="Choose the point, as in n=256.")
+@click.option("--output", type=click.Path(file_okay=False, path_type=Path), help="Copy the working folder here.")
+@click.pass_context
+def shell(context: click.Context, address: str | None, where: tuple[str, ...], output: Path | None) -> None:
+    """Open a shell where one point runs, or run `-- COMMAND` there."""
+    from clusterbench.cli.last_run import recall
+    from clusterbench.deployment.visit import visit
+    from clusterbench.rundir.address import open_run, split_address
+
+    address, _ = recall(address, None)
+    if host := split_address(address)[0]:
+        raise UsageError(f"shell needs a run on this machine; log in to {host}, and run it there")
+    with open_run(address) as directory:
+        sys.exit(visit(directory, where, context.meta["command"], output))
 
 
 @click.command()

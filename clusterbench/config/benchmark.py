@@ -13,7 +13,7 @@ from clusterbench.config.keys.steering import AutoRepeats
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters, Sweep
-from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed
+from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed, scalars
 from clusterbench.node.format.placeholders import PLACEHOLDER, fill
 
 EXAMPLES = 2000
@@ -47,7 +47,8 @@ class BenchmarkConfig:
         A key is validated once for each distinct text that it takes, so that a large sweep costs little.
         """
         problems, variables = [] if problems is None else problems, self.sweep.variables
-        placeholders = {key: variables.placeholders(self.keys[key]) for key in self.keys if key not in SHELL_KEYS}
+        placeholders = {key: variables.placeholders(self.keys[key]) for key in self.keys}
+        placeholders |= {key: variables.placeholders(_not_shell(self.keys[key])) for key in only(self.keys, SHELL_KEYS)}
         varying = {key: contents for key, contents in placeholders.items() if contents}
         fixed = Settings().model_copy(
             update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
@@ -81,6 +82,10 @@ class BenchmarkConfig:
     def auto_repeats(self) -> AutoRepeats | None:
         settings = validate(Settings, only(self.keys, ["repeats"]), [])
         return settings.repeats if settings and isinstance(settings.repeats, AutoRepeats) else None
+
+    @property
+    def secrets(self) -> list[str]:
+        return list(scalars(only(self.keys, ["secrets"])))
 
     @property
     def is_steered(self) -> bool:
@@ -127,12 +132,19 @@ class BenchmarkConfig:
     def _value(self, key: str, values: Mapping[str, str], problems: list[str]) -> Any:
         identity = key, *values.values()
         if identity not in self._values:
-            tree = self.keys[key] if key in SHELL_KEYS else _filled(self.keys[key], values, (key,))
+            tree = _filled(self.keys[key], values, (key,))
             self._values[identity] = getattr(validate(Settings, nested([key], tree), problems) or Settings(), key)
         return self._values[identity]
 
 
+def _not_shell(tree: Tree) -> Tree | None:
+    """The part of a shell key that is no shell text."""
+    return tree.get("timeout") if isinstance(tree, Keys) else None
+
+
 def _filled(tree: Tree, parameters: Parameters, path: tuple[str, ...]) -> Tree:
+    if path[0] in SHELL_KEYS and isinstance(tree, Scalar) and path[-1] != "timeout":
+        return tree  # it is filled later, with the right quoting
     if isinstance(tree, Scalar):
         return placed(Scalar(_fill_regex(tree, parameters) if _is_regex(path) else fill(tree, parameters)), tree.origin)
     if isinstance(tree, Items):

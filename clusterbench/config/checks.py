@@ -1,5 +1,6 @@
 """Problems that show only when several keys are seen together."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -17,7 +18,7 @@ from clusterbench.config.keys.steering import FEWEST_REPEATS
 from clusterbench.config.steering_checks import Fault, steering_faults
 from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.config.variables import Variables
-from clusterbench.config.yaml.tree import Keys, locate, only, scalars
+from clusterbench.config.yaml.tree import Keys, Scalar, Tree, locate, only, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
 
@@ -79,6 +80,7 @@ def check_benchmark(
         *faults,
         *(problem for path in sorted(templates) for problem in _template_problems(path, sweep.variables)),
     ]
+    warnings += _unexpanded(keys.get("env"))
     if sweep.size and not measurements:
         problems.append(f"{locate(keys, ['exclude'])}: exclude leaves the sweep empty; remove a rule")
     if any(len(own) > 1 for own in requests.values()):
@@ -98,11 +100,22 @@ def check_benchmark(
     return measurements
 
 
+def _unexpanded(env: Tree | None) -> Iterator[str]:
+    for name, text in env.items() if isinstance(env, Keys) else ():
+        if isinstance(text, Scalar) and re.search(rf"\$\{{?{re.escape(name)}\b|^\$\{{?\w+\}}?$", text):
+            yield (
+                f"{text.origin}: env passes '{text}' as it is typed; to pass a variable on, list it under `secrets`, "
+                f"and to work one out, write `activate: export {name}=...`"
+            )
+
+
 def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Iterator[Fault]:
     slots = settings.slots
     yield from ((["slots"], problem) for problem in request.sharing_problems(slots))
     for key in request.whole_run_differences(site.request):
         yield ["slurm", key], f"slurm.{key} holds for the whole run; move it to the top"
+    for name in settings.env.keys() & settings.secrets:
+        yield ["env", name], f"{name} is under `secrets`, but `env` is stored; remove it here, and export it in your shell"
     if not settings.mpi:
         return
     if settings.image and site.runtime not in (None, *(runtimes := capable(for_mpi=True))):

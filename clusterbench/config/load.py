@@ -197,7 +197,7 @@ class ConfigLoader:
         keys, from_readers = with_readers(keys, self.problems)
         used = [name for content in braces(keys) for name in names_in(content)]
         sweep = read_sweep(keys, used, selection.patterns, self.problems, self.warnings)
-        own = self.without_placeholders(only(keys, Settings.model_fields), ["slots", "each_node"])
+        own = self.without_placeholders(only(keys, Settings.model_fields), ["slots", "secrets", "each_node"])
         if sweep:
             own = self.fillable(own, sweep.variables)
         if not sweep or not sweep.size:

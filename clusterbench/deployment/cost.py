@@ -1,11 +1,14 @@
 """The most that a plan can cost, in node-hours."""
 
 import math
+from collections import defaultdict
+from itertools import chain
 from collections.abc import Iterator, Mapping, Sequence
 
 from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.rundir.index import Index
+from clusterbench.workloads.services import count_starts
 from clusterbench.workloads.workload import SteeredWork
 
 
@@ -25,14 +28,31 @@ def describe_cost(
         pool = plan.pools[work.pool.name]
         total += (pool.mpi_nodes or 1) * work.tries * max(_longest(points[key], pool) for key in work.points)
     if math.isfinite(total):
-        but = ", and without `prepare`" if any(point.prepare for point in points.values()) else ""
+        but = "".join(
+            f", and without `{key}`" for key in ("build", "prepare", "service") if any(getattr(point, key) for point in points.values())
+        )
         but += ", apart from the time that workers wait for batches" if steered else ""
         yield f"At most {_hours(total)}, if every try takes all the time that it may{but}."
     else:
         yield "Its node-hours have no upper bound; to give them one, set `timeout` or slurm.time."
+    yield from _service_starts(plan, index, points, steered)
     if all(pool.time_limit for pool in plan.pools.values()):
         one_round = sum(pool.workers * (pool.mpi_nodes or 1) * (pool.time_limit or 0) for pool in plan.pools.values())
         yield f"One round of its jobs can take {_hours(one_round)}; what that leaves unfinished gets another round."
+
+
+def _service_starts(plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]) -> Iterator[str]:
+    services = {point.service_key for point in points.values() if point.service}
+    if services and steered:
+        yield "How often a service starts depends on what the steering plans."
+    elif services:
+        starts, tasks = 0, defaultdict(list)
+        for task in plan.tasks:
+            tasks[task.pool, task.slot].append(index.tasks[task.name].groups)
+        for (name, slot), own in tasks.items():  # as if the slots took the tasks in turn
+            slots = 1 if slot is not None else plan.pools[name].workers * plan.pools[name].slots
+            starts += sum(count_starts(chain.from_iterable(own[first::slots]), points) for first in range(slots))
+        yield f"{len(services):,} service(s) start about {starts:,} time(s) in all, if nothing fails."
 
 
 def _longest(point: Point, pool: Pool) -> float:

@@ -36,7 +36,7 @@ def doctor(
     trial = replace(directory, root=directory.path(f".doctor-{secrets.token_hex(4)}"))
     script = render(
         "checkup",
-        config,
+        config.resolved,
         folder=trial.root,
         code=code,
         interpreter=sys.executable,

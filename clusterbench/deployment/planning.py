@@ -62,6 +62,7 @@ def make_plan(
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
         labels=labels,
+        secrets=sorted({name for point in split.points.values() for name in point.secrets}),
         sources=shipper.sources.versions,
     )
     scripts = scheduler.scripts(config, plan)

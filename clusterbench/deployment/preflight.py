@@ -13,6 +13,7 @@ from clusterbench.node.format.plan import Layout, Plan
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
+from clusterbench.rundir.secrets import require_secrets
 from clusterbench.schedulers.registry import SCHEDULERS
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.workload import Shipper, SplitContext, Workload
@@ -63,6 +64,7 @@ def preflight(
         warnings.check_interpreter(config, directory, progress)
     elif not scheduler.is_cluster:
         warnings.require_tensorflow(config)
+    require_secrets(sorted({name for benchmark in config.benchmarks for name in benchmark.secrets}), directory.host)
     clusters = {demand: scheduler.survey(config, demand) for demand in config.demands}
     if not dry_run:
         finish_shelving(directory)

@@ -13,7 +13,7 @@ from clusterbench import node
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file
-from clusterbench.node.format.plan import MANIFEST, MARKER, Plan, digest, encode
+from clusterbench.node.format.plan import BUILDS, MANIFEST, MARKER, Plan, digest, encode
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
@@ -108,6 +108,7 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     )
     parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
+    directory.host.call(operations.remove, [directory.path(BUILDS)])  # the compiler on the nodes may have changed
     directory.host.call(operations.move, {**moves, shelf.root: directory.path(destination)})
     return destination
 

@@ -19,7 +19,7 @@ NOT_FOUND, TIMED_OUT = 127, 124
 UNREPEATABLE = ("run_once",)  # a host may repeat every other operation after a dropped connection
 
 
-def run(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
+def run(argv: Sequence[str], timeout: float = 120, variables: Mapping[str, str] | None = None) -> tuple[int, str, str]:
     """The exit status, output and error output of a program."""
     try:
         # In a session of its own, so that Ctrl-C cannot cut a submission in half.
@@ -29,7 +29,7 @@ def run(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
             capture_output=True,
             timeout=timeout,
             start_new_session=True,
-            env=_users_environment(),
+            env={**users_environment(), **(variables or {})},
         )
     except FileNotFoundError:
         return NOT_FOUND, "", f"{argv[0]}: command not found"
@@ -38,7 +38,7 @@ def run(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
     return done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
 
 
-def _users_environment() -> dict[str, str]:
+def users_environment() -> dict[str, str]:
     """Where no locale is set, Python sets LC_CTYPE as it starts, and every job would inherit that."""
     variables = dict(os.environ)
     if variables.get("LC_CTYPE") == "C.UTF-8":
@@ -50,8 +50,8 @@ def _users_environment() -> dict[str, str]:
     return variables
 
 
-def run_once(argv: Sequence[str], timeout: float = 120) -> tuple[int, str, str]:
-    return run(argv, timeout)
+def run_once(argv: Sequence[str], timeout: float = 120, variables: Mapping[str, str] | None = None) -> tuple[int, str, str]:
+    return run(argv, timeout, variables)
 
 
 def which(program: str) -> str | None:

@@ -12,7 +12,7 @@ from .containers.runtime import last_lines
 from .faults import NodeFault
 from .measure.mpi import mpirun
 from .system import cpus, gpus, memory
-from .system.processes import execute
+from .system.processes import execute, mpi_family
 
 COUNT_RANKS = """\
 #include <mpi.h>
@@ -55,7 +55,7 @@ def _try_mpi(batch: type[BatchSystem], plugin: str) -> tuple[bool, str]:
     status, _, error = execute(["mpicc", "-o", "ranks", "ranks.c"])
     if status:
         return False, f"mpicc cannot build a program ({last_lines(error)})"
-    launcher = batch.trial_launcher(plugin or None) or mpirun({"nodes": 1, "ranks_per_node": 2}, is_cluster=False)
+    launcher = batch.trial_launcher(plugin or None) or mpirun({"nodes": 1, "ranks_per_node": 2}, False, mpi_family())
     status, output, error = execute([*launcher, "./ranks"], timeout=60)
     how = " ".join(word for word in launcher if word == launcher[0] or word.startswith("--mpi="))
     if output.count("size=2") == 2:

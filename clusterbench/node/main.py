@@ -26,6 +26,10 @@ def main(job_name: str) -> int:
     _restore_locale()
     signals.install()
     processes.adopt_orphans()
+    if request := os.environ.pop("CLUSTERBENCH_VISIT", ""):
+        from .visit import visit
+
+        return visit(Path.cwd(), request, FIRST_SIGHT_WAIT)
     root, name = Path.cwd(), JobName.parse(job_name)
     try:
         if not name.round:

@@ -27,7 +27,7 @@ from clusterbench.rundir.tracker import Tracker
 TAIL_BYTES, TAIL_LINES = 2000, 15
 WARNINGS = {  # by the field of a record that calls for it
     "dropped": "some output was over the cap, so metrics and checks saw only its head and tail",
-    "left_running": "`before` left processes running, which were killed; start a server in `command`",
+    "left_running": "`before` left processes running, which were killed; start a server with `service`",
     "shares_cores": "some slots shared a core, and so disturbed each other; use fewer slots, or more CPUs",
     "alone": (
         "some measurements were killed beside other slots, as for want of memory, and were then made alone, which "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
@@ -78,6 +79,11 @@ class Finding(NamedTuple):
     text: str  # with the remedy, unless it is ok
 
 
+def secrets_of(plan: Plan) -> dict[str, str]:
+    """For the program that submits its jobs, which may run on another host."""
+    return {name: os.environ[name] for name in plan.secrets if os.environ.get(name)}
+
+
 class Scheduler(Protocol):
     title: str  # for messages
     submit_program: str
@@ -99,6 +105,9 @@ class Scheduler(Protocol):
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
         """For each, its job ids or the refusal."""
+
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
+        """The arguments that run a program, attached, where one of the pool's job scripts would run."""
 
     def idle_nodes(self, plan: Plan) -> set[str]: ...
 

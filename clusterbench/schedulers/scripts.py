@@ -1,8 +1,10 @@
 """The three scripts of a run directory. Users' text goes into them as values, never as a template."""
 
+import json
 import math
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +24,20 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(quote=shlex.quote)
 
 
-def render(template: str, config: Config, **values: Any) -> str:
-    shell = [*config.site.setup, *(text for benchmark in config.benchmarks for text in scalars(benchmark.keys))]
-    uses_modules = any(re.search(r"\b(module|ml) +\w", text) for text in shell)
-    values |= {"setup": config.site.setup, "python": config.site.python or "", "uses_modules": uses_modules}
+def render(template: str, config: Mapping[str, Any], **values: Any) -> str:
+    """`config` holds the keys as they were typed."""
+    setup = [config["setup"]] if isinstance(config.get("setup"), str) else config.get("setup", [])
+    uses_modules = bool(re.search(r"(\b|\\[nt])(module|ml) +\w", json.dumps(config)))
+    values |= {"setup": setup, "python": config.get("python", ""), "uses_modules": uses_modules}
     return _TEMPLATES.get_template(f"{template}.sh.j2").render(values)
 
 
-def run_scripts(config: Config, plan: Plan, **values: Any) -> dict[str, str]:
+def run_scripts(plan: Plan, **values: Any) -> dict[str, str]:
     """By file name. `job.sh.j2` and `task.sh.j2` come from the scheduler's own folder."""
     values |= {name: getattr(plan, name) for name in ("layout", "code", "interpreter")}
     values |= {"fs_delay": math.ceil(plan.fs_delay), "pools": plan.pools.values()}
     return {
-        "runNode.sh": render("node", config),
-        plan.layout.task_script: render(f"{plan.backend}/task", config, **values),
-        plan.layout.job_script: render(f"{plan.backend}/job", config, **values),
+        "runNode.sh": render("node", plan.config),
+        plan.layout.task_script: render(f"{plan.backend}/task", plan.config, **values),
+        plan.layout.job_script: render(f"{plan.backend}/job", plan.config, **values),
     }

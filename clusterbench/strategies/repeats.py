@@ -12,6 +12,8 @@ from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Benchmark
 from clusterbench.strategies.strategy import Wish
 
+REPEAT = "repeat"
+
 
 class AutoRepeats:
     def __init__(self, benchmark: Benchmark, variants: Sequence[Mapping[str, str]]) -> None:
@@ -26,7 +28,7 @@ class AutoRepeats:
         wanted = sizes[0] - len(repeats) if len(repeats) < sizes[0] else self._lacking(planned, len(repeats), sizes)
         unused = (repeat for repeat in count() if repeat not in repeats)
         return [
-            Wish(self._variants, repeat, "repeat") for repeat in islice(unused, min(wanted, self._most - len(repeats)))
+            Wish(self._variants, repeat, REPEAT) for repeat in islice(unused, min(wanted, self._most - len(repeats)))
         ]
 
     def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:

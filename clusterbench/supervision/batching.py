@@ -3,13 +3,25 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
-from clusterbench.node.format.plan import Group, Plan, Task, digest, encode
+from clusterbench.node.format.plan import Group, Plan, Point, Task, digest, encode
 from clusterbench.rundir.index import Index
+from clusterbench.strategies.repeats import REPEAT
 from clusterbench.strategies.strategy import Wish
 from clusterbench.workloads.points import MAX_TASKS, chunks, task_contents
 from clusterbench.workloads.recipe import MadePoint, StoredBenchmark
+from clusterbench.workloads.services import merged, services_of
+
+
+class Terms(NamedTuple):
+    """Groups can share a task only if these are equal."""
+
+    pool: str
+    task_size: int | None
+    services: tuple[str, ...]
+    purpose: str
 
 
 def make_batch(
@@ -18,20 +30,22 @@ def make_batch(
     """The next one. It is shuffled, so that a point's repeats are spread over the nodes and over time."""
     number, made = index.batches + 1, dict[str, MadePoint]()
     generator, purposes = random.Random(f"{plan.seed} {number}"), {}
-    alike: dict[tuple[str, int | None], list[Group]] = defaultdict(list)  # by pool and `task_size`
-    for source, wish in wishes:
+    alike: dict[Terms, list[Group]] = defaultdict(list)
+    points: dict[str, Point] = {}
+    for source, wish in generator.sample(wishes, len(wishes)):
         members = [source.point(parameters) for parameters in wish.points]
         generator.shuffle(members)
         made |= {each.indexed.id: each for each in members}
+        points |= {each.indexed.id: each.point for each in members}
         group = Group(tuple(each.indexed.id for each in members), wish.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
-        alike[largest.pool, largest.task_size].append(group)
-        purposes[group.key] = wish.purpose
+        alike[Terms(largest.pool, largest.task_size, services_of(group, points), wish.purpose)].append(group)
     tasks, contents, sizes = list[Task](), {}, {}
-    points = {key: each.point for key, each in made.items()}
-    for (pool, size), groups in alike.items():
-        generator.shuffle(groups)
-        for chunk in chunks(groups, size or sum(len(wish.points) for _, wish in wishes) // MAX_TASKS + 1):
+    usual_size = sum(len(wish.points) for _, wish in wishes) // MAX_TASKS + 1
+    for (pool, size, services, purpose), own in alike.items():
+        groups = merged(own, points, generator) if len(services) > 1 and purpose == REPEAT else own
+        purposes |= {group.key: purpose for group in groups}
+        for chunk in chunks(groups, size or usual_size):
             name = f"task_b{number:04d}_{len(tasks):04d}"
             contents[name], sizes[name] = task_contents(chunk, points), size
             tasks.append(Task(name, pool, digest(encode(contents[name])), None))

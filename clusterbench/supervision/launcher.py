@@ -9,6 +9,7 @@ from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import JobName
 from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
 from clusterbench.progress import Progress
+from clusterbench.rundir.secrets import require_secrets
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Submission
 
@@ -63,6 +64,7 @@ class Launcher:
                 del self._due[job.name.pool]
         if not (submissions := self._ready()):
             return
+        require_secrets(self._plan.secrets, self._directory.host)
         self.is_queue_full, self._pause = False, min(30, self._pause * 1.5)
         queued, retry_time = [], time.monotonic() + self._pause
         for submission, outcome in zip(

@@ -14,7 +14,7 @@ from clusterbench.rundir.index import Benchmark, Comparison, IndexedPoint, Searc
 from clusterbench.workloads.workload import Shipper
 
 MAX_TASKS = 2000
-NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid")
+NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid", "ready_timeout", "secrets")
 THREADS = "OMP_NUM_THREADS"
 _BLANK = vars(Point(""))
 
@@ -49,16 +49,17 @@ def make_point(
     read = [each.file for each in sources if each.file]
     read += [each.file for each in settings.expect + settings.reject if each.file]
     variables = benchmark.sweep.variables
-    shell = {
-        key: fill_shell(getattr(settings, key), variables.values(contents, parameters))
-        for key, contents in benchmark.shell_placeholders.items()
-    }
+    service = settings.service
+
+    def shell(key: str, text: str | None) -> str:
+        return fill_shell(text, variables.values(benchmark.shell_placeholders[key], parameters)) if text else ""
+
     for_templates = {**parameters, **variables.values(shipped.in_templates, parameters)} if shipped.templates else {}
     return Point(
         label=label(benchmark.name, parameters.items()),
-        command=shell.get("command", ""),
-        prepare=shell.get("prepare", ""),
-        before=shell.get("before", ""),
+        command=shell("command", settings.command),
+        prepare=shell("prepare", settings.prepare),
+        before=shell("before", settings.before),
         env=settings.env,
         files=shipped.files,
         templates=shipped.templates,
@@ -72,6 +73,12 @@ def make_point(
         timeout=settings.timeout,
         artifacts=sorted({*settings.artifacts, *read, *map(glob.escape, read)}),
         invalid=list(settings.invalid),
+        activate=shell("activate", settings.activate),
+        build=shell("build", settings.build),
+        service=shell("service", service and service.command),
+        ready=shell("service", service and service.ready),
+        ready_timeout=service and service.timeout,
+        secrets=list(settings.secrets) or _BLANK["secrets"],
     )
 
 

@@ -37,7 +37,7 @@ from clusterbench.config.own_output import is_own_output, is_run_directory
 from clusterbench.config.yaml.tree import Keys
 from clusterbench.node.format.plan import Mount
 
-SHELL_KEYS = ("command", "prepare", "before")
+SHELL_KEYS = ("command", "activate", "build", "prepare", "service", "before")
 LocalFiles = tuple[tuple[str, Path], ...]  # pairs of name in the working folder and source
 SHIPPED_KEYS = ("files", "templates", "image", "mounts", "dataset")  # only a deploy can work these out
 
@@ -102,8 +102,8 @@ class Mpi(ConfigSection):
     ranks_per_node: Count = 1
     threads: Count | None = None
     """CPUs for each rank, and its OMP_NUM_THREADS. Default: an equal share of the node's CPUs, and no variable."""
-    launcher: Literal["srun", "mpirun"] = "srun"
-    """Locally it is always mpirun."""
+    launcher: Literal["srun", "mpirun", "torch"] = "srun"
+    """Locally, srun means mpirun. With torch, each rank gets the variables of torch.distributed, and needs no MPI."""
     plugin: Line | None = None
     """For `srun --mpi`. Default: the site's MpiDefault, else the one that suits the MPI on the node."""
     options: Lines = ()
@@ -116,6 +116,15 @@ class Mpi(ConfigSection):
         return self.model_dump(exclude=None if self.threads else {"threads"})
 
 
+class Service(ConfigSection):
+    command: Filled
+    """It must stay in the foreground, and listen on $CLUSTERBENCH_PORT."""
+    ready: Filled | None = None
+    """Tried until it succeeds. Default: until the port takes connections."""
+    timeout: Duration = 600
+    """For becoming ready."""
+
+
 class Settings(ConfigSection):
     """A benchmark at one point. The shell keys still hold their placeholders."""
 
@@ -123,6 +132,14 @@ class Settings(ConfigSection):
     """What to time. Without it, the image's own entry point."""
     files: InputFiles = ()
     """Copied with the run, and found in the command's working folder: paths, {url, sha256} or {git, rev}."""
+    activate: Filled | None = None
+    """Untimed, such as `module load`. The variables that it sets hold for all later steps."""
+    build: Filled | None = None
+    """Like `prepare`, but made once for the run, and kept in its directory."""
+    service: Annotated[Service, short_for("command", Service)] | None = None
+    """A server that is started outside the timing, and serves many measurements."""
+    secrets: Annotated[tuple[Annotated[Line, AfterValidator(_variable)], ...], one_or_more(str)] = ()
+    """Variables that are passed on by name, and never stored."""
     prepare: Filled | None = None
     """Untimed, once per worker for each distinct text and `env`. Its outputs join `files`."""
     before: Filled | None = None

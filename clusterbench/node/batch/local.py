@@ -17,7 +17,7 @@ class LocalBatch:
     is_cluster = False
     rank_variables: tuple[str, ...] = ()
     memory_advice = "give it less to hold"
-    rank_and_node = "0", "$(uname -n)"
+    rank_and_node = "${CLUSTERBENCH_RANK-0}", "$(uname -n)"
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
         self._pool = pool
@@ -38,7 +38,7 @@ class LocalBatch:
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         return dict(variables)
 
-    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
+    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
         return None
 
     @staticmethod

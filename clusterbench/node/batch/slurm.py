@@ -73,7 +73,7 @@ class SlurmBatch:
         kept = {name: text for name, text in variables.items() if not STEP_VARIABLES.fullmatch(name)}
         return {**kept, "SLURM_OVERLAP": "1", "SLURM_TASKS_PER_NODE": str(len(cpus.allowed()))}
 
-    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
+    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
         """The ranks are not bound to GPUs, which would keep them from reaching each other's."""
         if mpi["launcher"] != "srun":
             return None
@@ -84,7 +84,7 @@ class SlurmBatch:
             "--kill-on-bad-exit=1",
             "--export=ALL",
         ]
-        return [*argv, *_plugin_option(mpi["plugin"], in_container)]
+        return [*argv, *_plugin_option(mpi["plugin"], mpi.get("family", ""))]
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:
@@ -96,7 +96,7 @@ class SlurmBatch:
             "--overlap",
             "--cpu-bind=none",
         ]
-        return ["srun", *one_cpu, *_plugin_option(plugin, in_container=False)]
+        return ["srun", *one_cpu, *_plugin_option(plugin, mpi_family())]
 
     def reports_out_of_memory(self, output: str) -> bool:
         return bool(re.search(r"srun: error: .*: Out Of Memory|slurmstepd.*Detected \d+ oom.kill event", output))
@@ -157,14 +157,13 @@ def _cpus_for_each(ranks: int) -> int:
 
 
 @functools.cache
-def _plugin_option(plugin: str | None, in_container: bool) -> tuple[str, ...]:
+def _plugin_option(plugin: str | None, family: str) -> tuple[str, ...]:
     """The config's choice, else the site's, else the one that suits the MPI: PMI-2 for MPICH's family, or PMIx."""
     if not plugin and "SLURM_MPI_TYPE" not in os.environ:
         default = re.search(r"^MpiDefault *= *(\w+)", execute(["scontrol", "show", "config"])[1], re.MULTILINE)
         if not default or default[1] == "none":
             available = "".join(execute(["srun", "--mpi=list"])[1:])
-            is_mpich = not in_container and mpi_family() == "mpich"
-            suitable = "pmi2" if is_mpich else "pmix"
+            suitable = "pmi2" if family == "mpich" else "pmix"
             plugin = suitable if suitable in available else None
     return (f"--mpi={plugin}",) if plugin else ()
 

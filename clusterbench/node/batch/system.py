@@ -46,8 +46,8 @@ class BatchSystem(Protocol):
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         """Without what would mislead a command that starts MPI ranks itself."""
 
-    def mpi_launcher(self, mpi: Mapping[str, Any], in_container: bool) -> list[str] | None:
-        """None if the MPI's own `mpirun` should start the ranks."""
+    def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
+        """None if the MPI's own `mpirun` should start the ranks. Besides the config's keys, `mpi` has its `family`."""
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

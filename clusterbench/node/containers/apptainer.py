@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..faults import NodeFault
@@ -41,6 +41,9 @@ RANK_VARIABLES = (
     "I_MPI_",
     "MPICH_",
     "HYDRA_",
+    "RANK",
+    "LOCAL_RANK",
+    "GROUP_RANK",
     "CLUSTERBENCH_RANK",
     "CLUSTERBENCH_NODE",
     *MASKS,
@@ -151,6 +154,9 @@ class Apptainer:
         if any(gpu.vendor == "nvidia" for gpu in container.gpus):
             options.append("--nv")  # for the driver's libraries; a ROCm image brings its own
         return [*options, container.image]
+
+    def passing(self, secrets: Mapping[str, str]) -> dict[str, str]:
+        return {f"{self._prefix}{name}": text for name, text in secrets.items()}
 
     def removal(self, name: str) -> list[str]:
         return []

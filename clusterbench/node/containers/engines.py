@@ -8,7 +8,7 @@ import re
 import socket
 import tarfile
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..faults import NodeFault
@@ -58,6 +58,7 @@ class Engine:
         options = ["--rm", "--interactive", "--pull=never", "--network=host", "--log-driver=none", "--no-healthcheck"]
         options += [f"--name={container.name}", f"--label=clusterbench.job={container.slot.job}"]
         options += [f"--workdir={container.folder}", *(f"--env={name}={text}" for name, text in container.env.items())]
+        options += [f"--env={name}" for name in container.secrets] + ["--tty"] * container.has_terminal
         options.append(f"--shm-size={os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2}")
         for source, target, read_only in container.mounts:
             fields = ["type=bind", f"source={source}", f"target={target}"]
@@ -74,6 +75,9 @@ class Engine:
 
     def rank_command(self, container: Container, argv: Sequence[str]) -> list[str]:
         raise NotImplementedError
+
+    def passing(self, secrets: Mapping[str, str]) -> dict[str, str]:
+        return dict(secrets)
 
     def removal(self, name: str) -> list[str]:
         return [*self._program, "rm", "--force", name]

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -30,6 +30,8 @@ class Container(NamedTuple):
     gpus: Sequence[Gpu]
     folder: str  # where it starts
     env: Mapping[str, str]
+    secrets: Collection[str] = ()  # more variables, whose values must not show in a list of processes
+    has_terminal: bool = False
 
 
 class Runtime(Protocol):
@@ -58,6 +60,9 @@ class Runtime(Protocol):
 
     def rank_command(self, container: Container, argv: Sequence[str]) -> list[str]:
         """Like `command`, but for an MPI launcher to start on any node. Only where `starts_ranks` is true."""
+
+    def passing(self, secrets: Mapping[str, str]) -> dict[str, str]:
+        """The variables from which the program of `command` or `rank_command` takes the values of those secrets."""
 
     def removal(self, name: str) -> list[str]:
         """The arguments that end a container that outlives its client; none if that cannot happen."""

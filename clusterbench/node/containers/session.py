@@ -44,7 +44,8 @@ class ContainerShell:
     def run(self, command: Command, write: Write) -> Outcome:
         self.start()
         variables = " ".join(shlex.quote(f"{name}={text}") for name, text in command.env.items())
-        line = f"(cd {shlex.quote(str(command.folder))} && export {variables} && exec {shlex.join(command.argv)})"
+        setting = f"unset {' '.join(['_', *command.unset])} && export {variables}"
+        line = f"(cd {shlex.quote(str(command.folder))} && {setting} && exec {shlex.join(command.argv)})"
         is_clean = False
         try:
             started = time.perf_counter()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import getpass
 import os
 import shlex
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..faults import NodeFault, PointCannotRun
@@ -16,6 +17,7 @@ from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system import gpus
 from ..system.processes import execute
+from ..system.secrets import Secrets
 from ..system.shell import Command, HostShell, Outcome, Shell, Write
 from .registry import capable, working_runtime
 from .runtime import Container, Runtime
@@ -32,6 +34,7 @@ class SlotContainers:
         self.runtime, version = working_runtime(slot.batch.is_cluster, wanted or names)
         self.description = f"{self.runtime.name} {version}"
         self._gpus = gpus.select(slot.present_gpus, gpu_mask)
+        self._secrets = Secrets(run.plan.secrets)
         self._loaded: dict[str, str] = {}
         self._shells: dict[tuple[str, tuple[Mount, ...]], ContainerShell | ContainerPerRun] = {}
         for name in ("home", "tmp"):
@@ -55,10 +58,26 @@ class SlotContainers:
         counted = ",".join(map(str, range(len(self._gpus))))
         return {**variables, gpus.MASKS[is_amd]: counted if self.runtime.renumbers_gpus else own}
 
-    def rank_command(self, image: Image, mounts: Sequence[Mount], command: Command) -> list[str]:
+    def separate_shell(self, image: Image, mounts: Sequence[Mount]) -> ContainerShell:
+        """In a container of its own, which the caller must close."""
+        return ContainerShell(self.runtime, self._container(image, mounts), self._folder)
+
+    def rank_command(self, image: Image, mounts: Sequence[Mount], command: Command) -> Command:
+        """What a launcher runs for each rank, and the variables that it must pass on."""
         shared = [mount for mount in mounts if mount.source != str(self._slot.scratch)]
-        container = self._container(image, shared)._replace(folder=str(command.folder), env=command.env)
-        return self.runtime.rank_command(container, command.argv)
+        container, secrets = _set_up(self._container(image, shared), command, self._secrets)
+        return command._replace(
+            argv=self.runtime.rank_command(container, command.argv), env=self.runtime.passing(secrets), unset=()
+        )
+
+    def attach(self, image: Image, mounts: Sequence[Mount], command: Command) -> int:
+        """As `HostShell.attach`."""
+        container = self._container(image, mounts)._replace(has_terminal=os.isatty(0) and os.isatty(1))
+        with self._per_run(container).as_host_command(command) as on_host:
+            return self._host.attach(on_host)
+
+    def _per_run(self, container: Container) -> ContainerPerRun:
+        return ContainerPerRun(self.runtime, container, self._folder, self._host, self._secrets)
 
     def _container(self, image: Image, mounts: Sequence[Mount]) -> Container:
         if image.architecture not in ("", os.uname().machine) and self._slot.batch.is_cluster:
@@ -76,12 +95,19 @@ class SlotContainers:
         try:
             session.start()
         except NoShell:
-            return ContainerPerRun(self.runtime, container, self._folder, self._host)
+            return self._per_run(container)
         return session
 
     def close(self) -> None:
         for shell in self._shells.values():
             shell.close()
+
+
+def _set_up(container: Container, command: Command, secrets: Secrets) -> tuple[Container, dict[str, str]]:
+    """The container for one command, and the variables that hold a secret."""
+    hidden = {name: text for name, text in command.env.items() if secrets.are_in(text)}
+    shown = {name: text for name, text in command.env.items() if name not in hidden}
+    return container._replace(folder=str(command.folder), env=shown, secrets=list(hidden)), hidden
 
 
 def _user() -> str:
@@ -94,8 +120,9 @@ def _user() -> str:
 class ContainerPerRun:
     """For an image without a shell: a container for each run of its entry point, start included."""
 
-    def __init__(self, runtime: Runtime, container: Container, folder: Path, host: HostShell) -> None:
+    def __init__(self, runtime: Runtime, container: Container, folder: Path, host: HostShell, secrets: Secrets) -> None:
         self._runtime, self._container, self._folder, self._host = runtime, container, folder, host
+        self._secrets = secrets
 
     def script(self, text: str) -> list[str]:
         raise PointCannotRun(
@@ -103,15 +130,20 @@ class ContainerPerRun:
         )
 
     def run(self, command: Command, write: Write) -> Outcome:
-        name = f"{self._container.name}-{uuid.uuid4().hex[:6]}"
-        container = self._container._replace(name=name, folder=str(command.folder), env=command.env)
-        removal, script = self._runtime.removal(name), self._folder / f"{name}.remove"
+        with self.as_host_command(command) as on_host:
+            outcome = self._host.run(on_host, write)
+        return Outcome(outcome.exit_status, outcome.seconds)  # the CPU time and memory are only the client's
+
+    @contextlib.contextmanager
+    def as_host_command(self, command: Command) -> Iterator[Command]:
+        """Afterwards, the container is gone."""
+        name, runtime = f"{self._container.name}-{uuid.uuid4().hex[:6]}", self._runtime
+        container, secrets = _set_up(self._container._replace(name=name), command, self._secrets)
+        removal, script = runtime.removal(name), self._folder / f"{name}.remove"
         script.write_text(shlex.join(removal))
-        dropped = [f"--unset={variable}" for variable in os.environ.keys() - self._runtime.environment.keys()]
-        argv = ["env", *dropped, *self._runtime.command(container, command.argv)]
+        env, dropped = {**runtime.environment, **runtime.passing(secrets)}, os.environ.keys() - runtime.environment.keys()
         try:
-            outcome = self._host.run(Command(argv, self._folder, self._runtime.environment, command.timeout), write)
-            return Outcome(outcome.exit_status, outcome.seconds)  # the CPU time and memory are only the client's
+            yield Command(runtime.command(container, command.argv), self._folder, env, command.timeout, dropped)
         finally:
             if removal:
                 execute(removal, env=self._runtime.environment)

@@ -11,6 +11,7 @@ from .image import Image
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+BUILDS = "Builds"
 MARKER = ".clusterbench"  # the first file of every run directory
 
 
@@ -62,6 +63,25 @@ class Point:
     timeout: float | None = None
     artifacts: list[str] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)  # regexes for the output of a failure that is expected
+    activate: str = ""
+    build: str = ""
+    service: str = ""
+    ready: str = ""  # succeeds once the service can be used; empty to wait for its port
+    ready_timeout: float | None = None
+    secrets: list[str] = field(default_factory=list)  # the names of variables
+
+    def templates_named_in(self, text: str) -> list[str]:
+        """A step that serves many points sees only these, or each point would need the step for itself."""
+        return [name for name in self.templates if name.rpartition("/")[2] in text]
+
+    @property
+    def service_key(self) -> str:
+        """Points with the same one can use the same running service. Empty without a service."""
+        if not self.service:
+            return ""
+        texts = [self.activate, self.build, self.prepare, self.service, self.ready]
+        parameters = self.parameters if self.templates_named_in(" ".join(texts)) else {}
+        return digest(encode([texts, self.files, self.image, self.mounts, self.workdir, self.env, parameters]))
 
 
 class Group(NamedTuple):
@@ -136,6 +156,7 @@ class Plan:
     clusterbench: str  # the version that wrote it
     labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
     sources: dict[str, str] = field(default_factory=dict)  # the commit or checksum of each that deploy fetched
+    secrets: list[str] = field(default_factory=list)  # the variables that jobs must be given, by name
     first_batch: int = 0  # the number from which on batches are this plan's; 0 if it is not steered
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
     format_version: int = FORMAT_VERSION

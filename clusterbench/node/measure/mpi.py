@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ..batch.system import BatchSystem
-from ..system.processes import mpi_family
+from ..system.processes import free_port, mpi_family
 
 # Runs one rank's command, and reports its failure. The launcher's own status is often only that of the SIGTERM with
 # which it has ended the other ranks.
@@ -22,6 +23,16 @@ while IFS=: read -r _ controller group; do
 done </proc/self/cgroup
 echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status${cause-}" >&2
 exit $status
+"""
+TORCH_RANK = """\
+export RANK=$CLUSTERBENCH_RANK LOCAL_RANK=$((CLUSTERBENCH_RANK % LOCAL_WORLD_SIZE))
+export GROUP_RANK=$((CLUSTERBENCH_RANK / LOCAL_WORLD_SIZE))
+exec "$@"
+"""
+# Where there is no batch system, torch's ranks need no MPI to start them. The first to fail ends all.
+START_RANKS = """\
+for ((rank = 0; rank < WORLD_SIZE; rank++)); do CLUSTERBENCH_RANK=$rank "$@" & done
+for ((rank = 0; rank < WORLD_SIZE; rank++)); do wait -n || exit; done
 """
 WRONG_PLUGIN = re.compile(
     r"unsupported PMI version|not built with SLURM's PMI|PMI[2Xx]?_Init.*(fail|error|returned)", re.IGNORECASE
@@ -43,16 +54,25 @@ def first_failure(output: str) -> FailedRank | None:
     return min(ranks, key=lambda rank: (not rank.out_of_memory, rank.status in KILLED), default=None)
 
 
-def launcher(mpi: Mapping[str, Any], batch: BatchSystem, variables: Collection[str], in_container: bool) -> list[str]:
-    """All that goes before a rank's command. `variables` are those that the ranks must get."""
-    argv = batch.mpi_launcher(mpi, in_container) or mpirun(mpi, batch.is_cluster, variables)
-    return [*argv, *mpi["options"], "bash", "--norc", "-c", RANK % batch.rank_and_node, "rank"]
+def launcher(mpi: Mapping[str, Any], batch: BatchSystem, env: Mapping[str, str], in_container: bool) -> list[str]:
+    """All that goes before a rank's command. `env` is the launcher's, which the ranks must get too."""
+    report = [*mpi["options"], "bash", "--norc", "-c", RANK % batch.rank_and_node, "rank"]
+    if mpi["launcher"] == "torch":
+        without_mpi = {**mpi, "launcher": "srun", "plugin": mpi["plugin"] or "none"}
+        start = batch.mpi_launcher(without_mpi) or ["bash", "--norc", "-c", START_RANKS, "ranks"]
+        return [*start, *report, "bash", "--norc", "-c", TORCH_RANK, "torch"]
+    family = mpi_family(*((name, env[name]) for name in ("PATH", "LD_LIBRARY_PATH") if name in env))
+    argv = batch.mpi_launcher({**mpi, "family": "" if in_container else family})
+    if not argv:
+        argv = mpirun(mpi, batch.is_cluster, family, env)
+        argv[0] = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
+    return [*argv, *report]
 
 
-def mpirun(mpi: Mapping[str, Any], is_cluster: bool, variables: Collection[str] = ()) -> list[str]:
+def mpirun(mpi: Mapping[str, Any], is_cluster: bool, family: str, variables: Collection[str] = ()) -> list[str]:
     ranks, threads = mpi["ranks_per_node"], mpi.get("threads", 1)
     argv = ["mpirun", "-n", str(mpi["nodes"] * ranks)]
-    if mpi_family() != "openmpi":  # MPICH and Intel MPI pass the whole environment on
+    if family != "openmpi":  # MPICH and Intel MPI pass the whole environment on
         return [*argv, "-ppn", str(ranks)] if is_cluster else argv
     argv += ["--map-by", f"ppr:{ranks}:node"] if is_cluster else ["--oversubscribe"]
     if threads > 1 and not any("-bind-to" in option for option in mpi["options"]):
@@ -69,3 +89,13 @@ def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
     if in_container:  # ranks in different user namespaces may not read each other's memory
         variables["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none"
     return variables
+
+
+def rendezvous(mpi: Mapping[str, Any], first_node: str, is_cluster: bool) -> dict[str, str]:
+    """What `torch.distributed` needs that is the same for all ranks."""
+    if mpi["launcher"] != "torch":
+        return {}
+    ranks = mpi["nodes"] * mpi["ranks_per_node"]
+    variables = {"MASTER_ADDR": first_node if is_cluster else "127.0.0.1", "MASTER_PORT": str(free_port())}
+    variables.update(WORLD_SIZE=str(ranks), LOCAL_WORLD_SIZE=str(mpi["ranks_per_node"] if is_cluster else ranks))
+    return {**variables, "GLOO_SOCKET_IFNAME": mpi["interface"]} if mpi["interface"] else variables

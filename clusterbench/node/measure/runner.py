@@ -1,41 +1,37 @@
-"""One measurement, with all that comes before it: files, `prepare`, warm-up and `before`."""
+"""One measurement, with all that comes before it: `activate`, `build`, `prepare`, `service`, warm-up and `before`."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
-import shutil
-import signal
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
 from ..faults import NodeFault, PointCannotRun
-from ..format.journal import Journal, Output, as_text
-from ..format.plan import Mount, Point, Pool, digest, encode
+from ..format.journal import Journal, as_text
+from ..format.plan import Mount, Point, Pool
 from ..format.records import Record
 from ..format.storage import SharedRun
 from ..slot import Slot
-from ..system import cpus, gpus, memory, processes, signals
+from ..system import cpus, gpus, processes
+from ..system.secrets import Secrets
 from ..system.shell import Command, HostShell, Shell
 from . import mpi
+from .activation import Activations
+from .builds import Builds
 from .conventions import Convention
-from .failures import explain
+from .preparation import Preparation
 from .sagemaker import SageMakerFolders
+from .service import SlotService
+from .stage import Stage
+from .steps import StepFailed, Steps
 from .tensile import TensileFolders
-from .workspace import Workspace, empty, keep
+from .workspace import Workspace, keep
 
-# `prepare` sees these only if its text names them, so that one build serves every thread count.
-THREADING_VARIABLES = re.compile(r"(OMP|GOMP|KMP)_\w+|\w+_NUM_THREADS")
-
-
-class StepFailed(Exception):
-    """A step failed. Its record is the measurement's."""
-
-    def __init__(self, record: Record) -> None:
-        self.record = record
+SERVICE_GRACE = 3  # seconds between SIGTERM and SIGKILL
 
 
 class Runner:
@@ -45,6 +41,7 @@ class Runner:
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
         environment = gpus.with_one_mask(slot.batch.command_environment(os.environ), slot.present_gpus)
         environment["CLUSTERBENCH_OWNER"] = slot.owner  # by which the watchdog knows this slot's processes
+        self._inherited, self._secrets = environment, Secrets(run.plan.secrets)
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
         self._containers: SlotContainers | None = None
         self._warm: set[str] = set()
@@ -57,6 +54,11 @@ class Runner:
             with contextlib.suppress(NodeFault):  # a command on the host may understand a mask that we do not
                 own = (gpus.select(present, slot.gpus) or present)[0]
             self.provenance.update(gpu=own.model, gpu_driver=own.driver)
+        self._steps = Steps(slot, pool, self._secrets)
+        self._activations = Activations(self._workspace, self._steps)
+        self._builds = Builds(run, slot, self._workspace.own, self._secrets)
+        self._preparation = Preparation(run.plan, slot, self._workspace, self._steps, self._builds, self.provenance)
+        self._service = SlotService(self._workspace, self._secrets)
 
     def get_ready(self, point: Point) -> None:
         """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
@@ -65,12 +67,11 @@ class Runner:
 
     def measure(self, key: str, point: Point, repeat: int, journal: Journal) -> Record:
         try:
-            shell = self._shell(point)
-            contents = self._prepared(point, shell, journal) if point.prepare else self._workspace.files(point)
+            stage = self._stage(point, journal)
             for _ in range(0 if key in self._warm else point.warmup):
-                self._execute("warm-up", point, repeat, shell, contents, journal, None)
+                self._execute("warm-up", stage, repeat, None)
             self._warm.add(key)
-            return self._execute("command", point, repeat, shell, contents, journal, f"{key}.{repeat}")
+            return self._execute("command", stage, repeat, f"{key}.{repeat}")
         except StepFailed as failure:
             record = failure.record
             if record["status"] != "interrupted" and point.invalid:
@@ -81,136 +82,104 @@ class Runner:
         except PointCannotRun as reason:
             return {"status": "failed", "reason": str(reason), "started": time.time()}
 
-    def _execute(
-        self,
-        step: str,
-        point: Point,
-        repeat: int,
-        shell: Shell,
-        contents: Path | None,
-        journal: Journal,
-        name: str | None,
-    ) -> Record:
+    @contextlib.contextmanager
+    def visit(self, point: Point, journal: Journal) -> Iterator[tuple[Command, Command]]:
+        """Set all up as for a measurement. Gives its command, and a shell in its place. Raises as the steps do."""
+        stage = self._stage(point, journal)
+        working_folder = self._workspace.working_folder(point, stage.contents)
+        with working_folder as folder, self._variables(point, folder, 0) as variables:
+            self._before(stage, folder, variables)
+            command = self._command(stage, folder, variables)
+            yield command, command._replace(argv=(self._host if point.mpi else stage.shell).script("")[:1], folder=folder)
+
+    def attach(self, point: Point, command: Command) -> int:
+        """Run a command where the point's own starts, with our input and output. Returns its exit status."""
+        if point.image and self._containers and not point.mpi:
+            return self._containers.attach(self._run.plan.images[point.image], self._mounts(point), command)
+        return self._host.attach(command)
+
+    def _stage(self, point: Point, journal: Journal) -> Stage:
+        shell = self._shell(point)
+        stage = Stage(point, shell, journal, self._environment(point), contents=self._workspace.files(point))
+        if point.activate:
+            stage = self._activations.applied(stage)
+        if point.build:
+            stage = self._preparation.built(stage)
+        if point.prepare:
+            stage = self._preparation.prepared(stage)
+        if self._service.provide(stage, lambda: self._service_shell(point)):
+            self._warm.clear()
+        return stage
+
+    @contextlib.contextmanager
+    def _variables(self, point: Point, folder: Path, repeat: int) -> Iterator[dict[str, str]]:
+        """Those of one measurement. The folders that they name are there for as long."""
+        with self._convention(point).provided(folder) as variables:
+            yield {**variables, **self._service.variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
+
+    def _execute(self, step: str, stage: Stage, repeat: int, name: str | None) -> Record:
         """`name` names the folder for its artifacts. It is None for a warm-up, which keeps none."""
+        point, journal = stage.point, stage.journal
         record: Record = {}
         before: Record = {}
-        with self._workspace.working_folder(point, contents) as folder:
+        with self._workspace.working_folder(point, stage.contents) as folder:
             try:
-                with self._convention(point).provided(folder) as variables:
-                    variables = {**variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
-                    env = {**self._environment(point), **variables}
-                    if point.before:
-                        command = Command(shell.script(point.before), folder, env, point.timeout)
-                        before = self._step("before", shell, command, journal)
-                    command = self._command(point, shell, Command([], folder, env, point.timeout), variables)
-                    record = self._step(step, self._host if point.mpi else shell, command, journal)
+                with self._variables(point, folder, repeat) as variables:
+                    before = self._before(stage, folder, variables)
+                    command = self._command(stage, folder, variables)
+                    record = self._steps.run(step, self._host if point.mpi else stage.shell, command, journal)
+                    self._service.check(stage)
             except StepFailed as failure:
                 record = failure.record
+                if record["status"] != "interrupted":
+                    self._service.check(stage, has_client_failed=True)
                 raise
             finally:
                 if before.get("left_running"):
                     record["left_running"] = "before"
                 if record and name:
-                    if keep(point.artifacts, folder, journal.artifacts / name):
+                    if keep(point.artifacts, folder, journal.artifacts / name, self._secrets):
                         record["artifacts"] = name
                     self._convention(point).keep_outputs(journal.artifacts, record["status"] == "ok")
         return record
 
-    def _command(self, point: Point, shell: Shell, command: Command, variables: dict[str, str]) -> Command:
-        image = self._run.plan.images.get(point.image)
+    def _before(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Record:
+        if not (text := stage.point.before):
+            return {}
+        return self._steps.run("before", stage.shell, stage.command(text, folder, variables, stage.point.timeout), stage.journal)
+
+    def _command(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Command:
+        point, batch = stage.point, self._slot.batch
+        image, variables = self._run.plan.images.get(point.image), {**variables, **stage.activated}
+        command = Command([], folder, {**stage.ours, **variables}, point.timeout, stage.unset)
         if image and not point.command:
-            command = command._replace(argv=image.entry_point, folder=Path(image.workdir or command.folder))
+            command = command._replace(argv=image.entry_point, folder=Path(image.workdir or folder))
         else:
-            command = command._replace(argv=shell.script(point.command))
+            command = command._replace(argv=stage.shell.script(point.command))
         if not point.mpi:
             return command
         # The slot's own HOME, TMPDIR and GPUs mean nothing on another node.
-        env = {**self._identity(point), **mpi.environment(point.mpi, bool(image)), **variables}
-        argv = list(command.argv)
+        for_mpi = mpi.environment(point.mpi, bool(image))
+        for_mpi.update(mpi.rendezvous(point.mpi, self._slot.nodes_of(point)[0], batch.is_cluster))
+        rank = command._replace(env={**self._identity(point), **for_mpi, **variables})
         if image and self._containers:
-            argv = self._containers.rank_command(image, self._mounts(point), command._replace(env=env))
-        launcher = mpi.launcher(point.mpi, self._slot.batch, env, bool(image))
-        folder = command.folder if point.command else self._workspace.base(point)
-        argv = [*launcher, *argv]
-        return Command(argv, folder, mpi.environment(point.mpi, True) if image else env, point.timeout)
+            rank = self._containers.rank_command(image, self._mounts(point), rank)
+            rank = rank._replace(env={**for_mpi, **rank.env})
+        argv = [*mpi.launcher(point.mpi, batch, rank.env, bool(image)), *rank.argv]
+        return rank._replace(argv=argv, folder=command.folder if point.command else self._workspace.base(point))
 
-    def _step(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
-        if step != "command":
-            journal.heading(step)
-        output, started = Output(journal), time.time()
-        counters = memory.counters()
-        signals.received.discard(signal.SIGCONT)
-        try:
-            outcome = shell.run(command, output.write)
-        finally:
-            output.close()
-        status = outcome.exit_status
-        # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
-        # do, and that must not count as its failure.
-        if signal.SIGCONT in signals.received or status in (125, 128 + signal.SIGTERM, 128 + signal.SIGKILL):
-            signals.sleep(0.3)
-        signals.check()
-        record: Record = {"status": "ok", "started": started, "exit_status": status, "log": output.span}
-        if step == "command":
-            record["seconds"] = outcome.seconds
-            if outcome.cpu_seconds is not None and not self._pool.mpi_nodes:  # under MPI, these are only the launcher's
-                record["cpu_seconds"] = round(outcome.cpu_seconds, 6)
-            if outcome.peak_memory is not None and not self._pool.mpi_nodes:
-                record["peak_memory"] = outcome.peak_memory
-        if output.dropped:
-            record["dropped"] = output.dropped
-        if outcome.left_running and step == "before":
-            journal.heading(f"{step} left processes running, which were killed")
-            record["left_running"] = step
-        if signal.SIGCONT in signals.received:
-            record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
-        elif status is None:
-            record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
-        elif status:
-            ranks_output = journal.read(output.span) if self._pool.mpi_nodes else ""
-            record.update(explain(step, outcome, counters, self._slot, ranks_output))
-        if record["status"] != "ok":
-            raise StepFailed(record)
-        if step in ("before", "warm-up"):
-            journal.heading(f"{step} done")
-        return record
-
-    def _prepared(self, point: Point, shell: Shell, journal: Journal) -> Path:
-        """The first of a worker's slots to need a build makes it. The others get its outputs, or its failure."""
-        named = set(re.findall(r"\w+", point.prepare))
-        env = {
-            name: text for name, text in point.env.items() if name in named or not THREADING_VARIABLES.fullmatch(name)
-        }
-        templates = [name for name in point.templates if Path(name).name in point.prepare]
-        filled = [digest(self._workspace.filled(point, name)) for name in templates]
-        key = digest(encode([point.prepare, point.files, point.image, point.mounts, env, filled]))
-        folder = self._slot.scratch / f"prepared-{key}"
-        note = folder.with_suffix(".json")
-        with processes.locked(folder.with_suffix(".lock")):
-            if not note.exists():
-                empty(folder)
-                if files := self._workspace.files(point):
-                    shutil.copytree(files, folder, dirs_exist_ok=True)
-                for name in point.templates:
-                    (folder / name).unlink()  # a build that reads it unfilled must fail, not serve all points
-                self._workspace.fill_templates(point, templates, folder)
-                command = Command(shell.script(point.prepare), folder, {**self._environment(point), **env}, None)
-                try:
-                    self._step("prepare", shell, command, journal)
-                except StepFailed as failure:
-                    may_pass_alone = failure.record.get("out_of_memory") and self._slot.places > 1
-                    if failure.record["status"] == "failed" and not may_pass_alone:
-                        note.write_text(json.dumps([failure.record, journal.read(failure.record["log"])[-20000:]]))
-                    raise
-                journal.heading("prepare done")
-                note.write_text("null")
-        if earlier := json.loads(note.read_text()):
-            record, text = earlier
-            journal.heading("prepare, as it failed earlier in this job")
-            start = journal.position
-            journal.write(text.encode())
-            raise StepFailed({**record, "started": time.time(), "log": [start, journal.position]})
-        return folder
+    @contextlib.contextmanager
+    def _service_shell(self, point: Point) -> Iterator[Shell]:
+        """For the process that keeps a service, which shares no container or watchdog with the slot."""
+        if point.image and self._containers:
+            image = self._run.plan.images[point.image]
+            with contextlib.closing(self._containers.separate_shell(image, self._mounts(point))) as shell:
+                yield shell
+            return
+        owner, folder = f"{self._slot.owner}-service", self._workspace.own / "service"
+        folder.mkdir(exist_ok=True)
+        with contextlib.closing(processes.Watchdog(owner, folder)) as watchdog:
+            yield HostShell(watchdog, {**self._inherited, "CLUSTERBENCH_OWNER": owner}, SERVICE_GRACE)
 
     def _shell(self, point: Point) -> Shell:
         if not point.image:
@@ -231,6 +200,7 @@ class Runner:
         """Our own folders have the same path inside as outside."""
         own = [self._slot.scratch, *{self._workspace.base(point)} - {self._workspace.own}]
         mounts = [Mount(str(folder), str(folder)) for folder in own]
+        mounts += [self._builds.mount(point)] if point.build else []
         return [*mounts, *self._convention(point).mounts(), *(Mount(*mount) for mount in point.mounts)]
 
     def _environment(self, point: Point) -> dict[str, str]:
@@ -241,9 +211,13 @@ class Runner:
         interpreter = self._run.plan.interpreter
         python = interpreter if not point.image and os.access(interpreter, os.X_OK) else "python3"
         nodes = ",".join(self._slot.nodes_of(point))
-        return {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
+        ours = {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
+        if lacking := [name for name in point.secrets if name not in self._secrets.variables]:
+            raise PointCannotRun(f"the secret {lacking[0]} has not reached the node; let jobs inherit your variables")
+        return {**ours, **{name: self._secrets.variables[name] for name in point.secrets}}
 
     def close(self) -> None:
+        self._service.close()
         if self._containers:
             self._containers.close()
         self._watchdog.close()

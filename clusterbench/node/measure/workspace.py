@@ -10,7 +10,7 @@ import shutil
 import stat
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ..faults import NodeFault, PointCannotRun
@@ -19,6 +19,7 @@ from ..format.plan import Point
 from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import locked
+from ..system.secrets import Secrets
 
 
 class Workspace:
@@ -59,21 +60,33 @@ class Workspace:
 
     @contextlib.contextmanager
     def working_folder(self, point: Point, contents: Path | None) -> Iterator[Path]:
-        self._made += 1
-        folder = self.base(point) / f"work{self._made}"  # a new name each time, which no node can have cached
+        folder = self.new_name(point)
         try:
-            if contents:
-                _copy(contents, folder)
-            else:
-                folder.mkdir()
-            self.fill_templates(point, point.templates, folder)
+            self.fill(folder, point, contents, point.templates)
             yield folder
         finally:
             remove(folder)
 
-    def fill_templates(self, point: Point, templates: Iterable[str], folder: Path) -> None:
-        for name in templates:
-            (folder / name).write_bytes(self.filled(point, name))
+    def new_name(self, point: Point) -> Path:
+        """For a folder. It is new each time, so that no node can have it cached."""
+        self._made += 1
+        return self.base(point) / f"work{self._made}"
+
+    def fill(self, folder: Path, point: Point, contents: Path | None, templates: Collection[str]) -> Path:
+        """Make the folder, with a copy of `contents` and these templates filled.
+
+        The point's other templates are left out: a step that reads one unfilled must fail, not serve all points.
+        """
+        if contents:
+            _copy(contents, folder)
+        else:
+            folder.mkdir(parents=True)
+        for name in point.templates:
+            (folder / name).unlink(missing_ok=True)
+            if name in templates:
+                (folder / name).write_bytes(self.filled(point, name))
+                shutil.copymode(f"{self.files(point)}/{name}", folder / name)
+        return folder
 
     def filled(self, point: Point, template: str) -> bytes:
         source = self.files(point)
@@ -97,7 +110,7 @@ def _copy(contents: Path, folder: Path) -> None:
         if os.path.isfile(source) and os.access(source, os.R_OK):
             raise NodeFault(f"cannot fill a working folder: {cause}") from None
         raise PointCannotRun(
-            f"{Path(source).name} is unreadable or no plain file; remove it at the end of `prepare`"
+            f"{Path(source).name} is unreadable or no plain file; remove it at the end of `prepare` or `build`"
         ) from None
 
 
@@ -105,13 +118,13 @@ def _extract(archive: Path, folder: Path) -> None:
     try:
         with tarfile.open(archive) as tar:
             folder.mkdir(exist_ok=True)
-            tar.extraction_filter = lambda member, _: member  # deploy wrote it, with plain files and folders only
+            tar.extraction_filter = lambda member, _: member  # deploy wrote it, and checked every name and link
             tar.extractall(folder)
     except tarfile.TarError as error:
         raise NodeFault(f"{archive} is damaged ({error}); deploy again") from None
 
 
-def keep(patterns: Iterable[str], folder: Path, destination: Path) -> bool:
+def keep(patterns: Iterable[str], folder: Path, destination: Path, secrets: Secrets) -> bool:
     """Copy what matches. True if anything did."""
     found = {
         name for pattern in patterns for name in glob.glob(f"{glob.escape(str(folder))}/{pattern}", recursive=True)
@@ -122,7 +135,8 @@ def keep(patterns: Iterable[str], folder: Path, destination: Path) -> bool:
         copy = destination / path.relative_to(folder)
         copy.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb") as source, copy.open("wb") as file:
-            shutil.copyfileobj(source, file)
+            with contextlib.closing(secrets.masking(file.write)) as masked:
+                shutil.copyfileobj(source, masked)
             file.flush()
             os.fsync(file.fileno())
     return bool(readable)

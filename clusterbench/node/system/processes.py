@@ -9,6 +9,7 @@ import functools
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,9 +51,9 @@ def find(program: str) -> str:
 
 
 @functools.cache
-def mpi_family() -> str:
-    """`openmpi`, or `mpich` for MPICH, Intel MPI and MVAPICH, by the `mpirun` on the PATH; else empty."""
-    output = execute(["mpirun", "--version"])[1]
+def mpi_family(*variables: tuple[str, str]) -> str:
+    """`openmpi`, or `mpich` for MPICH, Intel MPI and MVAPICH, by the `mpirun` that these variables give; else empty."""
+    output = execute(["mpirun", "--version"], env={**os.environ, **dict(variables)})[1]
     if "Open MPI" in output or "OpenRTE" in output:
         return "openmpi"
     return "mpich" if "HYDRA" in output or "Intel" in output else ""
@@ -66,6 +67,16 @@ def adopt_orphans() -> None:
 def resume_when_orphaned() -> None:
     """For a child that must outlive the worker. If the worker dies in a suspended job, nobody else would resume it."""
     _prctl(PR_SET_PDEATHSIG, signal.SIGCONT)
+
+
+def stop_when_orphaned() -> None:
+    _prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("", 0))
+        return int(probe.getsockname()[1])
 
 
 def _prctl(option: int, value: int) -> None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -22,6 +24,7 @@ class Command(NamedTuple):
     folder: Path
     env: Mapping[str, str]
     timeout: float | None
+    unset: Collection[str] = ()  # variables that it must not inherit
 
 
 class Outcome(NamedTuple):
@@ -53,11 +56,23 @@ class HostShell:
     def script(self, text: str) -> list[str]:
         return [*BASH, text]
 
+    def _variables(self, command: Command) -> dict[str, str]:
+        inherited = {name: text for name, text in self._environment.items() if name not in command.unset}
+        return {**inherited, **command.env, "PWD": str(command.folder)}
+
+    def attach(self, command: Command) -> int:
+        """Run it with this process's own input and output, untimed. Returns its exit status."""
+        try:
+            status = subprocess.call(command.argv, cwd=command.folder, env=self._variables(command))
+        except OSError as error:
+            print(f"{command.argv[0]}: {error.strerror}", file=sys.stderr)
+            return 127
+        return status if status >= 0 else 128 - status
+
     def run(self, command: Command, write: Write) -> Outcome:
         earlier = processes.children()
-        environment = {**self._environment, **command.env, "PWD": str(command.folder)}
         try:
-            process = MeasuredProcess(command.argv, command.folder, environment)
+            process = MeasuredProcess(command.argv, command.folder, self._variables(command))
         except OSError as error:
             write(f"{command.argv[0]}: {error.strerror}\n".encode())
             return Outcome(127, 0)

@@ -21,7 +21,7 @@ def install() -> None:
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
-    _wakeup.append(readable)
+    _wakeup[:] = [readable]
     for number in (*_STOPPING, signal.SIGCONT, signal.SIGCHLD):
         signal.signal(number, lambda number, _: received.add(number))
 

@@ -25,7 +25,7 @@ class Health:
         elif (
             failed
             and group.retries
-            and not any(record.get("step") == "prepare" or record.get("hopeless") for record in failed)
+            and not any(record.get("step") in ("build", "prepare") or record.get("hopeless") for record in failed)
         ):
             self._streak.append((task, group, failed[-1]))
 

@@ -11,7 +11,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
-from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission
+from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission, secrets_of
 
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import Demand
@@ -58,7 +58,7 @@ class LocalScheduler:
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.scripts import run_scripts
 
-        return run_scripts(config, plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
+        return run_scripts(plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
 
     def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]:
         return []
@@ -67,8 +67,11 @@ class LocalScheduler:
         """One process runs the pools in turn, since they would disturb each other."""
         names = [str(submission.name) for submission in submissions]
         arguments = [self._root, f"{plan.layout.logs}/local.out", plan.layout.job_script, *names]
-        status, _, error = self._host.call(operations.run_once, ["bash", "-c", START, "bash", *arguments])
+        status, _, error = self._host.call(operations.run_once, ["bash", "-c", START, "bash", *arguments], variables=secrets_of(plan))
         return [Refused(error.strip()) if status else [name] for name in names]
+
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
+        return ["env", "CLUSTERBENCH_PLACE=0"]
 
     def idle_nodes(self, plan: Plan) -> set[str]:
         return set()

@@ -55,16 +55,8 @@ def _submit_limit(host: Host) -> int | None:
 
 def _srun(host: Host, config: Config, cluster: Cluster, wait: int, is_whole: bool) -> list[str]:
     """With `is_whole`, it asks for what a run's job would. Otherwise it asks for little, which starts sooner."""
-    dropped: tuple[str, ...] = ("--no-requeue", "--requeue", "--open-mode", "--time=")
-    if not is_whole:
-        dropped += ("--exclusive", "--cpus-per-task")
-    options = [
-        each for each in request.options(config.demands[0].request, Pool("doctor")) if not each.startswith(dropped)
-    ]
-    for name in ("account", "partition", "qos"):  # a site's defaults for sbatch, which srun does not read
-        if value := host.call(operations.variable, f"SBATCH_{name.upper()}"):
-            options.insert(0, f"--{name}={value}")
-    if cluster.exclude:
-        options.append(f"--exclude={cluster.exclude}")
+    dropped = ("--time=",) if is_whole else ("--time=", "--exclusive", "--cpus-per-task")
+    wanted = [each for each in request.options(config.demands[0].request, Pool("doctor")) if not each.startswith(dropped)]
+    options = request.interactive(host, wanted, cluster.exclude)
     fixed = ["--job-name=clusterbench-doctor", "--time=3", f"--immediate={wait}", "--chdir=/", "--mpi=none"]
     return command(cluster.name, "srun", *options, *fixed)

@@ -2,10 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from clusterbench.config.keys.slurm import GPU_OPTION, SlurmKeys
 from clusterbench.config.keys.values import clock_time
 from clusterbench.config.load import Config
+from clusterbench.hosts import operations
+from clusterbench.hosts.host import Host
 from clusterbench.node.batch.slurm_commands import log_pattern
 from clusterbench.node.format.plan import JobName, Plan, Pool
 from clusterbench.schedulers.scripts import run_scripts
@@ -36,6 +39,14 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
     return [*_spelled(values), *(option for option in keys.options if not option.startswith("--gres="))]
 
 
+def interactive(host: Host, batch_options: Sequence[str], exclude: str) -> list[str]:
+    """The same request for salloc or srun, which lack some of sbatch's options, and do not read a site's defaults."""
+    defaults = {name: host.call(operations.variable, f"SBATCH_{name.upper()}") for name in ("account", "partition", "qos")}
+    only_batch = ("--no-requeue", "--requeue", "--open-mode", "--export")
+    own = [option for option in batch_options if not option.startswith(only_batch)]
+    return [*_spelled(dict(defaults)), *own, *_spelled({"exclude": exclude})]
+
+
 def _gres(keys: SlurmKeys) -> str:
     """All in one option, since sbatch heeds only the last --gres. GPUs that `options` name replace our own."""
     wanted = [option.partition("=")[2] for option in keys.options if option.startswith("--gres=")]
@@ -55,7 +66,7 @@ def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:
         for name, request in requests.items()
     ]
     login_shell = config.site.request.login_shell
-    return run_scripts(config, plan, header=list(map(_directive, header)), by_hand=by_hand, login_shell=login_shell)
+    return run_scripts(plan, header=list(map(_directive, header)), by_hand=by_hand, login_shell=login_shell)
 
 
 def _whole_job(plan: Plan, pool: Pool, tag: str) -> list[str]:

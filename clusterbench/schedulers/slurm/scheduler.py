@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from clusterbench.errors import ConnectionLost
@@ -13,7 +14,7 @@ from clusterbench.hosts.host import Host
 from clusterbench.node.batch import slurm_commands
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.plan import JobName, Plan, Pool
-from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Submission
+from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Submission, secrets_of
 from clusterbench.schedulers.slurm.reasons import NODE_REASONS, explain
 
 if TYPE_CHECKING:
@@ -94,7 +95,16 @@ class SlurmScheduler:
                 partitions = given[0] if given else self._host.call(operations.variable, "SBATCH_PARTITION")
                 if not self._may_fit_later(plan, pool, partitions):
                     raise Refused(error.strip())
-        return slurm_commands.submit(self._execute_once, request, submission.workers, SUBMIT_PATIENCE)
+        execute = partial(self._execute_once, variables=secrets_of(plan))
+        return slurm_commands.submit(execute, request, submission.workers, SUBMIT_PATIENCE)
+
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
+        from clusterbench.schedulers.slurm.request import interactive
+
+        options = interactive(self._host, pool.options, pool.exclude)
+        # Like a job script, an interactive step has all of the first node, and leaves it free for the steps of MPI.
+        step = ["srun", "--interactive", "--preserve-env", "--mpi=none", *(["--pty"] if has_terminal else [])]
+        return slurm_commands.command(plan.cluster, "salloc", *options, "--job-name=clusterbench-shell", *step)
 
     def _request(self, plan: Plan, name: JobName) -> slurm_commands.Request:
         return slurm_commands.Request(plan, self._root, name, f"{self._root}/{plan.layout.job_script}")
@@ -167,8 +177,8 @@ class SlurmScheduler:
     def _execute(self, argv: Sequence[str]) -> tuple[int, str, str]:
         return self._host.call(operations.run, argv)
 
-    def _execute_once(self, argv: Sequence[str]) -> tuple[int, str, str]:
+    def _execute_once(self, argv: Sequence[str], variables: dict[str, str]) -> tuple[int, str, str]:
         try:
-            return self._host.call(operations.run_once, argv)
+            return self._host.call(operations.run_once, argv, variables=variables)
         except ConnectionLost as error:
             return 255, "", f"the connection was lost: {error}"

@@ -87,9 +87,14 @@ class SweepPoints:
     def _add_auto(self, benchmark: BenchmarkConfig, stopping: Stopping) -> None:
         recipe = self._recipe(benchmark)
         families = self._add_families(benchmark, recipe)
-        whole = {frozenset(variant.id for variant in family) for family in families}
+        family_of = {variant.id: {each.id for each in family} for family in families for variant in family}
         variants = {variant.id: variant for family in families for variant in family}
-        self._keep(variants, lambda group: frozenset(group.points) in whole and group.repeat < stopping.most)
+
+        def fits(group: Group) -> bool:
+            whole = set().union(*(family_of[key] for key in group.points))
+            return whole == set(group.points) and group.repeat < stopping.most
+
+        self._keep(variants, fits)
         alike = defaultdict(list)
         for family in families:
             alike[common_terms(family)[1]].append(family)
@@ -134,15 +139,17 @@ class SweepPoints:
 
     def _keep(self, variants: dict[str, Variant], fits: Callable[[Group], bool]) -> set[str]:
         """Keep the earlier groups of these points, unless only a fixed plan that never ran has them. Returns ids."""
-        previous, kept = self._context.previous, set[str]()
+        previous, kept = self._context.previous, set[tuple[str, int]]()
         for name, task in previous.tasks.items():
             for group in task.known if not task.node else ():
                 is_worth_keeping = name in self._context.started or group.key in previous.purposes
-                if is_worth_keeping and all(key in variants for key in group.points) and fits(group):
+                members = {(key, group.repeat) for key in group.points}
+                is_wanted = all(key in variants for key in group.points) and fits(group) and kept.isdisjoint(members)
+                if is_worth_keeping and is_wanted:
                     retries, needs = common_terms([variants[key] for key in group.points])
                     self.steered_groups[group.key] = group._replace(retries=retries), needs
-                    kept.update(group.points)
-        return kept
+                    kept |= members
+        return {key for key, _ in kept}
 
     def _has_twins(self, family: list[Variant]) -> bool:
         points = [self.points[variant.id] for variant in family]

@@ -1,7 +1,9 @@
 """Points times repeats, shuffled and cut into tasks."""
 
+import math
 import random
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -10,9 +12,10 @@ from clusterbench.config.checks import too_large
 from clusterbench.config.load import Config
 from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
-from clusterbench.node.format.plan import Group
+from clusterbench.node.format.plan import Group, Point
 from clusterbench.rundir.index import IndexedTask, measurements_in
 from clusterbench.workloads.points import MAX_TASKS, chunks
+from clusterbench.workloads.services import merged, services_of
 from clusterbench.workloads.workload import SplitContext
 
 
@@ -22,6 +25,7 @@ class Needs(NamedTuple):
     demand: Demand
     mpi_nodes: int
     task_size: int | None
+    services: tuple[str, ...] = ()
 
 
 class Variant(NamedTuple):
@@ -54,6 +58,23 @@ def shuffled(families: list[list[Variant]], seed: int) -> dict[str, tuple[Group,
     return {group.key: (group, needs) for group, needs in groups}
 
 
+def by_service(
+    groups: dict[str, tuple[Group, Needs]], points: Mapping[str, Point], context: SplitContext
+) -> dict[str, tuple[Group, Needs]]:
+    """Groups with a service share their tasks only with their like. Those that switch between services are merged."""
+    ordered, switching = {}, defaultdict(list)
+    for key, (group, needs) in groups.items():
+        if len(services := services_of(group, points)) > 1:
+            switching[needs._replace(services=services)].append(group)
+        else:
+            ordered[key] = group, needs._replace(services=services) if services else needs
+    earlier = [group for name, task in context.previous.tasks.items() if name in context.started for group in task.known]
+    generator = random.Random(context.seed)
+    for needs, own in switching.items():
+        ordered |= {block.key: (block, needs) for block in merged(own, points, generator, earlier)}
+    return ordered
+
+
 def with_places(groups: dict[str, tuple[Group, Needs]], context: SplitContext, config: Config) -> Wanted:
     """With `each_node`, every slot gets the same order, so that all are measured beside the same neighbours."""
     places: dict[Demand, list[Place]] = {
@@ -74,7 +95,7 @@ def with_places(groups: dict[str, tuple[Group, Needs]], context: SplitContext, c
     return wanted
 
 
-def assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask], dict[str, Needs]]:
+def assign(wanted: Wanted, context: SplitContext, config: Config) -> tuple[dict[str, IndexedTask], dict[str, Needs]]:
     """Groups that an earlier deploy put in a task stay there. The others, which `wanted` keeps, get new tasks."""
     tasks, needs = {}, {}
     for name, old in context.previous.tasks.items():
@@ -100,6 +121,9 @@ def assign(wanted: Wanted, context: SplitContext) -> tuple[dict[str, IndexedTask
         for need, groups in alike.items():
             # Only one slot may take a pinned task, so cutting it up would gain nothing.
             size = need.task_size or (measurements_in(groups) if node else total // MAX_TASKS + 1)
+            if need.services and not (node or need.task_size):  # as few tasks as still keep all slots busy
+                slots = (config.site.workers or context.clusters[need.demand].workers) * need.demand.slots
+                size = math.ceil(measurements_in(groups) / math.ceil(slots / len(alike)))
             for chunk in chunks(groups, size):
                 name = next(names)
                 tasks[name], needs[name] = IndexedTask(chunk, [], node, slot, need.task_size), need

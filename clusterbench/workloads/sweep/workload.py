@@ -5,7 +5,7 @@ from dataclasses import replace
 from clusterbench.config.load import Config
 from clusterbench.errors import UsageError
 from clusterbench.workloads.sweep.points import SweepPoints
-from clusterbench.workloads.sweep.tasks import assign, shuffled, with_places
+from clusterbench.workloads.sweep.tasks import assign, by_service, shuffled, with_places
 from clusterbench.workloads.workload import Split, SplitContext
 
 
@@ -28,8 +28,8 @@ class SweepWorkload:
 
     def split(self, config: Config, context: SplitContext) -> Split:
         sweep = SweepPoints(config, context)
-        groups = shuffled(sweep.families, context.seed) | sweep.steered_groups
-        tasks, needs = assign(with_places(groups, context, config), context)
+        groups = by_service(shuffled(sweep.families, context.seed), sweep.points, context) | sweep.steered_groups
+        tasks, needs = assign(with_places(groups, context, config), context, config)
         pools = {name: (sweep.pool(needs[name], tasks[name].node), needs[name].demand) for name in needs}
         index = replace(sweep.index, tasks=tasks, used_names=sorted({*context.previous.used_names, *tasks}))
         return Split(index, sweep.points, pools, sweep.timeouts, steered=sweep.steered())

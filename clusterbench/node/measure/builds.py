@@ -1,0 +1,106 @@
+"""`build`: made by the first worker that needs it, and kept in the run directory for all the others.
+
+Nobody waits for a builder, who may be dead. Each builds in a folder of its own, `Builds/<key>/<builder>`, and the first
+to write `Builds/<key>.json` wins. A build is never moved, so the absolute paths inside it stay valid.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import stat
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from ..faults import PointCannotRun
+from ..format.plan import BUILDS, Mount, Point
+from ..format.storage import SharedRun, create, names
+from ..slot import Slot
+from ..system.secrets import Secrets
+from .workspace import remove
+
+# A working folder gets copies of a build's first, small files, so that a command may change them. The rest are links.
+MOST_ENTRIES, MOST_BYTES, LARGEST_COPY = 1000, 16 << 20, 1 << 20
+
+
+class Builds:
+    def __init__(self, run: SharedRun, slot: Slot, own: Path, secrets: Secrets) -> None:
+        """`own` is where the watchdog looks for scripts that clean up."""
+        self._run, self._slot, self._own, self._secrets = run, slot, own, secrets
+        self._shared = run.root / BUILDS
+
+    def _source(self, point: Point) -> Path:
+        """A container engine may not be allowed into the shared file system, so its containers get a local copy."""
+        return self._slot.scratch / BUILDS if point.image and not point.mpi else self._shared
+
+    def mount(self, point: Point) -> Mount:
+        self._source(point).mkdir(exist_ok=True)
+        return Mount(str(self._source(point)), str(self._shared))
+
+    def provide(self, key: str, point: Point, build: Callable[[Path, Path], None], destination: Path) -> None:
+        """Lay the build out in `destination`. `build` gets its new folder, as we see that and as the command does."""
+        if f"{key}.json" not in names(self._shared):
+            self._build(key, point, build)
+        name = json.loads(self._run.file(f"{BUILDS}/{key}.json").read_bytes())["folder"]
+        published, source = self._run.file(f"{BUILDS}/{name}"), self._source(point) / name
+        if not source.exists():
+            remove(draft := source.with_name("copying"))
+            shutil.copytree(published, draft, symlinks=True)
+            draft.rename(source)
+        _lay_out(source, published, destination)
+
+    def _build(self, key: str, point: Point, build: Callable[[Path, Path], None]) -> None:
+        name = f"{key}/{self._slot.owner}"
+        folder, published, cleanup = self._source(point) / name, self._shared / name, self._own / "build.remove"
+        cleanup.write_text(f"rm -rf {shlex.quote(str(published))}")
+        is_kept = False
+        try:
+            build(folder, published)
+            if leak := self._secrets.first_file_with(folder):
+                raise PointCannotRun(f"build left a secret in {leak.relative_to(folder)}; remove that file at its end")
+            _protect(folder)
+            if folder != published:
+                shutil.copytree(folder, published, symlinks=True)
+            cleanup.unlink()
+            is_kept = True  # if the next line is cut short, the note may still have been written
+            is_kept = create(self._shared / f"{key}.json", folder=name)
+        finally:
+            cleanup.unlink(missing_ok=True)
+            for path in () if is_kept else {folder, published}:
+                remove(path)
+
+
+def _protect(folder: Path) -> None:
+    """Every measurement shares these files. The folders stay writable, so that `rm -r` can remove a run."""
+    for parent, _, files in os.walk(folder):
+        for path in (Path(parent, name) for name in files):
+            if not path.is_symlink():
+                path.chmod(stat.S_IMODE(path.stat().st_mode) & ~0o222)
+
+
+def _lay_out(source: Path, published: Path, destination: Path) -> None:
+    """Read from `source`, and link to `published`. The shallowest entries come first."""
+    waiting, entries, size = deque([Path()]), 0, 0
+    while waiting:
+        relative = waiting.popleft()
+        children = sorted(os.scandir(source / relative), key=lambda child: child.name)
+        if relative.parts and entries + len(children) > MOST_ENTRIES:
+            (destination / relative).symlink_to(published / relative)
+            continue
+        (destination / relative).mkdir()
+        entries += len(children)
+        for child in children:
+            copy, length = destination / relative / child.name, child.stat(follow_symlinks=False).st_size
+            if child.is_symlink():
+                copy.symlink_to(os.readlink(child))
+            elif child.is_dir():
+                waiting.append(relative / child.name)
+            elif child.is_file() and length <= min(LARGEST_COPY, MOST_BYTES - size):
+                shutil.copy2(child, copy)
+                copy.chmod(stat.S_IMODE(copy.stat().st_mode) | stat.S_IWUSR)
+                size += length
+            else:
+                copy.symlink_to(published / relative / child.name)

@@ -1,0 +1,77 @@
+"""Running one step of a measurement: its output goes into the log, and its outcome becomes a record."""
+
+from __future__ import annotations
+
+import signal
+import time
+from contextlib import closing
+
+from ..format.journal import Journal, Output
+from ..format.plan import Pool
+from ..format.records import Record
+from ..slot import Slot
+from ..system import memory, signals
+from ..system.secrets import Secrets
+from ..system.shell import Command, Shell
+from .failures import explain
+
+
+class StepFailed(Exception):
+    """A step failed. Its record is the measurement's."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @classmethod
+    def showing(cls, record: Record, heading: str, output: bytes, journal: Journal) -> StepFailed:
+        """A failure whose output comes from elsewhere, such as from an earlier try."""
+        journal.heading(heading)
+        start = journal.position
+        journal.write(output)
+        return cls({**record, "started": time.time(), "log": [start, journal.position]})
+
+
+class Steps:
+    def __init__(self, slot: Slot, pool: Pool, secrets: Secrets) -> None:
+        self._slot, self._pool, self._secrets = slot, pool, secrets
+
+    def run(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
+        """Raises StepFailed."""
+        if step != "command":
+            journal.heading(step)
+        output, started = Output(journal), time.time()
+        counters = memory.counters()
+        signals.received.discard(signal.SIGCONT)
+        with closing(output), closing(self._secrets.masking(output.write)) as masked:
+            outcome = shell.run(command, masked.write)
+        status = outcome.exit_status
+        # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
+        # do, and that must not count as its failure.
+        if signal.SIGCONT in signals.received or status in (125, 128 + signal.SIGTERM, 128 + signal.SIGKILL):
+            signals.sleep(0.3)
+        signals.check()
+        record: Record = {"status": "ok", "started": started, "exit_status": status, "log": output.span}
+        if step == "command":
+            record["seconds"] = outcome.seconds
+            if outcome.cpu_seconds is not None and not self._pool.mpi_nodes:  # under MPI, these are only the launcher's
+                record["cpu_seconds"] = round(outcome.cpu_seconds, 6)
+            if outcome.peak_memory is not None and not self._pool.mpi_nodes:
+                record["peak_memory"] = outcome.peak_memory
+        if output.dropped:
+            record["dropped"] = output.dropped
+        if outcome.left_running and step == "before":
+            journal.heading(f"{step} left processes running, which were killed")
+            record["left_running"] = step
+        if signal.SIGCONT in signals.received:
+            record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
+        elif status is None:
+            record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
+        elif status:
+            ranks_output = journal.read(output.span) if self._pool.mpi_nodes else ""
+            record.update(explain(step, outcome, counters, self._slot, ranks_output))
+        if record["status"] != "ok":
+            raise StepFailed(record)
+        if step != "command":
+            journal.heading(f"{step} done")
+        return record
+
