@@ -64,7 +64,8 @@ def cli() -> None:
 
 
 for command in (
-    *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.cancel),
+    *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.shell),
+    commands.cancel,
     *(compare, history),
     *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):

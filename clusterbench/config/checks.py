@@ -115,7 +115,10 @@ def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Itera
     for key in request.whole_run_differences(site.request):
         yield ["slurm", key], f"slurm.{key} holds for the whole run; move it to the top"
     for name in settings.env.keys() & settings.secrets:
-        yield ["env", name], f"{name} is under `secrets`, but `env` is stored; remove it here, and export it in your shell"
+        yield (
+            ["env", name],
+            f"{name} is under `secrets`, but `env` is stored; remove it here, and export it in your shell",
+        )
     if not settings.mpi:
         return
     if settings.image and site.runtime not in (None, *(runtimes := capable(for_mpi=True))):

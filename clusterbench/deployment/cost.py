@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from itertools import chain
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
@@ -29,7 +29,9 @@ def describe_cost(
         total += (pool.mpi_nodes or 1) * work.tries * max(_longest(points[key], pool) for key in work.points)
     if math.isfinite(total):
         but = "".join(
-            f", and without `{key}`" for key in ("build", "prepare", "service") if any(getattr(point, key) for point in points.values())
+            f", and without `{key}`"
+            for key in ("build", "prepare", "service")
+            if any(getattr(point, key) for point in points.values())
         )
         but += ", apart from the time that workers wait for batches" if steered else ""
         yield f"At most {_hours(total)}, if every try takes all the time that it may{but}."
@@ -41,7 +43,9 @@ def describe_cost(
         yield f"One round of its jobs can take {_hours(one_round)}; what that leaves unfinished gets another round."
 
 
-def _service_starts(plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]) -> Iterator[str]:
+def _service_starts(
+    plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]
+) -> Iterator[str]:
     services = {point.service_key for point in points.values() if point.service}
     if services and steered:
         yield "How often a service starts depends on what the steering plans."

@@ -80,7 +80,9 @@ def _contents(directory: RunDirectory, plan: Plan, task: Task) -> Any:
 def _attach(directory: RunDirectory, plan: Plan, task: Task, code: str, request: str) -> int:
     values = {"root": directory.root, "code": code, "interpreter": plan.interpreter, "request": request}
     script = render("visit", plan.config, fs_delay=math.ceil(plan.fs_delay), **values)
-    allocation = directory.scheduler(plan.backend).allocation(plan, plan.pools[task.pool], os.isatty(0) and os.isatty(1))
+    allocation = directory.scheduler(plan.backend).allocation(
+        plan, plan.pools[task.pool], os.isatty(0) and os.isatty(1)
+    )
     login = ["-l"] if str(plan.config.get(plan.backend, {}).get("login_shell")).lower() == "true" else []
     with subprocess.Popen([*allocation, "bash", *login, "-c", script], env=operations.users_environment()) as process:
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the user's program

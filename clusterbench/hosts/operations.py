@@ -50,7 +50,9 @@ def users_environment() -> dict[str, str]:
     return variables
 
 
-def run_once(argv: Sequence[str], timeout: float = 120, variables: Mapping[str, str] | None = None) -> tuple[int, str, str]:
+def run_once(
+    argv: Sequence[str], timeout: float = 120, variables: Mapping[str, str] | None = None
+) -> tuple[int, str, str]:
     return run(argv, timeout, variables)
 
 

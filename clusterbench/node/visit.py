@@ -33,7 +33,9 @@ def visit(root: Path, request: str, patience: float) -> int:
         with contextlib.closing(Runner(run, slot, pool)) as runner:
             return _hand_over(runner, slot, Point(**asked["point"]), asked["command"], asked["output"], journal)
     except StepFailed as failure:
-        print(journal.read(failure.record["log"]), f"clusterbench: {failure.record['reason']}", sep="\n", file=sys.stderr)
+        print(
+            journal.read(failure.record["log"]), f"clusterbench: {failure.record['reason']}", sep="\n", file=sys.stderr
+        )
     except (PointCannotRun, NodeFault) as reason:
         print(f"clusterbench: {reason}", file=sys.stderr)
     except Stopped:

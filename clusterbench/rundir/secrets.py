@@ -16,7 +16,9 @@ def require_secrets(names: Iterable[str], host: Host) -> None:
     for name in names:
         if not (value := os.environ.get(name) or host.call(operations.variable, name)):
             where = f", neither here nor on {host.name}" if host.name else ""
-            problems.append(f"the secret {name} is not set{where}; export it in your shell, or take it out of `secrets`")
+            problems.append(
+                f"the secret {name} is not set{where}; export it in your shell, or take it out of `secrets`"
+            )
         elif len(value.strip()) < SHORTEST or re.fullmatch(r"[\d.]{,11}", value.strip()):
             problems.append(f"the secret {name} is so short that hiding it would spoil other output; use a longer one")
     if problems:

@@ -10,8 +10,6 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from clusterbench.config.load import Config
-from clusterbench.config.yaml.tree import scalars
 from clusterbench.node.format.plan import Plan
 
 _TEMPLATES = Environment(

@@ -29,7 +29,7 @@ def make_batch(
 ) -> Batch:
     """The next one. It is shuffled, so that a point's repeats are spread over the nodes and over time."""
     number, made = index.batches + 1, dict[str, MadePoint]()
-    generator, purposes = random.Random(f"{plan.seed} {number}"), {}
+    generator, purposes = random.Random(f"{plan.seed} {number}"), dict[str, str]()
     alike: dict[Terms, list[Group]] = defaultdict(list)
     points: dict[str, Point] = {}
     for source, wish in generator.sample(wishes, len(wishes)):

@@ -75,9 +75,9 @@ def make_point(
         invalid=list(settings.invalid),
         activate=shell("activate", settings.activate),
         build=shell("build", settings.build),
-        service=shell("service", service and service.command),
-        ready=shell("service", service and service.ready),
-        ready_timeout=service and service.timeout,
+        service=shell("service", service.command) if service else "",
+        ready=shell("service", service.ready) if service else "",
+        ready_timeout=service.timeout if service else None,
         secrets=list(settings.secrets) or _BLANK["secrets"],
     )
 

@@ -22,7 +22,7 @@ def merged(
     Each service then serves all of its points before the switch, and the variants are still paired in one slot. The
     groups of an `earlier` deploy stay as they are, so that their measurements are reused.
     """
-    unplaced, homes = {(key, group.repeat) for group in groups for key in group.points}, {}
+    unplaced, homes = {(key, group.repeat) for group in groups for key in group.points}, dict[tuple[str, int], str]()
     for group in earlier:
         if (members := {(key, group.repeat) for key in group.points}) <= unplaced:
             unplaced -= members

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.project import COMPLETE
+from tests.project import COMPLETE, Project
 
 pytestmark = pytest.mark.cluster
 # The test cluster's nodes share real CPUs, so a rank must not spin while it waits.
@@ -100,3 +100,13 @@ def test_blocking_is_tuned(on_cluster):
     assert "The best of 8 tried" in run_example(on_cluster, "blocking", "params.size=128", "tune.budget=8")
     (best,) = on_cluster.table("best")
     assert float(best["median"]) > float(best["default_median"]) * 0.8 and best["samples"] == "9"
+
+
+def test_an_inference_server_loads_its_model_once_for_all_concurrencies(on_cluster, tmp_path):
+    on_cluster.clusterbench("init", "inference", "example")
+    # Only this machine reaches the model's hub, so it deploys over SSH, as a laptop would.
+    flags = "--set=repeats=2", "--set=vars.requests=16", "--set=workers=1", "--ssh-config", on_cluster.lab.ssh_config
+    config = on_cluster.folder / "example/inference.yaml"
+    Project(tmp_path).clusterbench("deploy", config, f"login:{on_cluster.run}", *flags)
+    assert len(values(on_cluster, "throughput")) == len(values(on_cluster, "latency_p99")) == 12
+    assert len(on_cluster.printed("==== service, ready")) in (3, 4)

@@ -151,7 +151,8 @@ LINKS = tar_of(entry("a", b"text"), link("b", "a"), link("later", "built"), link
     "build",
     [
         "before",
-        pytest.param("prepare", marks=pytest.mark.xfail(reason="`prepare` follows links as it copies", strict=True)),
+        "prepare",
+        "build",
     ],
 )
 def test_links_are_links_on_the_node(project, server, build):

@@ -141,7 +141,10 @@ class ContainerPerRun:
         container, secrets = _set_up(self._container._replace(name=name), command, self._secrets)
         removal, script = runtime.removal(name), self._folder / f"{name}.remove"
         script.write_text(shlex.join(removal))
-        env, dropped = {**runtime.environment, **runtime.passing(secrets)}, os.environ.keys() - runtime.environment.keys()
+        env, dropped = (
+            {**runtime.environment, **runtime.passing(secrets)},
+            os.environ.keys() - runtime.environment.keys(),
+        )
         try:
             yield Command(runtime.command(container, command.argv), self._folder, env, command.timeout, dropped)
         finally:

@@ -45,7 +45,9 @@ class Activations:
             self._steps.run("activate", stage.shell, command, stage.journal)
             old, new = map(_variables, files)
         except FileNotFoundError:
-            raise PointCannotRun("activate ended its shell, so its variables are lost; remove `exit` or `exec`") from None
+            raise PointCannotRun(
+                "activate ended its shell, so its variables are lost; remove `exit` or `exec`"
+            ) from None
         finally:
             for file in files:
                 file.unlink(missing_ok=True)

@@ -90,7 +90,10 @@ class Runner:
         with working_folder as folder, self._variables(point, folder, 0) as variables:
             self._before(stage, folder, variables)
             command = self._command(stage, folder, variables)
-            yield command, command._replace(argv=(self._host if point.mpi else stage.shell).script("")[:1], folder=folder)
+            yield (
+                command,
+                command._replace(argv=(self._host if point.mpi else stage.shell).script("")[:1], folder=folder),
+            )
 
     def attach(self, point: Point, command: Command) -> int:
         """Run a command where the point's own starts, with our input and output. Returns its exit status."""
@@ -146,7 +149,9 @@ class Runner:
     def _before(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Record:
         if not (text := stage.point.before):
             return {}
-        return self._steps.run("before", stage.shell, stage.command(text, folder, variables, stage.point.timeout), stage.journal)
+        return self._steps.run(
+            "before", stage.shell, stage.command(text, folder, variables, stage.point.timeout), stage.journal
+        )
 
     def _command(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Command:
         point, batch = stage.point, self._slot.batch

@@ -74,4 +74,3 @@ class Steps:
         if step != "command":
             journal.heading(f"{step} done")
         return record
-

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..format.partials import PARTIALS, REPLACED_PARTIALS
 from ..format.plan import Mount
+from ..system.secrets import Secrets
 from .conventions import Convention
 from .workspace import empty, keep
 
@@ -31,9 +32,9 @@ class TensileFolders(Convention):
 
     def keep_outputs(self, attempt: Path, succeeded: bool) -> None:
         """Logs and timings are always kept. Partials go where merging looks for them only after a success."""
-        task = attempt.parent
-        keep(["*"], self._folder / "LogDir", self._run.root / self._run.plan.layout.logs / task.name)
-        keep([PARTIALS, "2_BenchmarkData"], self._folder / "ResultDir", attempt)
+        task, secrets = attempt.parent, Secrets(self._run.plan.secrets)
+        keep(["*"], self._folder / "LogDir", self._run.root / self._run.plan.layout.logs / task.name, secrets)
+        keep([PARTIALS, "2_BenchmarkData"], self._folder / "ResultDir", attempt, secrets)
         if succeeded and (task / PARTIALS).exists():
             attempt.mkdir(exist_ok=True)
             (task / PARTIALS).rename(attempt / REPLACED_PARTIALS)

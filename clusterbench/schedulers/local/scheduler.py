@@ -67,7 +67,9 @@ class LocalScheduler:
         """One process runs the pools in turn, since they would disturb each other."""
         names = [str(submission.name) for submission in submissions]
         arguments = [self._root, f"{plan.layout.logs}/local.out", plan.layout.job_script, *names]
-        status, _, error = self._host.call(operations.run_once, ["bash", "-c", START, "bash", *arguments], variables=secrets_of(plan))
+        status, _, error = self._host.call(
+            operations.run_once, ["bash", "-c", START, "bash", *arguments], variables=secrets_of(plan)
+        )
         return [Refused(error.strip()) if status else [name] for name in names]
 
     def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:

@@ -56,7 +56,9 @@ def _submit_limit(host: Host) -> int | None:
 def _srun(host: Host, config: Config, cluster: Cluster, wait: int, is_whole: bool) -> list[str]:
     """With `is_whole`, it asks for what a run's job would. Otherwise it asks for little, which starts sooner."""
     dropped = ("--time=",) if is_whole else ("--time=", "--exclusive", "--cpus-per-task")
-    wanted = [each for each in request.options(config.demands[0].request, Pool("doctor")) if not each.startswith(dropped)]
+    wanted = [
+        each for each in request.options(config.demands[0].request, Pool("doctor")) if not each.startswith(dropped)
+    ]
     options = request.interactive(host, wanted, cluster.exclude)
     fixed = ["--job-name=clusterbench-doctor", "--time=3", f"--immediate={wait}", "--chdir=/", "--mpi=none"]
     return command(cluster.name, "srun", *options, *fixed)

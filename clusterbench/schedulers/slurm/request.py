@@ -41,7 +41,9 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
 
 def interactive(host: Host, batch_options: Sequence[str], exclude: str) -> list[str]:
     """The same request for salloc or srun, which lack some of sbatch's options, and do not read a site's defaults."""
-    defaults = {name: host.call(operations.variable, f"SBATCH_{name.upper()}") for name in ("account", "partition", "qos")}
+    defaults = {
+        name: host.call(operations.variable, f"SBATCH_{name.upper()}") for name in ("account", "partition", "qos")
+    }
     only_batch = ("--no-requeue", "--requeue", "--open-mode", "--export")
     own = [option for option in batch_options if not option.startswith(only_batch)]
     return [*_spelled(dict(defaults)), *own, *_spelled({"exclude": exclude})]

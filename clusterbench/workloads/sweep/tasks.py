@@ -68,7 +68,9 @@ def by_service(
             switching[needs._replace(services=services)].append(group)
         else:
             ordered[key] = group, needs._replace(services=services) if services else needs
-    earlier = [group for name, task in context.previous.tasks.items() if name in context.started for group in task.known]
+    earlier = [
+        group for name, task in context.previous.tasks.items() if name in context.started for group in task.known
+    ]
     generator = random.Random(context.seed)
     for needs, own in switching.items():
         ordered |= {block.key: (block, needs) for block in merged(own, points, generator, earlier)}
