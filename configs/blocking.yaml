@@ -8,7 +8,7 @@ params:
   rows: {from: 1, to: 128, times: 2}
   columns: {from: 4, to: 512, times: 2}
   depth: {from: 2, to: 256, times: 2}
-constraints: ['columns <= size', 'columns * depth <= 32768']
+constraints: ['max(rows, columns, depth) <= size', 'columns * depth <= 32768']
 expect: 'Check: passed'  # a wrong answer cannot win
 metrics:
   rate: {regex: 'Rate: (\S+)', unit: GFLOP/s, better: higher}

@@ -70,7 +70,7 @@ use_cluster_tools() {
     conda_prefix "$home/mpich" bin/mpichversion mpich
     conda_prefix "$home/lmod" lmod/lmod/init/profile lmod
     use_venv "$home/venv" "$(find_python /usr/bin/python3)" --editable '.[dev]' tensorflow-cpu \
-        torch==2.13.0 onnxruntime tokenizers
+        torch==2.13.0 onnxruntime
     export CLUSTERBENCH_TEST_TOOLS=$home/tools/bin
     PATH=$PATH:/usr/sbin:/sbin:$CLUSTERBENCH_TEST_TOOLS
 }

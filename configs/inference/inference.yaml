@@ -1,4 +1,4 @@
-# An inference server under load at several concurrencies. It needs `pip install onnxruntime tokenizers`.
+# An inference server under load at several concurrencies. It needs `pip install onnxruntime`.
 name: inference
 files:
   - server.py
@@ -22,4 +22,4 @@ warmup: 1
 timeout: 5m
 metrics:
   throughput: {regex: 'Throughput: (\S+)', unit: requests/s, better: higher}
-  latency_p99: {regex: 'Latency: (.+)', reduce: p99, unit: ms}
+  latency_p99: {regex: 'Latency: (.+)', reduce: p99, unit: ms, better: lower}

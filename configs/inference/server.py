@@ -2,21 +2,27 @@
 
 import json
 import queue
+import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 port, max_batch = map(int, sys.argv[1:])
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 model = onnxruntime.InferenceSession("model_quantized.onnx", options)
-tokenizer = Tokenizer.from_file("tokenizer.json")
-tokenizer.enable_padding()
+vocabulary = json.loads(Path("tokenizer.json").read_bytes())["model"]["vocab"]
 waiting = queue.SimpleQueue()  # of a sentence, and the queue for its answer
+
+
+def tokens(sentence):
+    """Whole words only, which is enough to make load."""
+    words = ["[CLS]", *re.findall(r"\w+|\S", sentence.lower()), "[SEP]"]
+    return [vocabulary.get(word, vocabulary["[UNK]"]) for word in words]
 
 
 def encode_batches():
@@ -24,8 +30,9 @@ def encode_batches():
         batch = [waiting.get()]
         while len(batch) < max_batch and not waiting.empty():
             batch.append(waiting.get())
-        tokens = tokenizer.encode_batch([sentence for sentence, _ in batch])
-        ids, mask = np.array([each.ids for each in tokens]), np.array([each.attention_mask for each in tokens])
+        rows = [tokens(sentence) for sentence, _ in batch]
+        ids = np.array([row + [0] * (max(map(len, rows)) - len(row)) for row in rows])
+        mask = np.sign(ids)
         (states,) = model.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})
         embeddings = (states * mask[..., None]).sum(axis=1) / mask.sum(axis=1, keepdims=True)
         for (_, answer), embedding in zip(batch, embeddings, strict=True):

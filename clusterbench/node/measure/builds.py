@@ -37,7 +37,8 @@ class Builds:
         return self._slot.scratch / BUILDS if point.image and not point.mpi else self._shared
 
     def mount(self, point: Point) -> Mount:
-        self._source(point).mkdir(exist_ok=True)
+        for folder in (self._source(point), self._shared):  # the engine would make one that only root may write to
+            folder.mkdir(exist_ok=True)
         return Mount(str(self._source(point)), str(self._shared))
 
     def provide(self, key: str, point: Point, build: Callable[[Path, Path], None], destination: Path) -> None:
