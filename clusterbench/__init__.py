@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from clusterbench.errors import UsageError as UsageError
     from clusterbench.progress import Progress as Progress
     from clusterbench.rundir.address import Ssh as Ssh
+    from clusterbench.steps.bisect import bisect as bisect
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
@@ -36,7 +37,8 @@ _HOMES = {
     "Progress": "progress",
     "Ssh": "rundir.address",
     **{
-        step: f"steps.{step}" for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "load")
+        step: f"steps.{step}"
+        for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "bisect", "load")
     },
 }
 __all__ = [*_HOMES]

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from clusterbench.analysis.bisection import BisectionResult, bisect
+from clusterbench.analysis.bisection_verdict import bisection_verdict
 from clusterbench.analysis.comparison.changes import (
     Change,
     FailOn,
@@ -53,9 +55,12 @@ class Findings:
     warnings: Sequence[str]
     searches: Sequence[SearchResult] = ()
     stopping: Sequence[Savings] = ()  # of each benchmark with `repeats: auto`
+    bisection: BisectionResult | None = None
 
     @cached_property
     def exit_status(self) -> int:
+        if self.bisection:  # it steps around the commits that fail, and a change is what it is asked to find
+            return 0 if self.bisection.is_finished and self.bisection.ends else 1
         if self.failures or self.is_all_invalid or self.collected.is_open:
             return 1
         if not all(search.summary for search in self.searches):
@@ -81,7 +86,7 @@ class Findings:
 
     @cached_property
     def verdict(self) -> str:
-        return " ".join(_sentences(self))
+        return " ".join(bisection_verdict(self.bisection) if self.bisection else _sentences(self))
 
 
 @contextmanager
@@ -144,6 +149,9 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
         suspects=sorted(suspects, key=natural),
         warnings=list(dict.fromkeys(warnings)),
         searches=searches,
+        bisection=next(
+            (bisect(each.bisection, collected.measurements) for each in collected.benchmarks if each.bisection), None
+        ),
         stopping=[savings(each, summaries, comparisons) for each in collected.benchmarks if each.stopping],
     )
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from clusterbench.cli import commands, setting_up
+from clusterbench.cli.bisect import bisect
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
 from clusterbench.cli.display import printable
@@ -66,7 +67,7 @@ def cli() -> None:
 for command in (
     *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.shell),
     commands.cancel,
-    *(compare, history),
+    *(compare, history, bisect),
     *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):
     cli.add_command(command)

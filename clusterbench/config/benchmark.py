@@ -36,6 +36,7 @@ class BenchmarkConfig:
     sweep: Sweep
     keys: Keys  # those of `Settings`
     from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
+    bisected: Mapping[str, Any] | None = None  # under `bisect`: the fields of the index's `Bisection`
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
     _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
 

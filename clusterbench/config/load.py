@@ -95,7 +95,9 @@ class ConfigLoader:
     def config(
         self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys], selection: Selection
     ) -> Config:
-        keys, is_tensile = self.merged(path, sites, overrides)
+        return self.checked(path, *self.merged(path, sites, overrides), selection)
+
+    def checked(self, path: Path, keys: Keys, is_tensile: bool, selection: Selection) -> Config:
         site = self.site(keys)
         name = site.name or path.resolve().stem
         suite = self.suite(name, keys)

@@ -28,4 +28,13 @@ def _is_same_work(previous: Plan, earlier: Index, plan: Plan, index: Index) -> b
     tasks = list(dict.fromkeys([*previous.tasks, *earlier.added]))
     if (tasks, previous.pools, previous.scripts) != (plan.tasks, plan.pools, plan.scripts):
         return False
-    return not previous.first_batch or (previous.config, earlier.recipes) == (plan.config, index.recipes)
+    return not previous.first_batch or _steering(previous, earlier) == _steering(plan, index)
+
+
+def _steering(plan: Plan, index: Index) -> object:
+    """All that steering goes by. A bisection ships more as it goes, which changes nothing that was shipped before."""
+    bisected = {benchmark.name for benchmark in index.benchmarks if benchmark.bisection}
+    recipes = {
+        name: recipe | {"shipped": None} if name in bisected else recipe for name, recipe in index.recipes.items()
+    }
+    return plan.config, index.benchmarks, recipes

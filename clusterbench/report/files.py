@@ -14,7 +14,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
 from clusterbench.progress import Progress
 from clusterbench.report.formats import csv_files, html, markdown
-from clusterbench.report.formats.json_file import write_contrast_json, write_json
+from clusterbench.report.formats.json_file import write_bisection_json, write_contrast_json, write_json
 from clusterbench.report.formats.junit import write_junit
 from clusterbench.report.sections.run import run_outline
 from clusterbench.report.sections.two_runs import contrast_outline
@@ -86,7 +86,11 @@ def write_reports(findings: Findings, folder: Path) -> list[str]:
     write_junit(folder / "junit.xml", findings)
     (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.CAPACITY)), encoding="utf-8")
     (folder / "report.html").write_text(html.page(partial(run_outline, findings)), encoding="utf-8")
-    return [*sheets, "results.json", "junit.xml", "report.md", "report.html"]
+    files = [*sheets, "results.json", "junit.xml", "report.md", "report.html"]
+    if findings.bisection:
+        write_bisection_json(folder / "bisect.json", findings)
+        files.append("bisect.json")
+    return files
 
 
 def write_contrast(contrast: "RunComparison", folder: Path) -> list[str]:

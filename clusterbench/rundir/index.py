@@ -46,6 +46,15 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
+class Bisection:
+    parameter: str  # whose values are the commits
+    commits: tuple[str, ...]  # full hashes, from the good end to the bad one
+    subjects: tuple[str, ...]
+    metric: str = ""  # empty for whichever that can gate has changed most
+    min_effect: float = 0.02
+
+
+@dataclass(frozen=True, slots=True)
 class Benchmark:
     name: str
     parameters: tuple[str, ...] = ()
@@ -56,12 +65,15 @@ class Benchmark:
     each_node: bool | None = None  # None in format 1, where it holds for the whole run
     stopping: Stopping | None = None
     search: Search | None = None
+    bisection: Bisection | None = None
 
     @property
     def subject(self) -> tuple[str, ...]:
         """The parameters that name what is steered as one: a search's problem, a set of variants, or else a point."""
         if self.search:
             return self.search.per
+        if self.bisection:
+            return ()
         varied = (self.comparison.parameter, *self.comparison.followers) if self.comparison else ()
         return tuple(name for name in self.parameters if name not in varied)
 
@@ -154,7 +166,7 @@ def _benchmark(**fields: Any) -> Benchmark:
     def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
 
-    for name, kind in ("comparison", Comparison), ("stopping", Stopping), ("search", Search):
+    for name, kind in ("comparison", Comparison), ("stopping", Stopping), ("search", Search), ("bisection", Bisection):
         if fields.get(name):
             fields[name] = kind(**with_tuples(fields[name]))
     return Benchmark(**with_tuples(fields))

@@ -19,7 +19,7 @@ from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
 from clusterbench.supervision.steering import Steerer
 from clusterbench.workloads.registry import workload_for
-from clusterbench.workloads.workload import SteeredWork
+from clusterbench.workloads.workload import Shipper, SteeredWork
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Deployment:
     measurements: int
     reused: int  # finished under an earlier deploy
     reused_failures: int
-    steered: Sequence[SteeredWork] = ()
+    steered: Sequence[SteeredWork]
+    shipper: Shipper  # for what a bisection ships later
 
 
 def deploy(
@@ -61,11 +62,11 @@ def deploy(
         shipper.publish(draft)
         tracker = Tracker(directory, draft.plan, draft.index)
         reused = _count_reused(config, target, tracker, progress)
-        if draft.plan.first_batch and not dry_run:
+        if draft.plan.first_batch and not (dry_run or any(each.bisected for each in config.benchmarks)):
             Steerer(tracker).step()
         plan, index = tracker.plan, tracker.index
         return Deployment(
-            str(directory), plan, index, split.points, draft.scripts, tracker.total, *reused, split.steered
+            str(directory), plan, index, split.points, draft.scripts, tracker.total, *reused, split.steered, shipper
         )
 
 

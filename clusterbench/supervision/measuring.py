@@ -3,8 +3,9 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from clusterbench.errors import ClusterbenchError
+from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.node.format.plan import encode
 from clusterbench.node.format.records import RECORDS, attempt_name
 from clusterbench.node.format.rounds import RoundNotes
@@ -18,6 +19,9 @@ from clusterbench.supervision.jobs import cancel_run, list_jobs
 from clusterbench.supervision.supervisor import Replaced, Supervisor
 from clusterbench.workloads.registry import outputs_of
 
+if TYPE_CHECKING:
+    from clusterbench.workloads.recipe import Ship
+
 
 def measure(
     directory: RunDirectory,
@@ -26,17 +30,20 @@ def measure(
     cancel_on_interrupt: bool,
     progress: Progress,
     meanwhile: Callable[[], object],
+    ship: "Ship | None" = None,
 ) -> Tracker:
     plan = directory.plan()
     tracker = Tracker(directory, plan, directory.index(plan))
+    if not ship and tracker.index.open_pools and any(each.bisection for each in tracker.index.benchmarks):
+        raise UsageError(f"{directory}: is a bisection, which needs its repository; repeat `clusterbench bisect`")
     try:
-        supervisor = _start(tracker, retry_failed, progress)
+        supervisor = _start(Supervisor(tracker, progress, ship), tracker, retry_failed, progress)
         if not detach and (not tracker.is_finished or tracker.live_jobs):
             meanwhile()
             supervisor.follow()
     except Replaced:
         progress.say("The run has been deployed again; going on with the new plan.")
-        return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile)
+        return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile, ship)
     except KeyboardInterrupt:
         _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
         raise
@@ -46,11 +53,10 @@ def measure(
     return tracker
 
 
-def _start(tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervisor:
+def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progress: Progress) -> Supervisor:
     # Read the notes before listing the jobs. A round that another command starts meanwhile then shows in one of them.
     notes = tracker.directory.notes(tracker.plan)
     tracker.poll(list_jobs=False)
-    supervisor = Supervisor(tracker, progress)
     if not retry_failed:
         supervisor.steer()
     if tracker.is_finished and not retry_failed:

@@ -13,10 +13,11 @@ from clusterbench.run_results.measurements import MeasurementReader, point_of
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Benchmark
 from clusterbench.rundir.tracker import Tracker
+from clusterbench.strategies.bisect import Bisect
 from clusterbench.strategies.repeats import AutoRepeats
 from clusterbench.strategies.strategy import Strategy, Wish
 from clusterbench.supervision.batching import make_batch
-from clusterbench.workloads.recipe import StoredBenchmark
+from clusterbench.workloads.recipe import Ship, StoredBenchmark
 
 
 @dataclass(eq=False)
@@ -37,10 +38,10 @@ class Subject:
 class Steerer:
     """All that it knows comes from the run directory, so it may be killed at any moment, and two do no harm."""
 
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker, ship: Ship | None = None) -> None:
         self._tracker, self._index = tracker, tracker.index
         self._reader = MeasurementReader(tracker, with_tails=False)
-        self._subjects = dict(_subjects(tracker))
+        self._subjects = dict(_subjects(tracker, ship))
         self._points: dict[str, tuple[Subject | None, str, dict[str, str]]] = {}  # by id: also benchmark and parameters
         self._tasks_seen = 0
         self._unread: dict[str, Task] = {}
@@ -148,11 +149,11 @@ class Steerer:
         return {subject: max(0, shares[subject.source] - under_way[subject]) for subject in subjects}
 
 
-def _subjects(tracker: Tracker) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
+def _subjects(tracker: Tracker, ship: Ship | None) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
     """Each by its benchmark, and the values that name it."""
     for position, benchmark in enumerate(tracker.index.benchmarks):
         if benchmark.name in tracker.index.recipes:
-            source = StoredBenchmark(tracker.plan, tracker.index, position)
+            source = StoredBenchmark(tracker.plan, tracker.index, position, ship)
             for values, strategy in _strategies(tracker, benchmark, source):
                 yield (benchmark.name, values), Subject(strategy, source)
 
@@ -165,6 +166,9 @@ def _strategies(
 
         for problem, space in Space(source.sweep).parts(benchmark.search.per):
             yield benchmark.subject_of(problem), Tune(benchmark.search, space, f"{tracker.plan.seed} {problem}")
+        return
+    if benchmark.bisection:
+        yield (), Bisect(benchmark.bisection, source.recipe.cases[0])
         return
     families = defaultdict(list)
     for point in tracker.index.points:

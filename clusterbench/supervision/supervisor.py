@@ -17,6 +17,7 @@ from clusterbench.supervision.launcher import Launcher
 
 if TYPE_CHECKING:
     from clusterbench.supervision.steering import Steerer
+    from clusterbench.workloads.recipe import Ship
 
 STUCK_PATIENCE = 60  # seconds for which a reason must last before a job is given up, and loses its place in the queue
 
@@ -26,8 +27,8 @@ class Replaced(Exception):
 
 
 class Supervisor:
-    def __init__(self, tracker: Tracker, progress: Progress) -> None:
-        self._tracker, self._progress = tracker, progress
+    def __init__(self, tracker: Tracker, progress: Progress, ship: "Ship | None" = None) -> None:
+        self._tracker, self._progress, self._ship = tracker, progress, ship
         self._directory, self._plan = tracker.directory, tracker.plan
         self.launcher = Launcher(tracker, progress)
         self.stopped: dict[str, str] = self.launcher.refusals  # by pool: why nothing more is done for it
@@ -57,7 +58,7 @@ class Supervisor:
         if not self._steerer:
             from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
 
-            self._steerer = Steerer(tracker)
+            self._steerer = Steerer(tracker, self._ship)
         self._steerer.step()
 
     def follow(self) -> None:

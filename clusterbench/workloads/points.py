@@ -10,7 +10,7 @@ from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.run_results.model import label
-from clusterbench.rundir.index import Benchmark, Comparison, IndexedPoint, Search, Stopping
+from clusterbench.rundir.index import Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
 from clusterbench.workloads.workload import Shipper
 
 MAX_TASKS = 2000
@@ -140,6 +140,7 @@ def describe(benchmark: BenchmarkConfig) -> Benchmark:
         variables.derived,
         each_node,
         stopping=Stopping(auto.precision, auto.max) if auto else None,
+        bisection=Bisection(**benchmark.bisected) if benchmark.bisected else None,
         search=Search(tune.metric, tune.budget, tune.per, tune.default, sweep.keys.min_effect) if tune else None,
     )
 

@@ -1,7 +1,7 @@
 """Making a steered benchmark's points from the run directory alone, long after its deploy."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +20,8 @@ from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Plan, Point
 from clusterbench.rundir.index import Index, IndexedPoint
 from clusterbench.workloads.points import OutputRules, PointMaker, Shipped
+
+Ship = Callable[[Parameters], Shipped]
 
 
 @dataclass
@@ -51,7 +53,9 @@ class MadePoint(NamedTuple):
 
 
 class StoredBenchmark:
-    def __init__(self, plan: Plan, index: Index, position: int) -> None:
+    def __init__(self, plan: Plan, index: Index, position: int, ship: Ship | None = None) -> None:
+        """`ship` is for points that the deploy has shipped nothing for."""
+        self._ship = ship
         name, loader = index.benchmarks[position].name, ConfigLoader()
         config = from_plain(plan.config, Origin("the run's config", Path()))
         assert isinstance(config, Keys)
@@ -78,7 +82,12 @@ class StoredBenchmark:
         ((_, settings),) = benchmark.points(problems, [parameters])
         if problems:
             raise ValueError(problems[0])
-        shipped = Shipped(*self.recipe.shipped[self.recipe.shipping_key(parameters)])
+        if stored := self.recipe.shipped.get(self.recipe.shipping_key(parameters)):
+            shipped = Shipped(*stored)
+        elif self._ship:
+            shipped = self._ship(parameters)
+        else:
+            raise UsageError("this run is a bisection, which needs its repository; repeat `clusterbench bisect`")
         reading = self._rules.position(settings, benchmark)
         pool = self.recipe.pools[
             pool_key(benchmark.demand(settings).request_id, settings.mpi.nodes if settings.mpi else 0)

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from tests.strategies.simulation import RecordedSpace, geometric_mean, tuned
 
 BATCH, MOST = 16, 400
-SEEDS, PEER_SEEDS = 31, 7
+SEEDS, PEER_SEEDS = 31, 5
 FLAT = "dedisp_a100"  # four in ten of its points are within 5%
 
 
@@ -73,6 +73,11 @@ def kernel_tuner(strategy):
                 results.append({**dict(zip(space.names, point, strict=True)), "time": space.times[key] or 1e20})
             return results
 
+        def is_listed(*values):
+            """It is given a mapping, or the values in order."""
+            point = values[0] if isinstance(values[0], dict) else dict(zip(space.names, values, strict=True))
+            return tuple(str(point[name]) for name in space.names) in space.times
+
         random.seed(seed)
         np.random.seed(seed)
         columns = zip(space.names, zip(*space.times, strict=True), strict=True)
@@ -81,7 +86,7 @@ def kernel_tuner(strategy):
         with contextlib.suppress(Found), contextlib.redirect_stdout(io.StringIO()):
             tuner.tune_kernel(
                 "kernel", "float kernel() { return 0; }", 1, [], params, lang="C", quiet=True, strategy=strategy,
-                restrictions=lambda point: tuple(str(point[name]) for name in space.names) in space.times,
+                restrictions=is_listed,
                 strategy_options={"max_fevals": MOST + 1},
             )  # fmt: skip
             return MOST + 1

@@ -158,4 +158,6 @@ def test_lmod_modules_choose_each_variants_mpi_and_they_are_paired_in_one_job():
         project.deploy(config)
         assert sorted(project.printed()) == ["2 MPIC"] * 4 + ["2 Open"] * 4
         assert project.column("new_samples", "comparison") == ["2"] and len(project.printed("==== build done")) == 2
-        assert "activate exited with status 1" in project.deploy(None, "--set", "params.stack=[openmpi, absent]", status=1)
+        assert "activate exited with status 1" in project.deploy(
+            None, "--set", "params.stack=[openmpi, absent]", status=1
+        )

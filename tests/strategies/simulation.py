@@ -10,7 +10,8 @@ from clusterbench import load_config
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.space import Space
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
-from clusterbench.rundir.index import Benchmark, Comparison, Search, Stopping
+from clusterbench.rundir.index import Benchmark, Bisection, Comparison, Search, Stopping
+from clusterbench.strategies.bisect import Bisect
 from clusterbench.strategies.repeats import AutoRepeats
 from clusterbench.strategies.strategy import Wish
 from clusterbench.strategies.tune import Tune
@@ -138,3 +139,19 @@ def tuned(space, value_of, budget, seed=0, slots=16, rows=(), default=None):
 
 def geometric_mean(values):
     return math.exp(np.mean(np.log(list(values))))
+
+
+def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02, outliers=0.05):
+    """A whole bisection, its measurements, and the true culprit. By default a random commit makes it 5% slower."""
+    culprit = culprit or int(random.integers(1, commits + 1))
+    level = level or (lambda commit: 1.05 if commit >= culprit else 1)
+
+    def value_of(point, repeat):
+        slowdown = random.uniform(1.1, 1.4) if random.random() < outliers else 1
+        commit = int(point["commit"])
+        return None if commit in broken else level(commit) * random.lognormal(0, noise) * slowdown
+
+    names = tuple(map(str, range(commits + 1)))
+    bisection = Bisection("commit", names, names)
+    rows = steer(Bisect(bisection, {}), value_of)
+    return analyse(RunResults("run", [Benchmark("b", ("commit",), bisection=bisection)], rows)), rows, culprit

@@ -9,6 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clusterbench.analysis.bisection_verdict import outcome
+from clusterbench.analysis.comparison.changes import Change
 from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
@@ -62,6 +64,37 @@ def write_contrast_json(path: Path, contrast: "RunComparison") -> None:
         "differences": [difference._asdict() for difference in contrast.differences],
         "only_base": [named(series) for series in contrast.only_base],
         "only_new": [named(series) for series in contrast.only_new],
+    }
+    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+
+def write_bisection_json(path: Path, findings: Findings) -> None:
+    result = findings.bisection
+    assert result
+    commits = result.bisection.commits
+
+    def tested(change: Change | None) -> dict[str, Any] | None:
+        if not change:
+            return None
+        sizes = {name: getattr(change, name) for name in ("change", "low", "high", "verdict")}
+        return {
+            "metric": change.series.metric.name,
+            "row": dict(change.series.row),
+            **sizes,
+            "pairs": len(change.match.new),
+        }
+
+    document = {
+        "commit": None if result.culprit is None else commits[result.culprit],
+        "outcome": outcome(result),
+        "verdict": findings.verdict,
+        "good": commits[0],
+        "bad": commits[-1],
+        "range": [commits[each] for each in result.suspects] if result.is_confirmed else [],
+        "skipped": [commits[each] for each in result.broken],
+        "ends": tested(result.ends),
+        "confirmation": tested(result.confirmation),
+        "votes": [{"commit": commits[commit], "change": change} for commit, change in result.votes],
     }
     path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 

@@ -6,6 +6,7 @@ from clusterbench.report.outline import Capacity, Outline, printable
 from clusterbench.report.points import Points
 from clusterbench.report.sections import (
     best,
+    bisection,
     comparison,
     limits,
     logic,
@@ -36,6 +37,8 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
         *best.sections(findings, points, capacity),
     ]
     medians = list(summary.sections(findings, points, capacity))
+    if findings.bisection:  # its commits are no sweep, and only their pairs can be compared
+        answers, medians = list(bisection.sections(findings.bisection, capacity)), []
     lost = list(troubles.sections(findings, points, capacity))
     if capacity.full:
         sections = [*answers, *lost, *medians, *setting.timeline_sections(collected, capacity)]
@@ -43,6 +46,7 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     else:
         sections = [*medians, *answers, *lost]
     is_unsure = comparison.is_undecided(findings.comparisons) or bool(findings.suspects or collected.slot_faults)
+    is_unsure = is_unsure or bool(findings.bisection and findings.bisection.culprit is None)
     return Outline(
         title=printable(collected.name, 200),
         verdict=printable(findings.verdict, 2000),

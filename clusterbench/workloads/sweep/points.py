@@ -13,7 +13,7 @@ from clusterbench.config.load import Config
 from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters
 from clusterbench.node.format.plan import Group, Point, Pool, encode
-from clusterbench.rundir.index import Index, IndexedPoint, Search, Stopping
+from clusterbench.rundir.index import Bisection, Index, IndexedPoint, Search, Stopping
 from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
 from clusterbench.workloads.recipe import Recipe, pool_key
 from clusterbench.workloads.sweep.tasks import Needs, Variant, common_terms
@@ -41,11 +41,17 @@ class SweepPoints:
         self._compared = 0  # families under `repeats: auto`
         for point in context.previous.points:
             earlier = context.previous.benchmarks[point.benchmark]
-            if earlier.search or any(each.search and each.name == earlier.name for each in self.index.benchmarks):
+            if (
+                earlier.search
+                or earlier.bisection
+                or any(each.search and each.name == earlier.name for each in self.index.benchmarks)
+            ):
                 self.index.tried[point.id] = earlier.name, context.previous.parameters_of(point)
         for benchmark, described in zip(config.benchmarks, self.index.benchmarks, strict=True):
             if described.search:
                 self._add_search(benchmark, described.search)
+            elif described.bisection:
+                self._add_bisection(benchmark, described.bisection)
             elif described.stopping:
                 self._add_auto(benchmark, described.stopping)
             else:
@@ -108,7 +114,7 @@ class SweepPoints:
 
     def _add_search(self, benchmark: BenchmarkConfig, search: Search) -> None:
         """Its examples show what must be shipped and which pools there are. Its points are those tried before."""
-        recipe, space = self._recipe(benchmark), Space(benchmark.sweep)
+        recipe = self._recipe(benchmark)
         problems, examples = defaultdict(set), defaultdict(list)
         for parameters, point, indexed, variant in self._made(benchmark, recipe=recipe):
             self.points[indexed.id] = point
@@ -118,17 +124,34 @@ class SweepPoints:
             count, retries = len(problems[needs]), common_terms(own)[0]
             tries = count * (search.budget + MOST_FINAL_RUNS) * (1 + retries)
             self._steered.append((needs, count * search.width, tries, [each.id for each in own]))
+        self._add_tried(benchmark, recipe, lambda group: len(group.points) == 1 or self._purpose(group) == "report")
+
+    def _add_bisection(self, benchmark: BenchmarkConfig, bisection: Bisection) -> None:
+        """Only the ends are shipped now. The command that steers ships each other commit when it is first needed."""
+        recipe, (case,) = self._recipe(benchmark), benchmark.sweep.keys.cases
+        ends = [{**case, bisection.parameter: bisection.commits[end]} for end in (0, -1)]
+        for _, point, indexed, variant in self._made(benchmark, ends, recipe):
+            self.points[indexed.id] = point
+            self._steered.append((variant.needs, 1, 0, [indexed.id]))
+        self._add_tried(benchmark, recipe, lambda group: len(group.points) == 2 and bool(self._purpose(group)))
+
+    def _add_tried(self, benchmark: BenchmarkConfig, recipe: Recipe, fits: Callable[[Group], bool]) -> None:
+        """The points that earlier steering has planned, as far as they are still in the space and unchanged."""
         tried = {tuple(point.items()): point for name, point in self.index.tried.values() if name == benchmark.name}
-        made = {each[2].id: each for each in self._made(benchmark, filter(space.__contains__, tried.values()), recipe)}
-        kept = self._keep(
-            {key: variant for key, (*_, variant) in made.items()},
-            lambda group: len(group.points) == 1 or self.index.purposes.get(group.key) == "report",
-        )
-        for key, (_, point, indexed, _) in made.items():
+        wanted = filter(Space(benchmark.sweep).__contains__, tried.values())
+        made = {
+            indexed.id: (point, indexed, variant)
+            for _, point, indexed, variant in self._made(benchmark, wanted, recipe)
+        }
+        kept = self._keep({key: variant for key, (*_, variant) in made.items()}, fits)
+        for key, (point, indexed, _) in made.items():
             if key in kept:
                 self.points[key] = point
                 self.index.points.append(indexed)
         self.index.recipes[benchmark.name] = json.loads(encode(recipe))
+
+    def _purpose(self, group: Group) -> str:
+        return self.index.purposes.get(group.key, "")
 
     def _recipe(self, benchmark: BenchmarkConfig) -> Recipe:
         sweep = benchmark.sweep
