@@ -21,6 +21,7 @@ from clusterbench.rundir.index import Bisection, Stopping
 
 ENDS, VOTE, CULPRIT = "ends", "vote", "culprit"
 MOST_PAIRS, MOST_VOTES = 128, 200
+PAIRS_FOR_SIZE = 20
 CERTAINTY = 0.998
 STRONGEST_VOTE = math.log(20)  # no vote shifts the odds by more, however quiet the ends were
 
@@ -97,7 +98,8 @@ class Pairs:
         if made < sizes[0]:  # one pair shows whether both can run at all
             lacking = sizes[0] - made if pairs else 1 - made
         else:
-            is_open = best and best.word == "inconclusive" and made / 2 < pairs < MOST_PAIRS
+            is_vague = purpose == ENDS and best and best.changed and pairs < PAIRS_FOR_SIZE and _is_vague(best)
+            is_open = best and (best.word == "inconclusive" or is_vague) and made / 2 < pairs < MOST_PAIRS
             lacking = min(MOST_PAIRS - made, min(size for size in sizes if size > pairs) - pairs) if is_open else 0
         return best, Wanted((first, second), lacking, purpose) if lacking > 0 else None
 
@@ -143,6 +145,11 @@ def _bisect(bisection: Bisection, pairs: Pairs) -> BisectionResult:
         return replace(result, wanted=Wanted((0, untried[0]), 1, VOTE))  # it may not build
     confirmation, wanted = pairs.test(same_series(CULPRIT, first, second), CULPRIT, first, second)
     return replace(result, wanted=wanted, suspects=range(first + 1, second + 1), confirmation=confirmation)
+
+
+def _is_vague(change: Change) -> bool:
+    """The votes are judged by the change's size, so a rough one would mislead them."""
+    return (change.high or 0) - (change.low or 0) > abs(change.change or 0) / 2
 
 
 def _has_ended(rows: list[Measurement]) -> bool:

@@ -12,6 +12,7 @@ from clusterbench.config.encoding import read_text
 from clusterbench.config.keys.names import name_problem
 from clusterbench.errors import UsageError
 
+MAX_LINES = 1_000_000  # below the header
 DELIMITERS = ",;\t|"
 NAME = re.compile(r"[^\W\d][\w-]*")
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -41,6 +42,8 @@ def read_table(
 ) -> dict[int, dict[str, str]]:
     """The rows, by line. The `expected` names of columns help to tell the header from a title."""
     text = re.sub(r'\A"?sep=."?(?=\n)', "", read_text(path, warnings))  # Excel may start with a `sep=;` line.
+    if text.count("\n") > MAX_LINES + 1:
+        raise UsageError(f"{path}: has over {MAX_LINES:,} lines; split it, or describe the points with `params`")
     delimiter, title_rows = _find_header(path, text, expected)
     header, *rows = _rows(path, text, delimiter)[title_rows:]
     if title_rows:

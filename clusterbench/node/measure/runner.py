@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from ..format.plan import Mount, Point, Pool
 from ..format.records import Record
 from ..format.storage import SharedRun
 from ..slot import Slot
-from ..system import cpus, gpus, processes
+from ..system import cpus, gpus, processes, regexes
 from ..system.secrets import Secrets
 from ..system.shell import Command, HostShell, Shell
 from . import mpi
@@ -76,8 +75,9 @@ class Runner:
             record = failure.record
             if record["status"] != "interrupted" and point.invalid:
                 output = as_text(journal.read(record["log"]).encode())
-                if any(re.search(regex, output, re.MULTILINE) for regex in point.invalid):
-                    record["hopeless"] = True
+                with contextlib.suppress(regexes.TooSlow):  # the report says so
+                    if any(regexes.search(regex, output) for regex in point.invalid):
+                        record["hopeless"] = True
             return record
         except PointCannotRun as reason:
             return {"status": "failed", "reason": str(reason), "started": time.time()}

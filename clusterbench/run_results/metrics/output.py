@@ -1,7 +1,6 @@
 """Judging one measurement's saved output: is the answer right, and what are its metrics?"""
 
 import math
-import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -9,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from clusterbench.config.units import convert, unit_named
+from clusterbench.node.system.regexes import TooSlow, search
 from clusterbench.run_results.metrics.numbers import Printed, Quantity, in_unit, read_number
 from clusterbench.run_results.metrics.sources import Absent, Source, Unreadable
 from clusterbench.run_results.model import Labels, Metric, Value, label
@@ -32,12 +32,12 @@ def wrong_answer(rules: Mapping[str, Any], text_of: TextOf) -> str | None:
     for kind in ("expect", "reject"):
         for check in rules.get(kind, ()):
             try:
-                found = re.search(check["regex"], text_of(check.get("file")), re.MULTILINE)
-            except Unreadable as reason:
+                found = search(check["regex"], text_of(check.get("file")))
+            except (Unreadable, TooSlow) as reason:
                 if isinstance(reason, Absent) and check.get("optional"):
                     continue
                 return f"{kind} '{check['regex']}' cannot be checked: {reason}"
-            if bool(found) == (kind == "reject"):
+            if found == (kind == "reject"):
                 where = check.get("file") or "the output"
                 return f"wrong answer: {where} {'matches' if found else 'does not match'} {kind} '{check['regex']}'"
     return None

@@ -1,6 +1,5 @@
 """All of one point's rules together: its checks, and its built-in, printed and computed metrics."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.units import convert
+from clusterbench.node.system.regexes import TooSlow, search
 from clusterbench.run_results.metrics.output import MetricReader, TextOf, Warnings, metric_of, wrong_answer
 from clusterbench.run_results.metrics.sources import Absent, Unreadable
 from clusterbench.run_results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
@@ -61,7 +61,10 @@ class Rules:
     def is_expected(self, text_of: TextOf) -> bool:
         """Whether a failure is one that `invalid` describes."""
         try:
-            return any(re.search(regex, text_of(None), re.MULTILINE) for regex in self._rules.get("invalid", ()))
+            return any(search(regex, text_of(None)) for regex in self._rules.get("invalid", ()))
+        except TooSlow as reason:
+            self._warnings[f"invalid: {reason}"] = None
+            return False
         except Unreadable:
             return False
 

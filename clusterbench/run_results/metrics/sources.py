@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from clusterbench.node.system.regexes import TooSlow, find_all
 from clusterbench.run_results.metrics.numbers import Printed
 from clusterbench.run_results.model import Labels
 
@@ -34,9 +35,12 @@ class Source:
 
     def find(self, text: str) -> list[tuple[Labels, Printed | ValueError]]:
         found = []
-        for heading, unit, part in self._sections(text):
-            numbers = self._by_regex(part, unit) if "regex" in self._fields else self._in_json(part, unit)
-            found += [((*heading, *row), printed) for row, printed in numbers]
+        try:
+            for heading, unit, part in self._sections(text):
+                numbers = self._by_regex(part, unit) if "regex" in self._fields else self._in_json(part, unit)
+                found += [((*heading, *row), printed) for row, printed in numbers]
+        except TooSlow as reason:
+            raise Unreadable(str(reason)) from None
         if not found:
             expression = self._fields.get("regex") or self._fields["json"]
             place = f"under '{self._section.pattern}' in" if self._section else "in"
@@ -49,7 +53,7 @@ class Source:
         if not self._section:
             yield (), unit, text
             return
-        headings = list(self._section.finditer(text))
+        headings = find_all(self._section, text)
         for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
             labels = tuple((name, heading[name] or "") for name in self._headings)
             start = max(heading.start(), text.rfind("\n", 0, heading.end()) + 1)
@@ -57,7 +61,7 @@ class Source:
 
     def _by_regex(self, text: str, unit: str) -> Found:
         is_binary = "iB" in self._fields.get("printed_in", "")
-        for match in self._pattern.finditer(text):
+        for match in find_all(self._pattern, text):
             if match[self._group] is not None:
                 row = tuple((name, match[name] or "") for name in self._labels)
                 own_unit = (match.groupdict().get("unit") or unit).strip()
