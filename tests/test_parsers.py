@@ -67,12 +67,13 @@ def test_an_expression_over_text_means_what_python_makes_of_the_numbers(draw):
         try:
             expected = eval(text, {}, values)
         except ZeroDivisionError:
-            with pytest.raises(ValueError, match="zero"):
+            with pytest.raises(ValueError, match="fails"):
                 expression(text).value(spelled)
         else:
             assert expression(text).value(spelled) == expected, text
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_any_text_is_an_expression_or_is_refused(draw):
     words = [*"a19.,()+-*/%<'[ ", "**", "int", "round", "min", "sqrt", " if ", " else ", "not ", "1e99", "\0"]
     for _ in range(5000):
