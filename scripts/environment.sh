@@ -54,7 +54,7 @@ use_cluster_tools() {
     local home=${CLUSTERBENCH_TEST_HOME:-/opt/clusterbench-test} package missing=()
     ((EUID == 0)) || die "the test cluster needs root, on a Debian 12 machine that you can spare"
     umask 022
-    for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 procps tini \
+    for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 nftables procps tini \
         docker.io podman runc uidmap docker-registry apache2-utils busybox-static \
         gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio iperf3 hyperfine chromium git openssl ca-certificates \
         git-lfs make autoconf automake python3-venv python3-pip-whl python3-setuptools-whl "$@"; do

@@ -17,8 +17,9 @@ from clusterbench.analysis.comparison.changes import (
 )
 from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
+from clusterbench.analysis.links.verdicts import Fabric, fabric_verdict, fabric_warnings, judge_fabrics, node_verdicts
 from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
-from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings
+from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings, worst_of_each
 from clusterbench.analysis.ranking import Ranking, rank, ranking_verdict
 from clusterbench.analysis.references import ReferenceCheck, check_references, references_verdict
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
@@ -56,6 +57,7 @@ class Findings:
     searches: Sequence[SearchResult] = ()
     stopping: Sequence[Savings] = ()  # of each benchmark with `repeats: auto`
     bisection: BisectionResult | None = None
+    fabrics: Sequence[Fabric] = ()  # of each benchmark with `each_pair`
 
     @cached_property
     def exit_status(self) -> int:
@@ -65,6 +67,8 @@ class Findings:
             return 1
         if not all(search.summary for search in self.searches):
             return 1
+        if any(fabric.culprits for fabric in self.fabrics):
+            return 3
         regressed = fail(self.comparisons, self.fail_on) or self.missed_references
         return 3 if regressed or self.missed_limits or any(node.verdict == "slow" for node in self.nodes) else 0
 
@@ -117,11 +121,13 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     comparisons = compare_variants(collected.benchmarks, series)
     fleet = replace(collected, measurements=[each for each in collected.measurements if each.benchmark in on_each_node])
     scores = score_nodes([each for each in series if each.benchmark in on_each_node], collected.nodes)
-    nodes = (
+    by_themselves = (
         judge_nodes(fleet, scores, [each for each in limits if each.series.benchmark in on_each_node], references)
         if on_each_node
         else []
     )
+    fabrics = judge_fabrics(collected)
+    nodes = worst_of_each([*by_themselves, *(verdict for fabric in fabrics for verdict in node_verdicts(fabric))])
     scaling = scaling_studies(collected.benchmarks, summaries)
     passed_on_retry = retried(collected)
     suspects = broken_nodes(collected, passed_on_retry) | {each.node for each in nodes if each.suspect}
@@ -129,7 +135,8 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
         *collected.warnings,
         *reference_warnings,
         *comparison_warnings(comparisons, paired=True),
-        *(node_warnings(fleet, scores, nodes) if nodes else ()),
+        *(node_warnings(fleet, scores, by_themselves) if by_themselves else ()),
+        *(warning for fabric in fabrics for warning in fabric_warnings(fabric, collected.nodes)),
         *_mixed_hardware(collected),
         *_moving_problem(scaling),
         *_without_valid_points(collected),
@@ -153,6 +160,7 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
             (bisect(each.bisection, collected.measurements) for each in collected.benchmarks if each.bisection), None
         ),
         stopping=[savings(each, summaries, comparisons) for each in collected.benchmarks if each.stopping],
+        fabrics=fabrics,
     )
 
 
@@ -170,7 +178,7 @@ def _mixed_hardware(collected: RunResults) -> Iterator[str]:
     if len(kinds) > 1:
         advice = (
             "nodes are compared with their like, but the summary pools them all"
-            if collected.each_node
+            if collected.each_node or any(each.pairing for each in collected.benchmarks)
             else "a difference between points may be one between nodes; choose like nodes with 'slurm.nodelist'"
         )
         yield f"the run mixes {len(kinds)} kinds of hardware ({some([f'[{kind}]' for kind in kinds])}): {advice}"
@@ -200,8 +208,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
     elif collected.is_open:
         yield "Incomplete: steering has not finished; `clusterbench run` goes on with it."
     yield from search_verdict(findings.searches)
-    if findings.nodes:
+    if findings.nodes and (collected.each_node or any(each.verdict != "ok" for each in findings.nodes)):
         yield node_verdict(findings.nodes)
+    yield from (fabric_verdict(fabric, collected.is_suite) for fabric in findings.fabrics)
     if findings.failures:
         passed = total - sum(len(failure.measurements) for failure in findings.failures)
         yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."

@@ -51,7 +51,9 @@ class Ranking:
 
 def rank(collected: RunResults, summaries: Sequence[Summary]) -> dict[tuple[str, str], Ranking]:
     """By benchmark and metric that can gate. Comparisons, searches and node tests have answers of their own."""
-    others = {each.name for each in collected.benchmarks if each.comparison or each.search} | collected.on_each_node
+    others = {
+        each.name for each in collected.benchmarks if each.comparison or each.search or each.pairing
+    } | collected.on_each_node
     groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
     for summary in summaries:
         series = summary.series

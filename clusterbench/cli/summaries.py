@@ -27,12 +27,18 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
         if search := benchmark.search:
             each = f" for each {' and '.join(search.per)}" if search.per else ""
             yield f"  {benchmark.name}: it tries up to {search.budget:,} point(s){each}, then confirms the winner"
+        if pairing := benchmark.pairing:
+            leaves = f" on {len(pairing.by_leaf(pairing.nodes)):,} leaf switch(es)" if pairing.switches else ""
+            pairs = f"all {pairing.all_pairs:,} pair(s)" if pairing.mode == "all" else "a few pairs for each"
+            yield f"  {benchmark.name}: {pairs} of {len(pairing.nodes):,} nodes{leaves}, then each suspect again"
     pinned: Counter[str] = Counter()
     for pool in plan.pools.values():
         limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
         terms = "".join(f", {term}" for term in (pool.request, limit) if term)
         if pool.node:
             pinned[("for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)") + terms] += 1
+        elif pool.most_nodes:
+            yield f"  one job for the pairs, on the free nodes, up to {pool.most_nodes:,}{terms}"
         else:
             shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
             yield f"  {pool.workers} worker(s) with {shape}{terms}"

@@ -28,6 +28,7 @@ class Demand:
     each_node: bool
     slots: int
     has_mpi: bool
+    each_pair: str | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ class BenchmarkConfig:
         return list(self._values["placeholders", *key])
 
     def demand(self, settings: Settings) -> Demand:
-        key = id(settings.slurm), settings.each_node, settings.slots, bool(settings.mpi)  # equal keys share one object
+        # Equal `slurm` keys share one object.
+        key = id(settings.slurm), settings.each_node, settings.slots, bool(settings.mpi), settings.each_pair
         if key not in self._demands:
             request = settings.slurm or SlurmKeys()
             self._demands[key] = Demand(request, request.identity(), *key[1:])

@@ -125,7 +125,7 @@ def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Itera
         yield ["mpi"], f"{site.runtime} cannot run MPI ranks across nodes; use `runtime: {runtimes[0]}`, or no image"
     if slots > 1:
         yield ["mpi"], "an MPI benchmark has whole nodes, so it cannot have several slots; set slots: 1 for it"
-    if settings.each_node and settings.mpi.nodes > 1:
+    if settings.each_node and settings.mpi.nodes > 1 and not settings.each_pair:
         yield ["mpi"], "each_node tests nodes one by one; set mpi.nodes to 1, or each_node to false"
     if settings.dataset and settings.dataset.mode == "pipe":
         yield ["mpi"], "MPI ranks cannot share a FIFO; use `mode: file` for the dataset"

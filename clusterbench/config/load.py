@@ -16,6 +16,7 @@ from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.layers import is_none, merge, without_unset
+from clusterbench.config.pairs import with_pair_defaults
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references, with_references_on_top
 from clusterbench.config.selection import Selection
@@ -199,7 +200,10 @@ class ConfigLoader:
         keys, from_readers = with_readers(keys, self.problems)
         used = [name for content in braces(keys) for name in names_in(content)]
         sweep = read_sweep(keys, used, selection.patterns, self.problems, self.warnings)
-        own = self.without_placeholders(only(keys, Settings.model_fields), ["slots", "secrets", "each_node"])
+        own = self.without_placeholders(
+            only(keys, Settings.model_fields), ["slots", "secrets", "each_node", "each_pair"]
+        )
+        own = with_pair_defaults(own)
         if sweep:
             own = self.fillable(own, sweep.variables)
         if not sweep or not sweep.size:

@@ -1,4 +1,4 @@
-"""What `repeats: auto` and `tune` cannot be combined with."""
+"""What `repeats: auto`, `tune` and `each_pair` cannot be combined with."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,23 @@ def steering_faults(benchmark: BenchmarkConfig, settings: Settings) -> Iterator[
         yield ["each_node"], f"each_node needs the same measurements on every node, but {key} chooses them; remove one"
     if tune:
         yield from _tune_faults(benchmark, settings, tune)
+    if settings.each_pair:
+        yield from _pair_faults(benchmark, settings)
+
+
+def _pair_faults(benchmark: BenchmarkConfig, settings: Settings) -> Iterator[Fault]:
+    if benchmark.is_steered:
+        key = "tune" if benchmark.sweep.keys.tune else "`repeats: auto`"
+        yield ["each_pair"], f"each_pair needs the same measurements on every pair, but {key} chooses them; remove one"
+    if settings.each_node:
+        yield ["each_pair"], "each_pair and each_node exclude each other; give each a benchmark of its own"
+    if settings.mpi and settings.mpi.nodes != 2:
+        yield ["mpi", "nodes"], "each_pair runs on two nodes at a time; remove mpi.nodes"
+    if settings.service:
+        yield ["service"], "a service would not run on the pair's nodes; let rank 0 of `command` be the server"
+    for key in ("repeats", "slurm"):
+        if benchmark.inputs(key):
+            yield [key], f"with each_pair, {key} is the same for every point; remove its placeholder"
 
 
 def _tune_faults(benchmark: BenchmarkConfig, settings: Settings, tune: TuneKeys) -> Iterator[Fault]:

@@ -15,6 +15,8 @@ def inherit(defaults: Keys, own: Keys) -> Keys:
     """
     if own.get("slurm") == "":
         own = overlay(own, nested(["slurm"], placed(Keys(), own["slurm"].origin)))
+    if own.keys() & {"each_node", "each_pair"}:  # they exclude each other, so either replaces both
+        defaults = without(defaults, ["each_node", "each_pair"])
     keys = placed(Keys(defaults | own), own.origin)
     keys.update(overlay_request(only(defaults, ["env", "slurm", "vars"]), only(own, ["env", "slurm", "vars"])))
     own_params, own_vars = _mapping(own, "params"), _mapping(own, "vars")

@@ -14,6 +14,7 @@ INAPPLICABLE_KEYS = [
     "benchmarks",
     "repeats",
     "each_node",
+    "each_pair",
     "mpi",
     "dataset",
 ]

@@ -39,7 +39,10 @@ def describe_cost(
         yield "Its node-hours have no upper bound; to give them one, set `timeout` or slurm.time."
     yield from _service_starts(plan, index, points, steered)
     if all(pool.time_limit for pool in plan.pools.values()):
-        one_round = sum(pool.workers * (pool.mpi_nodes or 1) * (pool.time_limit or 0) for pool in plan.pools.values())
+        one_round = sum(
+            pool.workers * (pool.most_nodes or pool.mpi_nodes or 1) * (pool.time_limit or 0)
+            for pool in plan.pools.values()
+        )
         yield f"One round of its jobs can take {_hours(one_round)}; what that leaves unfinished gets another round."
 
 

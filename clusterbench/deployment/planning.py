@@ -32,7 +32,7 @@ def make_plan(
     tasks = []
     for name, task in split.index.planned():
         data = encode(task_contents(task.groups, split.points))
-        tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot))
+        tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot, task.node if task.pair else ""))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
     index = replace(split.index, earlier_labels=earlier_labels(target, labels), references=list(config.references))
     pools = _pools(config, scheduler, target, split)
@@ -83,7 +83,8 @@ def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Sp
     pools = {}
     for name, (pool, demand) in sorted(wanted.items()):
         cluster, request = target.clusters[demand], demand.request
-        most = 1 if pool.node else config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
+        wanted_workers = config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
+        most = 1 if pool.node or pool.most_nodes else wanted_workers
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
         pools[name] = replace(

@@ -16,7 +16,9 @@ from .format.rounds import RoundOrder, note_path
 from .format.storage import SharedRun, create, visible
 from .slot import Slot
 from .system import processes, signals
+from .worker import roll_call
 from .worker.next_round import read_notes
+from .worker.pair_worker import PairWorker
 from .worker.worker import Worker
 
 FIRST_SIGHT_WAIT = 120  # seconds to wait for the plan, which holds the `fs_delay` for all other files
@@ -30,6 +32,9 @@ def main(job_name: str) -> int:
         from .visit import visit
 
         return visit(Path.cwd(), request, FIRST_SIGHT_WAIT)
+    if job_name == roll_call.ASKED:
+        roll_call.answer()
+        return 0
     root, name = Path.cwd(), JobName.parse(job_name)
     try:
         if not name.round:
@@ -40,7 +45,8 @@ def main(job_name: str) -> int:
             run.file(file)
         pool = run.plan.pools[name.pool]
         batch = BATCH_SYSTEMS[run.plan.backend](root, run.plan, pool)
-        Worker(run, name, order, Slot(batch, pool, name.round)).work()
+        worker = PairWorker if pool.most_nodes else Worker
+        worker(run, name, order, Slot(batch, pool, name.round)).work()
     except Stopped:
         pass
     except (NodeFault, OSError) as fault:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import time
 import uuid
@@ -19,12 +20,20 @@ class Slot:
     def __init__(self, batch: BatchSystem, pool: Pool, round_number: int) -> None:
         self.batch, self.round = batch, round_number
         self.job, self.node, self.nodes, self.place, self.places, self.shares_cores = batch.take_place()
+        self.is_pair = False
         self.number = self.place % pool.slots
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus, self.gpus = ranges(map(str, cpus.allowed())), gpus.mask()
         self.name = slot_name(self.number, self.gpus)
         self.job_started = int(os.environ.get("CLUSTERBENCH_JOB_START") or 0) or round(time.time(), 3)
         self.scratch = Path(os.environ["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
+
+    def on(self, pair: list[str]) -> Slot:
+        """A slot for two of the job's nodes. It still runs here, and starts its ranks there."""
+        slot = copy.copy(self)
+        slot.nodes, slot.is_pair = pair, True
+        slot.owner = f"{self.owner.rpartition('_')[0]}_{uuid.uuid4().hex[:12]}"
+        return slot
 
     def nodes_of(self, point: Point) -> list[str]:
         """The nodes that it runs on. A variant of a comparison may need fewer than the job has."""

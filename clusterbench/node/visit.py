@@ -28,10 +28,11 @@ def visit(root: Path, request: str, patience: float) -> int:
     run = SharedRun(root, Plan.decode(visible(root / asked["plan"], patience).read_bytes()))
     pool = run.plan.pools[asked["pool"]]
     slot = _first_slot(run, pool)
+    point = Point(**asked["point"]).between(slot.nodes) if pool.most_nodes else Point(**asked["point"])
     journal = Journal(slot.scratch, "visit")
     try:
         with contextlib.closing(Runner(run, slot, pool)) as runner:
-            return _hand_over(runner, slot, Point(**asked["point"]), asked["command"], asked["output"], journal)
+            return _hand_over(runner, slot, point, asked["command"], asked["output"], journal)
     except StepFailed as failure:
         print(
             journal.read(failure.record["log"]), f"clusterbench: {failure.record['reason']}", sep="\n", file=sys.stderr

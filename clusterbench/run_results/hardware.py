@@ -23,6 +23,9 @@ class Hardware:
         self._counted: dict[str, dict[tuple[Any, ...], float]] = defaultdict(dict)  # node -> facts -> when first seen
 
     def add(self, record: Record, is_counted: bool) -> None:
+        if "peer" in record:
+            peer = record.get("node_list", "").rpartition(",")[2]
+            self.add({**record["peer"], "node": peer, "started": record["started"]}, is_counted)
         self._any_record.setdefault(record["node"], record)
         if is_counted:
             seen, facts = self._counted[record["node"]], tuple(map(record.get, NODE_FACTS))

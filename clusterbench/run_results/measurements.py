@@ -19,7 +19,7 @@ from clusterbench.run_results.metrics.common_units import to_common_units
 from clusterbench.run_results.metrics.output import TextOf
 from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.metrics.sources import Absent, Unreadable
-from clusterbench.run_results.model import Attempt, Labels, Measurement, RunResults, Value, brief, label
+from clusterbench.run_results.model import Attempt, Labels, Measurement, Node, RunResults, Value, brief, label
 from clusterbench.run_results.node_hours import NodeHours
 from clusterbench.rundir.index import IndexedPoint
 from clusterbench.rundir.tracker import Tracker
@@ -62,6 +62,10 @@ class MeasurementReader:
             self._points[point.id] = point, self._index.parameters_of(point)
         return [measurement for task in tasks for measurement in self._task(task, run.records(task))]
 
+    def nodes(self) -> dict[str, Node]:
+        """What is known of them from the tasks that have been read."""
+        return self._hardware.nodes()
+
     def complete(self, measurements: list[Measurement]) -> None:
         """In place: give each metric one unit, work out the formulas, and fail a table that lacks rows."""
         readings = {self._points[point_of(row)][0].reading for row in measurements if row.values}
@@ -88,7 +92,7 @@ class MeasurementReader:
             plan.name,
             self._index.benchmarks,
             measurements,
-            nodes=self._hardware.nodes(),
+            nodes=self.nodes(),
             each_node=each_node,
             partial=self._is_live,
             is_open=bool(self._index.open_pools),
@@ -132,7 +136,7 @@ class MeasurementReader:
             status, reason = "invalid", f"expected, by `invalid`: {reason}"
         failures = [attempt for attempt in attempts.values() if attempt.status != "ok"]
         to_show = counted if counted and status != "ok" else failures[-1] if failures else None
-        pin = f".{assignment.node}.{assignment.slot}" if assignment.node else ""
+        pin, pair = assignment.pin, assignment.pair
         name = f"{key}.{group.repeat}{pin}"
         return Measurement(
             id=name,
@@ -143,7 +147,7 @@ class MeasurementReader:
             group=group.key + pin if len(group.points) > 1 else name,
             status=status,  # type: ignore[arg-type]
             reason=reason,
-            node=(counted.failed_node or counted.node) if counted else assignment.node,
+            node=(counted.failed_node or counted.node) if counted else "" if pair else assignment.node,
             slot=counted.slot if counted else assignment.slot,
             values=tuple(values),
             attempts=tuple(attempts.values()),
@@ -153,7 +157,8 @@ class MeasurementReader:
             derived=dict(zip(self._index.benchmarks[point.benchmark].derived, point.derived, strict=True)) or None,
             ranks=point.ranks,
             cores=point.cores,
-            purpose=self._index.purposes.get(group.key, ""),
+            purpose=self._index.purposes.get(group.key + pin, ""),
+            pair=pair,
             earlier_labels=self._earlier_labels(task, counted_trial.round) if counted_trial else None,
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
-from clusterbench.rundir.index import Benchmark
+from clusterbench.rundir.index import Benchmark, Pair
 
 MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing", "invalid"]
 Labels = tuple[tuple[str, str], ...]
@@ -94,8 +94,9 @@ class Measurement:
     derived: Mapping[str, str] | None = None  # the `vars` that depend on a parameter
     ranks: int = 0  # in all, where they or their threads vary
     cores: int = 0
-    purpose: str = ""  # in a steered run: repeat, search, finalist or report
+    purpose: str = ""  # in a steered run: repeat, search, finalist, report, inside, across, all or retest
     earlier_labels: Mapping[str, str] | None = None  # those that it was made under, if the run has others since
+    pair: Pair | None = None  # with `each_pair`
 
     @property
     def has_failed(self) -> bool:
@@ -104,7 +105,7 @@ class Measurement:
 
     @property
     def nodes(self) -> list[str]:
-        return self.counted.nodes if self.counted else [self.node] if self.node else []
+        return self.counted.nodes if self.counted else [self.node] if self.node else list(self.pair or ())
 
 
 @dataclass(frozen=True, slots=True)

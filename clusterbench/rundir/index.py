@@ -1,8 +1,10 @@
 """What a plan's points are, which task holds each, and how to read their output. Only the command reads this."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
@@ -10,6 +12,7 @@ from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Task, encode, read_groups
 
 EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: up to which round it ran under which labels
+Pair = tuple[str, str]  # two nodes, that of rank 0 first
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,34 @@ class Bisection:
 
 
 @dataclass(frozen=True, slots=True)
+class Pairing:
+    """`each_pair`."""
+
+    mode: str  # quick or all
+    nodes: tuple[str, ...]  # in the scheduler's order
+    switches: dict[str, list[str]] = field(default_factory=dict)  # by node: from its leaf upwards. Empty if unknown
+    repeats: int = 1  # of each point, at one visit to a pair
+
+    @property
+    def all_pairs(self) -> int:
+        return math.comb(len(self.nodes), 2)
+
+    def leaf(self, node: str) -> str:
+        return self.switches[node][0] if node in self.switches else ""
+
+    def by_leaf(self, nodes: Collection[str]) -> dict[str, list[str]]:
+        leaves: dict[str, list[str]] = {}
+        for node in filter(set(nodes).__contains__, self.nodes):
+            leaves.setdefault(self.leaf(node), []).append(node)
+        return leaves
+
+    def distance(self, pair: Pair) -> int:
+        """How many levels of switches its traffic climbs above the leaves: 0 within one."""
+        first, second = self.switches.get(pair[0], ()), self.switches.get(pair[1], ())
+        return sum(one != other for one, other in zip_longest(first, second))
+
+
+@dataclass(frozen=True, slots=True)
 class Benchmark:
     name: str
     parameters: tuple[str, ...] = ()
@@ -66,14 +97,18 @@ class Benchmark:
     stopping: Stopping | None = None
     search: Search | None = None
     bisection: Bisection | None = None
+    pairing: Pairing | None = None
 
     @property
     def subject(self) -> tuple[str, ...]:
-        """The parameters that name what is steered as one: a search's problem, a set of variants, or else a point."""
+        """The parameters that name what is steered as one: a search's problem, all of a fabric, or else a family."""
         if self.search:
             return self.search.per
-        if self.bisection:
-            return ()
+        return () if self.bisection or self.pairing else self.family
+
+    @property
+    def family(self) -> tuple[str, ...]:
+        """The parameters that name a set of variants, or else a point."""
         varied = (self.comparison.parameter, *self.comparison.followers) if self.comparison else ()
         return tuple(name for name in self.parameters if name not in varied)
 
@@ -97,13 +132,23 @@ class IndexedTask(NamedTuple):
 
     groups: list[Group]
     retired: list[Group]  # no longer in the config; their results count again if they come back
-    node: str  # with `each_node`
+    node: str  # with `each_node`; with `each_pair` two, with a comma
     slot: int | None
     size: int | None  # the `task_size` by which it was cut
 
     @property
     def known(self) -> list[Group]:
         return [*self.groups, *self.retired]
+
+    @property
+    def pair(self) -> Pair | None:
+        first, _, second = self.node.partition(",")
+        return (first, second) if second else None
+
+    @property
+    def pin(self) -> str:
+        """What its place adds to the ids of its groups and measurements."""
+        return f".{self.node}" if self.pair else f".{self.node}.{self.slot}" if self.node else ""
 
 
 @dataclass
@@ -120,7 +165,7 @@ class Index:
     # Only in a steered run:
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by benchmark: how to make its points
     tried: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)  # by id: past searches' points
-    purposes: dict[str, str] = field(default_factory=dict)  # by the key of each group that was steered to
+    purposes: dict[str, str] = field(default_factory=dict)  # by the key and pin of each group that was steered to
     batches: int = 0  # the number of the last one that this holds
     added: list[Task] = field(default_factory=list)  # by those batches; the plan does not list them
     open_pools: list[str] = field(default_factory=list)  # those that may get more
@@ -132,7 +177,7 @@ class Index:
             self.points.append(IndexedPoint(*point)._replace(reading=self.readings.index(rules)))
         for task in batch.tasks:
             groups = read_groups(batch.contents[task.name]["groups"])
-            self.tasks[task.name] = IndexedTask(groups, [], "", None, batch.index["sizes"][task.name])
+            self.tasks[task.name] = IndexedTask(groups, [], task.pair, None, batch.index["sizes"][task.name])
         self.added += batch.tasks
         self.purposes |= batch.index["purposes"]
         self.open_pools = batch.open_pools
@@ -166,7 +211,8 @@ def _benchmark(**fields: Any) -> Benchmark:
     def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
 
-    for name, kind in ("comparison", Comparison), ("stopping", Stopping), ("search", Search), ("bisection", Bisection):
+    kinds = dict(comparison=Comparison, stopping=Stopping, search=Search, bisection=Bisection, pairing=Pairing)
+    for name, kind in kinds.items():
         if fields.get(name):
             fields[name] = kind(**with_tuples(fields[name]))
     return Benchmark(**with_tuples(fields))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from clusterbench.hosts.host import Host
@@ -31,6 +31,7 @@ class Cluster(NamedTuple):
     name: str | None = None  # at a site with several clusters
     max_nodes: int | None = None  # of one job
     most_cores: int = 0  # of any node
+    switches: Mapping[str, list[str]] = {}  # with `each_pair`, by node: from its leaf upwards. Empty if unknown
 
 
 class Job(NamedTuple):
@@ -69,6 +70,7 @@ class Submission(NamedTuple):
     name: JobName
     workers: int
     avoid: Collection[str] = ()  # nodes to keep off, if there are others
+    nodes: Collection[str] = ()  # with `each_pair`, those to take
 
 
 class Finding(NamedTuple):
@@ -110,6 +112,9 @@ class Scheduler(Protocol):
         """The arguments that run a program, attached, where one of the pool's job scripts would run."""
 
     def idle_nodes(self, plan: Plan) -> set[str]: ...
+
+    def unusable_nodes(self, plan: Plan) -> dict[str, str]:
+        """Those that are out of service, each with its state."""
 
     def listing(self, plan: Plan) -> list[str]:
         """The arguments of a program that lists this run's jobs."""

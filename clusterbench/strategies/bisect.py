@@ -1,6 +1,6 @@
 """`bisect`: plan the pairs that the bisection wants next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from clusterbench.analysis.bisection import bisect
 from clusterbench.run_results.model import Measurement
@@ -13,7 +13,7 @@ class Bisect:
         """`point` has all parameters but the commit."""
         self._bisection, self._point = bisection, point
 
-    def next(self, planned: Sequence[Measurement], room: int) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
         bisection = self._bisection
         if not (wanted := bisect(bisection, planned).wanted):
             return []

@@ -1,6 +1,6 @@
 """`repeats: auto`: measure up to the next look, until the answer is settled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count, islice
 
 from clusterbench.analysis.findings import compare_variants
@@ -20,7 +20,7 @@ class AutoRepeats:
         assert benchmark.stopping
         self._benchmark, self._variants, self._most = benchmark, tuple(variants), benchmark.stopping.most
 
-    def next(self, planned: Sequence[Measurement], room: int) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
         # Fast values arrive first, so deciding on some of the planned repeats would be biased.
         if any(each.status == "missing" for each in planned):
             return []

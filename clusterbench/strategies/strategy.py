@@ -1,9 +1,10 @@
 """What the steering loop asks of a strategy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Pair
 
 
 class Wish(NamedTuple):
@@ -12,17 +13,19 @@ class Wish(NamedTuple):
     points: tuple[Mapping[str, str], ...]  # the parameters of each
     repeat: int
     purpose: str
+    pair: Pair | None = None  # the nodes that it is pinned to
 
 
 class Strategy(Protocol):
-    """Steers one subject: a point, a set of variants, or a search's problem. It does no I/O.
+    """Steers one subject: a point, a set of variants, a search's problem or a fabric. It does no I/O.
 
     It may cache whatever it can rebuild. The order in which results arrive may change its path, but never its
     decision to stop.
     """
 
-    def next(self, planned: Sequence[Measurement], room: int) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
         """`planned` holds all of the subject's measurements; one that is pending has the status `missing`.
 
-        `room` is how many more could start at once. It is done when it wishes for nothing, and nothing is pending.
+        `room` is how many more could start at once, and `absent` the nodes that cannot be had for now. It is done
+        when it wishes for nothing, and nothing is pending.
         """

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from clusterbench.analysis.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest
 from clusterbench.config.space import Space
@@ -20,7 +20,7 @@ class Tune:
         self._search, self._space = search, space
         self._proposer = Proposer(space, search.budget, random.Random(seed))
 
-    def next(self, planned: Sequence[Measurement], room: int) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
         contest = Contest(self._search, planned)
         if points := self._to_try(contest, room):
             return [Wish((point,), 0, SEARCH) for point in points]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Plan, Point, Task, digest, encode
-from clusterbench.rundir.index import Index
+from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.strategies.repeats import REPEAT
 from clusterbench.strategies.strategy import Wish
 from clusterbench.workloads.points import MAX_TASKS, chunks, task_contents
@@ -22,6 +22,7 @@ class Terms(NamedTuple):
     task_size: int | None
     services: tuple[str, ...]
     purpose: str
+    pair: str
 
 
 def make_batch(
@@ -39,16 +40,21 @@ def make_batch(
         points |= {each.indexed.id: each.point for each in members}
         group = Group(tuple(each.indexed.id for each in members), wish.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
-        alike[Terms(largest.pool, largest.task_size, services_of(group, points), wish.purpose)].append(group)
+        pair = ",".join(wish.pair or ())
+        alike[Terms(largest.pool, largest.task_size, services_of(group, points), wish.purpose, pair)].append(group)
     tasks, contents, sizes = list[Task](), {}, {}
     usual_size = sum(len(wish.points) for _, wish in wishes) // MAX_TASKS + 1
-    for (pool, size, services, purpose), own in alike.items():
+    turns = {",".join(wish.pair): turn for turn, (_, wish) in enumerate(wishes) if wish.pair}  # pairs come pass by pass
+    for (pool, size, services, purpose, pair), own in sorted(
+        alike.items(), key=lambda item: turns.get(item[0].pair, 0)
+    ):
         groups = merged(own, points, generator) if len(services) > 1 and purpose == REPEAT else own
-        purposes |= {group.key: purpose for group in groups}
-        for chunk in chunks(groups, size or usual_size):
+        pin = IndexedTask([], [], pair, None, size).pin
+        purposes |= {group.key + pin: purpose for group in groups}
+        for chunk in chunks(groups, size or (measurements_in(groups) if pair else usual_size)):
             name = f"task_b{number:04d}_{len(tasks):04d}"
             contents[name], sizes[name] = task_contents(chunk, points), size
-            tasks.append(Task(name, pool, digest(encode(contents[name])), None))
+            tasks.append(Task(name, pool, digest(encode(contents[name])), None, pair))
     known = {point.id for point in index.points}
     new_points = [(each.indexed, each.rules) for key, each in made.items() if key not in known]
     return Batch(

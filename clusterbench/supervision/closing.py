@@ -17,7 +17,7 @@ class RoundCloser:
         self._still_since: dict[tuple[str, int], tuple[float, int]] = {}  # by pool and round; also its number of tasks
         self._closed: set[tuple[str, int]] = set()
 
-    def check(self) -> None:
+    def check(self, absent: frozenset[str]) -> None:
         """Call it after a listing that succeeded."""
         tracker, rounds = self._tracker, defaultdict(list)
         for job in tracker.jobs:
@@ -26,17 +26,18 @@ class RoundCloser:
         for key in rounds.keys() - self._closed:
             now, tasks = time.monotonic(), len(tracker.pools[key[0]])
             since, earlier_tasks = self._still_since.pop(key, (now, tasks))
-            if tasks != earlier_tasks or not self._is_at_standstill(*key, rounds[key]):
+            if tasks != earlier_tasks or not self._is_at_standstill(*key, rounds[key], absent):
                 continue
             self._still_since[key] = since, tasks
             if now >= since + PATIENCE:
                 tracker.directory.create(note_path(*key, "closed"))
                 self._closed.add(key)
 
-    def _is_at_standstill(self, pool: str, number: int, jobs: list[Job]) -> bool:
+    def _is_at_standstill(self, pool: str, number: int, jobs: list[Job], absent: frozenset[str]) -> bool:
         """Whether all that the steering waits for lies in another pool, or is out of these jobs' reach."""
         tracker, folder = self._tracker, f"Rounds/{pool}/{number:04d}"
-        if not (left := [name for name, tally in tracker.pools[pool].items() if tally.left]):
+        left = [name for name, tally in tracker.pools[pool].items() if tally.left]
+        if not (left := [name for name in left if absent.isdisjoint(tracker.index.tasks[name].pair or ())]):
             return bool(tracker.left)
         claims = set(tracker.directory.names(folder))
         if any(f"{task}.1" not in claims for task in left):

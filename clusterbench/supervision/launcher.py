@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict, replace
 
 from clusterbench.analysis.wording import some
-from clusterbench.node.batch.system import QueueFull
+from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import JobName
 from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
@@ -12,8 +12,10 @@ from clusterbench.progress import Progress
 from clusterbench.rundir.secrets import require_secrets
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Submission
+from clusterbench.supervision.pair_nodes import choose_nodes
 
 RIVAL_WAIT = 12  # seconds for another command, which has ordered a round, to submit it
+QUIET_TIME = 3  # seconds for which none of the run's other jobs must have been at work before pairs are measured
 
 
 class Launcher:
@@ -25,6 +27,8 @@ class Launcher:
         self.refusals: dict[str, str] = {}  # by pool
         self.is_queue_full = False
         self.begun: set[str] = set()  # the pools that this command has started, or has found running
+        self._quiet_since = 0.0
+        self._asked: dict[str, Submission] = {}  # by pool, with `each_pair`: its latest
 
     def is_due(self, pool: str) -> bool:
         return pool in self._due
@@ -34,6 +38,15 @@ class Launcher:
         pinned = {pool: node for pool in self._due if (node := self._plan.pools[pool].node)}
         idle = self._tracker.scheduler.idle_nodes(self._plan) if pinned else set()
         return {pool for pool, node in pinned.items() if node in idle}
+
+    def has_better_nodes(self, pool: str) -> bool:
+        """With `each_pair`: whether a new job could start at once, on other nodes than the last has asked for."""
+        last = self._asked.get(pool)
+        try:
+            choice = choose_nodes(self._tracker, pool, last.avoid if last else ())
+        except Refused:
+            return False
+        return choice.is_free and not (last and last.nodes == choice.nodes)
 
     def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
         """Order a new round, as when a person starts or resumes the run."""
@@ -62,7 +75,7 @@ class Launcher:
         for job in self._tracker.jobs:
             if job.name.pool in self._due and (job.is_active or job.name == self._due[job.name.pool][1].name):
                 del self._due[job.name.pool]
-        if not (submissions := self._ready()):
+        if not (submissions := self._with_nodes(self._ready())):
             return
         require_secrets(self._plan.secrets, self._directory.host)
         self.is_queue_full, self._pause = False, min(30, self._pause * 1.5)
@@ -79,10 +92,30 @@ class Launcher:
             elif isinstance(outcome, QueueFull):
                 self._due[pool], self.is_queue_full = (retry_time, submission), True
             else:
-                self._directory.create(note_path(pool, number, "refused"), reason=str(outcome))
-                self.refusals[pool] = str(outcome)
+                self._refuse(submission.name, outcome)
         if queued and self._tracker.scheduler.is_cluster:
             self._progress.say(f"Submitted job {some(queued, 8)}")
+
+    def _refuse(self, name: JobName, refusal: Refused) -> None:
+        self._directory.create(note_path(name.pool, name.round, "refused"), reason=str(refusal))
+        self.refusals[name.pool] = str(refusal)
+
+    def _with_nodes(self, ready: list[Submission]) -> list[Submission]:
+        """A job for pairs takes the nodes that are free, so it waits until the run's other jobs have left theirs."""
+        others = [each for each in ready if not self._plan.pools[each.name.pool].most_nodes]
+        if others or any(not job.is_pending for job in self._tracker.live_jobs):
+            self._quiet_since = time.monotonic()
+        if others or not ready or (len(self._plan.pools) > 1 and time.monotonic() < self._quiet_since + QUIET_TIME):
+            return others
+        name, self._quiet_since = ready[0].name, time.monotonic()
+        try:
+            nodes = choose_nodes(self._tracker, name.pool, ready[0].avoid).nodes
+        except Refused as refusal:
+            del self._due[name.pool]
+            self._refuse(name, refusal)
+            return []
+        self._asked[name.pool] = ready[0]._replace(nodes=nodes)
+        return [self._asked[name.pool]]
 
     def _ready(self) -> list[Submission]:
         """Those whose time has come, and that nobody has cancelled meanwhile."""

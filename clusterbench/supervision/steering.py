@@ -14,6 +14,7 @@ from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Benchmark
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.strategies.bisect import Bisect
+from clusterbench.strategies.pairs import Pairs
 from clusterbench.strategies.repeats import AutoRepeats
 from clusterbench.strategies.strategy import Strategy, Wish
 from clusterbench.supervision.batching import make_batch
@@ -26,9 +27,9 @@ class Subject:
 
     strategy: Strategy
     source: StoredBenchmark
-    planned: dict[tuple[str, int], Measurement] = field(default_factory=dict)  # by point and repeat
+    planned: dict[str, Measurement] = field(default_factory=dict)  # by id
     pending: int = 0
-    asked: tuple[int, int, int] | None = None  # the state in which it last wished for nothing
+    asked: tuple[int, int, int, frozenset[str]] | None = None  # the state in which it last wished for nothing
 
     @property
     def is_done(self) -> bool:
@@ -41,7 +42,7 @@ class Steerer:
     def __init__(self, tracker: Tracker, ship: Ship | None = None) -> None:
         self._tracker, self._index = tracker, tracker.index
         self._reader = MeasurementReader(tracker, with_tails=False)
-        self._subjects = dict(_subjects(tracker, ship))
+        self._subjects = dict(_subjects(tracker, ship, self._reader))
         self._points: dict[str, tuple[Subject | None, str, dict[str, str]]] = {}  # by id: also benchmark and parameters
         self._tasks_seen = 0
         self._unread: dict[str, Task] = {}
@@ -52,12 +53,12 @@ class Steerer:
     def awaits_files(self) -> bool:
         return bool(self._late_since)
 
-    def step(self) -> None:
-        """Publish the next batch, if one is due."""
+    def step(self, absent: frozenset[str] = frozenset()) -> None:
+        """Publish the next batch, if one is due. Work that needs an `absent` node is not waited for."""
         while True:
             self._note_new_tasks()
             self._read_finished_tasks()
-            wishes = self._ask()
+            wishes = self._ask(absent)
             unfinished = {subject.source for subject in self._subjects.values() if not subject.is_done}
             open_pools = sorted({pool for source in unfinished for pool in source.recipe.pools.values()})
             if not wishes and open_pools == self._index.open_pools:
@@ -77,21 +78,23 @@ class Steerer:
             subject = self._subjects.get((benchmark.name, benchmark.subject_of(parameters)))
             self._points[point.id] = subject, benchmark.name, parameters
         for task in tasks[self._tasks_seen :]:
-            for group in index.tasks[task.name].groups:
+            assignment = index.tasks[task.name]
+            for group in assignment.groups:
                 for key in group.points:
                     subject, name, parameters = self._points[key]
                     if subject:
                         pending = Measurement(
-                            f"{key}.{group.repeat}",
+                            f"{key}.{group.repeat}{assignment.pin}",
                             name,
                             parameters,
                             group.repeat,
                             task.name,
                             group.key,
                             "missing",
-                            purpose=index.purposes.get(group.key, ""),
+                            purpose=index.purposes.get(group.key + assignment.pin, ""),
+                            pair=assignment.pair,
                         )
-                        subject.planned[key, group.repeat], self._unread[task.name] = pending, task
+                        subject.planned[pending.id], self._unread[task.name] = pending, task
                         subject.pending += 1
         self._tasks_seen = len(tasks)
 
@@ -108,7 +111,7 @@ class Steerer:
                 self._late_since.pop(task.name, None)
                 for row in rows:
                     if subject := self._points[point_of(row)][0]:
-                        subject.planned[point_of(row), row.repeat] = row
+                        subject.planned[row.id] = row
                         subject.pending -= 1
 
     def _is_late(self, task: Task, rows: list[Measurement]) -> bool:
@@ -120,15 +123,15 @@ class Steerer:
             return False
         return time.monotonic() < self._late_since.setdefault(task.name, time.monotonic()) + self._delay
 
-    def _ask(self) -> list[tuple[StoredBenchmark, Wish]]:
+    def _ask(self, absent: frozenset[str]) -> list[tuple[StoredBenchmark, Wish]]:
         subjects = [subject for subject in self._subjects.values() if not subject.is_done]
         rooms, wishes = self._rooms(subjects), []
         for subject in subjects:
-            if subject.asked != (state := (len(subject.planned), subject.pending, rooms[subject])):
+            if subject.asked != (state := (len(subject.planned), subject.pending, rooms[subject], absent)):
                 rows = list(subject.planned.values())
                 self._reader.complete(rows)
                 with subject.source.explaining_errors():
-                    own = subject.strategy.next(rows, rooms[subject])
+                    own = subject.strategy.next(rows, rooms[subject], absent)
                 subject.asked = None if own else state
                 wishes += [(subject.source, wish) for wish in own]
         return wishes
@@ -149,17 +152,19 @@ class Steerer:
         return {subject: max(0, shares[subject.source] - under_way[subject]) for subject in subjects}
 
 
-def _subjects(tracker: Tracker, ship: Ship | None) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
+def _subjects(
+    tracker: Tracker, ship: Ship | None, reader: MeasurementReader
+) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
     """Each by its benchmark, and the values that name it."""
     for position, benchmark in enumerate(tracker.index.benchmarks):
         if benchmark.name in tracker.index.recipes:
             source = StoredBenchmark(tracker.plan, tracker.index, position, ship)
-            for values, strategy in _strategies(tracker, benchmark, source):
+            for values, strategy in _strategies(tracker, benchmark, source, reader):
                 yield (benchmark.name, values), Subject(strategy, source)
 
 
 def _strategies(
-    tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark
+    tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark, reader: MeasurementReader
 ) -> Iterator[tuple[tuple[str, ...], Strategy]]:
     if benchmark.search:
         from clusterbench.strategies.tune import Tune  # it loads scipy
@@ -174,5 +179,8 @@ def _strategies(
     for point in tracker.index.points:
         if tracker.index.benchmarks[point.benchmark] is benchmark:
             parameters = tracker.index.parameters_of(point)
-            families[benchmark.subject_of(parameters)].append(parameters)
+            families[tuple(parameters[name] for name in benchmark.family)].append(parameters)
+    if benchmark.pairing:
+        yield (), Pairs(benchmark.pairing, list(families.values()), str(tracker.plan.seed), reader.nodes)
+        return
     yield from ((values, AutoRepeats(benchmark, variants)) for values, variants in families.items())

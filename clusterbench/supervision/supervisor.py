@@ -14,6 +14,7 @@ from clusterbench.schedulers.scheduler import Job
 from clusterbench.supervision.closing import RoundCloser
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
+from clusterbench.supervision.pair_nodes import absent_nodes
 
 if TYPE_CHECKING:
     from clusterbench.supervision.steering import Steerer
@@ -37,6 +38,7 @@ class Supervisor:
         self._fs_delay: float | None = None
         self._steerer: Steerer | None = None
         self._closer = RoundCloser(tracker)
+        self._absent: frozenset[str] = frozenset()  # with `each_pair`: the nodes that cannot be had, as last listed
         self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
@@ -46,6 +48,7 @@ class Supervisor:
         active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
         self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
         self.launcher.begun.update(name.pool for name in active)
+        self._absent = absent_nodes(self._tracker)
         return {name.pool for name in active}
 
     def steer(self) -> None:
@@ -59,7 +62,7 @@ class Supervisor:
             from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
 
             self._steerer = Steerer(tracker, self._ship)
-        self._steerer.step()
+        self._steerer.step(self._absent)
 
     def follow(self) -> None:
         tracker, began = self._tracker, time.monotonic()
@@ -74,7 +77,8 @@ class Supervisor:
             if is_listing := now >= next_listing:
                 after_finish = (now - finished_at) / 2 if finished_at else 0
                 next_listing = now + min(30, max(pause, after_finish)) * random.uniform(0.9, 1.1)
-            is_listed = tracker.poll(is_listing)
+            if is_listed := tracker.poll(is_listing):
+                self._absent = absent_nodes(tracker)
             self.steer()
             total = None if tracker.index.open_pools else tracker.total
             self._progress.update("Measuring", tracker.total - tracker.left, total)
@@ -119,13 +123,14 @@ class Supervisor:
                 self.stopped[pool] = CANCELLED
             else:
                 self.launcher.start(pool, notes[pool])
-        self._closer.check()
+        self._closer.check(self._absent)
         self.launcher.submit_due()
         if self.launcher.is_queue_full:
             self._say_once(
                 f"You have as many jobs as {tracker.scheduler.title} allows; the rest are submitted as others end."
             )
             self._make_room(live)
+        self._move_to_free_nodes(live)
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not needed and self._has_lasted("", "finished", 10)
         if is_lingering and live:
@@ -143,6 +148,15 @@ class Supervisor:
                 self._tracker.scheduler.cancel(self._plan, live[pool])
                 self.launcher.start(pool, notes[pool])
 
+    def _move_to_free_nodes(self, live: dict[str, list[Job]]) -> None:
+        """A job for pairs that waits for busy nodes gives way to one for those of them that are free."""
+        for pool in (pool for pool in live if self._plan.pools[pool].most_nodes and pool not in self.stopped):
+            is_waiting = (pool, "pending") in self._since and self._has_lasted(pool, "pending", 5)
+            if is_waiting and not self.launcher.is_due(pool) and self.launcher.has_better_nodes(pool):
+                self._tracker.scheduler.cancel(self._plan, live[pool])
+                self.launcher.start(pool, self._directory.notes(self._plan)[pool])
+                del self._since[pool, "pending"]
+
     def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)
         current = [job for job in jobs if job.name.round == first]
@@ -150,7 +164,8 @@ class Supervisor:
             current[0].reason,
             {name for job in self._tracker.live_jobs if not job.is_pending for name in expand(job.nodes)},
         )
-        awaits_our_jobs = node and (node in ours or (ours and current[0].awaits_own_jobs))
+        is_for_pairs = bool(self._plan.pools[pool].most_nodes)
+        awaits_our_jobs = ours if is_for_pairs else node and (node in ours or (ours and current[0].awaits_own_jobs))
         if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)
             self._since.pop((pool, "stuck"), None)
@@ -162,8 +177,9 @@ class Supervisor:
             if self._tracker.scheduler.is_stuck(self._plan, current[0]):
                 self._stop(pool, jobs, f"the job can never start: {reason}")
                 return
-        if node and self._has_lasted(pool, "pending", self._plan.node_wait):
-            self._stop(pool, jobs, f"the node stayed busy or down past node_wait: {reason}")
+        if (node or is_for_pairs) and self._has_lasted(pool, "pending", self._plan.node_wait):
+            which = "the node" if node else "a node of each pair that is left"
+            self._stop(pool, jobs, f"{which} stayed busy or down past node_wait: {reason}")
         elif not node and self._has_lasted(pool, "pending", 5):
             self._say_once(f"Pending: {reason}")
 
@@ -173,6 +189,7 @@ class Supervisor:
 
     def _revive(self, pool: str, notes: RoundNotes) -> None:
         """The pool has work left and no job: start another round, or say why not."""
+        self._since.pop((pool, "pending"), None)
         number = notes.latest_queued
         if any(job.name.pool == pool and job.name.round > number for job in self._tracker.jobs):
             number = notes.latest  # a worker queued this round, but was ended before it could write the note

@@ -12,6 +12,7 @@ from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
+from clusterbench.config.pairs import with_pair_defaults
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.sweep import Parameters, Sweep
 from clusterbench.config.variables import Variables
@@ -66,7 +67,7 @@ class StoredBenchmark:
         loader.raise_problems()
         assert sweep_keys
         self.sweep = Sweep(sweep_keys.model_copy(update={"cases": recipe.cases}), variables, recipe.where)
-        settings = only(keys, Settings.model_fields.keys() - SHIPPED_KEYS)
+        settings = with_pair_defaults(only(keys, Settings.model_fields.keys() - SHIPPED_KEYS))
         self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
         self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.surroundings)
         self._made: dict[tuple[str, ...], MadePoint] = {}

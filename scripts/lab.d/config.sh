@@ -69,9 +69,19 @@ JobAcctGatherType=jobacct_gather/linux
 END
     fi
     [[ -z $LAB_MEMORY_PER_CPU ]] || echo "DefMemPerCPU=$LAB_MEMORY_PER_CPU"
+    if ((LAB_LEAF_SIZE)); then echo TopologyPlugin=topology/tree; fi
     for node in $(nodes); do node_line "$node"; done
     partition_lines
     echo "$LAB_SLURM_CONF"
+}
+
+write_topology_conf() {
+    local first last leaf=0
+    for ((first = 1; first <= LAB_NODES; first += LAB_LEAF_SIZE)); do
+        last=$((first + LAB_LEAF_SIZE - 1))
+        echo "SwitchName=leaf$((++leaf)) Nodes=node[$first-$((last < LAB_NODES ? last : LAB_NODES))]"
+    done
+    echo "SwitchName=spine Switches=leaf[1-$leaf]"
 }
 
 write_gres_conf() {
@@ -96,6 +106,7 @@ write_cgroup_conf() {
 write_config() {
     write_slurm_conf >"$CONF/slurm.conf"
     write_gres_conf >"$CONF/gres.conf"
+    if ((LAB_LEAF_SIZE)); then write_topology_conf >"$CONF/topology.conf"; fi
     if ((LAB_CGROUPS)); then write_cgroup_conf >"$CONF/cgroup.conf"; fi
     install -m 600 /dev/stdin "$CONF/slurmdbd.conf" <<END
 AuthInfo=socket=$SOCKETS/munge.sock

@@ -53,10 +53,13 @@ def score_nodes(all_series: Sequence[Series], nodes: Mapping[str, Node]) -> list
         if decides(series.metric):
             for group, place, lead in _leads(series, kinds):
                 groups[group][place].append(lead)
-    # Among thousands of scores, chance alone passes 3.5 deviations; so the limit grows with their number.
-    scores = sum(map(len, groups.values()))
-    limit = max(ROBUST_LIMIT, -NormalDist().inv_cdf(FALSE_ALARMS / max(scores, 1)))
+    limit = robust_limit(sum(map(len, groups.values())))
     return [score for group, leads in groups.items() for score in _score(group, leads, limit)]
+
+
+def robust_limit(scores: int, false_alarms: float = FALSE_ALARMS) -> float:
+    """Among thousands of scores, chance alone passes 3.5 deviations; so the limit grows with their number."""
+    return max(ROBUST_LIMIT, -NormalDist().inv_cdf(false_alarms / max(scores, 1)))
 
 
 def _leads(series: Series, kinds: Mapping[str, str]) -> Iterator[tuple[PeerGroup, Place, float]]:
@@ -76,10 +79,10 @@ def _leads(series: Series, kinds: Mapping[str, str]) -> Iterator[tuple[PeerGroup
                 # The mean of the middle two would halve the lag of one slow node of two.
                 usual = (median if len(medians) >= NODES_NEEDED else median_high)(medians.values())
                 group = PeerGroup(series.benchmark, series.metric.name, kind, slot)
-                yield from ((group, place, _lead(value, usual)) for place, value in medians.items())
+                yield from ((group, place, lead_over(value, usual)) for place, value in medians.items())
 
 
-def _lead(value: float, usual: float) -> float:
+def lead_over(value: float, usual: float) -> float:
     """The logarithm of how far `value` is ahead of `usual`. Both are signed so that more is better."""
     if min(value, usual) > 0:
         return math.log(value) - math.log(usual)

@@ -1,7 +1,7 @@
 """A verdict for each node of an `each_node` run: its worst benchmark and slot decide."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from clusterbench.analysis.nodes.scores import FLOOR, NODES_NEEDED, Score, hardware
@@ -30,7 +30,6 @@ def judge_nodes(
     limits: Sequence[MissedLimit],
     references: Sequence[ReferenceCheck] = (),
 ) -> list[NodeVerdict]:
-    """The worst nodes first."""
     measured: dict[str, list[Measurement]] = {node: [] for node in collected.faults}
     for measurement in collected.measurements:
         if measurement.node:
@@ -49,11 +48,28 @@ def judge_nodes(
         for source, value in reversed(limit.misses)
     }
     hopeless = _failed_everywhere(collected.measurements)
-    verdicts = [
+    return worst_of_each(
         _judge(node, measured[node], scored[node], misses.get(node), collected.faults.get(node), hopeless)
-        for node in sorted(measured, key=natural)
+        for node in measured
+    )
+
+
+def worst_of_each(verdicts: Iterable[NodeVerdict]) -> list[NodeVerdict]:
+    """One verdict for each node, and the worst nodes first. The reasons of its others are kept."""
+    by_node: dict[str, list[NodeVerdict]] = defaultdict(list)
+    for verdict in sorted(verdicts, key=lambda each: (*_severity(each), natural(each.node))):
+        by_node[verdict.node].append(verdict)
+    return [
+        own[0]._replace(
+            reason="; ".join(dict.fromkeys(each.reason for each in own if each.reason)),
+            suspect=any(each.suspect for each in own),
+        )
+        for own in by_node.values()
     ]
-    return sorted(verdicts, key=lambda each: (ORDER.index(each.verdict), each.worst.speed if each.worst else 0))
+
+
+def _severity(verdict: NodeVerdict) -> tuple[int, float]:
+    return ORDER.index(verdict.verdict), verdict.worst.speed if verdict.worst else 0
 
 
 def _judge(

@@ -181,6 +181,8 @@ class Settings(ConfigSection):
     """Measurements at once in one worker, each on its own CPUs and GPUs."""
     each_node: Flag = False
     """Run every measurement in every slot of every selected node."""
+    each_pair: Literal["quick", "all"] | None = None
+    """Run it between pairs of the selected nodes, to find a bad node, link or switch."""
     slurm: SlurmKeys | None = None
 
     @property

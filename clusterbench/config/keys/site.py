@@ -69,7 +69,7 @@ class Site(ConfigSection):
     each_node: Flag = False
     """Run every measurement in every slot of every selected node."""
     node_wait: Duration = 900
-    """With `each_node`: how long to wait for a busy node."""
+    """With `each_node` or `each_pair`: how long to wait for a busy node."""
     workers: Count | None = None
     """Jobs at once. Default: 1 locally; on Slurm the partition's nodes, at most 16."""
     runtime: Literal["docker", "podman", "apptainer"] | None = None

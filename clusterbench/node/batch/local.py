@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import socket
-from collections.abc import Collection, Mapping
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..format.plan import JobName, Plan, Pool
 from ..system import cpus, gpus
+from ..system.processes import execute
 from .system import Placement, Refused
 
 
@@ -40,6 +42,12 @@ class LocalBatch:
 
     def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
         return None
+
+    def most_launches(self) -> int:
+        return sys.maxsize
+
+    def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
+        return {node: line for node in nodes if (line := execute(argv, timeout)[1].strip())}
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

@@ -10,7 +10,7 @@ import re
 import shutil
 import socket
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from ..system.processes import execute, mpi_family
 from . import slurm_commands
 from .system import Placement
 
+USUAL_MOST_STEPS = 40_000
 STEP_VARIABLES = re.compile(r"SLURM_(STEP\w*|PROCID|LOCALID|GTIDS|NTASKS\w*|NPROCS|CPU_BIND\w*|SRUN_COMM\w*)")
 
 
@@ -84,7 +85,20 @@ class SlurmBatch:
             "--kill-on-bad-exit=1",
             "--export=ALL",
         ]
+        if hosts := mpi.get("hosts"):  # a step on a dead node lingers, and must not keep the next off its partner
+            argv += [f"--nodelist={','.join(hosts)}", "--overlap"]
         return [*argv, *_plugin_option(mpi["plugin"], mpi.get("family", ""))]
+
+    def most_launches(self) -> int:
+        """Half of the steps that the site allows, since those of the pairs under way must still fit."""
+        limit = re.search(r"^MaxStepCount *= *(\d+)", execute(["scontrol", "show", "config"])[1], re.MULTILINE)
+        return (int(limit[1]) if limit else USUAL_MOST_STEPS) // 2
+
+    def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
+        where = [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
+        srun = ["srun", *where, "--ntasks-per-node=1", "--overlap", "--mpi=none", "--kill-on-bad-exit=0", "--wait=0"]
+        output = execute([*srun, "bash", "--norc", "-c", 'echo "$SLURMD_NODENAME says $("$@")"', "run", *argv], timeout)
+        return dict(re.findall(r"^(\S+) says (.+)$", output[1], re.MULTILINE))
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

@@ -35,6 +35,7 @@ class Request(NamedTuple):
     script: str
     exclude: Collection[str] = ()
     after: Collection[str] = ()
+    nodes: Collection[str] = ()  # exactly these, if any
 
     def sbatch(self, workers: int, *extra: str) -> list[str]:
         plan = self.plan
@@ -44,6 +45,8 @@ class Request(NamedTuple):
             options.append(f"--array=0-{workers - 1}")
         if nodes := excluded(plan.pools[self.name.pool], self.exclude):
             options.append(f"--exclude={nodes}")
+        if self.nodes:
+            options += [f"--nodes={len(self.nodes)}", f"--nodelist={','.join(sorted(self.nodes))}"]
         if self.after:
             options += [f"--dependency=afterany:{':'.join(sorted(self.after))}", "--kill-on-invalid-dep=yes"]
         return command(plan.cluster, "sbatch", "--parsable", *options, *extra, self.script, str(self.name))

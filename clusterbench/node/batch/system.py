@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -47,7 +47,16 @@ class BatchSystem(Protocol):
         """Without what would mislead a command that starts MPI ranks itself."""
 
     def mpi_launcher(self, mpi: Mapping[str, Any]) -> list[str] | None:
-        """None if the MPI's own `mpirun` should start the ranks. Besides the config's keys, `mpi` has its `family`."""
+        """None if the MPI's own `mpirun` should start the ranks.
+
+        Besides the config's keys, `mpi` has its `family`, and `hosts` if the ranks are for some of the job's nodes.
+        """
+
+    def most_launches(self) -> int:
+        """How often one job may start programs on its nodes."""
+
+    def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
+        """Run a program once on each of these nodes of the job. By node: the line that it printed, if it did."""
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

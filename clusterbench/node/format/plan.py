@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .image import Image
@@ -70,6 +70,10 @@ class Point:
     ready_timeout: float | None = None
     secrets: list[str] = field(default_factory=list)  # the names of variables
 
+    def between(self, pair: list[str]) -> Point:
+        """With its ranks on just these two of the job's nodes."""
+        return replace(self, mpi={**self.mpi, "hosts": pair})
+
     def templates_named_in(self, text: str) -> list[str]:
         """A step that serves many points sees only these, or each point would need the step for itself."""
         return [name for name in self.templates if name.rpartition("/")[2] in text]
@@ -105,6 +109,11 @@ class Task(NamedTuple):
     pool: str
     version: str  # Tasks/<name>/<version>.json holds its groups and points
     slot: int | None  # with `each_node`, the only slot that may take it
+    pair: str = ""  # with `each_pair`, its two nodes, with a comma
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.pair.split(",")
 
 
 @dataclass(frozen=True)
@@ -124,6 +133,7 @@ class Pool:
     time_limit: float | None = None
     request: str = ""  # for people: how it differs from the other pools
     is_steered: bool = False  # batches add to its tasks
+    most_nodes: int = 0  # with `each_pair`: of one job, which measures many pairs at once
 
     def workers_for(self, tasks: int, more_to_come: bool = False) -> int:
         return self.workers if more_to_come else max(1, min(self.workers, -(-tasks // self.slots)))

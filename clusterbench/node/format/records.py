@@ -20,6 +20,7 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(["seconds", "cpu_seconds", "peak_memory", "job_started", "ended"], NUMBER),
     "slot": int,
     "log": list,
+    "peer": dict,
 }
 _BEGUN = {"group", "point", "node", "started"}
 REQUIRED_FIELDS: dict[str, Set[str]] = {  # by status

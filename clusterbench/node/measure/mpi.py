@@ -15,6 +15,10 @@ from ..system.processes import free_port, mpi_family
 # which it has ended the other ranks.
 RANK = """\
 export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%s}}} CLUSTERBENCH_NODE=%s
+if [[ ${CLUSTERBENCH_PAIR-} ]]; then
+    IFS=, read -r first second <<<"$CLUSTERBENCH_PAIR"
+    [[ $CLUSTERBENCH_NODE == "$first" ]] && export CLUSTERBENCH_PEER=$second || export CLUSTERBENCH_PEER=$first
+fi
 "$@" && exit
 status=$?
 while IFS=: read -r _ controller group; do
@@ -72,6 +76,8 @@ def launcher(mpi: Mapping[str, Any], batch: BatchSystem, env: Mapping[str, str],
 def mpirun(mpi: Mapping[str, Any], is_cluster: bool, family: str, variables: Collection[str] = ()) -> list[str]:
     ranks, threads = mpi["ranks_per_node"], mpi.get("threads", 1)
     argv = ["mpirun", "-n", str(mpi["nodes"] * ranks)]
+    if hosts := mpi.get("hosts"):
+        argv += ["-host" if family == "openmpi" else "-hosts", ",".join(f"{host}:{ranks}" for host in hosts)]
     if family != "openmpi":  # MPICH and Intel MPI pass the whole environment on
         return [*argv, "-ppn", str(ranks)] if is_cluster else argv
     argv += ["--map-by", f"ppr:{ranks}:node"] if is_cluster else ["--oversubscribe"]
@@ -83,6 +89,8 @@ def mpirun(mpi: Mapping[str, Any], is_cluster: bool, family: str, variables: Col
 
 def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
     variables = {"OMP_NUM_THREADS": str(mpi["threads"])} if "threads" in mpi else {}
+    if hosts := mpi.get("hosts"):
+        variables["CLUSTERBENCH_PAIR"] = ",".join(hosts)
     if interface := mpi["interface"]:
         names = ["OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "NCCL_SOCKET_IFNAME", "FI_TCP_IFACE"]
         variables.update(dict.fromkeys(names, interface))

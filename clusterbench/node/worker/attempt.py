@@ -12,6 +12,7 @@ from ..format.plan import Group, Point
 from ..format.records import Record, TaskRecords, Trial
 from ..measure.runner import Runner
 from ..slot import Slot
+from . import roll_call
 from .neighbours import Neighbours
 
 MAX_LOST = 3  # how often a worker may die during one measurement
@@ -56,6 +57,8 @@ class TaskAttempt:
         self._record(group, key, {"status": "started", **begun}, durable=False)
         try:
             result = self._runner.measure(key, point, group.repeat, journal)
+            if self._slot.is_pair and result["status"] in ("failed", "timeout"):
+                roll_call.require_answers(self._slot)
             if beside_others and result.get("out_of_memory"):  # the slots share one limit, so another may be the cause
                 result.update(status="interrupted", reason="ran out of memory beside other slots", hopeless=False)
             elif self._slot.places > 1 and not beside_others:

@@ -28,7 +28,8 @@ class NextRound:
         self._next, self._batch = name._replace(round=name.round + 1), slot.batch
         self._pool = run.plan.pools[name.pool]
         # With `each_node`, a job standing by for every node would double the queue, so those wait for the time limit.
-        self._queues_ahead = slot.batch.is_cluster and not self._pool.node
+        # With `each_pair`, the command chooses the nodes of each round.
+        self._queues_ahead = slot.batch.is_cluster and not self._pool.node and not self._pool.most_nodes
         self._startable: dict[frozenset[str], bool] = {}
         self._check_time = time.monotonic() + QUEUING_TIME
 

@@ -53,7 +53,7 @@ def _cells(findings: Findings) -> Grid:
     for score in sorted(findings.scores, key=lambda score: (score.slow, -score.speed)):
         cells[column(score.benchmark, score.metric)][score.node] = score
     for failure in findings.failures:
-        for each in failure.measurements if failure.status != "missing" else ():
+        for each in (each for each in failure.measurements if each.status != "missing" and not each.pair):
             for metric in metrics.setdefault(each.benchmark, {"": None}):
                 cells[column(each.benchmark, metric)][each.node] = "failed"
     columns = (column(benchmark, metric) for benchmark, names in metrics.items() for metric in names)

@@ -70,8 +70,9 @@ def results(findings: Findings) -> Rows:
     titles = [*beside(labelling.names, plain, "_metric")]
     derived = list({name: None for each in findings.collected.benchmarks for name in each.derived})
     derived_titles = [*beside([*labelling.names, *titles], derived, "_var")]
+    has_purposes = bool(findings.searches or findings.fabrics)
     ours = ["slot", "attempt_count", "reason", "measurement_id", "node_list", "artifact_folder"]
-    ours += ["measured_for"] if findings.searches else []
+    ours += ["measured_for"] if has_purposes else []
     last = [*beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
@@ -82,7 +83,7 @@ def results(findings: Findings) -> Rows:
             *map(values.get, plain),
             *(each.slot, len(each.attempts), each.reason, each.id, ",".join(each.nodes)),
             each.counted.artifacts if each.counted else "",
-            *([each.purpose] if findings.searches else []),
+            *([each.purpose] if has_purposes else []),
             *[(each.derived or {}).get(name, "") for name in derived],
         ]
 
@@ -160,6 +161,37 @@ def nodes(findings: Findings) -> Rows:
         ]
 
 
+def links(findings: Findings) -> Rows:
+    yield [
+        "node",
+        "peer",
+        "benchmark",
+        "score",
+        "verdict",
+        "metric",
+        "readings",
+        "cause",
+        "culprit",
+        "node_switch",
+        "peer_switch",
+        "reason",
+    ]
+    for fabric in findings.fabrics:
+        for pair, verdict, speed, metric, readings, culprit, reason in fabric.links:
+            cause = (culprit.kind, culprit.name) if culprit else ("", "")
+            yield [
+                *pair,
+                fabric.benchmark,
+                speed,
+                verdict,
+                metric,
+                readings,
+                *cause,
+                *map(fabric.pairing.leaf, pair),
+                reason,
+            ]
+
+
 def scaling(findings: Findings) -> Rows:
     steps = [step for study in findings.scaling for step in study.steps]
     labelling = LabelColumns.of([step.summary.series for step in steps])
@@ -222,7 +254,8 @@ def tables(findings: Findings) -> dict[str, Rows]:
         "summary": (True, summary(findings)),
         "comparison": (findings.comparisons, comparison(findings.comparisons)),
         "references": (findings.references, references(findings)),
-        "nodes": (collected.each_node, nodes(findings)),
+        "nodes": (collected.each_node or findings.fabrics, nodes(findings)),
+        "links": (findings.fabrics, links(findings)),
         "scaling": (findings.scaling, scaling(findings)),
         "best": (findings.searches, best(findings)),
         "logic": (collected.logic, logic(collected)),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -72,6 +73,9 @@ def _suites(findings: Findings) -> dict[str, list[Case]]:
     for node in findings.nodes:
         for case in suites[node.benchmark] if node.verdict == "slow" and node.worst and node.worst.slow else ():
             case.problems.append(Problem("slow node", f"{node.node}: {node.reason}"))
+    for fabric in findings.fabrics:
+        for case, link in product(suites[fabric.benchmark], (each for each in fabric.culprits if each.kind == "link")):
+            case.problems.append(Problem("bad link", f"{link.name}: {link.reason}"))
     if findings.exit_status and not any(case.problems for case in cases.values()):  # it is no one point's fault
         suites[findings.collected.name].append(Case("the whole run", problems=[Problem("verdict", findings.verdict)]))
     return suites

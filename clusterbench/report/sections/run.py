@@ -8,6 +8,7 @@ from clusterbench.report.sections import (
     best,
     bisection,
     comparison,
+    fabric,
     limits,
     logic,
     nodes,
@@ -28,6 +29,7 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     answers = [
         *searches.sections(findings.searches, suite, capacity),
         *comparison.sections(findings.comparisons, suite, True, capacity),
+        *fabric.sections(findings, capacity),
         *nodes.sections(findings, capacity),
         *limits.sections("Missed limits", findings.missed_limits, suite, capacity),
         *references.sections(findings, capacity),

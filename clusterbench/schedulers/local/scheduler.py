@@ -78,6 +78,9 @@ class LocalScheduler:
     def idle_nodes(self, plan: Plan) -> set[str]:
         return set()
 
+    def unusable_nodes(self, plan: Plan) -> dict[str, str]:
+        return {}
+
     def listing(self, plan: Plan) -> list[str]:
         return ["sh", "-c", LIST, "sh", f"{self._prefix}.*-[0-9][0-9]*"]
 

@@ -67,7 +67,7 @@ class SlurmScheduler:
         return scripts(config, plan, self._root, self._tags[0])
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
-        unusable = self._unusable_nodes(plan) if any(pool.node for pool in plan.pools.values()) else {}
+        unusable = self.unusable_nodes(plan) if any(pool.node for pool in plan.pools.values()) else {}
         outcomes: list[list[str] | Refused] = []
         for submission in submissions:
             node = plan.pools[submission.name.pool].node
@@ -84,7 +84,9 @@ class SlurmScheduler:
     def _submit(self, plan: Plan, submission: Submission, is_pinned: bool) -> list[str]:
         request, pool = self._request(plan, submission.name), plan.pools[submission.name.pool]
         steered = request._replace(exclude=submission.avoid)
-        if submission.avoid and slurm_commands.could_start(self._execute, steered):
+        if submission.nodes:
+            request = request._replace(nodes=submission.nodes)
+        elif submission.avoid and slurm_commands.could_start(self._execute, steered):
             request = steered
         elif not is_pinned:
             # sbatch queues many a request that can never start. With --test-only it refuses those, but also those
@@ -101,7 +103,7 @@ class SlurmScheduler:
     def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
         from clusterbench.schedulers.slurm.request import interactive
 
-        options = interactive(self._host, pool.options, pool.exclude)
+        options = interactive(self._host, [*pool.options, *["--nodes=2"] * bool(pool.most_nodes)], pool.exclude)
         # Like a job script, an interactive step has all of the first node, and leaves it free for the steps of MPI.
         step = ["srun", "--interactive", "--preserve-env", "--mpi=none", *(["--pty"] if has_terminal else [])]
         return slurm_commands.command(plan.cluster, "salloc", *options, "--job-name=clusterbench-shell", *step)
@@ -113,7 +115,7 @@ class SlurmScheduler:
         query = slurm_commands.command(plan.cluster, "sinfo", "--all", "--Node", "--noheader", "--format=%N|%T")
         return dict(re.findall(r"^(\S+)\|(\S+)$", self._execute(query)[1], re.MULTILINE))
 
-    def _unusable_nodes(self, plan: Plan) -> dict[str, str]:
+    def unusable_nodes(self, plan: Plan) -> dict[str, str]:
         states = self._node_states(plan).items()
         return {node: state.replace("*", ", not responding") for node, state in states if UNUSABLE_NODE.search(state)}
 

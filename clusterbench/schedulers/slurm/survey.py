@@ -16,6 +16,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch.slurm_commands import command
 from clusterbench.schedulers.scheduler import Cluster
+from clusterbench.schedulers.slurm.topology import switches_of
 
 MAX_DEFAULT_WORKERS = 16
 USUAL_MAX_ARRAY = 1001
@@ -41,13 +42,15 @@ def survey(host: Host, config: Config, demand: Demand, root: str) -> Cluster:
     if re.search(r"[\\\n]", root):
         raise UsageError(f"{root}: Slurm cannot write logs under a backslash or line break; choose another RUN")
     try:
-        return _Survey(host, config, demand.request).cluster(host.call(operations.variable, "SBATCH_PARTITION"))
+        asking = _Survey(host, config, demand.request)
+        cluster = asking.cluster(host.call(operations.variable, "SBATCH_PARTITION"))
+        return cluster._replace(switches=asking.switches(cluster.nodes)) if demand.each_pair else cluster
     except NoAnswer as error:
         slurm = demand.request
-        if demand.each_node or slurm.nodelist:
+        if demand.each_node or demand.each_pair or slurm.nodelist:
             raise NoAnswer(
-                f"Slurm does not answer ({error}), and each_node and slurm.nodelist need its list of nodes; deploy "
-                "from a login node, or to [user@]login:folder"
+                f"Slurm does not answer ({error}), and each_node, each_pair and slurm.nodelist need its list of nodes; "
+                "deploy from a login node, or to [user@]login:folder"
             ) from None
         warning = f"Slurm does not answer ({error}), so the request was not checked against its nodes"
         return Cluster(
@@ -97,6 +100,11 @@ class _Survey:
             max_nodes=_max_nodes(chosen),
             most_cores=max(_count(entry.cpus) // max(1, _count(entry.threads)) for entry in chosen),
         )
+
+    def switches(self, nodes: Sequence[str]) -> dict[str, list[str]]:
+        """Without a topology, some versions print nothing and others fail."""
+        _, topology, _ = self._host.call(operations.run, command(self._name, "scontrol", "show", "topology"))
+        return switches_of(nodes, topology)
 
     def _beyond_limits(self, entries: list[NodeListing], capable: set[str]) -> Iterator[str]:
         """Only warnings, since a QOS or a site's submit plugin may allow more than the partition shows."""

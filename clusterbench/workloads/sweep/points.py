@@ -13,10 +13,11 @@ from clusterbench.config.load import Config
 from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters
 from clusterbench.node.format.plan import Group, Point, Pool, encode
-from clusterbench.rundir.index import Bisection, Index, IndexedPoint, Search, Stopping
+from clusterbench.rundir.index import Benchmark, Bisection, Index, IndexedPoint, Search, Stopping
 from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
 from clusterbench.workloads.recipe import Recipe, pool_key
-from clusterbench.workloads.sweep.tasks import Needs, Variant, common_terms
+from clusterbench.workloads.sweep.pairs import earlier_pairs, most_readings, pairing_of
+from clusterbench.workloads.sweep.tasks import Needs, Variant, Wanted, common_terms
 from clusterbench.workloads.workload import SplitContext, SteeredWork
 
 MOST_FINAL_RUNS = 93  # after one problem's search: 48 among the finalists, and 9 for each of up to 5 reported points
@@ -36,6 +37,7 @@ class SweepPoints:
         self.points: dict[str, Point] = {}
         self.families: list[list[Variant]] = []  # with fixed repeats
         self.steered_groups: dict[str, tuple[Group, Needs]] = {}  # that earlier deploys and their batches planned
+        self.pair_groups: Wanted = defaultdict(dict)  # the same, for those of `each_pair`
         self._steered: list[tuple[Needs, int, int, list[str]]] = []  # with the rest of a `SteeredWork`
         self.timeouts: dict[Demand, float] = defaultdict(float)
         self._compared = 0  # families under `repeats: auto`
@@ -54,6 +56,8 @@ class SweepPoints:
                 self._add_bisection(benchmark, described.bisection)
             elif described.stopping:
                 self._add_auto(benchmark, described.stopping)
+            elif any(demand.each_pair for demand in benchmark.demands):
+                self._add_pairs(benchmark, described)
             else:
                 self.families += self._add_families(benchmark)
         self.index.benchmarks = [
@@ -110,6 +114,19 @@ class SweepPoints:
                 (needs, len(own) * FEWEST_REPEATS, tries, [each.id for family in own for each in family])
             )
         self._compared += sum(len(family) > 1 for family in families)
+        self.index.recipes[benchmark.name] = json.loads(encode(recipe))
+
+    def _add_pairs(self, benchmark: BenchmarkConfig, described: Benchmark) -> None:
+        recipe = self._recipe(benchmark)
+        families = self._add_families(benchmark, recipe)
+        variants = [variant for family in families for variant in family]
+        retries, needs = common_terms(variants)
+        pairing = pairing_of(benchmark, self._context.clusters[needs.demand], variants[0].repeats)
+        tries = most_readings(pairing) * pairing.repeats * len(variants) * (1 + retries)
+        self._steered.append((needs, 1, tries, [each.id for each in variants]))
+        for place, group, own_needs in earlier_pairs(pairing, families, self._context):
+            self.pair_groups[place][group.key] = group, own_needs
+        self.index.benchmarks[self.index.benchmarks.index(described)] = replace(described, pairing=pairing)
         self.index.recipes[benchmark.name] = json.loads(encode(recipe))
 
     def _add_search(self, benchmark: BenchmarkConfig, search: Search) -> None:
@@ -197,5 +214,9 @@ class SweepPoints:
         demand, key = needs.demand, (needs.demand, needs.mpi_nodes)
         own_request = f"r{demand.request_id}" if demand.request_id != self._usual_request else ""
         shape = f"mpi{needs.mpi_nodes}" if needs.mpi_nodes else f"slots{demand.slots}"
-        name = "-".join(filter(None, [node, own_request, shape]))
-        return Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
+        name = "-".join(filter(None, ["pairs" if demand.each_pair else node, own_request, shape]))
+        pool = Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
+        if not demand.each_pair:
+            return pool
+        cluster = self._context.clusters[demand]
+        return replace(pool, node="", most_nodes=max(2, cluster.max_nodes or len(cluster.nodes)))

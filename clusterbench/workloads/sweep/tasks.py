@@ -35,7 +35,7 @@ class Variant(NamedTuple):
     needs: Needs
 
 
-Place = tuple[str, int | None]  # the node and slot to which a task is pinned, if any
+Place = tuple[str, int | None]  # the node and slot, or the pair, to which a task is pinned, if any
 Wanted = dict[Place, dict[str, tuple[Group, Needs]]]  # by the group's key
 
 

@@ -1,0 +1,1 @@
+"""Which node, link or switch makes pairs slow?"""

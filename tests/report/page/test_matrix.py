@@ -1,0 +1,25 @@
+"""The matrix of pairs, in a real browser."""
+
+import pytest
+
+from clusterbench.report.figures.matrix import BAD, matrices
+from clusterbench.report.files import write_reports
+from tests.report.browser import assert_readable_everywhere, opened
+from tests.strategies.fabrics import Simulation, pairing
+
+
+def test_one_bad_link_among_thousands_keeps_a_red_cell_and_a_close_up():
+    (fabric,) = Simulation(pairing(110, 5, "all"), {("n007", "n101"): 0.5}).run().findings().fabrics
+    whole, close_up = matrices(fabric)
+    for chart in whole, close_up:
+        (red,) = (layer.marks for layer in chart.layers if layer.name == BAD)
+        assert len(red) == 2 and all(mark.text.startswith("n007 and n101") for mark in red)
+    assert close_up.x.labels == ["n007", "n101"]
+
+
+@pytest.mark.cluster
+def test_the_matrix_of_500_nodes_is_readable(browser, tmp_path):
+    write_reports(Simulation(pairing(500, 16), {"n123": 0.8, "s11": 0.7}).run().findings(), tmp_path)
+    with opened(browser, tmp_path / "report.html") as page:
+        assert "marks are drawn" not in page.locator("figure", has_text="All 500 nodes").inner_text()
+        assert_readable_everywhere(page)
