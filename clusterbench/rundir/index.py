@@ -211,8 +211,8 @@ def _benchmark(**fields: Any) -> Benchmark:
     def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
 
-    kinds = dict(comparison=Comparison, stopping=Stopping, search=Search, bisection=Bisection, pairing=Pairing)
-    for name, kind in kinds.items():
+    kinds = {"comparison": Comparison, "stopping": Stopping, "search": Search}
+    for name, kind in (kinds | {"bisection": Bisection, "pairing": Pairing}).items():
         if fields.get(name):
             fields[name] = kind(**with_tuples(fields[name]))
     return Benchmark(**with_tuples(fields))

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from clusterbench.analysis.wording import hostlist
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.hostlist import expand
+from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.index import Pair
 from clusterbench.rundir.tracker import Tracker
+from clusterbench.schedulers.scheduler import Job
 
 
 class Choice(NamedTuple):
@@ -49,11 +51,21 @@ def absent_nodes(tracker: Tracker) -> frozenset[str]:
     return frozenset(absent)
 
 
+def notes_of(tracker: Tracker, pool: str) -> RoundNotes:
+    return tracker.directory.notes(replace(tracker.plan, pools={pool: tracker.plan.pools[pool]}))[pool]
+
+
+def has_lost_its_worker(job: Job, notes: RoundNotes) -> bool:
+    """A job that outlives its nodes goes on holding the others even when its worker's own node has died."""
+    started = notes.get(job.name.round or notes.latest, "started")
+    return job.phase == "running" and bool(started and job.nodes and started["nodes"] not in expand(job.nodes))
+
+
 def _present(tracker: Tracker, pool: str) -> set[str] | None:
     """None while jobs come and go, and it cannot be told."""
     plan, jobs = tracker.plan, tracker.live_jobs
     if job := next((job for job in jobs if job.name.pool == pool and job.phase == "running"), None):
-        notes = tracker.directory.notes(replace(plan, pools={pool: plan.pools[pool]}))[pool]
+        notes = notes_of(tracker, pool)
         return set(expand(job.nodes)).difference(notes.about_nodes("avoid", job.name.round or notes.latest))
     if any(job.name.pool == pool or not job.is_pending for job in jobs):
         return None

@@ -14,7 +14,7 @@ from clusterbench.schedulers.scheduler import Job
 from clusterbench.supervision.closing import RoundCloser
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
-from clusterbench.supervision.pair_nodes import absent_nodes
+from clusterbench.supervision.pair_nodes import absent_nodes, has_lost_its_worker, notes_of
 
 if TYPE_CHECKING:
     from clusterbench.supervision.steering import Steerer
@@ -130,7 +130,9 @@ class Supervisor:
                 f"You have as many jobs as {tracker.scheduler.title} allows; the rest are submitted as others end."
             )
             self._make_room(live)
-        self._move_to_free_nodes(live)
+        for pool in (unfinished & live.keys()) - self.stopped.keys():
+            if self._plan.pools[pool].most_nodes and not self.launcher.is_due(pool):
+                self._replace_if_useless(pool, live[pool])
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not needed and self._has_lasted("", "finished", 10)
         if is_lingering and live:
@@ -148,14 +150,17 @@ class Supervisor:
                 self._tracker.scheduler.cancel(self._plan, live[pool])
                 self.launcher.start(pool, notes[pool])
 
-    def _move_to_free_nodes(self, live: dict[str, list[Job]]) -> None:
-        """A job for pairs that waits for busy nodes gives way to one for those of them that are free."""
-        for pool in (pool for pool in live if self._plan.pools[pool].most_nodes and pool not in self.stopped):
-            is_waiting = (pool, "pending") in self._since and self._has_lasted(pool, "pending", 5)
-            if is_waiting and not self.launcher.is_due(pool) and self.launcher.has_better_nodes(pool):
-                self._tracker.scheduler.cancel(self._plan, live[pool])
-                self.launcher.start(pool, self._directory.notes(self._plan)[pool])
-                del self._since[pool, "pending"]
+    def _replace_if_useless(self, pool: str, jobs: list[Job]) -> None:
+        """A job for pairs gives way if its worker has died, or if it waits for nodes while others are free."""
+        notes = notes_of(self._tracker, pool)
+        is_waiting = (pool, "pending") in self._since and self._has_lasted(pool, "pending", 5)
+        if any(has_lost_its_worker(job, notes) for job in jobs):
+            self._tracker.scheduler.cancel(self._plan, jobs)
+            self.launcher.follow_up(pool, notes)
+        elif is_waiting and self.launcher.has_better_nodes(pool):
+            self._tracker.scheduler.cancel(self._plan, jobs)
+            self.launcher.start(pool, notes)
+            del self._since[pool, "pending"]
 
     def _watch_pending(self, pool: str, jobs: list[Job]) -> None:
         node, first = self._plan.pools[pool].node, min(job.name.round for job in jobs)

@@ -62,7 +62,7 @@ class NextRound:
 
     def begin(self) -> None:
         """The first worker of a round queues the next."""
-        if self.note("started") and self._queues_ahead:
+        if self.note("started", nodes=self._slot.node) and self._queues_ahead:
             self._queue()
 
     def check(self) -> None:
