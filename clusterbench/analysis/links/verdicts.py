@@ -140,6 +140,7 @@ def node_verdicts(fabric: Fabric) -> Iterator[NodeVerdict]:
             links[node].append(link)
     culprits = {node: culprit for culprit in reversed(fabric.culprits) for node in culprit.nodes}
     suspects = {each.name for each in fabric.unconfirmed if each.kind == "node"}
+    lacking = _cause_of_gaps(links)
 
     def score(node: str, metric: str, speed: float | None, is_slow: bool) -> Score | None:
         return None if speed is None else Score(node, None, name, metric, speed, None, len(links), is_slow)
@@ -152,16 +153,25 @@ def node_verdicts(fabric: Fabric) -> Iterator[NodeVerdict]:
             yield NodeVerdict(node, culprit.verdict, worst, name, None, culprit.reason, True)
         elif node in suspects:
             yield NodeVerdict(node, "untested", None, name, None, f"its pairs {UNCONFIRMED}", False)
-        elif good:
+        elif good and node not in lacking:
             middle = good[len(good) // 2]
             worst, doubts = score(node, middle.metric, middle.speed, False), "; ".join(_doubts(node, own))
             yield NodeVerdict(node, "ok", worst, name, None, doubts, False)
-        elif bad := [link for link in own if link.verdict in ("slow", "failed") and not link.culprit]:
+        elif not good and (bad := [link for link in own if link.verdict in ("slow", "failed") and not link.culprit]):
             reason = f"no pair shows that the fault is its own: {bad[0].reason}"
             yield NodeVerdict(node, bad[0].verdict, None, name, None, reason, False)
         else:
-            reason = next((link.reason for link in own if not link.readings), "it has had no sound partner yet")
+            missing = [link.reason for link in own if not link.readings]
+            share = f"{len(missing):,} of {counted(len(own), 'pair')} missing"
+            reason = f"{share}: {missing[0]}" if missing else "it has had no sound partner yet"
             yield NodeVerdict(node, "untested", None, name, None, reason, False)
+
+
+def _cause_of_gaps(links: Mapping[str, Sequence[LinkVerdict]]) -> set[str]:
+    """A missing pair counts against the end that lacks more, so that a busy node's partners keep their verdicts."""
+    gaps = {node: [link.pair for link in own if not link.readings] for node, own in links.items()}
+    share = {node: len(own) / len(links[node]) for node, own in gaps.items()}
+    return {node for node, own in gaps.items() if any(share[node] == max(map(share.__getitem__, pair)) for pair in own)}
 
 
 def _doubts(node: str, links: Sequence[LinkVerdict]) -> Iterator[str]:

@@ -83,6 +83,15 @@ def test_a_suspect_is_not_blamed_before_its_retests_and_is_cleared_by_them():
     assert links(findings)[LINK]["reason"] == "1 of 2 readings were bad"
 
 
+def test_a_node_that_left_halfway_is_untested_and_its_partners_are_not():
+    simulation = steady(pairing(6, mode="all")).run(absent=["n002"])
+    simulation.planned = [*steady(simulation.pairing).run().planned[:6], *simulation.planned[6:]]
+    doubted = [
+        (each.node, each.verdict, each.reason[:20]) for each in simulation.findings().nodes if each.verdict != "ok"
+    ]
+    assert doubted == [("n002", "untested", "3 of 5 pairs missing")]
+
+
 def test_a_leaf_whose_nodes_are_all_slow_is_one_bad_switch():
     fabric = pairing(16, 4)
     assert steady(fabric, dict.fromkeys(fabric.nodes[4:8], 0.7)).run().culprits() == {"s1"}
