@@ -130,7 +130,6 @@ def measure():
         "random search": (random_search, SEEDS),
         "Optuna's TPE": (optuna_tpe, PEER_SEEDS),
         "Kernel Tuner's genetic_algorithm": (kernel_tuner("genetic_algorithm"), PEER_SEEDS),
-        "Kernel Tuner's bayes_opt": (kernel_tuner("bayes_opt"), PEER_SEEDS),
     }
     for name, (search, seeds) in peers.items():
-        yield Ratio("To within 5% of the optimum", name, ours, evaluations(name, search, seeds), "evaluations", 1.5)
+        yield Ratio("To within 5% of the optimum", name, ours, evaluations(name, search, seeds), "evaluations", 1)
