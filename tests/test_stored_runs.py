@@ -76,3 +76,16 @@ def test_deploying_the_same_config_into_a_stored_run_reuses_it_all(stored, monke
     config = clusterbench.load_config(stored / "sweep.yaml")
     deployment = clusterbench.deploy(config, stored / "sweep", backend="slurm")
     assert deployment.reused == deployment.measurements > 0
+
+
+def test_a_stored_steered_run_opens_whole_and_a_larger_budget_reuses_it(tmp_path):
+    with tarfile.open(ROOT / "tests/stored_runs/version-2-steered.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
+    project = Project(tmp_path)
+    tables = {name: project.table(name) for name in ("results", "best", "comparison")}
+    clusterbench.results(project.run)
+    for name, rows in tables.items():
+        assert [{column: new[column] for column in rows[0]} for new in project.table(name)] == rows
+    output = project.deploy("steered.yaml", "--set", "benchmarks.search.tune.budget=8")
+    assert f"Reusing {len(tables['results'])} " in output and project.column("points_tried", "best") == ["8"]

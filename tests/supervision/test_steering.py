@@ -75,7 +75,7 @@ def test_fixed_repeats_are_reused_and_a_larger_max_goes_on(project):
 def test_a_comparison_stops_at_its_verdict(project):
     project.deploy(AUTO.replace("[0, 3, 90]}", "[0, 1, 90]}\n    compare: {noise: 0}"), status=3)
     assert {row["noise"]: row["verdict"] for row in project.table("comparison")} == {"1": "same", "90": "worse"}
-    assert repeats(project) == {"0": 10, "1": 10, "90": 10}
+    assert repeats(project) == {"0": 14, "1": 14, "90": 14}
 
 
 def test_a_search_names_each_problems_winner_and_next_week_reuses_everything(project):
