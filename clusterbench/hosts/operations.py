@@ -130,7 +130,7 @@ def _draft(path: str) -> Iterator[str]:
     try:
         yield draft
     except OSError as error:
-        if error.filename not in (None, draft):
+        if error.filename is not None and draft not in (error.filename, error.filename2):
             raise
         raise OSError(error.errno, error.strerror, path) from error
     finally:

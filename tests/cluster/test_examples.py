@@ -1,9 +1,10 @@
 """Each shipped example, as `init` writes it, with the real program."""
 
-import re
-
 import pytest
 
+import clusterbench
+from clusterbench.report.formats import html
+from clusterbench.report.sections.run import run_outline
 from tests.project import COMPLETE, Project
 
 pytestmark = pytest.mark.cluster
@@ -42,8 +43,9 @@ def test_hpcc_gives_no_result_when_it_is_wrong_though_it_exits_0(on_cluster, fau
 def test_pingpong_is_plotted_by_size(on_cluster):
     run_example(on_cluster, "pingpong", YIELDING, "repeats=2", "command=./pingpong 5")
     assert sorted({int(row["size"]) for row in values(on_cluster, "latency")}) == [4**power for power in range(10)]
-    plots = re.findall(r"<svg.*?</svg>", (on_cluster.run / "Results/Final/report.html").read_text(), re.DOTALL)
-    assert any(">size" in plot and ">latency" in plot for plot in plots)
+    outline = run_outline(clusterbench.load(on_cluster.run).findings, html.CAPACITY)
+    charts = [chart for section in outline.sections for chart in section.charts]
+    assert any("size" in chart.x.title and "latency" in chart.y.title for chart in charts)
 
 
 def test_fio(on_cluster):

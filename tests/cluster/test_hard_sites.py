@@ -157,9 +157,9 @@ def test_a_stale_file_system_loses_nothing(site, host):
 
 @pytest.fixture
 def small_disk():
-    """A cluster whose hosts share a file system of 4 MB. It is mounted before they boot, so that they inherit it."""
+    """A cluster whose hosts share a file system of 12 MB. It is mounted before they boot, so that they inherit it."""
     disk = Path(tempfile.mkdtemp(dir="/tmp"))
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size=4m,uid={UID}", "tmpfs", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size=12m,uid={UID}", "tmpfs", disk], check=True)
     try:
         with Lab(1, docker=0, expose=disk) as lab:
             project = Project(lab.folder(), lab)

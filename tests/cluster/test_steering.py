@@ -1,5 +1,6 @@
 """Steered runs on Slurm."""
 
+import os
 import re
 from collections import Counter
 
@@ -95,3 +96,19 @@ def test_files_that_show_up_late_change_no_decision():
         assert Counter(project.column("point")) == dict.fromkeys("1234", 14) and rounds(project) == 1
         ledger = [line for path in project.folder.glob("ledger.*") for line in path.read_text().splitlines()]
         assert len(set(ledger)) == len(ledger) == 56
+
+
+def test_where_a_second_login_fails_nothing_steers_in_the_background_and_a_warning_says_so(project, lab):
+    remote = Project(lab.folder(), lab)
+    project.write("bench.yaml", AUTO.replace("@HERE@", str(remote.folder)))
+    # As with a one-time password, only the first login succeeds without an answer.
+    ssh = project.write(
+        "bin/ssh", f'#!/bin/sh\n[ ! -e {remote.run}/Batches ] || exit 255\nexec /usr/bin/ssh "$@"', True
+    )
+    flags = "--ssh-config", lab.ssh_config, "--ssh", "openssh", "--detach"
+    env = {"PATH": f"{ssh.parent}:{os.environ['PATH']}"}
+    try:
+        output = project.clusterbench("deploy", "bench.yaml", f"login:{remote.run}", *flags, env=env)
+        assert "nothing steers the run" in output and not processes("--background", f"login:{remote.run}")
+    finally:
+        lab.drain_queue()

@@ -25,7 +25,8 @@ class PairQueue:
     def take(self) -> Task | None:
         """Its nodes are busy until `release`."""
         while self._to_look_at:
-            del self._to_look_at[node := next(iter(self._to_look_at))]
+            node = next(iter(self._to_look_at))
+            del self._to_look_at[node]
             own = () if node in self._busy else self._waiting.get(node, {}).values()
             if task := next((task for task in own if self._busy.isdisjoint(task.nodes)), None):
                 self._busy.update(task.nodes)
