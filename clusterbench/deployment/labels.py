@@ -25,7 +25,7 @@ def earlier_labels(target: DeployTarget, labels: Mapping[str, str]) -> EarlierLa
     directory, previous = target.directory, target.previous
     if not previous or target.fresh:
         return {}
-    earlier = directory.index(previous).earlier_labels
+    earlier = target.previous_index.earlier_labels
     if not previous.labels or previous.labels == labels:
         return earlier
     results = previous.layout.results

@@ -74,8 +74,9 @@ def make_plan(
 
 def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Split) -> dict[str, Pool]:
     # Tasks that came from batches are not counted, so that a pool's size stays the same from one deploy to the next.
-    fixed = {name for name, task in split.index.planned() if task.groups[0].key not in split.index.purposes}
-    task_counts = Counter(pool.name for name, (pool, _) in split.pools.items() if name in fixed or not split.steered)
+    planned = split.index.planned() if split.steered else ()
+    from_batches = {name for name, task in planned if task.groups[0].key in split.index.purposes}
+    task_counts = Counter(pool.name for name, (pool, _) in split.pools.items() if name not in from_batches)
     wanted = {pool.name: (pool, demand) for pool, demand in split.pools.values()}
     for work in split.steered:
         wanted[work.pool.name] = replace(work.pool, is_steered=True), work.demand

@@ -32,7 +32,8 @@ class Service:
     """A forked copy of the slot runs it as one long command. So it ends, with all that it has started, as any does."""
 
     def __init__(self, command: Command, open_shell: OpenShell, log: Path, secrets: Secrets) -> None:
-        self._log, self._status, slot = log, list[int](), os.getpid()
+        self._log, slot = log, os.getpid()
+        self._status: int | None = None
         log.write_bytes(b"")
         self._pid = os.fork()
         if not self._pid:
@@ -68,10 +69,10 @@ class Service:
         return self._log.read_bytes()[-SHOWN_BYTES:]
 
     def exit_status(self, options: int = os.WNOHANG) -> int | None:
-        if not self._status and (ended := os.waitpid(self._pid, options))[0]:
+        if self._status is None and (ended := os.waitpid(self._pid, options))[0]:
             code = os.waitstatus_to_exitcode(ended[1])
-            self._status.append(code if code >= 0 else 128 - code)
-        return self._status[0] if self._status else None
+            self._status = code if code >= 0 else 128 - code
+        return self._status
 
     def stop(self) -> None:
         if self.exit_status() is None:
@@ -136,8 +137,10 @@ class SlotService:
 
     def check(self, stage: Stage, has_client_failed: bool = False) -> None:
         """Raises StepFailed if the service has died: nothing that was measured against it can then be trusted."""
-        for _ in signals.ticks(DYING_TIME if has_client_failed else 0, 0.02) if self._service else ():
-            if self._service and (status := self._service.exit_status()) is not None:
+        if not self._service:
+            return
+        for _ in signals.ticks(DYING_TIME if has_client_failed else 0, 0.02):
+            if (status := self._service.exit_status()) is not None:
                 signals.sleep(0.3)  # the end of the job may be the cause
                 advice = "" if status else ", but must stay in the foreground"
                 self._fail(stage, "failed", f"the service exited with status {status}{advice}")
