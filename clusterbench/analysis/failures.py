@@ -54,8 +54,18 @@ def retried(collected: RunResults) -> list[Failure]:
 
 
 def broken_nodes(collected: RunResults, passed_on_retry: list[Failure]) -> set[str]:
-    """Those with a fault, and those where nothing passed although the same work passed elsewhere."""
-    accused = {node for failure in passed_on_retry if failure.status != "interrupted" for node in failure.nodes}
+    """Those with a fault, and those where nothing passed although the same work passed elsewhere.
+
+    A failure from before `--retry-failed` accuses no node: the user may have mended its cause, such as a timeout.
+    """
+    accused = {
+        node
+        for failure in passed_on_retry
+        for each in failure.measurements
+        for attempt in each.attempts
+        if attempt.status not in ("ok", "no_metric", "interrupted") and not attempt.is_set_aside
+        for node in attempt.suspects
+    }
     if accused:
         accused -= {
             node

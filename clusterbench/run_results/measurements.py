@@ -118,6 +118,8 @@ class MeasurementReader:
             trial for trial in [*history.set_aside.get(group.key, ()), *history.of(group)] if key in trial.records
         ]
         attempts = {trial: self._attempt(task, trial.attempt, trial.records[key]) for trial in trials}
+        for trial in attempts.keys() & history.set_aside.get(group.key, ()):
+            attempts[trial] = replace(attempts[trial], is_set_aside=True)
         is_due_another_try = self._is_live and not history.is_finished(group)
         counted_trial = None if is_due_another_try else history.counted(group)
         for trial in trials:

@@ -61,6 +61,7 @@ class Attempt:
     is_running: bool = False
     cpu_seconds: float | None = None
     peak_memory: int | None = None  # bytes
+    is_set_aside: bool = False  # by `--retry-failed`
 
     @property
     def nodes(self) -> list[str]:

@@ -109,6 +109,16 @@ def test_retry_failed_includes_wrong_answers(project):
     project.deploy(None, "--retry-failed")
 
 
+def test_a_failure_whose_cause_was_mended_accuses_no_node(project):
+    project.deploy("command: cat @HERE@/input\nretries: 0", status=1)
+    for path in project.run.glob("Results/*/*.jsonl"):  # as if it had failed on another node than this one
+        records = [json.loads(line) | {"node": "healthy"} for line in path.read_text().splitlines()]
+        path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    project.write("input", "mended")
+    output = project.deploy(None, "--retry-failed")
+    assert "1 failed on healthy" in output and "--exclude" not in output
+
+
 def test_a_deploy_killed_at_any_write_can_be_repeated(tmp_path, monkeypatch):
     class Killed(BaseException):
         pass
