@@ -1,0 +1,293 @@
+"""What the manual's sections need beyond the stand-ins. A section that is not named here runs on the local backend.
+
+A function makes the files that its section takes for granted. Its `edits` put hosts of our own in place of made-up
+ones, and shrink what would take long. Its `statuses` are those allowed for each command in turn; the last holds
+for the rest.
+"""
+
+import shutil
+import sys
+
+from clusterbench.cli.examples import copy_example
+from tests.docs.sections import SECTIONS
+from tests.docs.stand_ins import SH
+from tests.lab import wait_until
+from tests.sources.origins import Repo, entry, tar_of
+
+COMPLETE = {0, 3}  # noise alone can make a variant or a node look slow
+
+# Commands that are not typed, by their beginning, and why. Keep them few.
+LEFT_OUT = {
+    "scripts/test": "it would start these tests again",
+    "scripts/benchmarks/run": "it takes over an hour",
+    "scripts/demo": "tests/test_install.py runs it",
+    "pip install": "it would change the venv under test; tests/test_install.py installs the package",
+}
+
+NEEDS = {}
+
+
+def section(*names, needs="python"):
+    """`needs` is `python`, the `programs` that `scripts/test --cluster` installs, or `slurm` with Docker."""
+
+    def register(prepare):
+        NEEDS.update(dict.fromkeys(names, (needs, prepare)))
+        return prepare
+
+    return register
+
+
+def nothing(user):
+    pass
+
+
+def repository(user, rates):
+    """The user's folder, with a commit for each rate of `bench`. The first is v2.0."""
+    repo = Repo(user.folder)
+    for number, rate in enumerate(rates):
+        repo.commit(f"Change {number}", {"bench": f"{SH}echo rate: {rate}"})
+    repo.git("tag", "v2.0", f"HEAD~{len(rates) - 1}")
+    return repo
+
+
+def nightly_config(user):
+    user.write("nightly.yaml", SECTIONS["history#a-nightly-job"][0].text)
+
+
+# ---------------------------------------------------------------- with Python alone
+
+
+@section("commands#a-long-run")
+def a_sweep(user):
+    user.write("sweep.yaml", "command: echo {{ n }}\nparams: {n: [1, 2]}")
+
+
+@section("commands#from-python")
+def the_gemm_example(user):
+    copy_example("gemm", user.folder)
+
+
+@section("results#comparing-two-runs")
+def two_runs(user):
+    user.write(
+        "a.yaml", "command: ./bench\nfiles: [bench]\nrepeats: 6\nmetrics: {rate: {regex: '(\\d+)', better: higher}}"
+    )
+    user.type("clusterbench deploy a.yaml old-run")
+    user.type("clusterbench deploy a.yaml new-run")
+
+
+@section("history#a-nightly-job")
+def a_checkout_in_ci(user):
+    repository(user, [100])
+    user.monkeypatch.setenv("RUN", user.nfs)
+    user.monkeypatch.setenv("CI_PIPELINE_ID", "1")
+
+
+@section("history#history")
+def earlier_nights(user):
+    repository(user, [100])
+    nightly_config(user)
+    user.type("clusterbench deploy nightly.yaml /nfs/ci/nightly --label commit=4f2a9c1 --output downloaded/monday")
+
+
+@section("history#bisect")
+def a_commit_that_slowed_it(user):
+    repository(user, [100, 100, 90])
+    nightly_config(user)
+
+
+@section("services#a-shell-at-one-point")
+def a_deployed_run(user):
+    user.write("a.yaml", "command: echo {{ n }}\nparams: {n: [128, 256]}")
+    user.type("clusterbench deploy a.yaml run1 --deploy-only")
+
+
+@section("steering#automatic-repeats")
+def few_repeats(user):
+    user.edits = {"repeats: auto ": "repeats: {max: 10} "}
+
+
+@section("input-pipelines")
+def small_datasets(user):
+    small = "".join(f" --set benchmarks.drain.dataset.{key}" for key in ("dimension=16", "copies=1"))
+    user.edits = {"pipemode.yaml run1": f"pipemode.yaml run1 --where benchmark=drain --set repeats=1{small}"}
+
+
+@section("input-pipelines#the-dataset-key")
+def no_tensorflow(user):
+    user.edits = {"input-only": "drain", "65536": "16"}
+
+
+# ---------------------------------------------------------------- with compilers, MPI, fio, TensorFlow or MinIO
+
+
+@section("config#which-points", needs="programs")
+def compilers(user):
+    user.statuses = [COMPLETE]
+
+
+@section("steering#tuning", needs="programs")
+def a_small_budget(user):
+    user.edits = {"budget: 60": "budget: 4", "[1024, 4096]": "[1024]"}
+
+
+@section("wrapping#compile-it-on-the-node", "reframe-and-jube", needs="programs")
+def a_small_stream(user):
+    user.copy("stream.c")
+    user.edits, user.statuses = {"20000000": "20000", "[1, 8]": "[8]"}, [COMPLETE]
+
+
+@section("readers", needs="programs")
+def a_small_file(user):
+    user.edits = {"--size=1g": "--size=1m"}
+
+
+@section("wrapping#read-json", needs="programs")
+def a_scratch_folder(user):
+    user.edits = {"--size=1g": "--size=1m", "/scratch": "scratch"}
+
+
+@section("services", needs="programs")
+def a_server_and_its_client(user):
+    user.write("Makefile", "%: %.sh\n\tinstall $< $@\n")
+    user.write("server.sh", f"{SH}touch health; exec {sys.executable} -m http.server --bind 127.0.0.1 $2")
+    user.write("client.sh", f"{SH}curl -sf $1/health")
+    repository(user, [100])
+    user.monkeypatch.setenv("HF_TOKEN", "not-a-token")
+    user.edits, user.statuses = {"repeats: 10": "repeats: 1"}, [COMPLETE]
+
+
+@section("sources", needs="programs")
+def a_web_server(user):
+    server = user.fixture("web_server")
+    repo = Repo(server.folder / "solver.git")
+    repo.commit("Release", {"Makefile": "solve:\n\tinstall solve.sh solve\n", "solve.sh": f"{SH}cat $1"})
+    repo.git("tag", "v2.0")
+    repo.commit("Go on")
+    meshes = server.offer("meshes-1.2.tar.gz", tar_of(entry("meshes-1.2/wing.msh")))
+    shown = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+    user.edits, user.statuses = {"https://example.org": server.url, shown: meshes["sha256"]}, [COMPLETE]
+
+
+@section("input-pipelines#our-reader", needs="programs")
+def a_channel(user):
+    user.write("input/config/inputdataconfig.json", '{"train": {"TrainingInputMode": "Pipe"}}')
+    user.monkeypatch.setenv("SM_INPUT_DIR", str(user.folder / "input"))
+
+
+@section("input-pipelines#datasets", needs="programs")
+def a_bucket(user):
+    small = {"1GB.1MBFiles": "1GB.1MBFiles --dimension 16 --copies 1", "--records 10000": "--records 10"}
+    user.edits = {"s3://bucket": user.fixture("bucket"), **small}
+
+
+# ---------------------------------------------------------------- on Slurm
+
+section("first-verdict", "clusters#gpus", "fabric", needs="slurm")(nothing)
+
+
+@section("recovery", needs="slurm")
+def a_failure_at_first(user):
+    user.statuses = [{1}, {0}]
+
+
+@section("clusters#mpi", needs="slurm")
+def few_ranks(user):
+    user.edits = {"ranks_per_node: 8": "ranks_per_node: 2", "[1, 2, 4]": "[2]"}
+
+
+@section("suites#computed-values", needs="slurm")
+def few_nodes(user):
+    user.edits = {"to: 8,": "to: 2,", "to: 128": "to: 32"}
+
+
+@section("suites#a-request-for-each-benchmark", needs="slurm")
+def noisy_nodes(user):
+    user.statuses = [COMPLETE]
+
+
+@section("fabric#client-and-server-programs", needs="slurm")
+def one_pair(user):
+    user.edits = {"--time 5": "--time 1 --bitrate 80M", "\nreader:": "\nslurm: {nodelist: 'node[1-2]'}\nreader:"}
+
+
+@section("wrapping#read-a-table", needs="slurm")
+def few_round_trips(user):
+    user.copy("pingpong.c")
+    user.edits = {"pingpong 200": "pingpong 2"}
+
+
+@section("wrapping#fill-an-input-file-and-check-the-answer", needs="slurm")
+def a_small_matrix(user):
+    user.copy("hpccinf.txt")
+    user.edits = {"[10000, 20000]": "[128]"}
+
+
+@section("images", needs="slurm")
+def a_dockerfile(user):
+    user.write("Dockerfile", 'FROM busybox:1.37\nCMD ["true"]')
+
+
+@section("wrapping#gate-a-change", needs="slurm")
+def a_dockerfile_with_an_argument(user):
+    user.write("Dockerfile", "FROM busybox:1.37\nARG COMMIT\nENV COMMIT=$COMMIT\nCOPY bench /app/\nWORKDIR /tmp")
+    user.write("bench", f"{SH}echo rate: 100")
+    user.edits = {"repeats: 12": "repeats: 6"}
+
+
+@section("images#identity-and-export", needs="slurm")
+def an_exported_image(user):
+    a_dockerfile(user)
+    user.write("gemm.yaml", "image: {build: ., name: 'gemm:1'}")
+    user.type("clusterbench deploy gemm.yaml /nfs/run1 --deploy-only")
+    shutil.copy(*user.folder.glob("run1/Image/gemm*.tar.gz"), "gemm-1a2b3c4d5e6f.tar.gz")
+
+
+@section("images#registries", needs="slurm")
+def a_registry(user):
+    a_dockerfile(user)
+    address = f"{user.lab.network}.10:5000"
+    storage = f"storage: {{filesystem: {{rootdirectory: {user.lab.folder()}}}}}"
+    user.write("registry.yml", f"version: 0.1\n{storage}\nhttp: {{addr: '{address}'}}")
+    user.type("docker-registry serve registry.yml >registry.log 2>&1 &")  # it ends with the cluster
+    wait_until(lambda: "listening on" in user.type("cat registry.log"))
+    user.edits = {"registry.example.org": address}
+
+
+def python_base(user, name):
+    """Its Python is a stand-in, since a real one takes long to export. tests/images/build really installs packages."""
+    user.write("base/python3", f"{SH}echo total: records=1 bytes_per_second=100")
+    user.write("base/Dockerfile", "FROM busybox:1.37\nCOPY python3 /bin/")
+    user.type(f"docker build --tag={name} base")
+
+
+@section("images#the-code-under-test", needs="slurm")
+def a_base_and_a_package(user):
+    python_base(user, "team/base:1")
+    user.write("dist/solver-1.0.tar.gz", "")
+    user.edits = {"image:": "command: python3 -m solver\nimage:"}
+
+
+@section("input-pipelines#comparing-two-builds-of-a-reader", needs="slurm")
+def the_source_and_two_packages(user):
+    python_base(user, "python:3.12-slim")
+    (user.folder / "clusterbench").symlink_to(user.lab.shared / "source")
+    for build in ("old", "new"):
+        user.write(f"dist/{build}/myreader-1.0.tar.gz", build)
+    user.edits = {"100MBFiles,": "100MBFiles, dimension: 16,", "repeats: 10": "repeats: 1"}
+
+
+def tensile_example(user):
+    shutil.copy(copy_example("tensile-cpu", user.folder / "stand-in"), "gemm.yaml")
+
+
+@section("tensile", needs="slurm")
+def the_stand_in_as_the_image(user):
+    tensile_example(user)
+    user.edits = {" --set slurm.gpus=8": " --set slurm.gpus=1 --site stand-in/site.yaml", " run1 ": " /nfs/run2 "}
+
+
+@section("tensile#the-image")
+def the_stand_in_as_a_program(user):
+    tensile_example(user)
+    user.write("../bin/Tensile", f"{SH}sh {user.folder}/stand-in/run.sh")
