@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Literal
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.node_code import node_code
 from clusterbench.deployment.preflight import choose_backend
-from clusterbench.deployment.publishing import node_code
 from clusterbench.hosts import operations
 from clusterbench.node.containers.registry import RUNTIMES, capable
 from clusterbench.progress import Progress

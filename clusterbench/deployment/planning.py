@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from clusterbench.config.load import Config
 from clusterbench.deployment.labels import earlier_labels
+from clusterbench.deployment.node_code import node_code
 from clusterbench.deployment.preflight import DeployTarget
-from clusterbench.deployment.publishing import Draft, index_file, named, node_code
+from clusterbench.deployment.publishing import Draft, index_file, named
 from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.deployment.takeover import take_over
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode

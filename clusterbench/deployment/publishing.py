@@ -6,10 +6,8 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from clusterbench import node
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file
@@ -19,7 +17,6 @@ from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 
 SHELVING = "Previous/.moving"
-ENTRY_POINT = b"import sys\n\nfrom node.main import main\n\nsys.exit(main(*sys.argv[1:]))\n"
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
 
 
@@ -69,15 +66,6 @@ def identity(directory: RunDirectory, previous: Plan | None, is_dry_run: bool) -
             marker = json.loads(directory.read([MARKER])[MARKER])
             return marker["run_id"], marker["seed"]
     return run_id, seed
-
-
-def node_code() -> tuple[str, dict[str, bytes]]:
-    """The folder for a copy of the node package, and its files."""
-    package = Path(node.__file__).parent
-    files = {f"node/{path.relative_to(package)}": path.read_bytes() for path in sorted(package.rglob("*.py"))}
-    files["__main__.py"] = ENTRY_POINT  # last, since a job takes it for the sign that all is there
-    folder = f"Node/{digest(b''.join(files.values()))}"
-    return folder, {f"{folder}/{name}": data for name, data in files.items()}
 
 
 def require_no_jobs(directory: RunDirectory, plan: Plan) -> None:

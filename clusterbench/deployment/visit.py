@@ -14,7 +14,7 @@ from typing import Any
 
 from clusterbench.analysis.wording import some
 from clusterbench.config.selection import Selection, matches
-from clusterbench.deployment.publishing import node_code
+from clusterbench.deployment.node_code import node_code
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.faults import NodeFault

@@ -13,7 +13,7 @@ from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, Stopped
 from .format.plan import MANIFEST, JobName, Plan
 from .format.rounds import RoundOrder, note_path
-from .format.storage import SharedRun, create, visible
+from .format.storage import SharedRun, create, read_when_visible
 from .slot import Slot
 from .system import processes, signals
 from .worker import roll_call
@@ -40,7 +40,7 @@ def main(job_name: str) -> int:
         if not name.round:
             name = name._replace(round=_round_by_hand(root, name.pool))
         order = _read_order(root, name.pool, name.round)
-        run = SharedRun(root, Plan.decode(visible(root / order.plan, FIRST_SIGHT_WAIT).read_bytes()))
+        run = SharedRun(root, Plan.decode(read_when_visible(root / order.plan, FIRST_SIGHT_WAIT)))
         for file in order.needs:
             run.file(file)
         pool = run.plan.pools[name.pool]
@@ -63,7 +63,7 @@ def _restore_locale() -> None:
 
 
 def _read_order(root: Path, pool: str, number: int) -> RoundOrder:
-    return RoundOrder(**json.loads(visible(root / note_path(pool, number, "order"), FIRST_SIGHT_WAIT).read_bytes()))
+    return RoundOrder(**json.loads(read_when_visible(root / note_path(pool, number, "order"), FIRST_SIGHT_WAIT)))
 
 
 def _round_by_hand(root: Path, pool: str) -> int:

@@ -19,7 +19,7 @@ from .system import cpus, gpus
 class Slot:
     def __init__(self, batch: BatchSystem, pool: Pool, round_number: int) -> None:
         self.batch, self.round = batch, round_number
-        self.job, self.node, self.nodes, self.place, self.places, self.shares_cores = batch.take_place()
+        self.job, self.worker, self.node, self.nodes, self.place, self.places, self.shares_cores = batch.take_place()
         self.is_pair = False
         self.number = self.place % pool.slots
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"

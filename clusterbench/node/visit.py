@@ -15,6 +15,7 @@ from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, PointCannotRun, Stopped
 from .format.journal import Journal
 from .format.plan import Plan, Point, Pool
+from .format.seal import Sealer
 from .format.storage import SharedRun, visible
 from .measure.runner import Runner
 from .measure.steps import StepFailed
@@ -29,7 +30,7 @@ def visit(root: Path, request: str, patience: float) -> int:
     pool = run.plan.pools[asked["pool"]]
     slot = _first_slot(run, pool)
     point = Point(**asked["point"]).between(slot.nodes) if pool.most_nodes else Point(**asked["point"])
-    journal = Journal(slot.scratch, "visit")
+    journal = Journal(slot.scratch, "visit", Sealer("", []))
     try:
         with contextlib.closing(Runner(run, slot, pool)) as runner:
             return _hand_over(runner, slot, point, asked["command"], asked["output"], journal)

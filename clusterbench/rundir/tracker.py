@@ -1,33 +1,23 @@
 """How far a run has come: from its records, and from the scheduler's list of jobs."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from clusterbench.hosts import operations
-from clusterbench.node.format.plan import Group, Plan, Task
-from clusterbench.node.format.records import RECORDS, Record, TaskRecords
+from clusterbench.node.format.plan import Plan, Task
+from clusterbench.node.format.records import RECORDS, Record
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index, measurements_in
+from clusterbench.rundir.tally import TaskProgress, tally_of
 from clusterbench.schedulers.scheduler import Job
 
-
-@dataclass
-class TaskProgress:
-    progress: int = 0
-    ok: int = 0
-    failures: list[Record] = field(default_factory=list)
-    left: int = 0
-    latest_round: int = 0  # of any attempt
-    awaits_retry: bool = False
-    in_progress: list[tuple[int, Record]] = field(default_factory=list)  # each with its round
-    finishes: list[tuple[int, float, float, int]] = field(default_factory=list)  # round, start, end, measurements
+MOST_AT_ONCE = 50_000  # measurements
 
 
 class Tracker:
-    """A poll is one round trip. It reads only what is new, and never looks at a finished task again."""
+    """A poll reads only what is new, most often in one round trip, and never looks at a finished task again."""
 
     def __init__(self, directory: RunDirectory, plan: Plan, index: Index) -> None:
         self.directory, self.index = directory, index
@@ -35,7 +25,8 @@ class Tracker:
         self.scheduler = directory.scheduler(plan.backend, plan.run_id)
         self.tallies: dict[str, TaskProgress] = {}
         self.pools: dict[str, dict[str, TaskProgress]] = defaultdict(dict)
-        self.total = 0
+        self.total = self.left = 0  # measurements
+        self._versions: dict[str, str] = {}  # by task
         self._track([*plan.tasks, *index.added])
         self.may_be_replaced = False  # another deploy has begun since this plan was read
         self.jobs: list[Job] = []  # as last listed
@@ -57,10 +48,6 @@ class Tracker:
         return cls(directory, replace(plan, tasks=[], first_batch=0), Index())
 
     @property
-    def left(self) -> int:
-        return sum(tally.left for tally in self.tallies.values())
-
-    @property
     def is_finished(self) -> bool:
         """All that is planned is measured, and nothing more will be planned."""
         return not self.left and not self.index.open_pools
@@ -80,7 +67,9 @@ class Tracker:
         for task in tasks:
             tally = TaskProgress(left=measurements_in(self.index.tasks[task.name].groups))
             self.tallies[task.name] = self.pools[task.pool][task.name] = tally
+            self._versions[task.name] = task.version
             self.total += tally.left
+            self.left += tally.left
 
     def forget(self, tasks: Iterable[str]) -> None:
         """Read these tasks anew, finished or not."""
@@ -90,16 +79,42 @@ class Tracker:
         self.poll(list_jobs=False)
 
     def _set(self, task: str, tally: TaskProgress) -> None:
+        self.left += tally.left - self.tallies[task].left
         vars(self.tallies[task]).update(vars(tally))  # in place, since `pools` shares it
 
     def poll(self, list_jobs: bool) -> bool:
         """True if `jobs` is now up to date. A listing that fails changes nothing."""
         self.add_batches()
-        unfinished = [name for name, tally in self.tallies.items() if tally.left]
-        offsets = {f"{task}/{name}": len(data) for task, files in self._files.items() for name, data in files.items()}
         argv = self.scheduler.listing(self.plan) if list_jobs else []
+        first, *others = self._portions()
+        listing = self._read(first, argv)
+        for tasks in others:
+            self._read(tasks, [])
+        if listing:
+            status, output, error = listing
+            self.listing_error = (error.strip().rpartition("\n")[2] or f"exit status {status}") if status else ""
+            if not status:
+                self.jobs = self.scheduler.parse(output)
+        return bool(listing) and not self.listing_error
+
+    def _portions(self) -> list[list[str]]:
+        """The unfinished tasks, in lots whose records fit into memory with ease."""
+        portions: list[list[str]] = [[]]
+        size = 0
+        for name, tally in self.tallies.items():
+            if tally.left:
+                if size >= MOST_AT_ONCE:
+                    portions.append([])
+                    size = 0
+                portions[-1].append(name)
+                size += tally.left
+        return portions
+
+    def _read(self, tasks: list[str], argv: list[str]) -> tuple[int, str, str] | None:
+        """Run `argv`, if there is one, and then read these tasks' new records. Returns what `argv` gave."""
+        offsets = {f"{task}/{name}": len(data) for task, files in self._files.items() for name, data in files.items()}
         results = self.directory.path(self.plan.layout.results)
-        listing, news = self.directory.host.call(operations.poll, argv, results, unfinished, RECORDS, offsets)
+        listing, news = self.directory.host.call(operations.poll, argv, results, tasks, RECORDS, offsets)
         changed = set()
         for path, data in news.items():
             task, _, name = path.partition("/")
@@ -107,18 +122,11 @@ class Tracker:
             if whole := data[: data.rfind(b"\n") + 1]:
                 self._files[task][name] = self._files[task].get(name, b"") + whole
                 changed.add(task)
-        del news
         for task in changed:
-            self._set(task, _tally(self.index.tasks[task].groups, TaskRecords(self._files[task])))
-            self.tallies[task].latest_round = max(int(re.sub(r"\D.*", "", name) or 0) for name in self._files[task])
+            self._set(task, tally_of(self.index.tasks[task].groups, self._versions[task], self._files[task]))
             if not self.tallies[task].left:
                 del self._files[task]
-        if listing:
-            status, output, error = listing
-            self.listing_error = (error.strip().rpartition("\n")[2] or f"exit status {status}") if status else ""
-            if not status:
-                self.jobs = self.scheduler.parse(output)
-        return bool(listing) and not self.listing_error
+        return listing
 
     def next_round(self, pool: str, notes: RoundNotes) -> int:
         """Attempts sort by their round, and a task may have come here from a pool with more rounds behind it."""
@@ -145,22 +153,3 @@ class Tracker:
         latest = max(number for number, *_ in finishes)
         _, starts, ends, counts = zip(*(finish for finish in finishes if finish[0] == latest), strict=True)
         return float((max(ends) - min(starts)) / sum(counts) * self.left)
-
-
-def _tally(groups: list[Group], history: TaskRecords) -> TaskProgress:
-    tally, spans = TaskProgress(history.progress), defaultdict(list)
-    for group in groups:
-        if history.is_finished(group) and (trial := history.counted(group)):
-            for record in trial.records.values():
-                if record["status"] == "ok":
-                    tally.ok += 1
-                else:
-                    tally.failures.append(record)
-                spans[trial.round].append((record["started"], record["started"] + record.get("seconds", 0)))
-        else:
-            tally.left += len(group.points)
-            tally.awaits_retry = tally.awaits_retry or bool(history.failures(group))
-            latest = [(trial.round, record) for trial in history.of(group)[-1:] for record in trial.records.values()]
-            tally.in_progress += [entry for entry in latest if entry[1]["status"] == "started"]
-    tally.finishes = [(number, min(own)[0], max(end for _, end in own), len(own)) for number, own in spans.items()]
-    return tally

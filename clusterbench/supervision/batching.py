@@ -10,7 +10,7 @@ from clusterbench.node.format.plan import Group, Plan, Point, Task, digest, enco
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.strategies.repeats import REPEAT
 from clusterbench.strategies.strategy import Wish
-from clusterbench.workloads.points import MAX_TASKS, chunks, task_contents
+from clusterbench.workloads.points import chunks, task_contents, usual_task_size
 from clusterbench.workloads.recipe import MadePoint, StoredBenchmark
 from clusterbench.workloads.services import merged, services_of
 
@@ -43,7 +43,8 @@ def make_batch(
         pair = ",".join(wish.pair or ())
         alike[Terms(largest.pool, largest.task_size, services_of(group, points), wish.purpose, pair)].append(group)
     tasks, contents, sizes = list[Task](), {}, {}
-    usual_size = sum(len(wish.points) for _, wish in wishes) // MAX_TASKS + 1
+    slots = max(pool.workers * pool.slots for pool in plan.pools.values())
+    usual_size = usual_task_size(sum(len(wish.points) for _, wish in wishes), slots)
     turns = {",".join(wish.pair): turn for turn, (_, wish) in enumerate(wishes) if wish.pair}  # pairs come pass by pass
     for (pool, size, services, purpose, pair), own in sorted(
         alike.items(), key=lambda item: turns.get(item[0].pair, 0)

@@ -13,7 +13,7 @@ from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
 from clusterbench.workloads.workload import Shipper
 
-MAX_TASKS = 2000
+MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid", "ready_timeout", "secrets")
 THREADS = "OMP_NUM_THREADS"
 _BLANK = vars(Point(""))
@@ -179,6 +179,11 @@ def ranks_and_cores(settings: Settings) -> tuple[int, int]:
 def task_contents(groups: list[Group], points: Mapping[str, Point]) -> dict[str, Any]:
     """What a worker reads of a task."""
     return {"groups": groups, "points": {key: given(points[key]) for group in groups for key in group.points}}
+
+
+def usual_task_size(measurements: int, slots: int) -> int:
+    """Few enough tasks to spare the file system, and enough to keep the slots busy to the end."""
+    return measurements // max(MOST_TASKS, TASKS_FOR_A_SLOT * slots) + 1
 
 
 def chunks(groups: list[Group], size: int) -> Iterator[list[Group]]:

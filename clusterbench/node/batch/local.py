@@ -28,8 +28,8 @@ class LocalBatch:
         place, places = int(os.environ["CLUSTERBENCH_PLACE"]), self._pool.workers * self._pool.slots
         cpus.take_share(place, places, cpus.allowed())
         gpus.take_share(place, places, self._pool.gpus)
-        node = socket.gethostname()
-        return Placement(f"local{place // self._pool.slots}", node, [node], place, places)
+        worker, node = place // self._pool.slots, socket.gethostname()
+        return Placement(f"local{worker}", worker, node, [node], place, places)
 
     def memory_limit(self) -> int:
         return 0

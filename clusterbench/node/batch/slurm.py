@@ -40,7 +40,8 @@ class SlurmBatch:
         nodes = expand(os.environ["SLURM_JOB_NODELIST"]) if self._pool.mpi_nodes > 1 else [node]
         place, places = _number("PROCID"), self._pool.slots
         shares_cores = places > 1 and self._keep_apart(place, places)
-        return Placement(os.environ["SLURM_JOB_ID"], node, nodes, place, places, shares_cores)
+        job = os.environ["SLURM_JOB_ID"]
+        return Placement(job, int(os.environ.get("SLURM_ARRAY_TASK_ID", job)), node, nodes, place, places, shares_cores)
 
     def _keep_apart(self, place: int, places: int) -> bool:
         """Whether srun binds the slots depends on the site, so check, and bind them if need be. True if that fails."""

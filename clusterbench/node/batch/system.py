@@ -19,6 +19,7 @@ class QueueFull(Refused):
 
 class Placement(NamedTuple):
     job: str
+    worker: int  # the jobs of a round have consecutive numbers, as far as the batch system allows
     node: str
     nodes: list[str]  # all of the job's, this one first
     place: int  # this slot's position among those that share the scratch folder

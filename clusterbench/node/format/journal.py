@@ -5,8 +5,9 @@ import re
 from collections import deque
 from pathlib import Path
 
-from .plan import encode
+from ..system.files import write_all
 from .records import RECORDS, Record
+from .seal import Sealer
 
 KEPT_BYTES = 8 << 20  # of the head of a command's output, and again of its tail
 COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
@@ -18,45 +19,44 @@ def as_text(data: bytes) -> str:
 
 
 class Journal:
-    def __init__(self, folder: Path, name: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.artifacts = folder / name
-        self._records = folder / f"{name}{RECORDS}"
-        self._log = (folder / f"{name}.log").open("xb")
+    def __init__(self, folder: Path, name: str, sealer: Sealer) -> None:
+        """The folder must exist."""
+        self.artifacts, self._sealer = folder / name, sealer
+        self.position = 0  # the log's length
+        self._log = os.open(f"{self.artifacts}.log", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+        try:
+            # Each write reaches the disk before it returns. So other machines see a record at once, on NFS too.
+            self._records = os.open(f"{self.artifacts}{RECORDS}", os.O_WRONLY | os.O_CREAT | os.O_DSYNC, 0o666)
+        except OSError:
+            os.close(self._log)
+            raise
         self._has_unsaved_output = False
 
-    @property
-    def position(self) -> int:
-        return self._log.tell()
-
     def heading(self, text: str) -> None:
-        self._log.write(f"\n==== {text}\n".encode(errors="replace"))
+        self._add_to_log(f"\n==== {text}\n".encode(errors="replace"))
 
     def write(self, output: bytes) -> None:
-        self._log.write(output)
-        self._log.flush()
-        self._has_unsaved_output = True
+        if output:
+            self._has_unsaved_output = True
+            self._add_to_log(output)
+
+    def _add_to_log(self, data: bytes) -> None:
+        write_all(self._log, data)
+        self.position += len(data)
 
     def read(self, span: list[int]) -> str:
-        self._log.flush()
-        with open(self._log.name, "rb") as log:
-            log.seek(span[0])
-            return log.read(span[1] - span[0]).decode(errors="replace")
+        return os.pread(self._log, span[1] - span[0], span[0]).decode(errors="replace")
 
-    def record(self, record: Record, durable: bool = True) -> None:
+    def record(self, record: Record) -> None:
         """The log goes first, so that no record points at output that is not there."""
-        self._log.flush()
-        if durable and self._has_unsaved_output:
-            os.fsync(self._log.fileno())
+        if self._has_unsaved_output:
+            os.fsync(self._log)
             self._has_unsaved_output = False
-        with self._records.open("ab") as file:  # closed each time, which makes NFS send it to the server
-            file.write(encode(record) + b"\n")
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        write_all(self._records, self._sealer.line(record))
 
     def close(self) -> None:
-        self._log.close()
+        os.close(self._records)
+        os.close(self._log)
 
 
 class Output:

@@ -13,11 +13,12 @@ FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 BUILDS = "Builds"
 MARKER = ".clusterbench"  # the first file of every run directory
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=vars)
 
 
 def encode(value: Any) -> bytes:
     """Compact JSON. Dataclasses become objects."""
-    return json.dumps(value, separators=(",", ":"), default=vars).encode()
+    return _ENCODER.encode(value).encode()
 
 
 def digest(data: bytes) -> str:
@@ -148,7 +149,7 @@ class Plan:
     seed: int
     layout: Layout
     index: str  # the file that says what the points are, and how to read their output
-    code: str  # the folder with the copy of this package
+    code: str  # the copy of this package
     scripts: str  # their digest
     pools: dict[str, Pool]
     tasks: list[Task]  # in the order in which to take them

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from .plan import Group
+from .seal import is_sealed
 
 RECORDS = ".jsonl"
 Record = dict[str, Any]
@@ -36,6 +37,10 @@ def attempt_name(round_number: int, turn: int, owner: str) -> str:
     return f"{round_number:04d}-{turn:03d}-{owner}"
 
 
+def round_of(attempt: str) -> int:
+    return int(attempt.partition("-")[0])
+
+
 def suspects(record: Record) -> list[str]:
     """The nodes that a failure points at: that of the rank that failed first, or else all on which it ran."""
     return str(record.get("failed_node") or record.get("node_list") or record["node"]).split(",")
@@ -49,13 +54,9 @@ def slot_name(number: int, gpus: str) -> str:
 class Trial:
     """The records that one attempt made of one group."""
 
-    def __init__(self, attempt: str) -> None:
-        self.attempt = attempt
+    def __init__(self, attempt: str, round_number: int) -> None:
+        self.attempt, self.round = attempt, round_number
         self.records: dict[str, Record] = {}  # each point's latest: its start, or its result
-
-    @property
-    def round(self) -> int:
-        return int(self.attempt.partition("-")[0])
 
     @property
     def statuses(self) -> list[str]:
@@ -82,15 +83,17 @@ class Trial:
 
 
 class TaskRecords:
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        """`files` maps the names of a task's record files to their content."""
+    def __init__(self, files: Mapping[str, bytes], version: str = "") -> None:
+        """`files` maps the names of a task's record files to their content, and `version` is the task's."""
+        decode = _sealed_records if is_sealed(version, files) else _records
         self.trials: dict[str, list[Trial]] = {}  # by group, since the last `--retry-failed`
         self.set_aside: dict[str, list[Trial]] = {}
         for name in sorted(files):
             if re.match(r"\d+-", name):  # a copied run may hold other files, such as the `._*` that macOS leaves
-                self.add(name[: -len(RECORDS)], _records(files[name]))
+                self.add(name[: -len(RECORDS)], decode(files[name]))
 
     def add(self, attempt: str, records: Iterable[Record]) -> None:
+        round_number = round_of(attempt)
         for record in records:
             trials = self.trials.setdefault(record["group"], [])
             if record["status"] == "retry":
@@ -98,7 +101,7 @@ class TaskRecords:
                 trials.clear()
                 continue
             if not trials or trials[-1].attempt != attempt:
-                trials.append(Trial(attempt))
+                trials.append(Trial(attempt, round_number))
             trials[-1].records[record["point"]] = record
 
     @property
@@ -127,6 +130,11 @@ class TaskRecords:
         failures = self.failures(group)
         is_hopeless = any(record.get("hopeless") for trial in failures for record in trial.records.values())
         return is_hopeless or len(failures) > group.retries
+
+
+def _sealed_records(data: bytes) -> Iterator[Record]:
+    """Every second line is a result, which takes the place of the start before it."""
+    yield from json.loads(b"[%s]" % b",".join(data.split(b"\n")[1::2]))
 
 
 def _records(data: bytes) -> Iterator[Record]:

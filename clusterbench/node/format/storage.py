@@ -9,6 +9,7 @@ from typing import Any
 
 from ..faults import NodeFault
 from ..system import signals
+from ..system.files import read
 from .batches import BATCHES, Batch, batch_file, batch_numbers
 from .plan import Group, Plan, Point, Task, read_groups
 from .records import RECORDS, TaskRecords
@@ -27,7 +28,7 @@ def read_files(folder: Path, suffix: str) -> dict[str, bytes]:
     for name in names(folder):
         if name.endswith(suffix):
             with contextlib.suppress(FileNotFoundError):
-                files[name] = (folder / name).read_bytes()
+                files[name] = read(folder / name)
     return files
 
 
@@ -41,13 +42,20 @@ def visible(path: Path, patience: float) -> Path:
     raise NodeFault(f"cannot see {path}; is the run directory on a file system that the nodes share?")
 
 
+def read_when_visible(path: Path, patience: float) -> bytes:
+    try:
+        return read(path)
+    except FileNotFoundError:
+        return read(visible(path, patience))
+
+
 def link(source: Path, name: Path) -> bool:
     """Make a hard link unless the name is taken; True if it is now ours. No other file may have `source`'s content."""
     try:
         os.link(source, name)
     except (FileExistsError, PermissionError):  # some file systems tell the loser of a race EPERM
         with contextlib.suppress(FileNotFoundError):
-            return name.read_bytes() == source.read_bytes()  # NFS can report failure for a link that it made
+            return read(name) == read(source)  # NFS can report failure for a link that it made
         return False
     return True
 
@@ -77,7 +85,7 @@ class SharedRun:
         listed = batch_numbers(names(self.root / BATCHES)) if self.plan.first_batch else []
         for number in (number for number in listed if number >= self.plan.first_batch and number not in self._batches):
             try:
-                batch = Batch.decode((self.root / batch_file(number)).read_bytes())
+                batch = Batch.decode(read(self.root / batch_file(number)))
             except (FileNotFoundError, ValueError, TypeError, KeyError):
                 return  # it is not here whole yet, and the later ones must wait for it
             self._batches.add(number)
@@ -97,13 +105,22 @@ class SharedRun:
 
     def contents(self, task: Task) -> tuple[list[Group], dict[str, Point]]:
         try:
-            fields = self._contents.get(task.name) or json.loads(self.file(self.plan.task_file(task)).read_bytes())
+            path = self.root / self.plan.task_file(task)
+            fields = self._contents.get(task.name) or json.loads(read_when_visible(path, self.plan.fs_delay))
             return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
         except (ValueError, TypeError, KeyError):
             raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
 
     def records(self, task: Task) -> TaskRecords:
-        return TaskRecords(read_files(self.results(task), RECORDS))
+        return TaskRecords(read_files(self.results(task), RECORDS), task.version)
+
+    def begin(self, task: Task) -> TaskRecords:
+        """Make the task's folder. Returns its records, of which a new folder has none."""
+        try:
+            self.results(task).mkdir(parents=True)
+        except FileExistsError:
+            return self.records(task)
+        return TaskRecords({})
 
     def is_finished(self, task: Task, history: TaskRecords) -> bool:
         return bool(history.trials) and all(map(history.is_finished, self.contents(task)[0]))

@@ -43,6 +43,7 @@ class Runner:
         self._inherited, self._secrets = environment, Secrets(run.plan.secrets)
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
         self._containers: SlotContainers | None = None
+        self._host_python = run.plan.interpreter if os.access(run.plan.interpreter, os.X_OK) else "python3"
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **cpus.hardware()}
         self.provenance.update(cpus=slot.cpus, gpus=slot.gpus, job_started=slot.job_started)
@@ -213,8 +214,7 @@ class Runner:
         return {**inside, **self._identity(point), "CLUSTERBENCH_NODE": self._slot.node}
 
     def _identity(self, point: Point) -> dict[str, str]:
-        interpreter = self._run.plan.interpreter
-        python = interpreter if not point.image and os.access(interpreter, os.X_OK) else "python3"
+        python = "python3" if point.image else self._host_python
         nodes = ",".join(self._slot.nodes_of(point))
         ours = {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
         if lacking := [name for name in point.secrets if name not in self._secrets.variables]:
@@ -225,5 +225,6 @@ class Runner:
         self._service.close()
         if self._containers:
             self._containers.close()
+        self._host.close()
         self._watchdog.close()
         self._workspace.close()

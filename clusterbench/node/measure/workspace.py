@@ -143,6 +143,9 @@ def keep(patterns: Iterable[str], folder: Path, destination: Path, secrets: Secr
 
 
 def remove(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()  # far quicker, where a command has left nothing
+        return
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # the command has left read-only folders
         with contextlib.suppress(OSError):

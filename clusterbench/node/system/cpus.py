@@ -10,6 +10,8 @@ from collections.abc import Collection
 from itertools import groupby
 from pathlib import Path
 
+from .files import read
+
 
 def allowed() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
@@ -46,6 +48,6 @@ def hardware() -> dict[str, object]:
 def read_text(path: str | Path) -> str:
     """Empty if the kernel has no such file."""
     try:
-        return Path(path).read_text().strip()
+        return read(path).decode(errors="replace").strip()
     except OSError:
         return ""

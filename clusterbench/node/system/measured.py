@@ -4,53 +4,36 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import signal
-import socket
-import subprocess
-import sys
 import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from . import processes
+from .files import write_all
+from .spares import IS_LINUX, Spares
 
-# Linux counts the memory of the process that starts a program into that program's peak, and the worker is larger than
-# many a benchmark. So a small shell forks the command, says its id, and exits, which makes the worker its parent. The
-# command waits for a line on its input, so that none of this is timed.
-HAND_OVER = """set -m; (read -r _ && exec -a "$0" "$@" </dev/null) & echo $! >&0"""
-IS_LINUX = sys.platform == "linux"
+VARYING = ("CLUSTERBENCH_REPEAT", "PWD")  # from one command to the next, so no spare is started with them
 
 
 class MeasuredProcess:
-    """It leads a process group of its own. Elsewhere than on Linux, it starts at once."""
+    """It leads a process group of its own. Its caller must close `output`."""
 
-    def __init__(self, argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, spares: Spares, argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         self.cpu_seconds, self.peak_memory = 0.0, 0
         self._status: int | None = None
-        self._gate, shells_end = socket.socketpair()
+        lasting = dict(env)
+        own = [f"{name}={lasting.pop(name)}" for name in VARYING if name in lasting]
         program = [processes.find(argv[0]), *argv[1:]]  # by our PATH, not by one that the config sets
-        # With -p, the shell reads no BASH_ENV.
-        shell = [processes.find("bash"), "--norc", "-p", "-c", HAND_OVER, argv[0]] if IS_LINUX else []
-        with shells_end:
-            self._child = subprocess.Popen(
-                [*shell, *program],
-                cwd=folder,
-                env=env,
-                stdin=shells_end.fileno() if shell else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        assert self._child.stdout
-        self.output, self.pid = self._child.stdout, self._child.pid
-        if shell:
-            if self._child.wait():
-                raise ChildProcessError(0, "the shell could not start it")
-            self.pid = int(self._gate.recv(32))
+        self.pid, self._script, self.output, redirections = spares.take(lasting)
+        steps = [["cd", "--", os.path.abspath(folder)], ["export", *own], ["exec", "-a", argv[0], *program]]
+        self._text = os.fsencode(f"exec {redirections}; {' && '.join(map(shlex.join, steps))}")
 
     def start(self) -> None:
-        with self._gate, contextlib.suppress(BrokenPipeError):
-            self._gate.sendall(b"\n")
+        with contextlib.suppress(BrokenPipeError):
+            write_all(self._script, self._text)
+        os.close(self._script)
 
     def poll(self) -> int | None:
         """Its exit status, 128 + n for signal n; None while it runs."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +20,14 @@ class Counters(NamedTuple):
 
 
 def counters() -> Counters:
-    groups = _groups()
-    kills = sum(kills_in(read_text(group / name)) for group in groups[:1] for name in KILL_COUNTERS)
-    return Counters(kills, sum(_numbers(groups, "memory.failcnt", "memory.memsw.failcnt")))
+    kills, limit_hits = _counter_files()
+    return Counters(sum(kills_in(read_text(file)) for file in kills), sum(_numbers(limit_hits)))
+
+
+@functools.cache
+def _counter_files() -> tuple[list[Path], list[Path]]:
+    """They are read before every command, so those that this kernel lacks are ruled out once."""
+    return _files(_groups()[:1], *KILL_COUNTERS), _files(_groups(), "memory.failcnt", "memory.memsw.failcnt")
 
 
 def kills_in(counter_file: str) -> int:
@@ -30,12 +36,16 @@ def kills_in(counter_file: str) -> int:
 
 def limit() -> int:
     """In megabytes; 0 if there is none."""
-    least = min(_numbers(_groups(), "memory.max", "memory.limit_in_bytes"), default=UNLIMITED)
+    least = min(_numbers(_files(_groups(), "memory.max", "memory.limit_in_bytes")), default=UNLIMITED)
     return least >> 20 if least < UNLIMITED else 0
 
 
-def _numbers(groups: list[Path], *names: str) -> list[int]:
-    return [int(text) for group in groups for name in names if (text := read_text(group / name)).isdigit()]
+def _files(groups: list[Path], *names: str) -> list[Path]:
+    return [group / name for group in groups for name in names if os.path.exists(group / name)]
+
+
+def _numbers(files: list[Path]) -> list[int]:
+    return [int(text) for file in files if (text := read_text(file)).isdigit()]
 
 
 @functools.cache

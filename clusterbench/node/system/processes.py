@@ -16,6 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import signals
+from .files import read
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
@@ -86,8 +87,8 @@ def _prctl(option: int, value: int) -> None:
 
 def children() -> set[int]:
     me = os.getpid()
-    with contextlib.suppress(FileNotFoundError), open(f"/proc/{me}/task/{me}/children") as listing:
-        return set(map(int, listing.read().split()))
+    with contextlib.suppress(FileNotFoundError):
+        return set(map(int, read(f"/proc/{me}/task/{me}/children").split()))
     found = set()
     for status in Path("/proc").glob("[0-9]*/stat"):  # a kernel built without that listing
         with contextlib.suppress(OSError):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from . import processes, signals
 from .measured import MeasuredProcess
+from .spares import Spares
 
 BASH = ("bash", "--norc", "-e", "-o", "pipefail", "-c")
 CHUNK = 1 << 18
@@ -52,13 +52,16 @@ class HostShell:
     def __init__(self, watchdog: processes.Watchdog, environment: Mapping[str, str], grace: float = 0) -> None:
         """With `grace`, a command gets that long after TERM: a launcher needs it to end its remote ranks."""
         self._watchdog, self._environment, self._grace = watchdog, environment, grace
+        self._spares = Spares()
 
     def script(self, text: str) -> list[str]:
         return [*BASH, text]
 
     def _variables(self, command: Command) -> dict[str, str]:
-        inherited = {name: text for name, text in self._environment.items() if name not in command.unset}
-        return {**inherited, **command.env, "PWD": str(command.folder)}
+        variables = dict(self._environment)
+        for name in command.unset:
+            variables.pop(name, None)
+        return {**variables, **command.env, "PWD": str(command.folder)}
 
     def attach(self, command: Command) -> int:
         """Run it with this process's own input and output, untimed. Returns its exit status."""
@@ -70,13 +73,13 @@ class HostShell:
         return status if status >= 0 else 128 - status
 
     def run(self, command: Command, write: Write) -> Outcome:
-        earlier = processes.children()
         try:
-            process = MeasuredProcess(command.argv, command.folder, self._variables(command))
+            process = MeasuredProcess(self._spares, command.argv, command.folder, self._variables(command))
         except OSError as error:
             write(f"{command.argv[0]}: {error.strerror}\n".encode())
             return Outcome(127, 0)
-        with process.output as pipe:
+        with open(process.output, "rb", buffering=0) as pipe:
+            earlier = processes.children()
             self._watchdog.guard(process.pid)
             try:
                 started = time.perf_counter()
@@ -87,10 +90,12 @@ class HostShell:
                 left_running = process.end(self._grace, spared=earlier)
                 self._watchdog.guard(None)
             os.set_blocking(pipe.fileno(), False)
-            with contextlib.suppress(BlockingIOError):
-                while data := os.read(pipe.fileno(), CHUNK):
-                    write(data)
+            while data := pipe.read(CHUNK):
+                write(data)
         return Outcome(status, seconds, process.cpu_seconds, process.peak_memory, left_running)
+
+    def close(self) -> None:
+        self._spares.close()
 
 
 def _follow(process: MeasuredProcess, pipe: int, write: Write, started: float, timeout: float | None) -> int | None:

@@ -54,7 +54,7 @@ class TaskAttempt:
         point, journal = self._points[key], self._journal
         journal.heading(f"{point.label}, repeat {group.repeat}")
         begun = {"started": time.time(), "log": [journal.position] * 2}
-        self._record(group, key, {"status": "started", **begun}, durable=False)
+        self._record(group, key, {"status": "started", **begun})
         try:
             result = self._runner.measure(key, point, group.repeat, journal)
             if self._slot.is_pair and result["status"] in ("failed", "timeout"):
@@ -83,13 +83,13 @@ class TaskAttempt:
         record = {"started": time.time(), **(begun or {}), "status": status, "reason": reason, "hopeless": True}
         return [self._record(group, key, record) for key in group.points]
 
-    def _record(self, group: Group, key: str, fields: Record, durable: bool = True) -> Record:
+    def _record(self, group: Group, key: str, fields: Record) -> Record:
         record = {"group": group.key, "point": key, "repeat": group.repeat, **fields, **self._runner.provenance}
-        if durable:
+        if fields["status"] != "started":
             record["ended"] = round(time.time(), 3)
         if self._points[key].mpi:
             record["node_list"] = ",".join(self._slot.nodes_of(self._points[key]))
-        self._journal.record(record, durable)
+        self._journal.record(record)
         return record
 
 

@@ -8,11 +8,15 @@ round.
 import contextlib
 import errno
 import json
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..format.storage import create, link, names
+from ..system.files import read
+
+T = TypeVar("T")
 
 
 class Offer(NamedTuple):
@@ -22,52 +26,87 @@ class Offer(NamedTuple):
     firmly: bool = False  # it failed there in this round; if not, those nodes may take it as a last resort
     slot: str = ""  # the slot in which it failed last, which may have it only as a last resort, on any node
 
+    @property
+    def name(self) -> str:
+        return f"{self.task}.{self.turn}"
+
 
 class Claims:
+    """No method lists the claims themselves: with many slots and tasks, that would flood the file system."""
+
     def __init__(self, folder: Path, owner: str) -> None:
-        self._folder = folder
-        self._token = folder / f"@{owner}"
+        self._folder, self._released, self._token = folder, folder / "released", folder / "owners" / owner
         self._taken: set[str] = set()
         self._offers: dict[str, Offer] = {}
-        (folder / "released").mkdir(parents=True, exist_ok=True)
-        self._token.write_text(owner)
+        try:
+            self._write_token()
+        except FileNotFoundError:
+            self._token.parent.mkdir(parents=True, exist_ok=True)
+            self._write_token()
+
+    def _write_token(self) -> None:
+        file = os.open(self._token, os.O_WRONLY | os.O_CREAT, 0o666)
+        try:
+            os.write(file, os.fsencode(self._token.name))
+        finally:
+            os.close(file)
 
     def take(self, offer: Offer) -> bool:
-        name = f"{offer.task}.{offer.turn}"
-        if name in self._taken:
+        if offer.name in self._taken:
             return False
+        is_mine = self._with_spare_links(lambda: link(self._token, self._folder / offer.name))
+        self._taken.add(offer.name)
+        if is_mine and offer.turn > 1:
+            (self._released / offer.name).unlink(missing_ok=True)
+        return is_mine
+
+    def mark(self, name: str) -> None:
+        """Leave a name for others to find with `has`."""
+        with contextlib.suppress(FileExistsError, PermissionError):
+            self._with_spare_links(lambda: os.link(self._token, self._folder / name))
+
+    def _with_spare_links(self, make_link: Callable[[], T]) -> T:
         try:
-            is_mine = link(self._token, self._folder / name)
+            return make_link()
         except OSError as error:
             if error.errno != errno.EMLINK:
                 raise
-            # The file has as many links as the file system allows, so go on with a new one.
-            self._token.unlink()
-            self._token.write_text(self._token.name[1:])
-            return self.take(offer)
-        # After a lost claim, list the folder once, so as not to try each of the others that have been taken meanwhile.
-        self._taken.update([name] if is_mine else [name, *names(self._folder)])
-        return is_mine
+        # The file has as many links as the file system allows, so go on with a new one.
+        self._token.unlink()
+        self._write_token()
+        return make_link()
+
+    def has(self, name: str) -> bool:
+        """Whether there is such a claim or mark. A shared file system may be late to show one."""
+        if name not in self._taken and os.path.lexists(self._folder / name):
+            self._taken.add(name)
+        return name in self._taken
 
     def release(self, offer: Offer) -> None:
-        name = f"{offer.task}.{offer.turn}"
-        create(self._folder / "released" / name, offer=offer._replace(avoid=sorted(offer.avoid)))
-        self._offers[name] = offer
+        create(self._released / offer.name, offer=offer._replace(avoid=sorted(offer.avoid)))
+        self._offers[offer.name] = offer
+
+    def watch_releases(self) -> None:
+        """For a slot that is about to wait.
+
+        Until something is released there is no folder for it, so a look costs one call. NFS remembers that absence
+        until the slot's next claim, which a waiting one does not make.
+        """
+        self._released.mkdir(exist_ok=True)
 
     def released(self) -> list[Offer]:
         """The released tasks that nobody is known to have taken."""
-        for name in set(names(self._folder / "released")) - self._offers.keys() - self._taken:
+        for name in set(names(self._released)) - self._offers.keys() - self._taken:
             if not name.startswith("."):
                 with contextlib.suppress(FileNotFoundError, ValueError):
-                    self._offers[name] = Offer(*json.loads((self._folder / "released" / name).read_bytes())["offer"])
-        self._offers = {name: offer for name, offer in self._offers.items() if name not in self._taken}
+                    self._offers[name] = Offer(*json.loads(read(self._released / name))["offer"])
+        self._offers = {name: offer for name, offer in self._offers.items() if not self.has(name)}
         return list(self._offers.values())
 
-    def owners(self) -> list[str]:
-        """The slots that have joined the round and not left it."""
-        listing = names(self._folder)
-        self._taken.update(listing)
-        return [name[1:] for name in listing if name.startswith("@")]
+    def has_owner_beside(self, prefix: str) -> bool:
+        """Whether a slot whose name starts otherwise has joined the round and not left it."""
+        with os.scandir(self._token.parent) as owners:
+            return not all(owner.name.startswith(prefix) for owner in owners)
 
     def leave(self) -> None:
         self._token.unlink(missing_ok=True)

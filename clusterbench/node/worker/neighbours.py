@@ -17,20 +17,23 @@ class SharedFlag:
     """Up for as long as any slot holds it up. It is a shared lock, so a slot that dies lets go of it."""
 
     def __init__(self, path: Path) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT)
+        self.path, self._file = path, os.open(path, os.O_RDWR | os.O_CREAT)
 
     def hold(self) -> None:
         fcntl.flock(self._file, fcntl.LOCK_SH)
 
+    def drop(self) -> None:
+        fcntl.flock(self._file, fcntl.LOCK_UN)
+
     def let_go(self, patience: float = 0) -> bool:
         """True if the others have let go too, or do so within `patience` seconds."""
-        fcntl.flock(self._file, fcntl.LOCK_UN)
+        self.drop()
         for _ in signals.ticks(patience, 0.02):
             try:
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
-            fcntl.flock(self._file, fcntl.LOCK_UN)
+            self.drop()
             return True
         return False
 
@@ -43,23 +46,26 @@ class Neighbours:
         self.present = SharedFlag(slot.scratch / "present.lock")
         self.busy = SharedFlag(slot.scratch / "busy.lock")
         self._measuring = SharedFlag(slot.scratch / "measuring.lock")
+        self._entrance = SharedFlag(slot.scratch / "entrance.lock")
         self.present.hold()
         self.busy.hold()
 
     @contextlib.contextmanager
     def measuring(self, alone: bool) -> Iterator[None]:
         """With `alone`, wait until the other slots' measurements have ended, and keep them from starting more."""
-        with contextlib.ExitStack() as entrance:
-            entrance.enter_context(locked(self._slot.scratch / "entrance.lock"))
-            if alone:
+        if alone:
+            with locked(self._entrance.path):
                 self._measuring.let_go(patience=float("inf"))
-            else:
-                self._measuring.hold()
-                entrance.close()
-            try:
                 yield
-            finally:
-                self._measuring.let_go()
+            return
+        self._entrance.hold()  # this waits while another slot has locked it
+        self._measuring.hold()
+        self._entrance.drop()
+        try:
+            signals.check()
+            yield
+        finally:
+            self._measuring.drop()
 
     def tell(self, is_in_doubt: bool) -> None:
         """Let the others know whether this slot's measurements keep failing."""

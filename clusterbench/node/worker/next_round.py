@@ -32,6 +32,7 @@ class NextRound:
         self._queues_ahead = slot.batch.is_cluster and not self._pool.node and not self._pool.most_nodes
         self._startable: dict[frozenset[str], bool] = {}
         self._check_time = time.monotonic() + QUEUING_TIME
+        self._listed: list[str] = []  # the notes that there were as this slot began
 
     def note(self, note: str, number: int | None = None, **content: object) -> bool:
         return create(self._run.root / note_path(self._name.pool, number or self._name.round, note), **content)
@@ -46,8 +47,17 @@ class NextRound:
 
     def is_closed(self) -> bool:
         """Whether the steering command has said that nothing more will come in this round."""
-        path = self._run.root / note_path(self._name.pool, self._name.round, "closed")
-        return path.name in names(path.parent)
+        return self._file_name("closed") in self._listing()
+
+    def _listing(self) -> list[str]:
+        """The notes' names. Where those say enough, each of thousands of slots need not read the notes."""
+        return names(self._run.root / "Rounds" / self._name.pool)
+
+    def _file_name(self, note: str, number: int | None = None) -> str:
+        return note_path(self._name.pool, number or self._name.round, note).rpartition("/")[2]
+
+    def is_node_faulty(self) -> bool:
+        return self._file_name(f"fault.{self._slot.node}") in self._listed
 
     def faulty_nodes(self) -> set[str]:
         return {*self._order.exclude, *self.notes().faults()}
@@ -62,22 +72,26 @@ class NextRound:
 
     def begin(self) -> None:
         """The first worker of a round queues the next."""
-        if self.note("started", nodes=self._slot.node) and self._queues_ahead:
+        self._listed = self._listing()
+        is_first = self._file_name("started") not in self._listed and self.note("started", nodes=self._slot.node)
+        if is_first and self._queues_ahead:
             self._queue()
 
     def check(self) -> None:
         """Once, between two tasks: the worker that was to queue the next round may have died before it did."""
         if self._queues_ahead and time.monotonic() > self._check_time:
             self._check_time = float("inf")
-            if not self.notes().get(self._next.round, "refused"):
+            if {self._file_name(note, self._next.round) for note in ("queued", "refused")}.isdisjoint(self._listing()):
                 self.ensure()
 
-    def end(self, finished: Collection[str], nothing_to_claim: bool) -> None:
+    def end(self, finished: Collection[str], is_last: bool, nothing_to_claim: bool) -> None:
+        """Only the last job to leave reads the records, to see whether the next round is needed."""
         if not self._queues_ahead:
             return
         # Tasks are taken in order, so one that is unfinished is most likely near the end.
         left = (task for task in reversed(self._run.tasks_of(self._name.pool)) if task.name not in finished)
-        if not self.may_get_more and all(self._run.is_finished(task, self._run.records(task)) for task in left):
+        may_be_done = is_last and not self.may_get_more
+        if may_be_done and all(self._run.is_finished(task, self._run.records(task)) for task in left):
             self._batch.cancel_pending(self._name)
             self._batch.cancel_pending(self._next)
             return
@@ -98,7 +112,8 @@ class NextRound:
         self.note(f"retired.{slot.node}.{slot.place}", reason=reason, nodes=f"{slot.node} {slot.name}")
 
     def is_slot_retired(self) -> bool:
-        return f"{self._slot.node} {self._slot.name}" in self.notes().retired_slots()
+        has_any = any(f".retired.{self._slot.node}." in name for name in self._listed)
+        return has_any and f"{self._slot.node} {self._slot.name}" in self.notes().retired_slots()
 
     def keep_off(self, kind: str, suspects: Collection[str], reason: str = "") -> None:
         """Off this job's suspect nodes, or all of them. A `fault` holds for all later rounds, an `avoid` for one."""

@@ -15,6 +15,7 @@ from ..format.journal import Journal
 from ..format.plan import JobName, Task
 from ..format.records import attempt_name
 from ..format.rounds import RoundOrder
+from ..format.seal import Sealer
 from ..format.storage import SharedRun
 from ..measure import mpi
 from ..measure.runner import Runner
@@ -140,13 +141,13 @@ class PairWorker:
         return 0
 
     def _attempt(self, task: Task) -> None:
-        slot, history = self._slot.on(task.nodes), self._run.records(task)
+        slot, history = self._slot.on(task.nodes), self._run.begin(task)
         groups, points = self._run.contents(task)
         points = {key: point.between(task.nodes) for key, point in points.items()}
         name = attempt_name(slot.round, self._turns[task.name], slot.owner)
         with contextlib.closing(Runner(self._run, slot, self._pool)) as runner:
             runner.provenance = roll_call.provenance(runner.provenance, slot.nodes, self._hardware)
-            with contextlib.closing(Journal(self._run.results(task), name)) as journal:
+            with contextlib.closing(Journal(self._run.results(task), name, Sealer(task.version, groups))) as journal:
                 attempt = TaskAttempt(runner, slot, Neighbours(slot), journal, points)
                 for group in (group for group in groups if not history.is_finished(group)):
                     attempt.run(group, history, self._order.first, self._has_whole_job)

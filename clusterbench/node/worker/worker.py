@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections import deque
 from itertools import islice
 
 from ..faults import NodeFault, SlotFault, Stopped
 from ..format.journal import Journal
-from ..format.plan import Group, JobName, Point, Task
+from ..format.plan import Group, JobName, Task
 from ..format.records import TaskRecords, attempt_name
 from ..format.rounds import RoundOrder
+from ..format.seal import Sealer
 from ..format.storage import SharedRun
 from ..measure.runner import Runner
 from ..slot import Slot
@@ -19,12 +19,14 @@ from ..system import signals
 from .attempt import TaskAttempt
 from .claims import Claims, Offer
 from .health import Health
+from .lanes import Lanes
 from .neighbours import Neighbours
 from .next_round import NextRound
 
 LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed here
 SECOND_OPINION_WAIT = 30
 STEERING_WAIT = 30  # seconds for the steering command to plan more, on top of the file system's delay
+RETRY_PAUSE = 0.5  # seconds between a busy slot's looks for a retry, at least
 IDLE_PAUSE = 2  # seconds between an idle slot's looks at the shared file system
 
 
@@ -34,11 +36,14 @@ class Worker:
         self._pool = run.plan.pools[name.pool]
         self._finished = set(order.finished)
         self._tasks: dict[str, Task] = {}  # that this slot may take
-        self._fresh: deque[Offer] = deque()
+        self._unfinished: list[str] = []  # of those, when the round was ordered
         self._tasks_seen = 0
         self._find_new_tasks()
         self._neighbours = Neighbours(slot)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
+        lanes = 1 if self._pool.node else self._pool.workers * self._pool.slots
+        self._lanes = Lanes(self._claims, lanes, slot.worker * self._pool.slots + slot.number)
+        self._next_look = 0.0  # for a retry
         self._next_round = NextRound(run, name, order, slot)
         self._health = Health(run, slot)
         self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
@@ -50,7 +55,7 @@ class Worker:
         next_round = self._next_round
         try:
             next_round.begin()
-            if next_round.notes().get(self._slot.round, f"fault.{self._slot.node}"):
+            if next_round.is_node_faulty():
                 return
             try:
                 self._measure_all()
@@ -58,10 +63,11 @@ class Worker:
                 next_round.retire_slot(str(fault))
             self._neighbours.busy.let_go()
             if self._neighbours.present.let_go():  # the last slot to leave speaks for the job
-                self._claims.owners()
                 if declined := self._claims.released():
                     next_round.keep_off("avoid", {node for offer in declined for node in offer.avoid})
-                next_round.end(self._finished, nothing_to_claim=not declined)
+                self._claims.leave()
+                is_last = not self._claims.has_owner_beside(f"{self._slot.node}_{self._slot.job}_")
+                next_round.end(self._finished, is_last, nothing_to_claim=not declined)
         except Stopped:
             if self._slot.batch.is_out_of_time():
                 with signals.postponed():
@@ -86,26 +92,28 @@ class Worker:
     def _claim(self) -> Offer | None:
         """Retries come first: they also tell a slot whose commands all fail whether that is its own fault."""
         signals.check()
-        if offer := self._claim_released() or self._await_second_opinion():
-            return offer
-        return self._claim_fresh() or self._await_work()
+        if time.monotonic() >= self._next_look or not self._health.is_proven:
+            if offer := self._claim_released():
+                return offer
+            self._next_look = time.monotonic() + RETRY_PAUSE
+        return self._await_second_opinion() or self._claim_fresh() or self._await_work()
 
     def _claim_fresh(self) -> Offer | None:
-        while self._fresh or self._find_new_tasks():
-            if self._claims.take(offer := self._fresh.popleft()):
-                self._idle_since = None
-                return offer
-        return None
+        if not (offer := self._lanes.claim(self._unfinished)):
+            self._find_new_tasks()
+            offer = self._lanes.claim(self._unfinished)
+        if offer:
+            self._idle_since = None
+        return offer
 
-    def _find_new_tasks(self) -> bool:
+    def _find_new_tasks(self) -> None:
         self._run.read_batches()
         for task in islice(self._run.tasks.values(), self._tasks_seen, None):
             if task.pool == self._pool.name and task.slot in (None, self._slot.number):
                 self._tasks[task.name] = task
                 if task.name not in self._finished:
-                    self._fresh.append(Offer(task.name))
+                    self._unfinished.append(task.name)
         self._tasks_seen = len(self._run.tasks)
-        return bool(self._fresh)
 
     def _claim_released(self, last_resort: bool = False) -> Offer | None:
         for offer in self._claims.released():
@@ -127,9 +135,9 @@ class Worker:
         """While its failures are being retried elsewhere, a slot in doubt takes only the retries of others."""
         for waited, _ in enumerate(signals.ticks(SECOND_OPINION_WAIT, 0.25)):
             self._check_health()
-            has_sound_neighbour = self._has_other_slot and not self._neighbours.all_in_doubt()
-            if not (self._health.should_pause and self._fresh):
+            if not self._health.should_pause or self._lanes.is_at_end:
                 return None
+            has_sound_neighbour = self._has_other_slot and not self._neighbours.all_in_doubt()
             if not (has_sound_neighbour or self._next_round.has_other_node(self._health.suspects)):
                 return None
             if offer := self._claim_released():
@@ -140,8 +148,7 @@ class Worker:
         return None
 
     def _is_anyone_else_at_work(self, counting_neighbours: bool) -> bool:
-        here = self._slot.owner if counting_neighbours else f"{self._slot.node}_"
-        return not all(owner.startswith(here) for owner in self._claims.owners())
+        return self._claims.has_owner_beside(self._slot.owner if counting_neighbours else f"{self._slot.node}_")
 
     def _check_health(self) -> None:
         verdict = self._health.verdict()
@@ -154,6 +161,9 @@ class Worker:
     def _await_work(self) -> Offer | None:
         """Wait for a retry or a batch. That is free while a neighbour works, since the job holds the node."""
         began = time.monotonic()
+        self._claims.watch_releases()
+        if offer := self._claim_released():
+            return offer
         while True:
             expects_batch = self._next_round.may_get_more and not self._next_round.is_closed()
             # A batch most often follows a result at once, so look for one soon, and then less and less often.
@@ -173,20 +183,24 @@ class Worker:
                 return None
             self._neighbours.busy.let_go()
             signals.sleep(pause if is_patient else 0.25)
-            if not is_patient:
-                self._claims.owners()
 
     def _attempt(self, offer: Offer, runner: Runner) -> None:
         task = self._tasks[offer.task]
         groups, points = self._run.contents(task)
-        history = self._run.records(task)
+        history = self._run.begin(task)
         left = [group for group in groups if not history.is_finished(group)]
         onward = self._onward(offer, left, history)
         if offer.turn == 1 and not self._may_take(onward, last_resort=False):
             self._claims.release(onward)  # it failed here in an earlier round
             return
         try:
-            left = left and self._measure(task, offer.turn, left, points, history, runner)
+            if left:
+                name = attempt_name(self._slot.round, offer.turn, self._slot.owner)
+                with contextlib.closing(
+                    Journal(self._run.results(task), name, Sealer(task.version, groups))
+                ) as journal:
+                    attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
+                    left = [group for group in left if not self._finish(attempt, name, task, group, history)]
         except (NodeFault, OSError):
             self._claims.release(onward._replace(avoid={*onward.avoid, self._slot.node}, firmly=True, slot=""))
             raise
@@ -203,20 +217,11 @@ class Worker:
         slot = max(failures, key=lambda trial: trial.attempt).slot if failures and self._has_other_slot else ""
         return Offer(offer.task, offer.turn + 1, avoid, slot=slot)
 
-    def _measure(
-        self, task: Task, turn: int, groups: list[Group], points: dict[str, Point], history: TaskRecords, runner: Runner
-    ) -> list[Group]:
-        """Returns the groups that are due another try."""
-        due = []
-        name = attempt_name(self._slot.round, turn, self._slot.owner)
-        with contextlib.closing(Journal(self._run.results(task), name)) as journal:
-            attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
-            for group in groups:
-                records = attempt.run(group, history, self._order.first, self._has_whole_job)
-                self._has_whole_job = False
-                self._health.observe(task, group, records)
-                self._neighbours.tell(self._health.is_in_doubt)
-                history.add(name, records)
-                if not history.is_finished(group):
-                    due.append(group)
-        return due
+    def _finish(self, attempt: TaskAttempt, name: str, task: Task, group: Group, history: TaskRecords) -> bool:
+        """Measure the group. False if it is due another try."""
+        records = attempt.run(group, history, self._order.first, self._has_whole_job)
+        self._has_whole_job = False
+        self._health.observe(task, group, records)
+        self._neighbours.tell(self._health.is_in_doubt)
+        history.add(name, records)
+        return history.is_finished(group)

@@ -14,7 +14,7 @@ from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group, Point
 from clusterbench.rundir.index import IndexedTask, measurements_in
-from clusterbench.workloads.points import MAX_TASKS, chunks
+from clusterbench.workloads.points import chunks, usual_task_size
 from clusterbench.workloads.services import merged, services_of
 from clusterbench.workloads.workload import SplitContext
 
@@ -122,9 +122,9 @@ def assign(wanted: Wanted, context: SplitContext, config: Config) -> tuple[dict[
             alike[need].append(group)
         for need, groups in alike.items():
             # Only one slot may take a pinned task, so cutting it up would gain nothing.
-            size = need.task_size or (measurements_in(groups) if node else total // MAX_TASKS + 1)
+            slots = (config.site.workers or context.clusters[need.demand].workers) * need.demand.slots
+            size = need.task_size or (measurements_in(groups) if node else usual_task_size(total, slots))
             if need.services and not (node or need.task_size):  # as few tasks as still keep all slots busy
-                slots = (config.site.workers or context.clusters[need.demand].workers) * need.demand.slots
                 size = math.ceil(measurements_in(groups) / math.ceil(slots / len(alike)))
             for chunk in chunks(groups, size):
                 name = next(names)

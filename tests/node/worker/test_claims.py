@@ -24,7 +24,7 @@ run = os.getcwd()
 
 def die_in_time(event, arguments):
     global left
-    if event in ("open", "os.link", "os.mkdir", "os.listdir", "os.remove") and "Node/" not in str(arguments[0]):
+    if event in ("open", "os.link", "os.mkdir", "os.listdir", "os.remove"):
         left -= str(arguments[0]).startswith(run)
         if not left:
             left = -1
