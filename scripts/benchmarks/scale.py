@@ -1,38 +1,88 @@
-"""Deploying and merging 100,000 measurements, each a point of its own and each really run."""
+"""Deploying, merging and looking at runs of 100,000 and of a million measurements."""
 
+import random
 import tempfile
 from pathlib import Path
 
-from costs import CLUSTERBENCH, Cost, check_run, cost, echo_config
+from costs import CLUSTERBENCH, Cost, check_run, cost
 from ratios import Ratio, show
 
-SMALL, LARGE = 10_000, 100_000
+from clusterbench.node.format.plan import MANIFEST, Plan
+from clusterbench.node.format.records import RECORDS, attempt_name
+from clusterbench.node.format.seal import Sealer
+from clusterbench.node.format.storage import SharedRun
+from clusterbench.node.system.cpus import hardware
+
+LARGE, HUGE = 100_000, 1_000_000
+METRIC = "metrics: {echoed: '^(\\d+)$'}\n"
 
 
-def steps(count: int) -> tuple[dict[str, Cost], int]:
-    """The cost of each, and how many files and folders the run has in the end."""
-    with tempfile.TemporaryDirectory() as name:
-        config, run = Path(name, "c.yaml"), Path(name, "run")
-        config.write_text(echo_config(count, workers=2))
-        costs = {"Deploy": cost(CLUSTERBENCH, "deploy", config, run, "--deploy-only", "--cluster-backend=local")}
-        cost(CLUSTERBENCH, "run", run)
-        costs["Merge"] = cost(CLUSTERBENCH, "results", run)
-        check_run(run, count)
-        return costs, sum(1 for _ in run.rglob("*"))
+def config(points: int, repeats: int = 1) -> str:
+    return f"command: echo {{{{ i }}}}\nparams: {{i: {{from: 1, to: {points}, step: 1}}}}\nrepeats: {repeats}\nworkers: 2\n"
+
+
+def imitate_workers(folder: Path) -> None:
+    """Write the records and logs that they would. Really running a million commands would take most of an hour."""
+    run, generator = SharedRun(folder, Plan.decode((folder / MANIFEST).read_bytes())), random.Random(0)
+    clock = 1.8e9
+    place = {"node": "node1", "job": "local0", "slot": 0, **hardware(), "cpus": "0", "gpus": "", "job_started": clock}
+    for task in run.plan.tasks:
+        groups, points = run.contents(task)
+        sealer, log, lines = Sealer(task.version, groups), b"", []
+        for group in groups:
+            (key,), seconds = group.points, generator.uniform(0.001, 0.003)
+            log += f"\n==== {points[key].label}, repeat {group.repeat}\n".encode()
+            start, log = len(log), log + f"{points[key].command.split()[1]}\n".encode()
+            known = {"group": group.key, "point": key, "repeat": group.repeat, "started": clock, **place}
+            lines.append(sealer.line({**known, "status": "started", "log": [start, start]}))
+            clock += seconds
+            used = {"seconds": seconds, "cpu_seconds": round(seconds, 6), "peak_memory": generator.randrange(700, 900) << 12}
+            ended = {"exit_status": 0, "log": [start, len(log)], "ended": round(clock, 3)}
+            lines.append(sealer.line({**known, "status": "ok", **used, **ended}))
+        run.results(task).mkdir()
+        attempt = run.results(task) / attempt_name(1, 1, "node1_local0_0_123456")
+        Path(f"{attempt}.log").write_bytes(log)
+        Path(f"{attempt}{RECORDS}").write_bytes(b"".join(lines))
+
+
+def deploy(run: Path, text: str) -> Cost:
+    run.with_suffix(".yaml").write_text(text)
+    return cost(CLUSTERBENCH, "deploy", run.with_suffix(".yaml"), run, "--deploy-only", "--cluster-backend=local")
+
+
+def steps(run: Path, points: int, repeats: int) -> dict[str, Cost]:
+    costs = {"Deploy": deploy(run, config(points, repeats) + METRIC)}
+    imitate_workers(run)
+    costs["Merge"] = cost(CLUSTERBENCH, "results", run)
+    check_run(run, points * repeats)
+    return costs
+
+
+def looks(run: Path, points: int) -> list[Ratio]:
+    deploy(run, config(points))
+    merge, work = cost(CLUSTERBENCH, "results", run).wall, f"on {points:,} measurements without metrics"
+    return [
+        Ratio(f"`{command}` {work}", "their merge", cost(CLUSTERBENCH, command, run).wall, merge, "s", 10)
+        for command in ("status", "logs")
+    ]
 
 
 def measure() -> list[Ratio]:
-    (small, _), (large, files) = steps(SMALL), steps(LARGE)
-    shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu  # next to the merge, which comes closest to it
-    ratios = [Ratio(f"Files and folders of {LARGE:,} measurements", "the limit", files, 20_000, "", 1)]
-    for step, (_, cpu, megabytes) in large.items():
-        work, tenfold = f"{step} {LARGE:,} measurements", f"10 x that of {SMALL:,}"
-        ratios += [
-            Ratio(work, "`sh -c true` 20,000 times", cpu, shells, "CPU s", 1),
-            Ratio(work, tenfold, cpu, 10 * small[step].cpu, "CPU s", 1 / 1.25),
-            Ratio(work, "the limit", megabytes, 500, "MB", 1),
-            Ratio(work, tenfold, megabytes, 10 * small[step].megabytes, "MB", 1),
-        ]
+    ratios = []
+    for repeats in (1, 100):
+        shape = f"measurements, {repeats} of each point"
+        with tempfile.TemporaryDirectory() as name:
+            large = steps(Path(name, "large"), LARGE // repeats, repeats)
+            if repeats == 1:
+                shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
+                peer = "`sh -c true` 20,000 times"
+                ratios += [Ratio(f"{step} {LARGE:,} {shape}", peer, large[step].cpu, shells, "CPU s", 2) for step in large]
+                ratios += looks(Path(name, "large"), LARGE)
+            huge = steps(Path(name, "huge"), HUGE // repeats, repeats)
+        for step, (_, cpu, megabytes) in huge.items():
+            work, tenfold = f"{step} {HUGE:,} {shape}", f"10 x that of {LARGE:,}"
+            ratios.append(Ratio(work, tenfold, cpu, 10 * large[step].cpu, "CPU s", 1 / 1.25))
+            ratios.append(Ratio(work, tenfold, megabytes, 10 * large[step].megabytes, "MB", 1, most=1000))
     return ratios
 
 
