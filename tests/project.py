@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.lab import ROOT, UID, wait_until
+from tests.warm import WarmCommand
 
 COMMAND = (sys.executable, "-m", "clusterbench")
 COMPLETE = "0 or 3"  # with `each_node`, noise alone can make a node look slow
@@ -28,13 +29,18 @@ class Project:
             os.chown(path, UID, UID)
         return path
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, may_be_warm=False, **options):
+        """A command that gets variables of its own, or that the test signals, starts as a user's does."""
         if self.lab:
             return self.lab.start(*COMMAND, *arguments, cwd=self.folder, env=env, **options)
+        words, cwd = [*map(str, arguments)], options.get("cwd", self.folder)
+        variables = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+        if may_be_warm and not env:
+            return WarmCommand(words, cwd, variables)
         return subprocess.Popen(
-            [*COMMAND, *map(str, arguments)],
-            cwd=options.get("cwd", self.folder),
-            env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+            [*COMMAND, *words],
+            cwd=cwd,
+            env=variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -49,7 +55,7 @@ class Project:
         return output
 
     def clusterbench(self, *arguments, status=0, **options):
-        return self.finish(self.start(*arguments, **options), status)
+        return self.finish(self.start(*arguments, may_be_warm=True, **options), status)
 
     def start_deploy(self, config, *flags, **options):
         """`config` is a file's name, its text, or None for the same as before."""
@@ -60,7 +66,7 @@ class Project:
         return self.start("deploy", name, self.run, *backend, *flags, **options)
 
     def deploy(self, config=None, *flags, status=0, **options):
-        return self.finish(self.start_deploy(config, *flags, **options), status)
+        return self.finish(self.start_deploy(config, *flags, may_be_warm=True, **options), status)
 
     def status(self):
         return json.loads(self.clusterbench("status", self.run, "--json"))

@@ -36,7 +36,11 @@ def imitate_workers(folder: Path) -> None:
             known = {"group": group.key, "point": key, "repeat": group.repeat, "started": clock, **place}
             lines.append(sealer.line({**known, "status": "started", "log": [start, start]}))
             clock += seconds
-            used = {"seconds": seconds, "cpu_seconds": round(seconds, 6), "peak_memory": generator.randrange(700, 900) << 12}
+            used = {
+                "seconds": seconds,
+                "cpu_seconds": round(seconds, 6),
+                "peak_memory": generator.randrange(700, 900) << 12,
+            }
             ended = {"exit_status": 0, "log": [start, len(log)], "ended": round(clock, 3)}
             lines.append(sealer.line({**known, "status": "ok", **used, **ended}))
         run.results(task).mkdir()
@@ -76,7 +80,9 @@ def measure() -> list[Ratio]:
             if repeats == 1:
                 shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
                 peer = "`sh -c true` 20,000 times"
-                ratios += [Ratio(f"{step} {LARGE:,} {shape}", peer, large[step].cpu, shells, "CPU s", 2) for step in large]
+                ratios += [
+                    Ratio(f"{step} {LARGE:,} {shape}", peer, large[step].cpu, shells, "CPU s", 2) for step in large
+                ]
                 ratios += looks(Path(name, "large"), LARGE)
             huge = steps(Path(name, "huge"), HUGE // repeats, repeats)
         for step, (_, cpu, megabytes) in huge.items():
