@@ -34,10 +34,10 @@ class Points:
         groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
         troubled: dict[str, dict[PointKey, Series]] = defaultdict(dict)
         for summary in summaries:
-            series, key = summary.series, point_key(summary.series)
+            series = summary.series
             if series.values:
                 groups[series.benchmark, series.metric.name].append(summary)
-            if key in self.lost or key in self._invalid:
+            if (self.lost or self._invalid) and ((key := point_key(series)) in self.lost or key in self._invalid):
                 troubled[series.benchmark][key] = series
         for (benchmark, _), group in groups.items():
             if troubled[benchmark]:

@@ -33,11 +33,17 @@ class Outputs:
         return results, {}
 
 
-def load_statuses(tracker: Tracker, outputs: Outputs) -> RunResults:
-    """Every measurement with its status. It reads a log or file only if a metric or check needs it."""
-    with mirror(tracker, tracker.plan.tasks, any(tracker.index.readings), outputs.files) as root:
-        results = MeasurementReader(tracker, with_tails=False).results(root)
+def load_statuses(tracker: Tracker, outputs: Outputs, tasks: Sequence[Task] | None = None) -> RunResults:
+    """Every measurement with its status, or those of some tasks. It reads a log or file only if a rule needs it."""
+    tasks = tracker.plan.tasks if tasks is None else tasks
+    with mirror(tracker, tasks, any(tracker.index.readings), outputs.files) as root:
+        results = MeasurementReader(tracker, with_tails=False).results(root, tasks)
         return outputs.check(results, root, tracker.plan.layout, tracker.index)
+
+
+def records_say_all(tracker: Tracker, outputs: Outputs) -> bool:
+    """Whether a measurement that has exited with 0 has passed, as no metric, check or file can fail it."""
+    return not (any(tracker.index.readings) or outputs.files)
 
 
 def load_whole(
@@ -48,8 +54,8 @@ def load_whole(
     while True:
         with mirror(tracker, tracker.plan.tasks, True, outputs.files) as root:
             reader = MeasurementReader(tracker, with_tails=True)
-            results = without_secrets(reader.results(root))
-            if not reader.found_short_log or time.monotonic() >= deadline:
+            results = without_secrets(reader.results(root, tracker.plan.tasks))
+            if not reader.output.found_short_log or time.monotonic() >= deadline:
                 index = replace(index, merging=index.merging | (merging or {}))
                 return outputs.merge(results, root, tracker.plan.layout, index)
         time.sleep(2)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.run_results.load import load_statuses
+from clusterbench.node.format.plan import Task
+from clusterbench.run_results.load import load_statuses, records_say_all
 from clusterbench.run_results.model import Attempt, Measurement, label
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
@@ -23,7 +24,9 @@ class LogExcerpt(NamedTuple):
 
 def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, limit: int = 5) -> Iterator[LogExcerpt]:
     """The output of what `filters` select; without any, of what failed; and if nothing did, of the latest."""
-    rows = _measurements(Tracker.current(directory, directory.plan()))
+    tracker = Tracker.current(directory, directory.plan())
+    tasks = tracker.plan.tasks if everything and not filters else _telling_tasks(tracker, filters)
+    rows = load_statuses(tracker, outputs_of(tracker.plan), tasks).measurements
     selected = [row for row in rows if any(_matches(row, attempt, filters) for attempt in (None, *row.attempts))]
     if not selected:
         raise _no_match(filters)
@@ -41,7 +44,7 @@ def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, 
     if not everything and len(chosen) > limit:
         yield LogExcerpt(f"{len(chosen) - limit} more; add a filter such as repeat=0, or --all", b"")
     if not filters and any(row.status == "missing" for row in rows):
-        logs = directory.plan().layout.logs
+        logs = tracker.plan.layout.logs
         names = [
             f"{logs}/{name}"
             for name in sorted(directory.names(logs), key=lambda name: (len(name), name))
@@ -50,6 +53,25 @@ def excerpts(directory: RunDirectory, filters: Sequence[str], everything: bool, 
         yield from [
             LogExcerpt(name, tail) for name, tail in directory.read(names[-50:], -JOB_LOG_TAIL).items() if tail
         ][-limit:]
+
+
+def _telling_tasks(tracker: Tracker, filters: Sequence[str]) -> list[Task]:
+    """Those in which the filters may find something. Without any, those with some trouble, and the latest."""
+    tasks, index = tracker.plan.tasks, tracker.index
+    if not records_say_all(tracker, outputs_of(tracker.plan)):
+        return tasks  # a measurement's status may depend on the others' output
+    if not filters:
+        sealed = {task: tally.finishes[0] for task in tasks if (tally := tracker.tallies[task.name]).is_sealed}
+        latest = max(sealed, key=lambda task: sealed[task][2], default=None)
+        return [task for task in tasks if task not in sealed or task == latest]
+    points = index.points
+    for name, _, value in (
+        wanted.partition("=") for wanted in filters if "=" in wanted and not wanted.startswith("node=")
+    ):
+        places = [each.parameters.index(name) if name in each.parameters else None for each in index.benchmarks]
+        points = [each for each in points if (place := places[each.benchmark]) is None or each.values[place] == value]
+    ids = {point.id for point in points}
+    return [task for task in tasks if any(not ids.isdisjoint(group.points) for group in index.tasks[task.name].groups)]
 
 
 def _measurements(tracker: Tracker) -> Sequence[Measurement]:

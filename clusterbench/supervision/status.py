@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clusterbench.node.format.records import Record
-from clusterbench.run_results.load import load_statuses
+from clusterbench.run_results.load import load_statuses, records_say_all
 from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
@@ -38,8 +38,8 @@ class Status:
 def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
     """How many measurements have passed, the reasons of those that have failed, and how many are invalid."""
     outputs = outputs_of(tracker.plan)
-    if tracker.left == tracker.total or not (any(tracker.index.readings) or outputs.files):
-        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures(), 0  # the records say it all
+    if tracker.left == tracker.total or records_say_all(tracker, outputs):
+        return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures(), 0
     rows = load_statuses(tracker, outputs).measurements
     statuses = Counter(row.status for row in rows)
     return statuses["ok"], Counter(row.reason for row in rows if row.has_failed), statuses["invalid"]

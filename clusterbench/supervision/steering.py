@@ -103,7 +103,6 @@ class Steerer:
             return
         with mirror(self._tracker, finished, with_logs=any(self._index.readings)) as root:
             for task in finished:
-                self._reader.found_short_log = self._reader.found_no_file = False
                 rows = self._reader.read(root, [task])
                 if self._is_late(task, rows):
                     continue
@@ -118,7 +117,7 @@ class Steerer:
         """A log or a kept file may show up after its record. Until it has had time to, its absence is no failure."""
         if any(row.status == "missing" for row in rows):
             return True
-        lacks_file = self._reader.found_short_log or self._reader.found_no_file
+        lacks_file = self._reader.output.found_short_log or self._reader.output.found_no_file
         if not (lacks_file and any(row.has_failed for row in rows)):
             return False
         return time.monotonic() < self._late_since.setdefault(task.name, time.monotonic()) + self._delay

@@ -18,7 +18,7 @@ METRIC = "metrics: {echoed: '^(\\d+)$'}\n"
 
 
 def config(points: int, repeats: int = 1) -> str:
-    return f"command: echo {{{{ i }}}}\nparams: {{i: {{from: 1, to: {points}, step: 1}}}}\nrepeats: {repeats}\nworkers: 2\n"
+    return f"command: echo {{{{ i }}}}\nparams: {{i: {{from: 1, to: {points}, step: 1}}}}\nrepeats: {repeats}\n"
 
 
 def imitate_workers(folder: Path) -> None:

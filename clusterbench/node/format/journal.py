@@ -15,7 +15,8 @@ COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\
 
 def as_text(data: bytes) -> str:
     """Output as every regex of a config sees it."""
-    return re.sub("\r\n?", "\n", COLOUR_CODES.sub("", data.decode("utf-8-sig", errors="replace")))
+    text = data.decode(errors="replace").removeprefix("\ufeff")
+    return COLOUR_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Journal:

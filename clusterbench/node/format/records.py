@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -149,7 +150,7 @@ def _records(data: bytes) -> Iterator[Record]:
 
 
 def _is_sound(record: Record) -> bool:
-    if not all(isinstance(value, FIELD_TYPES.get(name, object)) for name, value in record.items()):
+    if not _has_right_types(tuple(record), tuple(map(type, record.values()))):
         return False
     required = REQUIRED_FIELDS.get(record.get("status", ""))
     if required is None or not record.keys() >= required:
@@ -163,3 +164,8 @@ def _is_sound(record: Record) -> bool:
         and 0 <= span[0] <= span[1]
         and 0 <= record["started"] + record.get("seconds", 0) < 1e11  # false for NaN too
     )
+
+
+@functools.lru_cache(maxsize=256)
+def _has_right_types(names: tuple[str, ...], types: tuple[type, ...]) -> bool:
+    return all(issubclass(kind, FIELD_TYPES.get(name, object)) for name, kind in zip(names, types))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import re
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import TypeVar
 
+T = TypeVar("T")
 SECONDS, SECONDS_PER_CHARACTER = 2, 1e-6  # of CPU time; a sound regex takes a hundredth of that
 _given_up: set[str] = set()
 
@@ -17,32 +19,34 @@ class TooSlow(Exception):
         super().__init__(f"the regex '{regex[:200]}' takes too long; avoid a repeat within a repeat, such as (a+)+")
 
 
-@contextlib.contextmanager
-def _within_time(regex: str, text: str) -> Iterator[None]:
+def search(regex: str, text: str) -> bool:
+    return bool(_within_time(regex, text, lambda: re.search(regex, text, re.MULTILINE)))
+
+
+def find_all(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    return _within_time(pattern.pattern, text, lambda: list(pattern.finditer(text)))
+
+
+def _within_time(regex: str, text: str, match: Callable[[], T]) -> T:
     """Raises TooSlow, and from then on at once for that regex. Only the main thread can be stopped."""
     if regex in _given_up:
         raise TooSlow(regex)
     if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def give_up(*_: object) -> None:
-        _given_up.add(regex)
-        raise TooSlow(regex)
-
-    signal.signal(signal.SIGVTALRM, give_up)
+        return match()
+    _install_handler()
     signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS + SECONDS_PER_CHARACTER * len(text))
     try:
-        yield
+        return match()
+    except TimeoutError:
+        _given_up.add(regex)
+        raise TooSlow(regex) from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
-def search(regex: str, text: str) -> bool:
-    with _within_time(regex, text):
-        return bool(re.search(regex, text, re.MULTILINE))
+@functools.cache
+def _install_handler() -> None:
+    def give_up(*_: object) -> None:
+        raise TimeoutError
 
-
-def find_all(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    with _within_time(pattern.pattern, text):
-        return list(pattern.finditer(text))
+    signal.signal(signal.SIGVTALRM, give_up)

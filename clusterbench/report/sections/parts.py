@@ -50,7 +50,8 @@ def facts(collected: RunResults) -> Iterator[tuple[str, str]]:
     if attempts:
         start = min(attempt.started for attempt in attempts)
         end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
-        yield "nodes", f"{len({node for attempt in attempts for node in attempt.nodes}):,}"
+        one_of_each_place = {attempt.node_list or attempt.node: attempt for attempt in attempts}.values()
+        yield "nodes", f"{len({node for attempt in one_of_each_place for node in attempt.nodes}):,}"
         yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
         yield "first to last", duration(end - start)
     if collected.node_hours:

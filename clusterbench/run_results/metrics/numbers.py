@@ -9,6 +9,7 @@ from clusterbench.config.units import PREFIXES, convert, kind_of, scaled, unit_n
 NUMBER = re.compile(
     r"[-+\u2212]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)", re.ASCII
 )
+ALONE_AT_LINE_END = re.compile(r"(?<![^\s=])\d{1,20}(?:\.\d+)?$", re.ASCII | re.MULTILINE)
 CLOCK = re.compile(r"(?:(?:(\d+)-)?(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)(?![\d:])")
 SUM_OF_TIMES = re.compile(
     r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+(?:\.\d+)?) ?s(?:ec)?)?(?<=[a-z])(?!\w)"
@@ -43,6 +44,9 @@ class Quantity(NamedTuple):
 
 def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
     """`wanted_unit` is the metric's, which settles what `5m` or `4K` means. Raises ValueError with the cause."""
+    bare = ALONE_AT_LINE_END.match(printed.text, printed.start)
+    if bare and bare.end() == printed.end and not printed.unit:  # the commonest case, with nothing to interpret
+        return Quantity(float(bare[0]))
     captured = printed.text[printed.start : printed.end].strip()
     start = printed.text.index(captured, printed.start)
     line = printed.text[start : printed.end + 60]

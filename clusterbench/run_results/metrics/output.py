@@ -63,7 +63,7 @@ class MetricReader:
         values, misses = [], []
         for row, found in rows.items():
             try:
-                values.append(self._value(self._chosen(found), _without_parameters(row, parameters)))
+                values.append(self._value(self._chosen(found), row and _without_parameters(row, parameters)))
             except (ValueError, OverflowError) as error:
                 misses.append(f"{label(self.metric.name, row)}: {error}")
         return values, misses
@@ -85,7 +85,7 @@ class MetricReader:
         if not reduce and len(found) > skip + 1:
             self._warn("it is found more than once in one output, and the last counts; choose with `reduce`")
         quantities = []
-        for printed in {None: found[-1:], "last": found[-1:], "first": [found[skip]]}.get(reduce, found[skip:]):
+        for printed in found[-1:] if reduce in (None, "last") else [found[skip]] if reduce == "first" else found[skip:]:
             if isinstance(printed, ValueError):
                 raise printed
             quantities.append(read_number(printed, self.metric.unit))

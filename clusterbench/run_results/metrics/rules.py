@@ -33,16 +33,22 @@ class Rules:
         unlisted = {"seconds", *tables, *(name for name, fields in self._metrics.items() if fields.get("optional"))}
         self.plain_metrics = [name for name in self._metrics if name not in unlisted]
         self._computed = {name: metric_of(name, self._metrics[name]) for name in self._formulas}
+        self._has_checks = "expect" in rules or "reject" in rules
+        self._ready_made = list(
+            dict.fromkeys(each["from_reader"] for each in printed.values() if "from_reader" in each)
+        )
+        # Otherwise a measurement that passes has the same rows as every other.
+        self.may_vary = bool(tables) or any(fields.get("optional") for fields in self._metrics.values())
         self.has_formulas = bool(self._formulas)
 
     def judge(
         self, attempt: Attempt, text_of: TextOf, parameters: Mapping[str, str], has_image: bool = False
     ) -> tuple[MeasurementStatus, str, list[Value]]:
         """The status of a command that has exited with 0, the reason for it, and the values. Formulas come later."""
-        if wrong := wrong_answer(self._rules, text_of):
+        if self._has_checks and (wrong := wrong_answer(self._rules, text_of)):
             return "failed", wrong, []
         values, misses = self._built_in_values(attempt, has_image)
-        has_read: dict[str, bool] = defaultdict(bool)  # by ready-made reader
+        silent = dict.fromkeys(self._ready_made)
         for reader in self.readers:
             fields = self._metrics[reader.metric.name]
             try:
@@ -52,11 +58,11 @@ class Rules:
                 own, own_misses = [], [] if is_excused else [f"{reader.metric.name}: {reason}"]
             values += own
             misses += own_misses
-            has_read[fields.get("from_reader", "")] |= bool(own or own_misses)
-        misses += [
-            f"the reader {name} finds none of its metrics" for name, found in has_read.items() if name and not found
-        ]
-        return "no_metric" if misses else "ok", brief(misses), values
+            if own or own_misses:
+                silent.pop(fields.get("from_reader"), None)
+        for name in silent:
+            misses.append(f"the reader {name} finds none of its metrics")
+        return ("no_metric", brief(misses), values) if misses else ("ok", "", values)
 
     def is_expected(self, text_of: TextOf) -> bool:
         """Whether a failure is one that `invalid` describes."""

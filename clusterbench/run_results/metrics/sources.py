@@ -31,14 +31,16 @@ class Source:
         self._group = pattern.groupindex.get("value") or next(iter(unnamed or named[-1:]), 0)
         self._labels = [name for name, group in pattern.groupindex.items() if group != self._group and name != "unit"]
         self._headings = [name for name in (self._section.groupindex if self._section else ()) if name != "unit"]
+        self._unit: str = fields.get("printed_in", "")
+        self._numbers = self._by_regex if "regex" in fields else self._in_json
         self.row_names = [*self._headings, *fields.get("by", self._labels)]
 
     def find(self, text: str) -> list[tuple[Labels, Printed | ValueError]]:
-        found = []
+        found: list[tuple[Labels, Printed | ValueError]] = []
         try:
-            for heading, unit, part in self._sections(text):
-                numbers = self._by_regex(part, unit) if "regex" in self._fields else self._in_json(part, unit)
-                found += [((*heading, *row), printed) for row, printed in numbers]
+            for heading, unit, part in self._sections(text) if self._section else [((), self._unit, text)]:
+                for row, printed in self._numbers(part, unit):
+                    found.append((heading + row, printed))
         except TooSlow as reason:
             raise Unreadable(str(reason)) from None
         if not found:
@@ -49,23 +51,20 @@ class Source:
 
     def _sections(self, text: str) -> Iterator[tuple[Labels, str, str]]:
         """Each with its labels and unit. One runs from the start of its heading's last line to the next heading."""
-        unit = self._fields.get("printed_in", "")
-        if not self._section:
-            yield (), unit, text
-            return
+        assert self._section
         headings = find_all(self._section, text)
         for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
             labels = tuple((name, heading[name] or "") for name in self._headings)
             start = max(heading.start(), text.rfind("\n", 0, heading.end()) + 1)
-            yield labels, heading.groupdict().get("unit") or unit, text[start:end]
+            yield labels, heading.groupdict().get("unit") or self._unit, text[start:end]
 
     def _by_regex(self, text: str, unit: str) -> Found:
-        is_binary = "iB" in self._fields.get("printed_in", "")
         for match in find_all(self._pattern, text):
-            if match[self._group] is not None:
-                row = tuple((name, match[name] or "") for name in self._labels)
+            start, end = match.span(self._group)
+            if start >= 0:
+                row = tuple([(name, match[name] or "") for name in self._labels]) if self._labels else ()
                 own_unit = (match.groupdict().get("unit") or unit).strip()
-                yield row, Printed(text, *match.span(self._group), own_unit, is_binary)
+                yield row, Printed(text, start, end, own_unit, "iB" in self._unit)
 
     def _in_json(self, text: str, unit: str) -> Found:
         documents = _documents(text)
