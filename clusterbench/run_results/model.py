@@ -1,7 +1,9 @@
 """What a run measured: the one shape that analysis and reports read."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
@@ -39,7 +41,7 @@ class Value(NamedTuple):
     row: Labels = ()  # for a table: the row's named groups, which act as parameters
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # never changed; but a frozen one takes five times as long to make
 class Attempt:
     """One try at a measurement."""
 
@@ -73,7 +75,7 @@ class Attempt:
         return [self.failed_node] if self.failed_node else self.nodes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed either
 class Measurement:
     """One planned execution of a command."""
 
@@ -128,7 +130,15 @@ class LogicSummary:
     best: Sequence[tuple[tuple[int, ...], float, str]]  # size, efficiency and kernel name
 
 
-@dataclass(frozen=True, slots=True)
+class Extent(NamedTuple):
+    """When and where a run's attempts were made."""
+
+    start: float
+    end: float
+    nodes: set[str]
+
+
+@dataclass(frozen=True)
 class RunResults:
     name: str
     benchmarks: Sequence[Benchmark]
@@ -151,6 +161,14 @@ class RunResults:
     @property
     def is_suite(self) -> bool:
         return len(self.benchmarks) > 1
+
+    @cached_property
+    def extent(self) -> Extent | None:
+        start, end, places = math.inf, 0.0, set()
+        for attempt in (attempt for each in self.measurements for attempt in each.attempts if attempt.started):
+            start, end = min(start, attempt.started), max(end, attempt.started + (attempt.seconds or 0))
+            places.add(attempt.node_list or attempt.node)
+        return Extent(start, end, {node for place in places for node in place.split(",")}) if places else None
 
     @property
     def on_each_node(self) -> set[str]:

@@ -119,7 +119,7 @@ class Benchmark:
 class IndexedPoint(NamedTuple):
     id: str
     benchmark: int  # a position in `Index.benchmarks`
-    values: list[str]  # of that benchmark's parameters
+    values: Sequence[str]  # of that benchmark's parameters
     reading: int  # a position in `Index.readings`
     image: str
     derived: Sequence[str] = ()  # the values of that benchmark's

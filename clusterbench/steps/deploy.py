@@ -17,7 +17,6 @@ from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
-from clusterbench.supervision.steering import Steerer
 from clusterbench.workloads.registry import workload_for
 from clusterbench.workloads.workload import Shipper, SteeredWork
 
@@ -63,6 +62,8 @@ def deploy(
         tracker = Tracker(directory, draft.plan, draft.index)
         reused = _count_reused(config, target, tracker, progress)
         if draft.plan.first_batch and not (dry_run or any(each.bisected for each in config.benchmarks)):
+            from clusterbench.supervision.steering import Steerer
+
             Steerer(tracker).step()
         plan, index = tracker.plan, tracker.index
         return Deployment(

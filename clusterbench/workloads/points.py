@@ -163,8 +163,8 @@ class PointMaker:
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         surroundings = self._surroundings[benchmark.demand(settings).request_id]
         key = point_id(point, benchmark.name, named, settings.slots, point.image and self._runtime, surroundings)
-        values = [parameters[name] for name in sweep.names]
-        derived = [sweep.variables.value(name, parameters) for name in sweep.variables.derived]
+        values = tuple(parameters[name] for name in sweep.names)
+        derived = tuple(sweep.variables.value(name, parameters) for name in sweep.variables.derived)
         size = ranks_and_cores(settings) if self._scales else (0, 0)
         return point, IndexedPoint(key, self._position, values, reading, point.image, derived, *size)
 

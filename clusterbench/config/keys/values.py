@@ -14,7 +14,7 @@ _WITH_UNIT = re.compile(rf"({_NUMBER}) *(ms|min|s|m|h|d) *")
 
 
 class ConfigSection(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 def _scalar(value: Any) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -41,7 +40,7 @@ def limit() -> int:
 
 
 def _files(groups: list[Path], *names: str) -> list[Path]:
-    return [group / name for group in groups for name in names if os.path.exists(group / name)]
+    return [group / name for group in groups for name in names if read_text(group / name)]
 
 
 def _numbers(files: list[Path]) -> list[int]:

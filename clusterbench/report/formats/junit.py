@@ -27,22 +27,25 @@ class Problem(NamedTuple):
     log: str = ""
 
 
-@dataclass
+@dataclass(slots=True)
 class Case:
     name: str
     measurements: list[Measurement] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    seconds: float = 0
+    is_any_valid: bool = False
+
+    def add(self, measurement: Measurement) -> None:
+        self.measurements.append(measurement)
+        self.is_any_valid |= measurement.status != "invalid"
+        self.seconds += (measurement.counted and measurement.counted.seconds) or 0
 
     @property
     def outcome(self) -> str:
         """The element that says so. What was never measured is an error, since CI counts `skipped` as a pass."""
         if self.problems:
             return "error" if all(problem.kind == "missing" for problem in self.problems) else "failure"
-        return "skipped" if all(each.status == "invalid" for each in self.measurements) else ""
-
-    @property
-    def seconds(self) -> float:
-        return sum(each.counted.seconds or 0 for each in self.measurements if each.counted)
+        return "" if self.is_any_valid else "skipped"
 
 
 def write_junit(path: Path, findings: Findings) -> None:
@@ -62,8 +65,8 @@ def _suites(findings: Findings) -> dict[str, list[Case]]:
     for each in findings.collected.measurements:
         if (key := _key(each.benchmark, each.parameters)) not in cases:
             cases[key] = Case(labelled(key[1]) or each.benchmark)
-        cases[key].measurements.append(each)
-    for case in cases.values():
+        cases[key].add(each)
+    for case in cases.values() if findings.failures else ():
         case.problems += _failures(case.measurements)
     for series, problem in _bad_results(findings):
         cases[_key(series.benchmark, series.parameters)].problems.append(problem)

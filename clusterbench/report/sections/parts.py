@@ -45,14 +45,10 @@ def warning_lines(warnings: Sequence[str]) -> list[str]:
 
 def facts(collected: RunResults) -> Iterator[tuple[str, str]]:
     yield from ((printable(name, 60), printable(value, 100)) for name, value in collected.labels.items())
-    attempts = [attempt for each in collected.measurements for attempt in each.attempts if attempt.started]
     yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
-    if attempts:
-        start = min(attempt.started for attempt in attempts)
-        end = max(attempt.started + (attempt.seconds or 0) for attempt in attempts)
-        one_of_each_place = {attempt.node_list or attempt.node: attempt for attempt in attempts}.values()
-        yield "nodes", f"{len({node for attempt in one_of_each_place for node in attempt.nodes}):,}"
-        yield "started", f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d %H:%M} UTC"
-        yield "first to last", duration(end - start)
+    if extent := collected.extent:
+        yield "nodes", f"{len(extent.nodes):,}"
+        yield "started", f"{datetime.fromtimestamp(extent.start, UTC):%Y-%m-%d %H:%M} UTC"
+        yield "first to last", duration(extent.end - extent.start)
     if collected.node_hours:
         yield "node-hours", node_hours(collected.node_hours)

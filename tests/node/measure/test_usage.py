@@ -56,3 +56,22 @@ def test_a_launchers_or_runtimes_own_usage_is_never_reported(on_cluster, lab):
     assert float(on_cluster.column("cpu_seconds")[0]) > 0.05
     assert [on_cluster.column("cpu_seconds")[1], *on_cluster.column("peak_memory")] == ["", "", ""]
     assert "limit cannot be checked" in on_cluster.deploy(config % "max: 1GB", status=1)
+
+
+def test_each_of_many_quick_commands_has_its_own_variables_folder_and_memory(project):
+    project.deploy(
+        """
+        command: echo seen:" $CLUSTERBENCH_REPEAT $ODD $(ls /proc/self/fd | wc -l) $(ls | wc -l)"; touch left
+        env: {ODD: 'it''s $HOME'}
+        repeats: 60
+        metrics: {peak_memory: {max: 6MB}}
+        """
+    )
+    assert sorted(project.printed()) == sorted(f"{repeat} it's $HOME 4 0" for repeat in range(60))
+
+
+def test_a_command_that_kills_the_waiting_shells_spoils_no_later_one(project):
+    project.deploy(
+        "command: 'kill -9 $(pgrep -P $PPID -f /proc/self/f[d]/) 2>&1 && echo seen: hit; sleep 0.02'\nrepeats: 20"
+    )
+    assert project.statuses() == {"ok": 20} and len(project.records("started")) == 20 and project.printed()

@@ -23,4 +23,5 @@ VERSION_2 = {
 def test_the_limit_is_the_least_above_us_and_the_kills_are_our_own(files, monkeypatch):
     monkeypatch.setattr(memory, "read_text", lambda path: files.get(str(path).removeprefix("/sys/fs/cgroup/"), ""))
     monkeypatch.setattr(memory, "_groups", memory._groups.__wrapped__)
+    monkeypatch.setattr(memory, "_counter_files", memory._counter_files.__wrapped__)
     assert (memory.limit(), memory.counters().kills) == (400, 2)

@@ -19,7 +19,7 @@ if "-c" in sys.argv:
 *_, code, job = sys.argv
 pool, number = job.split("-")[-2:]
 generator = random.Random(f"{seed} {{number}} {{os.environ['CLUSTERBENCH_PLACE']}}")
-left = generator.randrange(1, 80) if int(number) <= 2 else -1
+left = generator.randrange(1, 40) if int(number) <= 2 else -1
 run = os.getcwd()
 
 def die_in_time(event, arguments):
