@@ -7,9 +7,11 @@ from pathlib import Path
 
 
 def read(path: str | Path) -> bytes:
-    file = os.open(path, os.O_RDONLY)
+    file, data = os.open(path, os.O_RDONLY), b""
     try:
-        return b"".join(iter(lambda: os.read(file, 1 << 16), b""))
+        while more := os.read(file, (1 << 16) + 16 * len(data)):
+            data += more
+        return data
     finally:
         os.close(file)
 

@@ -92,7 +92,8 @@ class Claims:
         Until something is released there is no folder for it, so a look costs one call. NFS remembers that absence
         until the slot's next claim, which a waiting one does not make.
         """
-        self._released.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            self._released.mkdir()
 
     def released(self) -> list[Offer]:
         """The released tasks that nobody is known to have taken."""
@@ -102,6 +103,9 @@ class Claims:
                     self._offers[name] = Offer(*json.loads(read(self._released / name))["offer"])
         self._offers = {name: offer for name, offer in self._offers.items() if not self.has(name)}
         return list(self._offers.values())
+
+    def last_seen_released(self) -> list[Offer]:
+        return [offer for name, offer in self._offers.items() if name not in self._taken]
 
     def has_owner_beside(self, prefix: str) -> bool:
         """Whether a slot whose name starts otherwise has joined the round and not left it."""

@@ -179,7 +179,8 @@ class Worker:
             if not is_idle:
                 continue
             is_patient = expects_batch and idle_for < self._steering_wait
-            if not is_patient and not any(self._may_take(offer, last_resort=True) for offer in self._claims.released()):
+            offers = self._claims.last_seen_released()
+            if not is_patient and not any(self._may_take(offer, last_resort=True) for offer in offers):
                 return None
             self._neighbours.busy.let_go()
             signals.sleep(pause if is_patient else 0.25)
