@@ -75,7 +75,8 @@ class StoredBenchmark:
     def point(self, parameters: Parameters) -> MadePoint:
         if (key := tuple(parameters[name] for name in self.sweep.names)) not in self._made:
             with self.explaining_errors():
-                self._made[key] = self._make(parameters)
+                # In the config's order, as a deploy has them. They make the label, which is part of the task.
+                self._made[key] = self._make(dict(zip(self.sweep.names, key, strict=True)))
         return self._made[key]
 
     def _make(self, parameters: Parameters) -> MadePoint:

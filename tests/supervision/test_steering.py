@@ -158,6 +158,15 @@ def test_a_detached_run_is_steered_to_its_end_and_the_same_deploy_attaches(proje
     assert project.status()["state"] == "finished"
 
 
+def test_the_same_deploy_attaches_to_a_search_that_has_a_default(project):
+    project.write("offset", "0")
+    project.deploy(TUNE.replace("echo took", "sleep 600; echo took"), "--detach")
+    try:
+        project.deploy(None, "--deploy-only")
+    finally:
+        project.clusterbench("cancel", project.run)
+
+
 def test_cancel_ends_the_steering_in_the_background_and_the_run_is_incomplete(project):
     pid = re.search(r"Process (\d+)", project.deploy(AUTO, "--set", "env.PAUSE=1", "--detach"))[1]
     assert processes("--background", str(project.run)) == [int(pid)]
