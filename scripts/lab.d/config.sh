@@ -42,7 +42,7 @@ write_slurm_conf() {
 ClusterName=lab
 SlurmctldHost=login($(address login))
 SlurmUser=root
-AuthInfo=socket=$SOCKETS/munge.sock
+AuthInfo=socket=$SOCKETS/munge.sock,cred_expire=$LAB_REQUEUE_DELAY
 StateSaveLocation=$LAB_DIR/hosts/login/spool
 SlurmdSpoolDir=$LAB_DIR/hosts/%n/spool
 SlurmdParameters=config_overrides

@@ -1,0 +1,132 @@
+"""One run under the soak: its folder, the commands that were started on it, and what is left of it."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+from tests.lab import UID
+from tests.project import Project, processes, slots_of
+from tests.soak.benchmarks import KINDS, config_for, is_steered
+from tests.soak.cluster import DESK, LAG
+
+WORKERS = 2
+KILLED = (-9, 137)
+NO_ANSWER = re.compile("the request was not checked against its nodes|cannot tell whether")
+REFUSAL = re.compile("jobs of the earlier deploy are still queued or running|cannot tell whether")
+LAST_WORDS = re.compile("^(Results|To merge): ", re.MULTILINE)
+
+
+class Run(Project):
+    def __init__(self, cluster, nodes, number, random):
+        """The kinds take turns, on the plain folder and the lagging one. The rest is drawn."""
+        kind, is_late = list(KINDS)[number % len(KINDS)], number % 2 == 1
+        self.kind = f"{kind}, late files" if is_late else kind
+        self.name, self.nodes = f"run{number}", nodes
+        self.own = cluster.plain / self.name  # for the ledger, whose lines must not be late
+        super().__init__(cluster.shared / self.name if is_late else self.own, cluster)
+        for folder in {self.own, self.folder}:
+            folder.mkdir()
+            os.chown(folder, UID, UID)
+        self.ledger = self.own / "ledger"
+        others = [node for node in [DESK, *cluster.nodes] if node not in nodes]
+        self.config = config_for(kind, self.ledger, pause=random.choice([0.4, 0.7, 1])) | {
+            "workers": WORKERS,
+            "slots": random.choice([1, 2, 2]),
+            "fs_delay": 3 * LAG,
+            "slurm": {"exclude": ",".join(others), "options": ["--requeue"] if random.random() < 0.7 else []},
+        }
+        if random.random() < 0.5:
+            self.config["task_size"] = 4
+        self.write("bench.yaml", json.dumps(self.config))
+        self.is_steered = is_steered(self.config)
+        self.hosts = ["login", DESK] if is_late else ["login"]
+        self.hits = []  # each fault's name and time
+        self.suspensions, self.refusals, self.violations = [], [], []
+        self._has_missed_slurm = False
+
+    def note(self, text):
+        """The diary is for whoever looks into a violation."""
+        with (self.own / "diary").open("a") as diary:
+            print(f"{time.time():.2f} {text}", file=diary)
+
+    def start(self, *arguments, **options):
+        env = {"PYTHONPATH": self.lab.plain / "source", "SOAKED_RUN": self.own, "XDG_STATE_HOME": self.own / "state"}
+        return super().start(*arguments, env=env, **options)
+
+    def command(self, host, name, *flags):
+        """Run a command of clusterbench to its end."""
+        arguments = [name, *(["bench.yaml"] if name == "deploy" else []), self.run, *flags]
+        self.note(f"{host}: {name} {' '.join(map(str, flags))}")
+        process = self.start(*arguments, host=host)
+        output, status = process.communicate()[0], process.returncode
+        self.note(f"{host}: {name} ended with {status}:\n{output}")
+        # Exit status 1 is also that of a run with a failed measurement, so an error is told by the missing last words.
+        is_sound = status == 0 or status in KILLED or (status in (1, 3) and LAST_WORDS.search(output))
+        self._has_missed_slurm |= name == "deploy" and bool(NO_ANSWER.search(output))
+        if not is_sound and self._has_missed_slurm and name == "deploy" and REFUSAL.search(output):
+            self.refusals.append("a repeated deploy, since it or the first had found the controller down")
+        elif not is_sound or "Traceback" in output:
+            self.violations.append(f"`{name}` on {host} ended with {status}: {output[-600:]}")
+
+    def jobs(self):
+        return [job for job in self.lab.jobs() if job.folder == str(self.run)]
+
+    def processes(self, *words):
+        """Those of its commands and jobs that have all these arguments. Each inherits SOAKED_RUN."""
+        return [pid for pid in processes(*words) if f"SOAKED_RUN={self.own}" in _environment(pid)]
+
+    def attached(self):
+        """The commands that follow the run, and steer it if it is steered."""
+        return [pid for name in ("run", "deploy") for pid in self.processes("clusterbench", name)]
+
+    def slots(self, job):
+        return [pid for pid in slots_of(self) if f"SLURM_JOB_ID={job.number}" in _environment(pid)]
+
+    def leftovers(self):
+        return [f"job {job.id} ({job.state})" for job in self.jobs()] + [f"process {pid}" for pid in self.processes()]
+
+    def idle_time(self):
+        """The seconds since the last fault, or the last line of the ledger."""
+        return time.time() - max([self._last_work(), *(when for _, when in self.hits)])
+
+    def forget_idle_hits(self):
+        """A fault counts only if the run still had something to measure."""
+        self.hits = [(name, when) for name, when in self.hits if when < self._last_work()]
+
+    def _last_work(self):
+        return (self.ledger if self.ledger.exists() else self.folder / "bench.yaml").stat().st_mtime
+
+    def abandon(self):
+        self.violations += [f"left behind: {leftover}" for leftover in self.leftovers()]
+        kill(self.processes())
+        for job in self.jobs():
+            self.lab.slurm("scancel", job.id)
+
+    def crashes(self):
+        """Of workers and of commands in the background, whose output nobody sees."""
+        return [f"{log.name} holds a crash" for log in self.run.glob("Logs/*") if _is_crash(log.read_text())]
+
+
+def kill(pids):
+    """True if any was still there."""
+    killed = []
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+            killed.append(pid)
+    return bool(killed)
+
+
+def _is_crash(log):
+    return "Traceback" in log or "steering has stopped" in log
+
+
+def _environment(pid):
+    with contextlib.suppress(OSError):
+        if (path := Path(f"/proc/{pid}/environ")).stat().st_uid == UID:
+            return path.read_text(errors="replace").split("\0")
+    return []

@@ -1,0 +1,95 @@
+"""Runs side by side on one cluster, each hit by faults for as long as it has work, and then checked."""
+
+import itertools
+import shutil
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from random import Random
+
+from tests.soak.checks import Evidence, excuse, violations
+from tests.soak.cluster import Cluster
+from tests.soak.faults import FAULTS
+from tests.soak.run import WORKERS, Run
+
+MEAN_PAUSE = 1.5  # seconds between two faults of one run
+MOST_FAULTS = 30  # for one run, which might otherwise never end
+PATIENCE = 150  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
+
+
+class Soak:
+    def __init__(self, seed, faults, lanes, keep, seconds=float("inf")):
+        """`lanes` runs go side by side. Those with a violation are copied into the folder `keep`."""
+        self._seed, self._wanted, self._lanes, self._keep = seed, faults, lanes, keep
+        self._deadline, self._numbers, self._lock = time.monotonic() + seconds, itertools.count(), threading.Lock()
+        self._begun = []
+        self.faults, self.runs, self.measurements, self.executions = Counter(), Counter(), Counter(), Counter()
+        self.refusals = Counter()
+        self.violations = []
+
+    def go(self):
+        with Cluster(nodes=(WORKERS + 1) * self._lanes) as cluster, ThreadPoolExecutor(self._lanes) as lanes:
+            shares = [cluster.nodes[lane :: self._lanes] for lane in range(self._lanes)]
+            list(lanes.map(partial(self._lane, cluster), shares))
+
+    @property
+    def _wants_more(self):
+        return sum(len(run.hits) for run in self._begun) < self._wanted and time.monotonic() < self._deadline
+
+    def _lane(self, cluster, nodes):
+        """One run after another, on nodes of their own, so that each fault is that of one run."""
+        while self._wants_more:
+            number, began = next(self._numbers), time.monotonic()
+            random = Random(f"{self._seed} {number}")
+            self._begun.append(run := Run(cluster, nodes, number, random))
+            self._disturb(run, random)
+            run.forget_idle_hits()
+            self._check(run)
+            news = f"{run.name}, {run.kind}: {len(run.hits)} faults in {time.monotonic() - began:.0f} s"
+            print("\n    ".join([f"{news}; {self.faults.total()} in all", *run.violations[:5]]), flush=True)
+
+    def _disturb(self, run, random):
+        """From the deploy until nothing is left of the run. Each fault has a thread, so that they overlap."""
+        pauses = Random(random.random())  # apart, so that a run's n-th fault is the same whatever the timing
+        with ThreadPoolExecutor(4 * MOST_FAULTS) as threads:
+            flags = random.choice([[], ["--detach"]])
+            under_way = [threads.submit(run.command, random.choice(run.hosts), "deploy", *flags)]
+            while not all(each.done() for each in under_way) or run.leftovers():
+                time.sleep(pauses.expovariate(1 / MEAN_PAUSE))
+                if run.idle_time() > PATIENCE:
+                    run.abandon()
+                    break
+                jobs = [job for job in run.jobs() if job.state == "RUNNING" and run.slots(job)]
+                if jobs and self._wants_more and len(run.hits) < MOST_FAULTS:
+                    under_way.append(threads.submit(_inject, run, pauses.choice(jobs), Random(random.random())))
+            for each in under_way:
+                each.result()
+
+    def _check(self, run):
+        run.command("login", "results")
+        evidence = Evidence.read(run.config, run.ledger, run.run / "Results/Final")
+        evidence.suspensions = run.suspensions
+        run.violations += violations(evidence) + run.crashes()
+        if (state := run.status()["state"]) != "finished":
+            run.violations.append(f"lost: the run is {state}")
+        with self._lock:
+            self.faults.update(name for name, _ in run.hits)
+            self.runs[run.kind] += 1
+            self.measurements.update(excuse(evidence, row) or row["status"] for row in evidence.results)
+            self.executions.update(execution.outcome for execution in evidence.executions.values())
+            self.refusals.update(run.refusals)
+            self.violations += run.violations
+        if run.violations:
+            run.note("\n".join(["violations:", *run.violations]))
+            for folder, name in (run.own, ""), (run.folder, ""), (run.lab.directory / "log", "cluster"):
+                shutil.copytree(folder, self._keep / run.name / name, dirs_exist_ok=True)
+
+
+def _inject(run, job, random):
+    (name,) = random.choices(list(FAULTS), [weight for _, weight in FAULTS.values()])
+    fault, _ = FAULTS[name]
+    for _ in fault(run, job, random):
+        run.hits.append((name, time.time()))
+        run.note(f"{name}: job {job.id} on {job.node}")
