@@ -22,7 +22,17 @@ with LocalCluster(".", WorkerConfig(cores=2)) as cluster:
 """
 # HyperQueue listens on all addresses, so it gets a network of its own. The first process of a PID namespace waits for
 # orphans, so the CPU time of our detached workers is counted too.
-ISOLATED = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "sh", "-c", 'ip link set lo up; "$@"; exit', ""]
+ISOLATED = [
+    "unshare",
+    "--net",
+    "--pid",
+    "--fork",
+    "--mount-proc",
+    "sh",
+    "-c",
+    'ip link set lo up; "$@" 2>log; exit',
+    "",
+]
 
 
 def ours(count: int) -> Cost:

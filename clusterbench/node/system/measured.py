@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 import signal
@@ -11,14 +10,13 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from . import processes
-from .files import write_all
 from .spares import IS_LINUX, Spares
 
 VARYING = ("CLUSTERBENCH_REPEAT", "PWD")  # from one command to the next, so no spare is started with them
 
 
 class MeasuredProcess:
-    """It leads a process group of its own. Its caller must close `output`."""
+    """It leads a process group of its own."""
 
     def __init__(self, spares: Spares, argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         self.cpu_seconds, self.peak_memory = 0.0, 0
@@ -26,14 +24,16 @@ class MeasuredProcess:
         lasting = dict(env)
         own = [f"{name}={lasting.pop(name)}" for name in VARYING if name in lasting]
         program = [processes.find(argv[0]), *argv[1:]]  # by our PATH, not by one that the config sets
-        self.pid, self._script, self.output, redirections = spares.take(lasting)
         steps = [["cd", "--", os.path.abspath(folder)], ["export", *own], ["exec", "-a", argv[0], *program]]
-        self._text = os.fsencode(f"exec {redirections}; {' && '.join(map(shlex.join, steps))}")
+        self._script = os.fsencode(" && ".join(map(shlex.join, steps)))
+        self._spare = spares.take(lasting)
+        self.pid, self.output = self._spare.pid, self._spare.output
 
     def start(self) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            write_all(self._script, self._text)
-        os.close(self._script)
+        self._spare.run(self._script)
+
+    def close(self) -> None:
+        self._spare.close()
 
     def poll(self) -> int | None:
         """Its exit status, 128 + n for signal n; None while it runs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -78,33 +79,30 @@ class HostShell:
         except OSError as error:
             write(f"{command.argv[0]}: {error.strerror}\n".encode())
             return Outcome(127, 0)
-        with open(process.output, "rb", buffering=0) as pipe:
+        with contextlib.closing(process):
             earlier = processes.children()
             self._watchdog.guard(process.pid)
             try:
                 started = time.perf_counter()
                 process.start()
-                status = _follow(process, pipe.fileno(), write, started, command.timeout)
+                status = _follow(process, write, started, command.timeout)
                 seconds = time.perf_counter() - started
             finally:
                 left_running = process.end(self._grace, spared=earlier)
                 self._watchdog.guard(None)
-            os.set_blocking(pipe.fileno(), False)
-            while data := pipe.read(CHUNK):
-                write(data)
+            os.set_blocking(process.output, False)
+            with contextlib.suppress(BlockingIOError):
+                while True:
+                    write(os.read(process.output, CHUNK))
         return Outcome(status, seconds, process.cpu_seconds, process.peak_memory, left_running)
 
     def close(self) -> None:
         self._spares.close()
 
 
-def _follow(process: MeasuredProcess, pipe: int, write: Write, started: float, timeout: float | None) -> int | None:
+def _follow(process: MeasuredProcess, write: Write, started: float, timeout: float | None) -> int | None:
     """The command ends when its process does, even if a child in the background still holds the pipe."""
-    pipes = [pipe]
     while (status := process.poll()) is None and (left := time_left(started, timeout)) != 0:
-        if signals.wait(pipes, left):
-            if data := os.read(pipe, CHUNK):
-                write(data)
-            else:
-                pipes.clear()
+        if signals.wait([process.output], left):
+            write(os.read(process.output, CHUNK))
     return status

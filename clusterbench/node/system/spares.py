@@ -14,23 +14,49 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import processes
+from .files import write_all
 
-FORK_SPARES = 'set -m; while (($#)); do source "/proc/self/fd/$1" & echo $!; shift; done'
-BE_SPARE = 'echo $$; eval "$(cat <&"$1")"'  # elsewhere than on Linux, a process cannot be handed to the worker
+# A spare opens its pipes through the worker's /proc folder, so that no command inherits another's.
+FORK_SPARES = 'set -m; while (($#)); do (exec >"$2" 2>&1 && source "$1") & echo $!; shift 2; done'
 IS_LINUX = sys.platform == "linux"
 MOST_AT_ONCE = 16 if IS_LINUX else 1
 
 
-class Spare(NamedTuple):
+class Pipe(NamedTuple):
+    reading: int
+    writing: int
+
+
+class Spare:
     """It leads a process group of its own."""
 
-    pid: int
-    script: int  # our end of each pipe
-    output: int
-    redirections: str  # what its script must give to `exec`
+    def __init__(self) -> None:
+        self.pid = 0
+        self._script, self._output = Pipe(*os.pipe()), Pipe(*os.pipe())
+        self._open = [*self._script, *self._output]
+        self.output = self._output.reading
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"/proc/{os.getpid()}/fd/{end}" for end in (self._script.reading, self._output.writing)]
+
+    def start_as_child(self, env: Mapping[str, str]) -> None:
+        """Elsewhere than on Linux, a process cannot be handed to the worker."""
+        ends = {"stdin": self._script.reading, "stdout": self._output.writing, "stderr": subprocess.STDOUT}
+        child = _bash('eval "$(cat)"', [], env, **ends)
+        self.pid, child.returncode = child.pid, 0  # so that Popen leaves the waiting to us
+
+    def run(self, script: bytes) -> None:
+        write_all(self._script.writing, script)
+        self._open.remove(self._script.writing)
+        os.close(self._script.writing)
+
+    def close(self) -> None:
+        while self._open:
+            os.close(self._open.pop())
 
 
 class Spares:
@@ -42,12 +68,12 @@ class Spares:
         self._count, self._forked_at = 1, 0.0
 
     def take(self, env: Mapping[str, str]) -> Spare:
-        """One that has these variables."""
+        """One that has these variables. The caller must close it."""
         while self._waiting and env == self._env:
             spare = self._waiting.pop()
             if not os.waitpid(spare.pid, os.WNOHANG)[0]:  # a command may have killed it, as `pkill bash` would
                 return spare
-            _close(spare)
+            spare.close()
         self.close()
         is_in_demand = env == self._env and time.monotonic() < self._forked_at + 0.1 * self._count
         self._count = min(MOST_AT_ONCE, 2 * self._count) if is_in_demand else 1
@@ -59,42 +85,27 @@ class Spares:
             spare = self._waiting.pop()
             os.kill(spare.pid, signal.SIGKILL)
             os.waitpid(spare.pid, 0)
-            _close(spare)
-
-
-def _close(spare: Spare) -> None:
-    os.close(spare.script)
-    os.close(spare.output)
+            spare.close()
 
 
 def _fork(count: int, env: Mapping[str, str]) -> list[Spare]:
-    their_scripts, our_scripts = zip(*(os.pipe() for _ in range(count)))
-    our_outputs, their_outputs = zip(*(os.pipe() for _ in range(count)))
-    theirs = [*their_scripts, *their_outputs]
-    with contextlib.ExitStack() as on_failure, contextlib.ExitStack() as always:
-        for ours, its in zip([*our_scripts, *our_outputs], theirs):
-            on_failure.callback(os.close, ours)
-            always.callback(os.close, its)
-        # With -p, the shell reads no BASH_ENV.
-        bash = [processes.find("bash"), "--norc", "-p", "-c", FORK_SPARES if IS_LINUX else BE_SPARE, "bash"]
-        shell = subprocess.Popen(
-            [*bash, *map(str, their_scripts)],
-            cwd="/",
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pass_fds=theirs,
-            start_new_session=True,
-        )
-        assert shell.stdout
-        always.callback(shell.stdout.close)
-        if not IS_LINUX:
-            shell.returncode = 0  # so that Popen leaves the waiting to us
-        if shell.wait():
-            raise ChildProcessError(0, "the shell could not start it")
-        pids = [int(shell.stdout.readline()) for _ in range(count)]
+    with contextlib.ExitStack() as on_failure:
+        spares = [on_failure.enter_context(contextlib.closing(Spare())) for _ in range(count)]
+        if IS_LINUX:
+            paths = [path for spare in spares for path in spare.paths]
+            ends = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            # Its output ends once every spare has opened its own.
+            pids = (shell := _bash(FORK_SPARES, paths, env, **ends)).communicate()[0].split()
+            if shell.returncode:
+                raise ChildProcessError(0, "the shell could not start it")
+            for spare, pid in zip(spares, pids):
+                spare.pid = int(pid)
+        else:
+            spares[0].start_as_child(env)
         on_failure.pop_all()
-    closing = " ".join(f"{descriptor}>&-" for descriptor in theirs)
-    redirections = [f">&{descriptor} 2>&1 {closing}" for descriptor in their_outputs]
-    return list(map(Spare, pids, our_scripts, our_outputs, redirections))
+    return spares
+
+
+def _bash(text: str, arguments: list[str], env: Mapping[str, str], **ends: Any) -> subprocess.Popen[bytes]:
+    argv = [processes.find("bash"), "--norc", "-p", "-c", text, "bash", *arguments]  # with -p, it reads no BASH_ENV
+    return subprocess.Popen(argv, cwd="/", env=env, start_new_session=True, **ends)

@@ -71,7 +71,5 @@ def test_each_of_many_quick_commands_has_its_own_variables_folder_and_memory(pro
 
 
 def test_a_command_that_kills_the_waiting_shells_spoils_no_later_one(project):
-    project.deploy(
-        "command: 'kill -9 $(pgrep -P $PPID -f /proc/self/f[d]/) 2>&1 && echo seen: hit; sleep 0.02'\nrepeats: 20"
-    )
+    project.deploy("command: 'kill -9 $(pgrep -P $PPID -f /pro[c]/) 2>&1 && echo seen: hit; sleep 0.02'\nrepeats: 20")
     assert project.statuses() == {"ok": 20} and len(project.records("started")) == 20 and project.printed()
