@@ -122,13 +122,13 @@ def no_tensorflow(user):
 
 
 @section("config#which-points", needs="programs")
-def compilers(user):
-    user.statuses = [COMPLETE]
+def few_pairs(user):
+    user.edits = {"repeats: 10": "repeats: 2", "repeats: 5": "repeats: 1"}
 
 
 @section("steering#tuning", needs="programs")
 def a_small_budget(user):
-    user.edits = {"budget: 60": "budget: 4", "[1024, 4096]": "[1024]"}
+    user.edits = {"budget: 60": "budget: 2", "[1024, 4096]": "[1024]"}
 
 
 @section("wrapping#compile-it-on-the-node", "reframe-and-jube", needs="programs")
@@ -207,8 +207,8 @@ def noisy_nodes(user):
 
 
 @section("fabric#client-and-server-programs", needs="slurm")
-def one_pair(user):
-    user.edits = {"--time 5": "--time 1 --bitrate 80M", "\nreader:": "\nslurm: {nodelist: 'node[1-2]'}\nreader:"}
+def a_short_transfer(user):
+    user.edits = {"--time 5": "--time 1 --bitrate 80M"}
 
 
 @section("wrapping#read-a-table", needs="slurm")

@@ -8,7 +8,6 @@ from markdown_it import MarkdownIt
 from tests.lab import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-NOT_CODE = ("", "text")  # output, or a format's outline
 
 
 class Block(NamedTuple):
@@ -28,7 +27,7 @@ def sections():
         for position, token in enumerate(tokens):
             if (token.type, token.tag) == ("heading_open", "h2"):
                 name = f"{page.stem}#{anchor(tokens[position + 1].content)}"
-            elif token.type == "fence" and token.info not in NOT_CODE:
+            elif token.type in ("fence", "code_block") and token.info != "text":
                 found.setdefault(name, []).append(Block(token.info, token.content))
     return found
 

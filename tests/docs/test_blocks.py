@@ -17,7 +17,7 @@ from tests.sources.origins import Server
 @pytest.fixture(scope="module")
 def cluster():
     """With the partitions, GPUs and base image that the manual names. Slurm starts a job without its usual delay."""
-    hardware = {"cpus": 8, "gpus": 8, "binding": "none", "cgroups": 1, "memory_per_cpu": 400}
+    hardware = {"nodes": 2, "cpus": 8, "gpus": 8, "binding": "none", "cgroups": 1, "memory_per_cpu": 400}
     at_once = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0"
     with Lab(1, **hardware, partitions="cpu; gpu; new; mi300", slurm_conf=at_once) as lab:
         lab.run("docker", "build", "--tag=busybox:1.37", build_context(lab.folder()))

@@ -65,7 +65,7 @@ class User:
                 for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
                     self._compare(shown, self.type(command))
             else:
-                pytest.fail(f"nothing runs a `{language}` block")
+                pytest.fail(f"nothing runs a block of the language {language!r}; if it is no code, mark it as `text`")
 
     def type(self, line):
         """Run a line of shell, and return its output."""
