@@ -14,9 +14,10 @@ def main(arguments=None):
     parser.add_argument("--faults", type=int, default=100, help="how many must hit (default: %(default)s)")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="inject none after this long")
     parser.add_argument("--lanes", type=int, default=5, help="runs side by side (default: %(default)s)")
+    parser.add_argument("--pause", type=float, default=1.5, help="mean seconds between a run's faults (%(default)s)")
     parser.add_argument("--keep", type=Path, default="runs/soak", help="where runs with a violation are copied")
     options, began = parser.parse_args(arguments), time.monotonic()
-    soak = Soak(options.seed, options.faults, options.lanes, options.keep, 60 * options.minutes)
+    soak = Soak(options.seed, options.faults, options.lanes, options.keep, options.pause, 60 * options.minutes)
     soak.go()
     for title in ("faults", "runs", "measurements", "executions", "refusals"):
         counts = getattr(soak, title)

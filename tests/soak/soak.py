@@ -14,17 +14,16 @@ from tests.soak.cluster import Cluster
 from tests.soak.faults import FAULTS
 from tests.soak.run import WORKERS, Run
 
-MEAN_PAUSE = 1.5  # seconds between two faults of one run
 MOST_FAULTS = 30  # for one run, which might otherwise never end
 PATIENCE = 150  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
 
 
 class Soak:
-    def __init__(self, seed, faults, lanes, keep, seconds=float("inf")):
-        """`lanes` runs go side by side. Those with a violation are copied into the folder `keep`."""
+    def __init__(self, seed, faults, lanes, keep, pause=1.5, seconds=float("inf")):
+        """`lanes` runs go side by side, each with a mean `pause` between faults. Unsound ones are copied to `keep`."""
         self._seed, self._wanted, self._lanes, self._keep = seed, faults, lanes, keep
         self._deadline, self._numbers, self._lock = time.monotonic() + seconds, itertools.count(), threading.Lock()
-        self._begun = []
+        self._pause, self._begun = pause, []
         self.faults, self.runs, self.measurements, self.executions = Counter(), Counter(), Counter(), Counter()
         self.refusals = Counter()
         self.violations = []
@@ -32,7 +31,10 @@ class Soak:
     def go(self):
         with Cluster(nodes=(WORKERS + 1) * self._lanes) as cluster, ThreadPoolExecutor(self._lanes) as lanes:
             shares = [cluster.nodes[lane :: self._lanes] for lane in range(self._lanes)]
-            list(lanes.map(partial(self._lane, cluster), shares))
+            try:
+                list(lanes.map(partial(self._lane, cluster), shares))
+            finally:
+                self._wanted = 0  # after Ctrl-C, the lanes begin no further run
 
     @property
     def _wants_more(self):
@@ -57,11 +59,11 @@ class Soak:
             flags = random.choice([[], ["--detach"]])
             under_way = [threads.submit(run.command, random.choice(run.hosts), "deploy", *flags)]
             while not all(each.done() for each in under_way) or run.leftovers():
-                time.sleep(pauses.expovariate(1 / MEAN_PAUSE))
+                time.sleep(pauses.expovariate(1 / self._pause))
                 if run.idle_time() > PATIENCE:
                     run.abandon()
                     break
-                jobs = [job for job in run.jobs() if job.state == "RUNNING" and run.slots(job)]
+                jobs = [job for job in run.jobs() if job.state == "RUNNING"]
                 if jobs and self._wants_more and len(run.hits) < MOST_FAULTS:
                     under_way.append(threads.submit(_inject, run, pauses.choice(jobs), Random(random.random())))
             for each in under_way:
