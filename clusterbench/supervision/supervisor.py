@@ -39,12 +39,12 @@ class Supervisor:
         self._steerer: Steerer | None = None
         self._closer = RoundCloser(tracker)
         self._absent: frozenset[str] = frozenset()  # with `each_pair`: the nodes that cannot be had, as last listed
-        self._over_before: set[str] = set()  # the ids of the jobs that were ending, or had ended, when this attached
+        self._written_off: set[str] = set()  # the ids of the jobs whose end is no person's wish to stop this command
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
     def attach(self, notes: dict[str, RoundNotes]) -> set[str]:
         """Returns the pools that have active jobs. What was cancelled before now is no reason to stop."""
-        self._over_before = {job.id for job in self._tracker.jobs if not job.is_active}
+        self._written_off = {job.id for job in self._tracker.jobs if not job.is_active}
         active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
         self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
         self.launcher.begun.update(name.pool for name in active)
@@ -177,6 +177,12 @@ class Supervisor:
             return
         if not all(job.may_be_stuck for job in current):
             self._since.pop((pool, "stuck"), None)
+        elif self._has_lasted(pool, "stuck", 5) and notes_of(self._tracker, pool).get(first, "started"):
+            # The request is sound, since the round has started. Slurm may hold a job that it sent to a dead node.
+            del self._since[pool, "stuck"]
+            self._written_off.update(job.id for job in current)
+            self._tracker.scheduler.cancel(self._plan, current)
+            return
         elif self._has_lasted(pool, "stuck", STUCK_PATIENCE):
             del self._since[pool, "stuck"]
             if self._tracker.scheduler.is_stuck(self._plan, current[0]):
@@ -203,7 +209,7 @@ class Supervisor:
         order, has_started = notes.order(number), notes.get(number, "started")
         if note := notes.get(number, "cancelled"):
             self.stopped[pool] = note["reason"]
-        elif any(job.phase == "cancelled" and job.nodes and job.id not in self._over_before for job in ended):
+        elif any(job.phase == "cancelled" and job.nodes and job.id not in self._written_off for job in ended):
             self.stopped[pool] = CANCELLED
         elif not self._has_lasted(pool, "idle", self._delay()):
             self._say_once("The jobs have ended; waiting for their files to show up.")

@@ -198,6 +198,24 @@ def test_a_queued_job_that_can_no_longer_start_is_reported(on_cluster, lab):
     assert not lab.queue()
 
 
+def test_a_requeued_job_that_can_no_longer_start_gives_way_to_the_next_round(on_cluster, lab):
+    command = on_cluster.start_deploy(GATED + "slurm: {time: 5m, options: [--requeue]}", "--set=workers=1")
+    on_cluster.await_records("started")
+    wait_until(lambda: "Dependency" in lab.queue("%r"))
+    (job,) = lab.queue("%i", "--states=RUNNING")
+    lab.scontrol("update", "PartitionName=main", "MaxTime=10")
+    try:
+        lab.run("scontrol", "requeue", job)
+        wait_until(lambda: lab.queue("%T", f"--jobs={job}") == ["PENDING"])
+        lab.scontrol("update", f"JobId={job}", "TimeLimit=60", "StartTime=now")
+        on_cluster.write("go", "")
+        on_cluster.finish(command)
+    finally:
+        lab.scontrol("update", "PartitionName=main", "MaxTime=INFINITE")
+    assert_each_was_measured_once(on_cluster)
+    assert on_cluster.records("ok")[0]["job"] != on_cluster.records("interrupted")[0]["job"]
+
+
 def test_a_run_that_the_nodes_cannot_see_is_reported(on_cluster, lab):
     on_cluster.write("bench.yaml", "command: 'true'")
     output = on_cluster.clusterbench("deploy", "bench.yaml", f"/tmp/{on_cluster.folder.name}", status=1)
