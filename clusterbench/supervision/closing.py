@@ -47,7 +47,7 @@ class RoundCloser:
             turn = next(turn for turn in count(1) if f"{task}.{turn + 1}" not in claims)
             if f"{task}.{turn + 1}" not in released:
                 held.append(f"{folder}/{task}.{turn}")
-        owners = tracker.directory.read(held)
-        return len(owners) == len(held) and not any(
-            job.owns(owner.decode()) for owner in owners.values() for job in jobs
-        )
+        owners = [owner.decode() for owner in tracker.directory.read(held).values()]
+        # A requeued job keeps its number. Its earlier slots are told by their files, which they removed as they left.
+        tokens = [f"{folder}/owners/{owner}" for owner in owners if any(job.owns(owner) for job in jobs)]
+        return len(owners) == len(held) and not tracker.directory.read(tokens)

@@ -55,6 +55,19 @@ def test_a_lost_node_closes_the_round_and_the_next_makes_up_for_it(on_cluster, l
     assert list(on_cluster.run.glob("Rounds/*/0001.closed.json")) and not lab.queue()
 
 
+def test_a_requeued_job_does_not_wait_for_the_task_that_it_had_claimed(on_cluster, lab):
+    on_cluster.write("hang", "")
+    config = AUTO.replace("sleep $PAUSE", "! rm @HERE@/hang || sleep 600")
+    process = on_cluster.start_deploy(config, "--set=workers=1", "--set=slots=1", "--set=slurm.options=[--requeue]")
+    wait_until(lambda: not (on_cluster.folder / "hang").exists() and "Dependency" in lab.queue("%r"))
+    (job,) = lab.queue("%i", "--states=RUNNING")
+    lab.run("scontrol", "requeue", job)
+    wait_until(lambda: lab.queue("%T", f"--jobs={job}") == ["PENDING"])
+    lab.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+    on_cluster.finish(process)
+    assert on_cluster.statuses() == {"ok": 56} and list(on_cluster.run.glob("Rounds/*/0001.closed.json"))
+
+
 def test_without_steering_the_workers_finish_what_is_planned_and_leave(on_cluster, lab):
     on_cluster.deploy(AUTO, "--deploy-only", "--set", "fs_delay=1", "--set", "workers=1")
     lab.run("bash", on_cluster.run / "runBenchmark.sh")
