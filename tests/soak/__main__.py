@@ -19,7 +19,7 @@ def main(arguments=None):
     options, began = parser.parse_args(arguments), time.monotonic()
     soak = Soak(options.seed, options.faults, options.lanes, options.keep, options.pause, 60 * options.minutes)
     soak.go()
-    for title in ("faults", "runs", "measurements", "executions", "refusals"):
+    for title in ("faults", "runs", "measurements", "executions", "setbacks"):
         counts = getattr(soak, title)
         print(f"\n{counts.total():6} {title}")
         for name, count in counts.most_common():

@@ -20,6 +20,7 @@ class Job(NamedTuple):
     number: str  # as in SLURM_JOB_ID
     state: str
     node: str
+    reason: str
     folder: str
 
 
@@ -51,7 +52,7 @@ class Cluster(Lab):
         return output.splitlines()
 
     def jobs(self):
-        listing = self.insist("squeue", "--noheader", "--array", "--format=%i|%A|%T|%N|%Z")
+        listing = self.insist("squeue", "--noheader", "--array", "--format=%i|%A|%T|%N|%r|%Z")
         return [Job(*line.split("|")) for line in listing]
 
     def drained_nodes(self):

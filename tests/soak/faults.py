@@ -11,7 +11,6 @@ from tests.soak.checks import OF_ANY_REPORT, Evidence, Suspension, violations
 from tests.soak.run import kill
 
 MOST_ATTACHED = 3  # commands; each costs CPU time for as long as the run lasts
-SLURM_STOPS_WITHIN = 2.5  # seconds after `scontrol suspend`, since it first sends a SIGTSTP, which may be ignored
 
 
 def kill_worker(run, job, random):
@@ -40,8 +39,11 @@ def requeue(run, job, random):
 def suspend(run, job, random):
     if run.lab.slurm("scontrol", "suspend", job.id) is not None:
         yield
-        time.sleep(SLURM_STOPS_WITHIN + random.uniform(0, 2))
-        run.suspensions.append(Suspension(job.number, time.time()))
+        time.sleep(2.5)  # Slurm first sends a SIGTSTP, which may be ignored
+        is_still = run.stands_still(job)
+        time.sleep(random.uniform(1, 2))
+        if is_still:
+            run.suspensions.append(Suspension(job.number, time.time()))
         while any(own.id == job.id and own.state == "SUSPENDED" for own in run.jobs()):
             run.lab.slurm("scontrol", "resume", job.id)
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from tests.lab import UID
-from tests.project import Project, processes, slots_of
+from tests.project import Project, processes
 from tests.soak.benchmarks import KINDS, config_for, is_steered
 from tests.soak.cluster import DESK, LAG
 
@@ -45,7 +45,7 @@ class Run(Project):
         self.is_steered = is_steered(self.config)
         self.hosts = ["login", DESK] if is_late else ["login"]
         self.hits = []  # each fault's name and time
-        self.suspensions, self.refusals, self.violations = [], [], []
+        self.suspensions, self.setbacks, self.violations = [], [], []
         self._has_missed_slurm = False
 
     def note(self, text):
@@ -68,7 +68,7 @@ class Run(Project):
         is_sound = status == 0 or status in KILLED or (status in (1, 3) and LAST_WORDS.search(output))
         self._has_missed_slurm |= name == "deploy" and bool(NO_ANSWER.search(output))
         if not is_sound and self._has_missed_slurm and name == "deploy" and REFUSAL.search(output):
-            self.refusals.append("a repeated deploy, since it or the first had found the controller down")
+            self.setbacks.append("a repeated deploy was refused, as it or the first had found the controller down")
         elif not is_sound or "Traceback" in output:
             self.violations.append(f"`{name}` on {host} ended with {status}: {output[-600:]}")
 
@@ -84,7 +84,17 @@ class Run(Project):
         return [pid for name in ("run", "deploy") for pid in self.processes("clusterbench", name)]
 
     def slots(self, job):
-        return [pid for pid in slots_of(self) if f"SLURM_JOB_ID={job.number}" in _environment(pid)]
+        return [pid for pid in self.processes("-I", "-S") if f"SLURM_JOB_ID={job.number}" in _environment(pid)]
+
+    def stands_still(self, job):
+        with contextlib.suppress(OSError):
+            states = [Path(f"/proc/{pid}/status").read_text() for pid in self.slots(job)]
+            return bool(states) and all("T (stopped)" in state for state in states)
+        return False
+
+    def is_held_up(self, jobs):
+        """Slurm may hold a job that it sent to a dead node. Only a command can take it out of the next round's way."""
+        return {job.reason for job in jobs} - {"Dependency"} == {"BadConstraints"} and not self.attached()
 
     def leftovers(self):
         return [f"job {job.id} ({job.state})" for job in self.jobs()] + [f"process {pid}" for pid in self.processes()]

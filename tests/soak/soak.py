@@ -25,7 +25,7 @@ class Soak:
         self._deadline, self._numbers, self._lock = time.monotonic() + seconds, itertools.count(), threading.Lock()
         self._pause, self._begun = pause, []
         self.faults, self.runs, self.measurements, self.executions = Counter(), Counter(), Counter(), Counter()
-        self.refusals = Counter()
+        self.setbacks = Counter()
         self.violations = []
 
     def go(self):
@@ -63,9 +63,16 @@ class Soak:
                 if run.idle_time() > PATIENCE:
                     run.abandon()
                     break
-                jobs = [job for job in run.jobs() if job.state == "RUNNING"]
-                if jobs and self._wants_more and len(run.hits) < MOST_FAULTS:
-                    under_way.append(threads.submit(_inject, run, pauses.choice(jobs), Random(random.random())))
+                jobs = run.jobs()
+                for job in jobs:
+                    if job.reason == "JobHeldAdmin":  # as Slurm leaves a job whose node died while it was suspended
+                        run.lab.slurm("scontrol", "release", job.id)
+                running = [job for job in jobs if job.state == "RUNNING"]
+                if running and self._wants_more and len(run.hits) < MOST_FAULTS:
+                    under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
+                elif all(each.done() for each in under_way) and run.is_held_up(jobs):
+                    run.setbacks.append("an unattended run needed `run`, as Slurm held one of its jobs")
+                    under_way.append(threads.submit(run.command, "login", "run"))
             for each in under_way:
                 each.result()
 
@@ -81,7 +88,7 @@ class Soak:
             self.runs[run.kind] += 1
             self.measurements.update(excuse(evidence, row) or row["status"] for row in evidence.results)
             self.executions.update(execution.outcome for execution in evidence.executions.values())
-            self.refusals.update(run.refusals)
+            self.setbacks.update(run.setbacks)
             self.violations += run.violations
         if run.violations:
             run.note("\n".join(["violations:", *run.violations]))
