@@ -94,11 +94,14 @@ def excuse(evidence, row):
         for execution in evidence.executions.values()
         if group_of(config, execution.measurement) == group_of(config, measurement)
     ]
-    if given_up := GIVEN_UP.match(row["reason"]):
-        was_cut_off = any(execution.outcome == "cut off" for execution in group)
-        return f"given up, as {given_up[0]}" if was_cut_off else None
     failures = [execution.measurement for execution in group if execution.outcome == "failed"]
-    return "the command failed on each try" if measurement in failures and len(failures) >= TRIES else None
+    cut_offs = sum(execution.outcome == "cut off" for execution in group)
+    if given_up := GIVEN_UP.match(row["reason"]):
+        return f"given up, as {given_up[0]}" if cut_offs else None
+    if measurement in failures and len(failures) >= TRIES:
+        return "the command failed on each try"
+    # A report shows the attempt that came closest, and not the one that gave up.
+    return "the command failed, and its retry was given up" if measurement in failures and cut_offs > 1 else None
 
 
 def invented(evidence):

@@ -93,6 +93,18 @@ def test_giving_up_is_excused_only_after_executions_that_were_cut_off(fixed):
     assert excuse(fixed, row) == "given up, as its worker or node died under it"
 
 
+@pytest.mark.parametrize("retries", [["failed"], ["cut off", "cut off"]])
+def test_a_failure_is_excused_only_if_it_was_retried(fixed, retries):
+    row = fixed.results[0]
+    execution = fixed.execution_of(row)
+    execution.outcome = "failed"
+    row.update(status="failed", reason="command exited with status 1", took="")
+    assert not excuse(fixed, row)
+    for value, outcome in enumerate(retries):
+        execute_before(fixed, execution, replace(execution, value=value, outcome=outcome))
+    assert excuse(fixed, row)
+
+
 def test_a_value_that_nothing_printed_is_invented(fixed):
     fixed.results[0]["took"] = "110.5"
     assert "invented" in failing_checks(fixed)
