@@ -1,6 +1,6 @@
 """Errors that a user can act on. Each message says where, what is wrong, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -30,3 +30,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), names, n=1):
         return f"did you mean '{names[close[0]]}'?"
     return f"choose from {', '.join(names.values())}" if names else "remove it"
+
+
+def some(items: Sequence[str], limit: int = 3) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")

@@ -29,7 +29,9 @@ def _facts(run: RunResults) -> dict[str, str]:
         values = {getattr(node, field) for name, node in run.nodes.items() if name in used}
         facts[what] = "; ".join(sorted(str(value) for value in values if value))
     facts["image"] = "; ".join(sorted({each.image[:12] for each in run.measurements if each.image}))
-    settings = {key: value for key, value in run.provenance.items() if key in ("version", "backend", "config")}
+    settings = {
+        key: value for key, value in run.provenance.items() if key in ("version", "backend", "sources", "config")
+    }
     return facts | dict(flatten(settings))
 
 

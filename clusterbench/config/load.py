@@ -22,7 +22,8 @@ from clusterbench.config.references import read_references, with_references_on_t
 from clusterbench.config.selection import Selection
 from clusterbench.config.stored_reference import Reference
 from clusterbench.config.suite import inherit, without_absent
-from clusterbench.config.sweep import MAX_MEASUREMENTS, read_sweep
+from clusterbench.config.sweep import MAX_MEASUREMENTS
+from clusterbench.config.sweep_reading import read_sweep
 from clusterbench.config.variables import Variables, braces, has_named_placeholder, names_in
 from clusterbench.config.yaml.tree import (
     Keys,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource
 from clusterbench.config.own_output import is_own_output
-from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.errors import ClusterbenchError, UsageError, some
 from clusterbench.progress import Progress
 from clusterbench.sources import archives, commits, downloads
 from clusterbench.sources.repository import Commit, Repository
@@ -39,7 +39,7 @@ class Fetcher:
             identity.append([source.into, version, sizes])
         if links := tree.remove_outward_links():
             names = [f"{name} (to {link.target}, from {link.source})" for name, link in links.items()]
-            self._warn(f"links that lead out of the working folder are left out: {_some(names)}")
+            self._warn(f"links that lead out of the working folder are left out: {some(names)}")
         return sorted(identity, key=repr)
 
     def _from_url(self, source: UrlSource, stack: contextlib.ExitStack) -> tuple[str, dict[str, Member]]:
@@ -78,13 +78,13 @@ class Fetcher:
         in_a_clone = "there" if is_local else "in a clone, and give `git` its folder"
         if absent := [path for path in files.submodules if path not in places]:
             self._warn(
-                f"{source}: these submodules arrive empty: {_some(absent)}; if you need them, run "
+                f"{source}: these submodules arrive empty: {some(absent)}; if you need them, run "
                 f"`git submodule update --init --recursive --checkout` {in_a_clone}"
             )
         if files.lfs_pointers:
             self._warn(
                 f"{source}: these Git LFS files arrive as pointers, without their content: "
-                f"{_some(files.lfs_pointers)}; if you need them, run `git lfs fetch --all` {in_a_clone}"
+                f"{some(files.lfs_pointers)}; if you need them, run `git lfs fetch --all` {in_a_clone}"
             )
         return files.members
 
@@ -97,10 +97,10 @@ class Fetcher:
         changed, untracked = map(names, repository.uncommitted(commit))
         if changed:
             self._warn(
-                f"{source.shown}: uncommitted changes are left out ({_some(changed)}); commit them to measure them"
+                f"{source.shown}: uncommitted changes are left out ({some(changed)}); commit them to measure them"
             )
         if untracked:
-            self._progress.say(f"Untracked files of {source.shown} are not in the commit: {_some(untracked)}")
+            self._progress.say(f"Untracked files of {source.shown} are not in the commit: {some(untracked)}")
 
     def _warn(self, message: str) -> None:
         message = message.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
@@ -115,7 +115,3 @@ def _naming_the_line_of(source: FetchedSource) -> Iterator[None]:
     except ClusterbenchError as error:
         kind = UsageError if isinstance(error, UsageError) else ClusterbenchError
         raise kind(f"{source.origin}: files: {error}") from None
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
