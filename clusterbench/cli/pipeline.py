@@ -87,7 +87,7 @@ class Pipeline:
             dry_run=self.dry_run,
             progress=progress,
         )
-        for line in describe_plan(deployment, workload_for(config).noun):
+        for line in describe_plan(deployment, workload_for(config).noun, self.retry_failed):
             progress.say(line)
         if self.dry_run:
             echo(describe_dry_run(deployment))

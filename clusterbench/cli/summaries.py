@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 MAX_LISTED = 12
 
 
-def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
+def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = False) -> Iterator[str]:
     from clusterbench.config.keys.values import clock_time
 
     plan, points = deployment.plan, deployment.index.points
-    what = f"{len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
-    so_far = " planned so far" if plan.first_batch else ""
-    yield f"{plan.name}: {deployment.measurements:,} measurement(s) of {what}{so_far}, seed {plan.seed}"
+    what = f"{deployment.measurements:,} measurement(s) of {len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
+    if plan.first_batch:
+        what = f"{what} planned so far" if plan.tasks else "its measurements are planned as it runs"
+    yield f"{plan.name}: {what}, seed {plan.seed}"
     for benchmark in deployment.index.benchmarks:
         if stopping := benchmark.stopping:
             yield f"  {benchmark.name}: more repeats are planned as results arrive, up to {stopping.most} for a point"
@@ -50,9 +51,10 @@ def describe_plan(deployment: "Deployment", noun: str) -> Iterator[str]:
         failed = (
             f", {deployment.reused_failures:,} of them failed (--retry-failed)" if deployment.reused_failures else ""
         )
+        left = deployment.measurements - deployment.reused + (deployment.reused_failures if retry_failed else 0)
         yield (
             f"Reusing {deployment.reused:,} earlier measurement(s){failed}; "
-            f"{deployment.measurements - deployment.reused:,} left to do. If something that the config does not name "
+            f"{left:,} left to do. If something that the config does not name "
             "has changed, such as a program on the nodes, use --fresh."
         )
 

@@ -123,9 +123,10 @@ class MeasurementReader:
         counted_trial = None if self._is_live and not history.is_finished(group) else history.counted(group)
         attempts: list[Attempt] = []
         counted = last_failure = None
-        for trial in (*history.set_aside.get(group_key, ()), *history.trials.get(group_key, ())):
+        set_aside = history.set_aside.get(group_key, ())
+        for trial in (*set_aside, *history.trials.get(group_key, ())):
             if record := trial.records.get(key):
-                attempts.append(attempt := self._attempt(task, trial.attempt, record))
+                attempts.append(attempt := self._attempt(task, trial.attempt, record, trial in set_aside))
                 self._hardware.add(record, is_counted=trial is counted_trial)
                 self._node_hours.add(record, trial.round)
                 counted = attempt if trial is counted_trial else counted
@@ -180,7 +181,7 @@ class MeasurementReader:
             return f"never ran: {obstacle['reason']}" if obstacle else "never ran"
         return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
 
-    def _attempt(self, task: Task, name: str, record: Record) -> Attempt:
+    def _attempt(self, task: Task, name: str, record: Record, is_set_aside: bool) -> Attempt:
         node, folder = intern(record["node"]), f"{self._plan.layout.results}/{task.name}/{name}"
         for field, warning in WARNINGS.items():
             if field in record and (field != "alone" or record["status"] == "ok"):
@@ -208,6 +209,7 @@ class MeasurementReader:
             is_running=self._is_live and record["status"] == "started",
             cpu_seconds=record.get("cpu_seconds"),
             peak_memory=record.get("peak_memory"),
+            is_set_aside=is_set_aside,
         )
 
 

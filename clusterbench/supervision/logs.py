@@ -65,9 +65,7 @@ def _telling_tasks(tracker: Tracker, filters: Sequence[str]) -> list[Task]:
         latest = max(sealed, key=lambda task: sealed[task][2], default=None)
         return [task for task in tasks if task not in sealed or task == latest]
     points = index.points
-    for name, _, value in (
-        wanted.partition("=") for wanted in filters if "=" in wanted and not wanted.startswith("node=")
-    ):
+    for name, _, value in (wanted.partition("=") for wanted in filters if "=" in wanted):
         places = [each.parameters.index(name) if name in each.parameters else None for each in index.benchmarks]
         points = [each for each in points if (place := places[each.benchmark]) is None or each.values[place] == value]
     ids = {point.id for point in points}

@@ -199,6 +199,7 @@ def test_the_page_hides_variables_named_like_secrets(write):
     assert "HF_TOKEN" in page and "hf_abc" not in page and "4096x" in page
 
 
+@pytest.mark.long
 def test_a_page_of_5000_comparisons_stays_under_5_mb_with_its_charts(write):
     page = (write(examples.ab(points=5000, repeats=6)) / "report.html").read_bytes()
     assert len(page) < 5_000_000 and b"All 5,000 changes" in page

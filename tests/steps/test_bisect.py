@@ -47,6 +47,7 @@ def answer(project):
     return json.loads((project.run / "Results/Final/bisect.json").read_text())
 
 
+@pytest.mark.long
 def test_it_steps_around_a_broken_commit_is_resumed_after_a_kill_and_builds_each_commit_once(project):
     hashes, command = commits(project, slow_from=11, broken=[8]), arguments(project, "--set=env.PAUSE=0.05")
     process = project.start(*command)

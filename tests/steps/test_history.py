@@ -32,6 +32,7 @@ def reports(folder, runs):
     return paths
 
 
+@pytest.mark.long
 def test_the_manuals_nightly_job_finds_a_step_and_stays_red_until_it_is_accepted(project):
     pipeline, manual = yaml.safe_load((ROOT / "docs/nightly.gitlab-ci.yml").read_text()), ROOT / "docs/history.md"
     repo = Repo(project.folder / "checkout")

@@ -36,6 +36,7 @@ def test_a_larger_max_keeps_the_earlier_looks_and_their_widths():
     assert pair_ranks(40).items() <= pair_ranks(128).items() and median_ranks(40).items() <= median_ranks(128).items()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", SHAPES)
 def test_it_is_seldom_wrong_and_needs_far_fewer_pairs_than_fixed_repeats(shape):
     """So few trials can show only a gross fault, so each bound has two standard errors to spare."""

@@ -22,6 +22,7 @@ def grid():
     return space_of(params={name: {"from": 0, "to": 11} for name in "abc"})
 
 
+@pytest.mark.long
 def test_real_gpu_spaces_take_few_evaluations(test_data):
     paths = [path for path in sorted(test_data.glob("spaces/*.csv")) if path.stem != "dedisp_a100"]
     medians = [median(space.evaluations(seed) for seed in range(5)) for space in map(RecordedSpace, paths)]

@@ -29,6 +29,7 @@ def test_a_step_of_five_percent_is_found_and_its_range_holds_its_night(random):
     assert min(found, held) >= 190
 
 
+@pytest.mark.long
 def test_a_job_that_runs_every_night_is_seldom_wrong_and_soon_right(random):
     assert sum(first_alarm(values) is not None for values in noisy(random, np.full((40, 100), 100))) <= 3
     starts = random.integers(20, 81, 40)
@@ -36,6 +37,7 @@ def test_a_job_that_runs_every_night_is_seldom_wrong_and_soon_right(random):
     assert median(delays) <= 7
 
 
+@pytest.mark.long
 def test_a_thousand_steady_series_pass_and_one_step_among_them_does_not(random):
     levels = np.full((50, 1000), 100.0)
     assert history_of(nights(noisy(random, levels))).exit_status == 0

@@ -125,6 +125,7 @@ def test_an_archive_that_was_replaced_meanwhile_is_not_published_under_the_old_d
     assert not os.listdir(tmp_path / "Image")
 
 
+@pytest.mark.long
 @both_compressions
 def test_an_image_need_not_fit_in_memory(tmp_path, compression):
     files = classic()

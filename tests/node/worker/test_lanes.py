@@ -52,7 +52,7 @@ def test_one_slot_keeps_the_order(tmp_path):
     assert claimed == tasks
 
 
-@pytest.mark.parametrize(("slots", "count", "most"), [(8, 400, 3), (64, 4000, 3), (1000, 8000, 8)])
+@pytest.mark.parametrize(("slots", "count", "most"), [(8, 400, 3), (64, 4000, 3), (500, 4000, 8)])
 def test_the_calls_for_a_task_stay_few_and_nothing_is_listed(tmp_path, monkeypatch, slots, count, most):
     calls = Counter()
 

@@ -104,6 +104,7 @@ def deploy(write):
     return deploy
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stem", SHARDS)
 def test_a_real_config_splits_with_nothing_lost(test_data, stem):
     path = test_data / f"tensile/configs/{stem}.yaml"
