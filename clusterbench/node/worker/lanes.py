@@ -20,7 +20,7 @@ class Lanes:
         self._claims, self._count, self._own = claims, count, own % count
         self._dealt = 0
         self._walk: Iterator[Offer] = iter(())
-        self.is_at_end = True
+        self.is_at_end = True  # the last claim found nothing
 
     def claim(self, tasks: Sequence[str]) -> Offer | None:
         """None if all are claimed. `tasks` may have grown since the last call, and is the same for all slots."""
@@ -39,15 +39,15 @@ class Lanes:
         if len(lanes) == 1 or not tasks:
             yield from self._along(new.get(lanes[0], []))
             return
-        mark, is_marked = f"lanes.{lanes.start}-{lanes.stop}.{self._dealt}", tasks > FEW_TASKS
-        if is_marked and self._own not in lanes and self._claims.has(mark):
+        mark, is_worth_a_mark = f"lanes.{lanes.start}-{lanes.stop}.{self._dealt}", tasks > FEW_TASKS
+        if is_worth_a_mark and self._own not in lanes and self._claims.has(mark):
             return
         middle = len(lanes) // 2
         low, high = lanes[:middle], lanes[middle:]
         near, far, first = (low, high, first) if first < middle else (high, low, first - middle)
         yield from self._through(new, near, first)
         yield from self._through(new, far, first % len(far))  # each helper starts at another place
-        if is_marked:
+        if is_worth_a_mark:
             self._claims.mark(mark)
 
     def _along(self, lane: list[str]) -> Iterator[Offer]:

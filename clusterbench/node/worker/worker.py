@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import time
-from itertools import islice
+from itertools import filterfalse, islice
 
 from ..faults import NodeFault, SlotFault, Stopped
 from ..format.journal import Journal
-from ..format.plan import Group, JobName, Task
+from ..format.plan import Group, JobName, Point, Task
 from ..format.records import TaskRecords, attempt_name
 from ..format.rounds import RoundOrder
 from ..format.seal import Sealer
@@ -36,7 +36,7 @@ class Worker:
         self._pool = run.plan.pools[name.pool]
         self._finished = set(order.finished)
         self._tasks: dict[str, Task] = {}  # that this slot may take
-        self._unfinished: list[str] = []  # of those, when the round was ordered
+        self._unfinished: list[str] = []  # those that were unfinished when the round was ordered
         self._tasks_seen = 0
         self._find_new_tasks()
         self._neighbours = Neighbours(slot)
@@ -62,10 +62,10 @@ class Worker:
             except SlotFault as fault:
                 next_round.retire_slot(str(fault))
             self._neighbours.busy.let_go()
+            self._claims.leave()
             if self._neighbours.present.let_go():  # the last slot to leave speaks for the job
                 if declined := self._claims.released():
                     next_round.keep_off("avoid", {node for offer in declined for node in offer.avoid})
-                self._claims.leave()
                 is_last = not self._claims.has_owner_beside(f"{self._slot.node}_{self._slot.job}_")
                 next_round.end(self._finished, is_last, nothing_to_claim=not declined)
         except Stopped:
@@ -162,7 +162,7 @@ class Worker:
         """Wait for a retry or a batch. That is free while a neighbour works, since the job holds the node."""
         began = time.monotonic()
         self._claims.watch_releases()
-        if offer := self._claim_released():
+        if offer := self._claim_released():  # `_claim` may not have looked
             return offer
         while True:
             expects_batch = self._next_round.may_get_more and not self._next_round.is_closed()
@@ -195,13 +195,7 @@ class Worker:
             self._claims.release(onward)  # it failed here in an earlier round
             return
         try:
-            if left:
-                name = attempt_name(self._slot.round, offer.turn, self._slot.owner)
-                with contextlib.closing(
-                    Journal(self._run.results(task), name, Sealer(task.version, groups))
-                ) as journal:
-                    attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
-                    left = [group for group in left if not self._finish(attempt, name, task, group, history)]
+            left = left and self._measure(task, offer.turn, groups, points, history, runner)
         except (NodeFault, OSError):
             self._claims.release(onward._replace(avoid={*onward.avoid, self._slot.node}, firmly=True, slot=""))
             raise
@@ -218,11 +212,17 @@ class Worker:
         slot = max(failures, key=lambda trial: trial.attempt).slot if failures and self._has_other_slot else ""
         return Offer(offer.task, offer.turn + 1, avoid, slot=slot)
 
-    def _finish(self, attempt: TaskAttempt, name: str, task: Task, group: Group, history: TaskRecords) -> bool:
-        """Measure the group. False if it is due another try."""
-        records = attempt.run(group, history, self._order.first, self._has_whole_job)
-        self._has_whole_job = False
-        self._health.observe(task, group, records)
-        self._neighbours.tell(self._health.is_in_doubt)
-        history.add(name, records)
-        return history.is_finished(group)
+    def _measure(
+        self, task: Task, turn: int, groups: list[Group], points: dict[str, Point], history: TaskRecords, runner: Runner
+    ) -> list[Group]:
+        """Measure the unfinished ones among the task's groups. Returns those that are due another try."""
+        name, sealer = attempt_name(self._slot.round, turn, self._slot.owner), Sealer(task.version, groups)
+        with contextlib.closing(Journal(self._run.results(task), name, sealer)) as journal:
+            attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
+            for group in filterfalse(history.is_finished, groups):
+                records = attempt.run(group, history, self._order.first, self._has_whole_job)
+                self._has_whole_job = False
+                self._health.observe(task, group, records)
+                self._neighbours.tell(self._health.is_in_doubt)
+                history.add(name, records)
+        return list(filterfalse(history.is_finished, groups))
