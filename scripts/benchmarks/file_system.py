@@ -1,6 +1,7 @@
 """What the workers ask of the run directory, counted by strace. On NFS or Lustre, each call may be a round trip."""
 
 import re
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -8,24 +9,25 @@ from pathlib import Path
 from costs import CLUSTERBENCH, check_run, cost, echo_config
 from ratios import Ratio, show
 
-TRACE = ["strace", "--follow-forks", "--output-separately", "--seccomp-bpf", "--decode-fds=path", "--trace=%file,%desc"]
+# It stands in for the workers' Python, so that each slot is traced, and neither the command nor the benchmark is.
+TRACED_PYTHON = f"""#!/bin/bash
+[[ $* != *version_info* ]] || exec echo "$0"
+exec strace --decode-fds=path --trace=%file,%desc --output="$0.$CLUSTERBENCH_PLACE" {sys.executable} "$@"
+"""
 LEFT_OUT = re.compile(r"^(write|getcwd|execve)\(|/Logs/")  # under Slurm, a slot's own output is a pipe
-OF_A_TASK = re.compile(r"/(Tasks|Results)/|/task_\d+\.\d|/lanes\.|/released")
+OF_A_TASK = re.compile(r"/(Tasks|Results)/|/task_\d+\.\d|/lanes\.|/released")  # the search for a last one included
 
 
 def counted(tasks: int, slots: int) -> Counter[str]:
     """Each task is one measurement, which is the dearest case. All calls count but `write`, so `close` does too."""
     with tempfile.TemporaryDirectory() as name:
         folder, run, counts = Path(name), Path(name, "run"), Counter[str]()
-        (folder / "c.yaml").write_text(echo_config(tasks, task_size=1, workers=slots // 8, slots=8))
-        cost(CLUSTERBENCH, "deploy", "c.yaml", run, "--deploy-only", "--cluster-backend=local", cwd=folder)
-        cost(*TRACE, "--output", folder / "trace", CLUSTERBENCH, "run", run, cwd=folder)
-        cost(CLUSTERBENCH, "results", run)
+        (python := folder / "python").write_text(TRACED_PYTHON)
+        python.chmod(0o755)
+        (folder / "c.yaml").write_text(echo_config(tasks, task_size=1, workers=slots // 8, slots=8, python=python))
+        cost(CLUSTERBENCH, "deploy", "c.yaml", run, "--cluster-backend=local", cwd=folder)
         check_run(run, tasks)
-        _, *traces = sorted(
-            folder.glob("trace.*"), key=lambda trace: int(trace.suffix[1:])
-        )  # the first is the command's
-        for trace in traces:
+        for trace in folder.glob("python.*"):
             for line in trace.read_text(errors="replace").splitlines():
                 # The workers' own folder is the run directory, and strace names it also beside an absolute path.
                 call = re.sub(r'AT_FDCWD<[^>]*>, (?="/)', "", line)

@@ -49,13 +49,13 @@ def read_when_visible(path: Path, patience: float) -> bytes:
         return read(visible(path, patience))
 
 
-def link(source: Path, name: Path) -> bool:
-    """Make a hard link unless the name is taken; True if it is now ours. No other file may have `source`'s content."""
+def link(source: Path, name: Path, content: bytes) -> bool:
+    """Make a hard link unless the name is taken; True if it is now ours. Only `source` may have this content."""
     try:
         os.link(source, name)
     except (FileExistsError, PermissionError):  # some file systems tell the loser of a race EPERM
         with contextlib.suppress(FileNotFoundError):
-            return read(name) == read(source)  # NFS can report failure for a link that it made
+            return read(name) == content  # NFS can report failure for a link that it made
         return False
     return True
 
@@ -66,8 +66,8 @@ def create(path: Path, **content: object) -> bool:
     draft = path.with_name(f".{token}.tmp")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        draft.write_text(json.dumps({**content, "token": token}))
-        return link(draft, path)
+        draft.write_bytes(data := json.dumps({**content, "token": token}).encode())
+        return link(draft, path, data)
     finally:
         draft.unlink(missing_ok=True)
 

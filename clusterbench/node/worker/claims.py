@@ -36,6 +36,7 @@ class Claims:
 
     def __init__(self, folder: Path, owner: str) -> None:
         self._folder, self._released, self._token = folder, folder / "released", folder / "owners" / owner
+        self._owner = os.fsencode(owner)
         self._taken: set[str] = set()
         self._offers: dict[str, Offer] = {}
         try:
@@ -47,14 +48,14 @@ class Claims:
     def _write_token(self) -> None:
         file = os.open(self._token, os.O_WRONLY | os.O_CREAT, 0o666)
         try:
-            os.write(file, os.fsencode(self._token.name))
+            os.write(file, self._owner)
         finally:
             os.close(file)
 
     def take(self, offer: Offer) -> bool:
         if offer.name in self._taken:
             return False
-        is_mine = self._with_spare_links(lambda: link(self._token, self._folder / offer.name))
+        is_mine = self._with_spare_links(lambda: link(self._token, self._folder / offer.name, self._owner))
         self._taken.add(offer.name)
         if is_mine and offer.turn > 1:
             (self._released / offer.name).unlink(missing_ok=True)
