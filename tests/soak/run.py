@@ -103,9 +103,9 @@ class Run(Project):
         """The seconds since the last fault, or the last line of the ledger."""
         return time.time() - max([self._last_work(), *(when for _, when in self.hits)])
 
-    def forget_idle_hits(self):
-        """A fault counts only if the run still had something to measure."""
-        self.hits = [(name, when) for name, when in self.hits if when < self._last_work()]
+    def idle_hits(self):
+        """The faults since the last line of the ledger."""
+        return [(name, when) for name, when in self.hits if when > self._last_work()]
 
     def _last_work(self):
         return (self.ledger if self.ledger.exists() else self.folder / "bench.yaml").stat().st_mtime

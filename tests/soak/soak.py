@@ -15,6 +15,7 @@ from tests.soak.faults import FAULTS
 from tests.soak.run import WORKERS, Run
 
 MOST_FAULTS = 30  # for one run, which might otherwise never end
+MOST_IDLE = 3  # faults in a row without a measurement, so that they are not spent on a job that only waits
 PATIENCE = 150  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
 
 
@@ -47,7 +48,7 @@ class Soak:
             random = Random(f"{self._seed} {number}")
             self._begun.append(run := Run(cluster, nodes, number, random))
             self._disturb(run, random)
-            run.forget_idle_hits()
+            run.hits = [hit for hit in run.hits if hit not in run.idle_hits()]  # they came after the run's work
             self._check(run)
             news = f"{run.name}, {run.kind}: {len(run.hits)} faults in {time.monotonic() - began:.0f} s"
             print("\n    ".join([f"{news}; {self.faults.total()} in all", *run.violations[:5]]), flush=True)
@@ -68,7 +69,7 @@ class Soak:
                     if job.reason == "JobHeldAdmin":  # as Slurm leaves a job whose node died while it was suspended
                         run.lab.slurm("scontrol", "release", job.id)
                 running = [job for job in jobs if job.state == "RUNNING"]
-                if running and self._wants_more and len(run.hits) < MOST_FAULTS:
+                if running and self._wants_more and len(run.hits) < MOST_FAULTS and len(run.idle_hits()) < MOST_IDLE:
                     under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
                 elif all(each.done() for each in under_way) and run.is_held_up(jobs):
                     run.setbacks.append("an unattended run needed `run`, as Slurm held one of its jobs")
