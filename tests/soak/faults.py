@@ -23,7 +23,7 @@ def kill_worker(run, job, random):
 def cut_power(run, job, random):
     """In the longest outage, Slurm notices the silence. Else it is told, since it would overlook so quick a reboot."""
     with run.lab.borrowed(job.node) as is_ours:
-        if is_ours:
+        if is_ours and job in run.jobs():
             run.lab.control("stop-node", job.node)
             yield
             time.sleep(random.choice([0, 1, 2, 4, 30]))
@@ -37,7 +37,10 @@ def requeue(run, job, random):
 
 
 def suspend(run, job, random):
-    if run.lab.slurm("scontrol", "suspend", job.id) is not None:
+    """Never during a power loss: Slurm would hold the requeued job, or stop it for good once it runs again."""
+    with run.lab.borrowed(job.node) as is_ours:
+        if not is_ours or job not in run.jobs() or run.lab.slurm("scontrol", "suspend", job.id) is None:
+            return
         yield
         time.sleep(2.5)  # Slurm first sends a SIGTSTP, which may be ignored
         is_still = run.stands_still(job)

@@ -65,9 +65,6 @@ class Soak:
                     run.abandon()
                     break
                 jobs = run.jobs()
-                for job in jobs:
-                    if job.reason == "JobHeldAdmin":  # as Slurm leaves a job whose node died while it was suspended
-                        run.lab.slurm("scontrol", "release", job.id)
                 running = [job for job in jobs if job.state == "RUNNING"]
                 if running and self._wants_more and len(run.hits) < MOST_FAULTS and len(run.idle_hits()) < MOST_IDLE:
                     under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
