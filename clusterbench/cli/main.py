@@ -83,7 +83,7 @@ def main() -> None:
         signal.signal(number, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a locale that lacks a character is no reason to fail
-    gc.set_threshold(50_000, 20, 100)  # a large plan is millions of objects, none of them garbage
+    gc.set_threshold(1_000_000, 20, 100)  # a large plan is millions of objects, none of them garbage
     atexit.register(gc.freeze)  # nor need they be searched on the way out
     try:
         sys.exit(cli.main(prog_name="clusterbench", standalone_mode=False))
