@@ -77,18 +77,18 @@ class SharedRun:
         self.root, self.plan = root, plan
         self.tasks = {task.name: task for task in plan.tasks}  # and those of the batches that have been read
         self.open_pools = [name for name, pool in plan.pools.items() if pool.is_steered]
-        self._batches: set[int] = set()
+        self._next_batch = plan.first_batch
         self._contents: dict[str, dict[str, Any]] = {}
 
     def read_batches(self) -> None:
         """They are found by listing the folder, since NFS would remember that the next name was absent."""
-        listed = batch_numbers(names(self.root / BATCHES)) if self.plan.first_batch else []
-        for number in (number for number in listed if number >= self.plan.first_batch and number not in self._batches):
+        listed = set(batch_numbers(names(self.root / BATCHES)) if self.plan.first_batch else ())
+        while (number := self._next_batch) in listed:  # all slots must come to know the tasks in one order
             try:
                 batch = Batch.decode(read(self.root / batch_file(number)))
             except (FileNotFoundError, ValueError, TypeError, KeyError):
                 return  # it is not here whole yet, and the later ones must wait for it
-            self._batches.add(number)
+            self._next_batch += 1
             if batch.first_batch == self.plan.first_batch:
                 self.tasks.update((task.name, task) for task in batch.tasks)
                 self._contents.update(batch.contents)

@@ -12,7 +12,7 @@ from pathlib import Path
 from . import processes
 from .spares import IS_LINUX, Spares
 
-VARYING = ("CLUSTERBENCH_REPEAT", "PWD")  # from one command to the next, so no spare is started with them
+VARYING = ("CLUSTERBENCH_REPEAT", "PWD", "OLDPWD")  # a spare gets these only with its command
 
 
 class MeasuredProcess:
@@ -24,7 +24,8 @@ class MeasuredProcess:
         lasting = dict(env)
         own = [f"{name}={lasting.pop(name)}" for name in VARYING if name in lasting]
         program = [processes.find(argv[0]), *argv[1:]]  # by our PATH, not by one that the config sets
-        steps = [["cd", "--", os.path.abspath(folder)], ["export", *own], ["exec", "-a", argv[0], *program]]
+        steps = [["cd", "--", os.path.abspath(folder)], ["unset", "OLDPWD"], ["export", *own]]
+        steps.append(["exec", "-a", argv[0], *program])
         self._script = os.fsencode(" && ".join(map(shlex.join, steps)))
         self._spare = spares.take(lasting)
         self.pid, self.output = self._spare.pid, self._spare.output

@@ -19,7 +19,8 @@ from typing import Any, NamedTuple
 from . import processes
 from .files import write_all
 
-# A spare opens its pipes through the worker's /proc folder, so that no command inherits another's.
+# A spare opens its pipes through the worker's /proc folder, so that no command inherits another's. With -m, each gets a
+# process group of its own, and does not ignore Ctrl-C.
 FORK_SPARES = 'set -m; while (($#)); do (exec >"$2" 2>&1 && source "$1") & echo $!; shift 2; done'
 IS_LINUX = sys.platform == "linux"
 MOST_AT_ONCE = 16 if IS_LINUX else 1
@@ -31,7 +32,7 @@ class Pipe(NamedTuple):
 
 
 class Spare:
-    """It leads a process group of its own."""
+    """It leads a process group of its own. The worker keeps both ends of its `output` open, so that never ends."""
 
     def __init__(self) -> None:
         self.pid = 0

@@ -15,6 +15,7 @@ from ..format.storage import SharedRun, create, names, read_files
 from ..slot import Slot
 from ..system import signals
 
+FEW_TASKS = 200
 QUEUING_TIME = 10  # seconds in which the first worker of a round should have queued the next
 
 
@@ -85,12 +86,12 @@ class NextRound:
                 self.ensure()
 
     def end(self, finished: Collection[str], is_last: bool, nothing_to_claim: bool) -> None:
-        """Only the last job to leave reads the records, to see whether the next round is needed."""
+        """Cancel the next round if the records show that it is not needed. Only the last job to leave reads many."""
         if not self._queues_ahead:
             return
         # Tasks are taken in order, so one that is unfinished is most likely near the end.
-        left = (task for task in reversed(self._run.tasks_of(self._name.pool)) if task.name not in finished)
-        may_be_done = is_last and not self.may_get_more
+        left = [task for task in reversed(self._run.tasks_of(self._name.pool)) if task.name not in finished]
+        may_be_done = (is_last or len(left) <= FEW_TASKS) and not self.may_get_more
         if may_be_done and all(self._run.is_finished(task, self._run.records(task)) for task in left):
             self._batch.cancel_pending(self._name)
             self._batch.cancel_pending(self._next)

@@ -26,7 +26,7 @@ from .attempt import TaskAttempt
 from .neighbours import Neighbours
 from .next_round import NextRound
 from .pair_queue import PairQueue
-from .worker import IDLE_PAUSE, STEERING_WAIT
+from .worker import STEERING_WAIT, idle_pause
 
 CANNOT_MEASURE = 3  # the exit status of a pair's process when no other pair would fare better
 
@@ -73,7 +73,7 @@ class PairWorker:
         while self._next_round.may_get_more and not self._next_round.is_closed():
             if (waited := time.monotonic() - began) > STEERING_WAIT + self._run.plan.fs_delay:
                 break
-            signals.sleep(min(IDLE_PAUSE, 0.03 + waited / 10))
+            signals.sleep(idle_pause(waited, expects_batch=True))
             if self._find_new_tasks():
                 return True
         return False
@@ -84,7 +84,7 @@ class PairWorker:
                 self._start(task)
             if not self._running:
                 return
-            signals.wait([], IDLE_PAUSE)
+            signals.wait([], idle_pause(0, expects_batch=False))
             self._has_whole_job = False
             for child in list(self._running):
                 ended, status = os.waitpid(child, os.WNOHANG)

@@ -27,8 +27,12 @@ LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed
 SECOND_OPINION_WAIT = 30
 STEERING_WAIT = 30  # seconds for the steering command to plan more, on top of the file system's delay
 RETRY_PAUSE = 0.5  # seconds between a busy slot's looks for a retry, at least
-# Seconds between an idle slot's looks, at first and at most. A batch most often follows a result at once.
-PAUSES_FOR_A_BATCH, PAUSES_FOR_A_RETRY = (0.03, 2), (2, 15)
+
+
+def idle_pause(waited: float, expects_batch: bool) -> float:
+    """Seconds until an idle slot's next look at the shared file system. A batch most often follows a result at once."""
+    shortest, longest = (0.03, 2) if expects_batch else (2, 15)
+    return min(longest, shortest + waited / 10)
 
 
 class Worker:
@@ -167,8 +171,7 @@ class Worker:
             return offer
         while True:
             expects_batch = self._next_round.may_get_more and not self._next_round.is_closed()
-            shortest, longest = PAUSES_FOR_A_BATCH if expects_batch else PAUSES_FOR_A_RETRY
-            pause = min(longest, shortest + (time.monotonic() - began) / 10)
+            pause = idle_pause(time.monotonic() - began, expects_batch)
             is_idle = self._neighbours.busy.let_go(pause) if self._has_other_slot or expects_batch else True
             self._idle_since = (self._idle_since or time.monotonic()) if is_idle else None
             idle_for = time.monotonic() - self._idle_since if self._idle_since else 0
