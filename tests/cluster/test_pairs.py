@@ -149,6 +149,7 @@ def test_the_acceptance_example_tests_the_nodes_and_then_the_fabric(project):
     assert set(project.column("benchmark")) == {"memory", "hpl", "disk", "fabric"}
     records = sorted(project.records("ok"), key=lambda record: record["started"])
     assert ["peer" in record for record in records] == [False] * 9 + [True] * (len(records) - 9)
+    assert all(record["kernel"] and record["peer"]["kernel"] for record in records[9:])
 
 
 def test_a_node_that_dies_is_untested_and_the_job_goes_on(project):

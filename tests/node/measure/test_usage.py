@@ -61,13 +61,13 @@ def test_a_launchers_or_runtimes_own_usage_is_never_reported(on_cluster, lab):
 def test_each_of_many_quick_commands_has_its_own_variables_folder_and_memory(project):
     project.deploy(
         """
-        command: echo seen:" $CLUSTERBENCH_REPEAT $ODD $(ls /proc/self/fd | wc -l) $(ls | wc -l)"; touch left
-        env: {ODD: 'it''s $HOME'}
+        command: echo seen:" $CLUSTERBENCH_REPEAT $ODD $OLDPWD $(ls /proc/self/fd | wc -l) $(ls | wc -l)"; touch left
+        env: {ODD: 'it''s $HOME', OLDPWD: /usr}
         repeats: 60
         metrics: {peak_memory: {max: 6MB}}
         """
     )
-    assert sorted(project.printed()) == sorted(f"{repeat} it's $HOME 4 0" for repeat in range(60))
+    assert sorted(project.printed()) == sorted(f"{repeat} it's $HOME /usr 4 0" for repeat in range(60))
 
 
 def test_a_command_that_kills_the_waiting_shells_spoils_no_later_one(project):

@@ -7,6 +7,9 @@ from collections import Counter
 import pytest
 
 import clusterbench
+from clusterbench.node.format.batches import Batch, batch_file
+from clusterbench.node.format.plan import Plan, Task, encode
+from clusterbench.node.format.storage import SharedRun
 from clusterbench.node.worker.claims import Claims, Offer
 
 # Stands in for the worker's Python. It dies at a seeded one of its operations on the run directory.
@@ -73,3 +76,16 @@ def test_each_turn_of_a_task_has_one_owner(tmp_path):
     tries = [(owner, offer) for owner in owners for offer in offers]
     generator.shuffle(tries)
     assert sorted(offer for owner, offer in tries if owner.take(offer)) == sorted(offers)
+
+
+def test_a_batch_that_shows_up_before_an_earlier_one_waits_for_it(project):
+    project.deploy("command: 'true'\nrepeats: auto", "--deploy-only")
+    plan = Plan.decode((project.run / "manifest.json").read_bytes())
+    run = SharedRun(project.run, plan)
+    run.read_batches()
+    first = list(run.tasks)
+    for number, known in ((2, []), (1, ["task1", "task2"])):
+        batch = Batch(plan.first_batch, tasks=[Task(f"task{number}", "slots1", "", None)])
+        (project.run / batch_file(plan.first_batch + number)).write_bytes(encode(batch))
+        run.read_batches()
+        assert first and list(run.tasks) == first + known
