@@ -11,7 +11,7 @@ from ..faults import NodeFault
 from ..system import signals
 from ..system.files import read
 from .batches import BATCHES, Batch, batch_file, batch_numbers
-from .plan import Group, Plan, Point, Task, read_groups
+from .plan import Group, Plan, Point, Task, digest, read_groups
 from .records import RECORDS, TaskRecords
 
 
@@ -42,9 +42,9 @@ def visible(path: Path, patience: float) -> Path:
     raise NodeFault(f"cannot see {path}; is the run directory on a file system that the nodes share?")
 
 
-def read_when_visible(path: Path, patience: float) -> bytes:
+def read_when_visible(path: Path, patience: float, its_digest: str = "") -> bytes:
     try:
-        return read(path)
+        return read(path, lambda data: digest(data) == its_digest)
     except FileNotFoundError:
         return read(visible(path, patience))
 
@@ -106,7 +106,9 @@ class SharedRun:
     def contents(self, task: Task) -> tuple[list[Group], dict[str, Point]]:
         try:
             path = self.root / self.plan.task_file(task)
-            fields = self._contents.get(task.name) or json.loads(read_when_visible(path, self.plan.fs_delay))
+            fields = self._contents.get(task.name) or json.loads(
+                read_when_visible(path, self.plan.fs_delay, task.version)
+            )
             return read_groups(fields["groups"]), {key: Point(**point) for key, point in fields["points"].items()}
         except (ValueError, TypeError, KeyError):
             raise NodeFault(f"{self.plan.task_file(task)} is damaged; deploy again") from None
