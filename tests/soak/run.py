@@ -58,7 +58,7 @@ class Run(Project):
         return super().start(*arguments, env=env, **options)
 
     def command(self, host, name, *flags):
-        """Run a command of clusterbench to its end."""
+        """Run a command of clusterbench to its end, and return its output."""
         arguments = [name, *(["bench.yaml"] if name == "deploy" else []), self.run, *flags]
         self.note(f"{host}: {name} {' '.join(map(str, flags))}")
         process = self.start(*arguments, host=host)
@@ -71,6 +71,7 @@ class Run(Project):
             self.setbacks.append("a repeated deploy was refused, as it or the first had found the controller down")
         elif not is_sound or "Traceback" in output:
             self.violations.append(f"`{name}` on {host} ended with {status}: {output[-600:]}")
+        return output
 
     def jobs(self):
         return [job for job in self.lab.jobs() if job.folder == str(self.run)]

@@ -79,8 +79,8 @@ class Soak:
         evidence = Evidence.read(run.config, run.ledger, run.run / "Results/Final")
         evidence.suspensions = run.suspensions
         run.violations += violations(evidence) + run.crashes()
-        if (state := run.status()["state"]) != "finished":
-            run.violations.append(f"lost: the run is {state}")
+        if '"state": "finished"' not in run.command("login", "status", "--json"):
+            run.violations.append("lost: `status` does not call the run finished")
         with self._lock:
             self.faults.update(name for name, _ in run.hits)
             self.runs[run.kind] += 1
