@@ -1,5 +1,6 @@
 """After `--detach`, a steered run still needs a command to plan its batches. This starts one that outlives ours."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -45,7 +46,8 @@ class BackgroundProgress(Progress):
 
     def attached(self) -> None:
         self.say(f"Steering, as process {os.getpid()} on {os.uname().nodename}.")
-        print(ATTACHED, flush=True)
+        with contextlib.suppress(BrokenPipeError):  # the command that started this one may have been killed
+            print(ATTACHED, flush=True)
         with open(os.devnull, "wb") as nothing:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(nothing.fileno(), stream.fileno())

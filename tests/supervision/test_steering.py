@@ -167,6 +167,13 @@ def test_the_same_deploy_attaches_to_a_search_that_has_a_default(project):
         project.clusterbench("cancel", project.run)
 
 
+def test_steering_in_the_background_goes_on_if_the_command_that_started_it_is_gone(project):
+    project.deploy(AUTO, "--deploy-only")
+    process = project.start("run", project.run, "--background", "Logs/steering.log")
+    process.stdout.close()
+    assert process.wait() == 0 and "Finished: 47 ok" in (project.run / "Logs/steering.log").read_text()
+
+
 def test_cancel_ends_the_steering_in_the_background_and_the_run_is_incomplete(project):
     pid = re.search(r"Process (\d+)", project.deploy(AUTO, "--set", "env.PAUSE=1", "--detach"))[1]
     assert processes("--background", str(project.run)) == [int(pid)]
