@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from clusterbench.cli.display import display, echo
 from clusterbench.cli.last_run import recall, remember
 from clusterbench.cli.summaries import describe_dry_run, describe_plan, describe_status
 from clusterbench.cli.tensile_parameters import translate
-from clusterbench.config.load import Config, load_config, site_overrides
 from clusterbench.config.yaml.tree import Keys
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Layout
@@ -19,6 +18,9 @@ from clusterbench.progress import Progress
 from clusterbench.rundir.address import Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.workloads.registry import workload_for
+
+if TYPE_CHECKING:  # reading a config takes libraries that are slow to import, and only some steps need it
+    from clusterbench.config.load import Config
 
 
 @dataclass
@@ -48,11 +50,11 @@ class Pipeline:
         self.config, self.address, self.steps = translation.config, translation.run, translation.steps
         overrides: list[str | Keys] = [*self.assignments, *translation.overrides]
         self._check_usage()
-        config = (
-            load_config(self.config, self.sites, overrides, tags=self.tags, where=self.where)
-            if self.config and "deploy" in self.steps
-            else None
-        )
+        config = None
+        if self.config and "deploy" in self.steps:
+            from clusterbench.config.load import load_config
+
+            config = load_config(self.config, self.sites, overrides, tags=self.tags, where=self.where)
         address, ssh = recall(self.address, self.ssh)
         with display() as progress, open_run(address, ssh, progress) as directory:
             if config:
@@ -75,7 +77,7 @@ class Pipeline:
                 "--dry-run, --fresh, --label, --tag and --where belong to the deploy step; remove them or the step flag"
             )
 
-    def _deploy(self, config: Config, directory: RunDirectory, progress: Progress) -> None:
+    def _deploy(self, config: "Config", directory: RunDirectory, progress: Progress) -> None:
         from clusterbench.steps.deploy import deploy
 
         deployment = deploy(
@@ -121,13 +123,18 @@ class Pipeline:
         from clusterbench.report.formats.terminal import show
         from clusterbench.steps.results import results
 
-        site = site_overrides(overrides)
+        merging, layout = None, None
+        if overrides:
+            from clusterbench.config.load import site_overrides
+
+            site = site_overrides(overrides)
+            merging, layout = site.tensile.model_dump(exclude_unset=True), Layout(**site.layout.model_dump())
         outcome = results(
             directory,
             fail_on=self.fail_on,
             output=self.output,
-            merging=site.tensile.model_dump(exclude_unset=True),
-            layout=Layout(**site.layout.model_dump()),
+            merging=merging,
+            layout=layout,
             just_ran="run" in self.steps,
             progress=progress,
         )
