@@ -37,7 +37,7 @@ def requeue(run, job, random):
 
 
 def suspend(run, job, random):
-    """Never during a power loss: Slurm would hold the requeued job, or stop it for good once it runs again."""
+    """Never during a power loss: Slurm may then stop the requeued job for good once it runs again."""
     with run.lab.borrowed(job.node) as is_ours:
         if not is_ours or job not in run.jobs() or run.lab.slurm("scontrol", "suspend", job.id) is None:
             return

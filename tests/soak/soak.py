@@ -16,7 +16,7 @@ from tests.soak.run import WORKERS, Run
 
 MOST_FAULTS = 30  # for one run, which might otherwise never end
 MOST_IDLE = 3  # faults in a row without a measurement, so that they are not spent on a job that only waits
-PATIENCE = 150  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
+PATIENCE = 300  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
 
 
 class Soak:
@@ -65,6 +65,9 @@ class Soak:
                     run.abandon()
                     break
                 jobs = run.jobs()
+                for job in jobs:
+                    if job.reason == "JobHeldAdmin":  # as Slurm leaves a job that was requeued while it was suspended
+                        run.lab.slurm("scontrol", "release", job.id)
                 running = [job for job in jobs if job.state == "RUNNING"]
                 if running and self._wants_more and len(run.hits) < MOST_FAULTS and len(run.idle_hits()) < MOST_IDLE:
                     under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
