@@ -20,6 +20,7 @@ COMPLETE = {0, 3}  # noise alone can make a variant or a node look slow
 LEFT_OUT = {
     "scripts/test": "it would start these tests again",
     "scripts/benchmarks/run": "it takes over an hour",
+    "scripts/soak": "tests/soak/test_soak.py runs a short one",
     "scripts/demo": "tests/test_install.py runs it",
     "pip install": "it would change the venv under test; tests/test_install.py installs the package",
 }
