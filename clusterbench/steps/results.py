@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from clusterbench.analysis.findings import Findings, analyse
+from clusterbench.analysis.findings import Findings, analyse, without_cycle_collection
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.report.files import deliver
@@ -26,6 +26,7 @@ class Results:
         return self.findings.exit_status
 
 
+@without_cycle_collection()
 def results(
     run: Address | RunDirectory,
     *,

@@ -24,7 +24,7 @@ def cost(*argv: object, cwd: Path | None = None) -> Cost:
     with subprocess.Popen([str(word) for word in argv], cwd=cwd, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{argv} failed")
+        sys.exit(f"{argv} ended with the status {os.waitstatus_to_exitcode(status)}")
     return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 

@@ -2,6 +2,8 @@
 
 import random
 import tempfile
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from costs import CLUSTERBENCH, Cost, check_run, cost
@@ -71,25 +73,26 @@ def looks(run: Path, points: int) -> list[Ratio]:
     ]
 
 
-def measure() -> list[Ratio]:
-    ratios = []
-    for repeats in (1, 100):
-        shape = f"measurements, {repeats} of each point"
-        with tempfile.TemporaryDirectory() as name:
-            large = steps(Path(name, "large"), LARGE // repeats, repeats)
-            if repeats == 1:
-                shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
-                peer = "`sh -c true` 20,000 times"
-                ratios += [
-                    Ratio(f"{step} {LARGE:,} {shape}", peer, large[step].cpu, shells, "CPU s", 2) for step in large
-                ]
-                ratios += looks(Path(name, "large"), LARGE)
-            huge = steps(Path(name, "huge"), HUGE // repeats, repeats)
-        for step, (_, cpu, megabytes) in huge.items():
-            work, tenfold = f"{step} {HUGE:,} {shape}", f"10 x that of {LARGE:,}"
-            ratios.append(Ratio(work, tenfold, cpu, 10 * large[step].cpu, "CPU s", 1 / 1.25))
-            ratios.append(Ratio(work, tenfold, megabytes, 10 * large[step].megabytes, "MB", 1, most=1000))
-    return ratios
+def large() -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as name:
+        costs = steps(Path(name, "run"), LARGE, 1)
+        shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
+        for step, (_, cpu, _) in costs.items():
+            yield Ratio(f"{step} {LARGE:,} measurements", "`sh -c true` 20,000 times", cpu, shells, "CPU s", 2)
+        yield from looks(Path(name, "run"), LARGE)
+
+
+def huge(repeats: int) -> Iterator[Ratio]:
+    with tempfile.TemporaryDirectory() as name:
+        tenth, whole = (steps(Path(name, f"run{count}"), count // repeats, repeats) for count in (LARGE, HUGE))
+    for step, (_, cpu, megabytes) in whole.items():
+        work, tenfold = f"{step} {HUGE:,} measurements, {repeats} of each point", f"10 x that of {LARGE:,}"
+        yield Ratio(work, tenfold, cpu, 10 * tenth[step].cpu, "CPU s", 1 / 1.25)
+        yield Ratio(work, tenfold, megabytes, 10 * tenth[step].megabytes, "MB", 1, most=1000)
+
+
+def measure() -> Iterator[Ratio]:
+    return chain(large(), huge(100), huge(1))
 
 
 if __name__ == "__main__":

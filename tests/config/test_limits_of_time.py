@@ -1,8 +1,13 @@
 """Input that could take for ever is stopped, with its name."""
 
+import gc
+import re
+import time
+
 import pytest
 
 from clusterbench import UsageError, load_config
+from clusterbench.node.system import regexes
 
 
 def test_a_regex_that_backtracks_without_end_is_stopped_and_named(project):
@@ -22,3 +27,22 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path):
     (tmp_path / "rows.csv").write_text('n\n"' + "1\n" * 1_000_001)  # parsing would find the open quote first
     with pytest.raises(UsageError, match="has over 1,000,000 lines"):
         load_config({"command": "true", "cases": str(tmp_path / "rows.csv")})
+
+
+def test_a_long_search_for_garbage_is_not_held_against_a_regex(monkeypatch):
+    """In a run of a million measurements, one takes seconds."""
+
+    def slowly(phase, _):
+        end = time.process_time() + 0.03
+        while time.process_time() < end:
+            sum(range(10_000))
+
+    pattern, thresholds = re.compile("sound"), gc.get_threshold()
+    monkeypatch.setattr(regexes, "SECONDS", 0.02)
+    gc.callbacks.append(slowly)
+    gc.set_threshold(100)
+    try:
+        assert len(regexes.find_all(pattern, "sound " * 300)) == 300
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(slowly)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import re
 import signal
 import threading
@@ -34,6 +35,8 @@ def _within_time(regex: str, text: str, match: Callable[[], T]) -> T:
     if threading.current_thread() is not threading.main_thread():
         return match()
     _install_handler()
+    was_collecting = gc.isenabled()
+    gc.disable()  # in a large run, one search for garbage can take longer than a regex may
     signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS + SECONDS_PER_CHARACTER * len(text))
     try:
         return match()
@@ -42,6 +45,8 @@ def _within_time(regex: str, text: str, match: Callable[[], T]) -> T:
         raise TooSlow(regex) from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        if was_collecting:
+            gc.enable()
 
 
 @functools.cache
