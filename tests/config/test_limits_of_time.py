@@ -2,7 +2,7 @@
 
 import gc
 import re
-import time
+import signal
 
 import pytest
 
@@ -29,20 +29,15 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path):
         load_config({"command": "true", "cases": str(tmp_path / "rows.csv")})
 
 
-def test_a_long_search_for_garbage_is_not_held_against_a_regex(monkeypatch):
+def test_no_search_for_garbage_is_held_against_a_regex():
     """In a run of a million measurements, one takes seconds."""
-
-    def slowly(phase, _):
-        end = time.process_time() + 0.03
-        while time.process_time() < end:
-            sum(range(10_000))
-
-    pattern, thresholds = re.compile("sound"), gc.get_threshold()
-    monkeypatch.setattr(regexes, "SECONDS", 0.02)
-    gc.callbacks.append(slowly)
+    time_left, thresholds = [], gc.get_threshold()
+    gc.callbacks.append(lambda *_: time_left.append(signal.getitimer(signal.ITIMER_VIRTUAL)[0]))
     gc.set_threshold(100)
     try:
-        assert len(regexes.find_all(pattern, "sound " * 300)) == 300
+        matches = regexes.find_all(re.compile("sound"), "sound " * 1000)
+        gc.collect(0)
     finally:
         gc.set_threshold(*thresholds)
-        gc.callbacks.remove(slowly)
+        gc.callbacks.pop()
+    assert len(matches) == 1000 and set(time_left) == {0}
