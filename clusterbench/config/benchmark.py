@@ -56,7 +56,7 @@ class BenchmarkConfig:
             update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
         )
         if among is None:
-            among = self.examples if self.sweep.keys.tune else self.sweep.points
+            among = self.examples if self.sweep.keys.tune else self.sweep.points()
         for point in among:
             values = {
                 key: self._value(key, self.worked_out(key, contents, point, problems), problems)

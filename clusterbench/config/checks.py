@@ -33,7 +33,7 @@ def check_benchmark(
     """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
     sweep, measurements = benchmark.sweep, 0
     try:
-        points = benchmark.examples if sweep.keys.tune else sweep.points
+        points = benchmark.examples if sweep.keys.tune else sweep.points()
     except ValueError as error:
         problems.append(f"{keys['tune'].origin}: tune: {error}; change the parameters or constraints")
         return 0

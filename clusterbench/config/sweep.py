@@ -1,7 +1,7 @@
 """Which points a benchmark has: its parameters crossed, less what constraints, `exclude` and `--where` leave out."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, product
@@ -33,7 +33,7 @@ class Sweep:
         if self.keys.tune:
             return int(not self.is_empty)  # its points are planned as the run goes
         if self.keys.constraints or self.where:
-            return len(self.points)
+            return len(self.rows)
         return len(self.keys.cases) * math.prod(map(len, self.keys.params.values()))
 
     @property
@@ -59,18 +59,23 @@ class Sweep:
         """The parameters that the variants of one comparison have in common."""
         return [name for name in self.names if name not in (self.compared, *self.followers())]
 
-    @cached_property
-    def points(self) -> list[Parameters]:
+    def points(self) -> Iterator[Parameters]:
         """At most one more than the limit. Raises ValueError if a constraint cannot be worked out."""
+        names = self.names
+        return (dict(zip(names, values, strict=True)) for values in self.rows)
+
+    @cached_property
+    def rows(self) -> list[tuple[str, ...]]:
+        """The values of each of the `points`, in the order of `names`."""
         # The variants of a comparison are measured together, so choosing one chooses them all.
         of_variants = [choice for choice in self._choices if not set(choice[0]) <= set(self.shared)]
         conditions = [condition for condition in self.conditions if condition not in of_variants]
-        points = list(islice(_crossed(self.keys, conditions), MAX_MEASUREMENTS + 1))
-        if not of_variants:
-            return points
-        shared = self.shared
-        chosen = {tuple(map(point.get, shared)) for point in points if all(test(point) for _, test in of_variants)}
-        return [point for point in points if tuple(map(point.get, shared)) in chosen]
+        points: Iterable[Parameters] = islice(_crossed(self.keys, conditions), MAX_MEASUREMENTS + 1)
+        if of_variants:
+            points, shared = list(points), self.shared
+            chosen = {tuple(map(each.get, shared)) for each in points if all(test(each) for _, test in of_variants)}
+            points = [each for each in points if tuple(map(each.get, shared)) in chosen]
+        return [tuple(map(point.__getitem__, self.names)) for point in points]
 
     def first(self, count: int) -> list[Parameters]:
         """The first points, without expanding the rest. Raises ValueError as `points` does."""

@@ -2,37 +2,33 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain
 
 from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.rundir.index import Index
+from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.services import count_starts
 from clusterbench.workloads.workload import SteeredWork
 
 
-def describe_cost(
-    plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]
-) -> Iterator[str]:
+def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Sequence[SteeredWork]) -> Iterator[str]:
     """For the whole plan, as if nothing were reused."""
     tasks: dict[str, list[float]] = {name: [] for name in plan.pools}
+    longest = cache(lambda key, pool: _longest(points[key], plan.pools[pool]))
     for task in plan.tasks:
-        pool = plan.pools[task.pool]
         groups = index.tasks[task.name].groups
         tasks[task.pool].append(
-            sum(_longest(points[key], pool) * (1 + group.retries) for group in groups for key in group.points)
+            sum(longest(key, task.pool) * (1 + group.retries) for group in groups for key in group.points)
         )
     total = sum(_node_seconds(plan.pools[name], own) for name, own in tasks.items())
     for work in steered:  # its slots may have to wait for each other, so count them as one
         pool = plan.pools[work.pool.name]
-        total += (pool.mpi_nodes or 1) * work.tries * max(_longest(points[key], pool) for key in work.points)
+        total += (pool.mpi_nodes or 1) * work.tries * max(longest(key, pool.name) for key in work.points)
     if math.isfinite(total):
-        but = "".join(
-            f", and without `{key}`"
-            for key in ("build", "prepare", "service")
-            if any(getattr(point, key) for point in points.values())
-        )
+        but = "".join(f", and without `{key}`" for key in ("build", "prepare", "service") if points.any_has(key))
         but += ", apart from the time that workers wait for batches" if steered else ""
         yield f"At most {_hours(total)}, if every try takes all the time that it may{but}."
     else:
@@ -46,10 +42,8 @@ def describe_cost(
         yield f"One round of its jobs can take {_hours(one_round)}; what that leaves unfinished gets another round."
 
 
-def _service_starts(
-    plan: Plan, index: Index, points: Mapping[str, Point], steered: Sequence[SteeredWork]
-) -> Iterator[str]:
-    services = {point.service_key for point in points.values() if point.service}
+def _service_starts(plan: Plan, index: Index, points: PackedPoints, steered: Sequence[SteeredWork]) -> Iterator[str]:
+    services = {point.service_key for point in points.having("service")}
     if services and steered:
         yield "How often a service starts depends on what the steering plans."
     elif services:

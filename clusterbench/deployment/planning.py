@@ -15,7 +15,6 @@ from clusterbench.deployment.takeover import take_over
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
-from clusterbench.workloads.points import task_contents
 from clusterbench.workloads.workload import Split, Workload
 
 
@@ -32,7 +31,7 @@ def make_plan(
     code, files = node_code()
     tasks = []
     for name, task in split.index.planned():
-        data = encode(task_contents(task.groups, split.points))
+        data = split.points.task_file(task.groups)
         tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot, task.node if task.pair else ""))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
     index = replace(split.index, earlier_labels=earlier_labels(target, labels), references=list(config.references))
@@ -63,7 +62,7 @@ def make_plan(
         config=json.loads(json.dumps(config.resolved)),
         clusterbench=__version__,
         labels=labels,
-        secrets=sorted({name for point in split.points.values() for name in point.secrets}),
+        secrets=sorted({name for point in split.points.having("secrets") for name in point.secrets}),
         sources=shipper.sources.versions,
     )
     scripts = scheduler.scripts(config, plan)

@@ -30,7 +30,7 @@ def plan_warnings(workload: Workload, split: Split, context: SplitContext, dry_r
             yield f"`timeout` is longer than a job's time limit of {limit:g} s, which will come first"
     yield from split.index.warnings
     yield from _comparison_warnings(split.index)
-    if context.started and dry_run and any(point.image or point.dataset for point in split.points.values()):
+    if context.started and dry_run and any(map(split.points.any_has, ("image", "dataset"))):
         yield "a dry run builds no image or dataset, so it cannot tell what a deploy would reuse"
     else:
         yield from _points_left_out(workload, context, split.index)

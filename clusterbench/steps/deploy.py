@@ -9,7 +9,7 @@ from clusterbench.deployment.planning import make_plan
 from clusterbench.deployment.preflight import DeployTarget, preflight
 from clusterbench.deployment.shipping import DryRunShipper, RunShipper
 from clusterbench.deployment.warnings import plan_warnings
-from clusterbench.node.format.plan import Plan, Point
+from clusterbench.node.format.plan import Plan
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
@@ -17,6 +17,7 @@ from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import commit_label
 from clusterbench.supervision.status import outcomes
+from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.registry import workload_for
 from clusterbench.workloads.workload import Shipper, SteeredWork
 
@@ -26,7 +27,7 @@ class Deployment:
     address: str
     plan: Plan
     index: Index
-    points: Mapping[str, Point]  # by id
+    points: PackedPoints
     scripts: dict[str, str]
     measurements: int
     reused: int  # finished under an earlier deploy

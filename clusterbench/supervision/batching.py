@@ -1,16 +1,18 @@
 """From what the strategies wish for to a batch of tasks."""
 
+import json
 import random
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
-from clusterbench.node.format.plan import Group, Plan, Point, Task, digest, encode
+from clusterbench.node.format.plan import Group, Plan, Task, digest
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.strategies.repeats import REPEAT
 from clusterbench.strategies.strategy import Wish
-from clusterbench.workloads.points import chunks, task_contents, usual_task_size
+from clusterbench.workloads.packed_points import PackedPoints
+from clusterbench.workloads.points import chunks, usual_task_size
 from clusterbench.workloads.recipe import MadePoint, StoredBenchmark
 from clusterbench.workloads.services import merged, services_of
 
@@ -32,12 +34,13 @@ def make_batch(
     number, made = index.batches + 1, dict[str, MadePoint]()
     generator, purposes = random.Random(f"{plan.seed} {number}"), dict[str, str]()
     alike: dict[Terms, list[Group]] = defaultdict(list)
-    points: dict[str, Point] = {}
+    points = PackedPoints()
     for source, wish in generator.sample(wishes, len(wishes)):
         members = [source.point(parameters) for parameters in wish.points]
         generator.shuffle(members)
-        made |= {each.indexed.id: each for each in members}
-        points |= {each.indexed.id: each.point for each in members}
+        for each in members:
+            if each.indexed.id not in made:
+                made[each.indexed.id], points[each.indexed.id] = each, each.point
         group = Group(tuple(each.indexed.id for each in members), wish.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
         pair = ",".join(wish.pair or ())
@@ -54,8 +57,9 @@ def make_batch(
         purposes |= {group.key + pin: purpose for group in groups}
         for chunk in chunks(groups, size or (measurements_in(groups) if pair else usual_size)):
             name = f"task_b{number:04d}_{len(tasks):04d}"
-            contents[name], sizes[name] = task_contents(chunk, points), size
-            tasks.append(Task(name, pool, digest(encode(contents[name])), None, pair))
+            data = points.task_file(chunk)
+            contents[name], sizes[name] = json.loads(data), size
+            tasks.append(Task(name, pool, digest(data), None, pair))
     known = {point.id for point in index.points}
     new_points = [(each.indexed, each.rules) for key, each in made.items() if key not in known]
     return Batch(

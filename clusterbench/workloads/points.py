@@ -11,12 +11,12 @@ from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
+from clusterbench.workloads.packed_points import DEFAULTS, given
 from clusterbench.workloads.workload import Shipper
 
 MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
 NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid", "ready_timeout", "secrets")
 THREADS = "OMP_NUM_THREADS"
-_BLANK = vars(Point(""))
 
 
 class Shipped(NamedTuple):
@@ -37,8 +37,8 @@ def ship(benchmark: BenchmarkConfig, settings: Settings, shipper: Shipper) -> Sh
         templates,
         in_templates=benchmark.template_placeholders(settings) if templates else [],
         image=shipper.image(settings.image) if settings.image else "",
-        mounts=list(settings.mounts) if settings.image else _BLANK["mounts"],
-        dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else _BLANK["dataset"],
+        mounts=list(settings.mounts) if settings.image else DEFAULTS["mounts"],
+        dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else DEFAULTS["dataset"],
     )
 
 
@@ -63,11 +63,11 @@ def make_point(
         env=settings.env,
         files=shipped.files,
         templates=shipped.templates,
-        parameters=for_templates or _BLANK["parameters"],
+        parameters=for_templates or DEFAULTS["parameters"],
         workdir=settings.workdir or "",
         image=shipped.image,
         mounts=shipped.mounts,
-        mpi=settings.mpi.stored() if settings.mpi else _BLANK["mpi"],
+        mpi=settings.mpi.stored() if settings.mpi else DEFAULTS["mpi"],
         dataset=shipped.dataset,
         warmup=settings.warmup,
         timeout=settings.timeout,
@@ -78,13 +78,8 @@ def make_point(
         service=shell("service", service.command) if service else "",
         ready=shell("service", service.ready) if service else "",
         ready_timeout=service.timeout if service else None,
-        secrets=list(settings.secrets) or _BLANK["secrets"],
+        secrets=list(settings.secrets) or DEFAULTS["secrets"],
     )
-
-
-def given(point: Point) -> dict[str, Any]:
-    """Its fields without the defaults, so that task files stay small and a field that is added later changes no id."""
-    return {name: value for name, value in vars(point).items() if value != _BLANK[name] or name == "label"}
 
 
 def point_id(point: Point, *context: Any) -> str:
@@ -174,11 +169,6 @@ def ranks_and_cores(settings: Settings) -> tuple[int, int]:
     ranks = settings.mpi.nodes * settings.mpi.ranks_per_node if settings.mpi else 1
     threads = settings.env.get(THREADS, "")
     return ranks, ranks * (int(threads) if threads.isdecimal() else (settings.mpi and settings.mpi.threads) or 1)
-
-
-def task_contents(groups: list[Group], points: Mapping[str, Point]) -> dict[str, Any]:
-    """What a worker reads of a task."""
-    return {"groups": groups, "points": {key: given(points[key]) for group in groups for key in group.points}}
 
 
 def usual_task_size(measurements: int, slots: int) -> int:

@@ -2,20 +2,21 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from clusterbench.node.format.plan import Group, Point
+from clusterbench.node.format.plan import Group
+from clusterbench.workloads.packed_points import PackedPoints
 
 
-def services_of(group: Group, points: Mapping[str, Point]) -> tuple[str, ...]:
+def services_of(group: Group, points: PackedPoints) -> tuple[str, ...]:
     """Their keys, with an empty one for the points that have none; nothing if no point has one."""
-    keys = {points[key].service_key for key in group.points}
+    keys = {points[key].service_key for key in group.points} if points.any_has("service") else set()
     return tuple(sorted(keys)) if any(keys) else ()
 
 
 def merged(
-    groups: Sequence[Group], points: Mapping[str, Point], generator: random.Random, earlier: Iterable[Group] = ()
+    groups: Sequence[Group], points: PackedPoints, generator: random.Random, earlier: Iterable[Group] = ()
 ) -> list[Group]:
     """For groups whose variants differ in service, all with the same ones: one group for each repeat.
 
@@ -40,6 +41,6 @@ def merged(
     return blocks
 
 
-def count_starts(groups: Iterable[Group], points: Mapping[str, Point]) -> int:
+def count_starts(groups: Iterable[Group], points: PackedPoints) -> int:
     """In one slot that takes these in turn."""
     return sum(bool(key) for key, _ in groupby(points[key].service_key for group in groups for key in group.points))

@@ -9,9 +9,10 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.load import Config
 from clusterbench.node.format.dataset import Dataset
-from clusterbench.node.format.plan import Point, Pool
+from clusterbench.node.format.plan import Pool
 from clusterbench.rundir.index import Index
 from clusterbench.schedulers.scheduler import Cluster
+from clusterbench.workloads.packed_points import PackedPoints
 
 
 class Shipper(Protocol):
@@ -56,7 +57,7 @@ class SteeredWork(NamedTuple):
 @dataclass(frozen=True)
 class Split:
     index: Index  # its tasks are in the order in which workers take them
-    points: Mapping[str, Point]
+    points: PackedPoints
     pools: Mapping[str, tuple[Pool, Demand]]  # by task; a pool is still without what the scheduler adds
     timeouts: Mapping[Demand, float]  # the longest of its points'
     files: Mapping[str, bytes] = field(default_factory=dict)  # more for the run directory

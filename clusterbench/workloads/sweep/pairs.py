@@ -9,7 +9,7 @@ from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group
 from clusterbench.rundir.index import Pairing
 from clusterbench.schedulers.scheduler import Cluster
-from clusterbench.workloads.sweep.tasks import Needs, Place, Variant, common_terms
+from clusterbench.workloads.sweep.tasks import Family, Needs, Place, common_terms
 from clusterbench.workloads.workload import SplitContext
 
 
@@ -21,7 +21,7 @@ def pairing_of(benchmark: BenchmarkConfig, cluster: Cluster, repeats: int) -> Pa
             "select more nodes, or leave this benchmark out"
         )
     pairing = Pairing(str(key), tuple(cluster.nodes), dict(cluster.switches), repeats)
-    if (total := _surveyed(pairing) * repeats * len(benchmark.sweep.points)) > MAX_MEASUREMENTS:
+    if (total := _surveyed(pairing) * repeats * len(benchmark.sweep.rows)) > MAX_MEASUREMENTS:
         raise UsageError(f"{key.origin}: on {len(cluster.nodes):,} nodes, {too_large(total)}")
     return pairing
 
@@ -37,7 +37,7 @@ def most_readings(pairing: Pairing) -> int:
 
 
 def earlier_pairs(
-    pairing: Pairing, families: list[list[Variant]], context: SplitContext
+    pairing: Pairing, families: list[Family], context: SplitContext
 ) -> Iterator[tuple[Place, Group, Needs]]:
     """The groups of earlier deploys that still count. One that never started stays only if the same is asked for."""
     terms = {frozenset(variant.id for variant in family): common_terms(family) for family in families}

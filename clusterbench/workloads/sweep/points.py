@@ -1,9 +1,10 @@
 """Every point of a config, with its id and its needs."""
 
 import json
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
@@ -14,18 +15,17 @@ from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters
 from clusterbench.node.format.plan import Group, Point, Pool, encode
 from clusterbench.rundir.index import Benchmark, Bisection, Index, IndexedPoint, Search, Stopping
+from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
 from clusterbench.workloads.recipe import Recipe, pool_key
 from clusterbench.workloads.sweep.pairs import earlier_pairs, most_readings, pairing_of
-from clusterbench.workloads.sweep.tasks import Needs, Variant, Wanted, common_terms
+from clusterbench.workloads.sweep.tasks import Family, Needs, Place, Variant, Work, common_terms
 from clusterbench.workloads.workload import SplitContext, SteeredWork
 
 MOST_FINAL_RUNS = 93  # after one problem's search: 48 among the finalists, and 9 for each of up to 5 reported points
 
 
 class SweepPoints:
-    """A family is the variants of one comparison, or else one point."""
-
     def __init__(self, config: Config, context: SplitContext) -> None:
         self._context, self._readings = context, OutputRules()
         self._config, self._usual_request = config, config.site.request.identity()
@@ -34,10 +34,11 @@ class SweepPoints:
         self._cpus: dict[tuple[Demand, int], int] = defaultdict(int)
         self.index = Index([describe(benchmark) for benchmark in config.benchmarks], self._readings.all)
         self.index.tried, self.index.purposes = dict(context.previous.tried), dict(context.previous.purposes)
-        self.points: dict[str, Point] = {}
-        self.families: list[list[Variant]] = []  # with fixed repeats
-        self.steered_groups: dict[str, tuple[Group, Needs]] = {}  # that earlier deploys and their batches planned
-        self.pair_groups: Wanted = defaultdict(dict)  # the same, for those of `each_pair`
+        self.points = PackedPoints()
+        self.families: deque[Family] = deque()  # with fixed repeats
+        self.steered_work: list[Work] = []  # that earlier deploys and their batches planned
+        self.pair_work: dict[Place, list[Work]] = defaultdict(list)  # the same, for `each_pair`
+        self._shared_needs = cache(Needs)  # a million points have only a few
         self._steered: list[tuple[Needs, int, int, list[str]]] = []  # with the rest of a `SteeredWork`
         self.timeouts: dict[Demand, float] = defaultdict(float)
         self._compared = 0  # families under `repeats: auto`
@@ -80,19 +81,23 @@ class SweepPoints:
             repeats = settings.repeats if isinstance(settings.repeats, int) else 0
             yield parameters, point, indexed, Variant(indexed.id, repeats, settings.retries, needs)
 
-    def _add_families(self, benchmark: BenchmarkConfig, recipe: Recipe | None = None) -> list[list[Variant]]:
+    def _add_families(self, benchmark: BenchmarkConfig, recipe: Recipe | None = None) -> list[Family]:
         sweep, shared = benchmark.sweep, benchmark.sweep.shared
-        families: dict[Any, list[Variant]] = defaultdict(list)
+        alone: list[Family] = []
+        compared: dict[tuple[str, ...], Family] = defaultdict(tuple)
         for parameters, point, indexed, variant in self._made(benchmark, recipe=recipe):
             self.points[indexed.id] = point
             self.index.points.append(indexed)
-            families[tuple(parameters[name] for name in shared) if sweep.compared else indexed.id].append(variant)
-        if sweep.compared and any(map(self._has_twins, families.values())):
+            if sweep.compared:
+                compared[tuple(parameters[name] for name in shared)] += (variant,)
+            else:
+                alone.append((variant,))
+        if any(map(self._has_twins, compared.values())):
             self.index.warnings.append(
                 f"{benchmark.name}: variants of {sweep.compared} have the same commands, files, environment and image, "
                 "so they cannot differ; unless that is meant, check where the parameter is used"
             )
-        return list(families.values())
+        return [*alone, *compared.values()]
 
     def _add_auto(self, benchmark: BenchmarkConfig, stopping: Stopping) -> None:
         recipe = self._recipe(benchmark)
@@ -125,7 +130,7 @@ class SweepPoints:
         tries = most_readings(pairing) * pairing.repeats * len(variants) * (1 + retries)
         self._steered.append((needs, 1, tries, [each.id for each in variants]))
         for place, group, own_needs in earlier_pairs(pairing, families, self._context):
-            self.pair_groups[place][group.key] = group, own_needs
+            self.pair_work[place].append((group, own_needs))
         self.index.benchmarks[self.index.benchmarks.index(described)] = replace(described, pairing=pairing)
         self.index.recipes[benchmark.name] = json.loads(encode(recipe))
 
@@ -187,11 +192,11 @@ class SweepPoints:
                 is_wanted = all(key in variants for key in group.points) and fits(group) and kept.isdisjoint(members)
                 if is_worth_keeping and is_wanted:
                     retries, needs = common_terms([variants[key] for key in group.points])
-                    self.steered_groups[group.key] = group._replace(retries=retries), needs
+                    self.steered_work.append((group._replace(retries=retries), needs))
                     kept |= members
         return {key for key, _ in kept}
 
-    def _has_twins(self, family: list[Variant]) -> bool:
+    def _has_twins(self, family: Family) -> bool:
         points = [self.points[variant.id] for variant in family]
         return len({point_id(point, point.parameters) for point in points}) < len(points)
 
@@ -202,7 +207,7 @@ class SweepPoints:
             key = demand, mpi.nodes
             self._ranks[key] = max(self._ranks[key], mpi.ranks_per_node)
             self._cpus[key] = max(self._cpus[key], mpi.ranks_per_node * (mpi.threads or 0))
-        return Needs(demand, mpi.nodes if mpi else 0, settings.task_size)
+        return self._shared_needs(demand, mpi.nodes if mpi else 0, settings.task_size)
 
     def steered(self) -> list[SteeredWork]:
         return [

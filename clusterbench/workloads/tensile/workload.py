@@ -5,6 +5,7 @@ from dataclasses import replace
 from clusterbench.config.load import Config
 from clusterbench.node.format.plan import Group, Pool, digest
 from clusterbench.rundir.index import Benchmark, Index, IndexedPoint, IndexedTask
+from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import OutputRules, make_point, point_id, ship
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
 from clusterbench.workloads.tensile.split import split, task_order
@@ -86,9 +87,12 @@ class TensileWorkload:
                 "expected": [shard.name for shard in shards if shard.expects_partial],
             },
         )
+        points = PackedPoints()
+        for name, own in groups.items():
+            points[own.points[0]] = replace(common, label=name, shard=path(name))
         return Split(
             index,
-            {groups[name].points[0]: replace(common, label=name, shard=path(name)) for name in groups},
+            points,
             dict.fromkeys(groups, (Pool(f"slots{settings.slots}", settings.slots), demand)),
             {demand: settings.timeout or 0},
             {path(shard.name): shard.text for shard in shards if shard.name not in existing},
