@@ -88,6 +88,12 @@ def _filled(text: str) -> str:
     return text
 
 
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL, which no program can be given; to write \\0, put the text in single quotes")
+    return text
+
+
 def _one_line(text: str) -> str:
     if "\n" in text:
         raise ValueError("holds a line break; keep it on one line")
@@ -117,10 +123,11 @@ def _or_text(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": [*types, "string"]})  # any value may be a placeholder
 
 
-Text = Annotated[str, BeforeValidator(_scalar), _or_text("number", "boolean")]
+AnyText = Annotated[str, BeforeValidator(_scalar), _or_text("number", "boolean")]
+Text = Annotated[AnyText, AfterValidator(_without_nul)]
 Filled = Annotated[Text, AfterValidator(_filled)]
 Line = Annotated[Filled, AfterValidator(_one_line)]
-Regex = Annotated[Filled, AfterValidator(_regex)]
+Regex = Annotated[AnyText, AfterValidator(_filled), AfterValidator(_regex)]
 Whole = Annotated[int, BeforeValidator(_whole), _or_text("integer")]
 Count = Annotated[Whole, AfterValidator(_positive)]
 Number = Annotated[float, BeforeValidator(_number), _or_text("number")]
