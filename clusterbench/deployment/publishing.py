@@ -76,8 +76,9 @@ def require_no_jobs(directory: RunDirectory, plan: Plan) -> None:
         raise ClusterbenchError(f"cannot tell whether {directory} still has jobs ({tracker.listing_error}); try again")
     if tracker.live_jobs:
         raise ClusterbenchError(
-            f"{directory}: jobs of the earlier deploy are still queued or running; wait for them with `clusterbench "
-            "run`, or end them with `clusterbench cancel`, then deploy again"
+            f"{directory}: the config, or what the cluster offers, has changed, but jobs of the earlier deploy are "
+            "still queued or running; wait for them with `clusterbench run`, or end them with `clusterbench cancel`, "
+            "then deploy again"
         )
 
 
