@@ -102,6 +102,8 @@ def without_cycle_collection() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            gc.freeze()  # this and the next make the new objects count as old, or all would be searched at once
+            gc.unfreeze()
             gc.enable()
 
 

@@ -8,6 +8,8 @@ from statistics import median
 from clusterbench.analysis.wording import labelled
 from clusterbench.run_results.model import SECONDS, Labels, Measurement, Metric
 
+PointKey = tuple[str, ...]
+
 
 @dataclass(slots=True, eq=False)
 class Series:
@@ -43,12 +45,20 @@ def decides(metric: Metric) -> bool:
     return metric.gates and metric.better is not None
 
 
+def point_key(of: Series | Measurement) -> PointKey:
+    return (of.benchmark, *of.parameters, *of.parameters.values())
+
+
+def by_point(measurements: Iterable[Measurement]) -> dict[PointKey, list[Measurement]]:
+    points = defaultdict(list)
+    for measurement in measurements:
+        points[point_key(measurement)].append(measurement)
+    return points
+
+
 def gather(measurements: Iterable[Measurement]) -> list[Series]:
     """Every series, in the config's order. A point without any value keeps an empty one, so that it stays in sight."""
-    points: dict[tuple[str, ...], list[Measurement]] = defaultdict(list)
-    for measurement in measurements:
-        points[measurement.benchmark, *measurement.parameters, *measurement.parameters.values()].append(measurement)
-    return [series for point in points.values() for series in _of_point(point)]
+    return [series for point in by_point(measurements).values() for series in _of_point(point)]
 
 
 def _of_point(point: list[Measurement]) -> Iterable[Series]:

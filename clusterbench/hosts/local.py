@@ -1,5 +1,6 @@
 """The host for a run directory on this machine."""
 
+import filecmp
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -19,7 +20,7 @@ class LocalHost:
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
         is_there = os.path.exists(destination) and (
-            source.samefile(destination) or operations.checksum(destination) == operations.checksum(str(source))
+            source.samefile(destination) or filecmp.cmp(source, destination, shallow=False)
         )
         if not is_there:
             operations.copy(str(source), [destination])

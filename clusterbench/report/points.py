@@ -6,16 +6,11 @@ from dataclasses import replace
 
 from clusterbench.analysis.failures import STATUS_WORDS
 from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.series import Series
+from clusterbench.analysis.series import PointKey, Series, point_key
 from clusterbench.analysis.summaries import Summary, summarise
 from clusterbench.run_results.model import Measurement
 
 STATUS_LABELS = {"failed": "failed", "timeout": "timed out", "no_metric": "no metric", "missing": "missing"}
-PointKey = tuple[str | tuple[str, str], ...]
-
-
-def point_key(of: Series | Measurement) -> PointKey:
-    return (of.benchmark, *of.parameters.items())
 
 
 class Points:

@@ -1,10 +1,10 @@
 """What the attempts have printed and kept, as text."""
 
 import glob
-import os
 import re
 from pathlib import Path
 from sys import intern
+from typing import BinaryIO
 
 from clusterbench.node.format.journal import as_text
 from clusterbench.run_results.metrics.output import TextOf
@@ -19,7 +19,7 @@ class SavedOutput:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._logs: dict[str, int] = {}  # kept open, since one holds many measurements
+        self._logs: dict[str, BinaryIO] = {}  # kept open, since one holds many measurements
         self.found_short_log = self.found_no_file = False
 
     def texts(self, attempt: Attempt) -> TextOf:
@@ -49,10 +49,11 @@ class SavedOutput:
     def _read(self, log: str, start: int, end: int) -> bytes:
         if log not in self._logs:
             try:
-                self._logs[log] = os.open(os.path.join(self._root, log), os.O_RDONLY)
+                self._logs[log] = (self._root / log).open("rb")
             except FileNotFoundError:
                 return b""
-        return os.pread(self._logs[log], end - start, start)
+        self._logs[log].seek(start)
+        return self._logs[log].read(end - start)
 
     def _kept(self, attempt: Attempt, file: str) -> list[bytes]:
         """The file of that name; failing that, all that match it as a pattern, in the order of their names."""
@@ -67,4 +68,4 @@ class SavedOutput:
 
     def close(self) -> None:
         while self._logs:
-            os.close(self._logs.popitem()[1])
+            self._logs.popitem()[1].close()

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -188,13 +189,18 @@ class Index:
     @classmethod
     def decode(cls, data: bytes) -> "Index":
         fields = json.loads(data)
+        ids = cache(lambda *keys: keys)  # so that the repeats of a point share them
+
+        def groups_of(rows: list[Any]) -> list[Group]:
+            return [Group(ids(*points), repeat, retries) for points, repeat, retries in rows]
+
         fields.update(
             benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
             references=[Reference.decode(**each) for each in fields.get("references", ())],
             points=[IndexedPoint(*point) for point in fields["points"]],
             added=[Task(*task) for task in fields.get("added", ())],
             tasks={
-                name: IndexedTask(read_groups(groups), read_groups(retired), *rest)
+                name: IndexedTask(groups_of(groups), groups_of(retired), *rest)
                 for name, (groups, retired, *rest) in fields["tasks"].items()
             },
         )

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -60,6 +61,8 @@ def test_it_steps_around_a_broken_commit_is_resumed_after_a_kill_and_builds_each
     assert (answer(project)["commit"], answer(project)["skipped"]) == (hashes[11], [hashes[8]])
     assert len(set(builds := project.lines("builds"))) == len(builds) < 12
     assert "Commits tried" in (project.run / "Results/Final/report.html").read_text()
+    junit = ElementTree.parse(project.run / "Results/Final/junit.xml")
+    assert [outcome.tag for outcome in junit.iterfind(".//testcase/*")] == ["skipped"]
     assert "Nothing to run" in project.clusterbench(*command)
     project.clusterbench(*arguments(project, "--set=env.PAUSE=0.05", span="HEAD~16..HEAD~6"))
     assert (answer(project)["commit"], answer(project)["outcome"]) == (None, "same")

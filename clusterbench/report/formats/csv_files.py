@@ -20,10 +20,14 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 def write_csv(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([inert(cell) if type(cell) is str else cell for cell in row] for row in rows)
+        csv.writer(file).writerows(map(_spelling, row) for row in rows)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096, typed=True)  # most cells repeat one nearby
+def _spelling(cell: str | float | None) -> str:
+    return "" if cell is None else inert(cell) if isinstance(cell, str) else str(cell)
+
+
 def inert(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text

@@ -3,19 +3,17 @@
 import base64
 import hashlib
 import json
-import re
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-import jinja2
 from isal import igzip
 
 from clusterbench.report.formats.chart_data import chart_data
-from clusterbench.report.outline import TONES, Capacity, Outline, Sortable, printable
+from clusterbench.report.formats.templates import PAGE, template
+from clusterbench.report.outline import TONES, Capacity, Outline
 
-PAGE = Path(__file__).parents[1] / "page"
 SCRIPTS = ("tables.js", "drawing.js", "charts.js")
 CAPACITY = Capacity(rows=5000, causes=30, log_lines=20, full=True)
 MOST_BYTES = 4_900_000
@@ -34,7 +32,7 @@ def page(outline: Callable[[Capacity], Outline]) -> str:
 def _render(outline: Outline, most_marks: int) -> str:
     charts = [chart_data(chart, most_marks) for section in outline.sections for chart in section.charts]
     script = "\n".join((PAGE / name).read_text(encoding="utf-8") for name in SCRIPTS)
-    return _template().render(
+    return template("report.html").render(
         outline=outline,
         tones=TONES,
         style=(PAGE / "style.css").read_text(encoding="utf-8"),
@@ -43,20 +41,6 @@ def _render(outline: Outline, most_marks: int) -> str:
         charts=_packed(json.dumps(charts, separators=(",", ":"), allow_nan=False).encode()) if charts else "",
         library=_library() if charts else "",
     )
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(PAGE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"printable": printable, "css_string": _css_string}
-    environment.tests["sortable"] = lambda cell: isinstance(cell, Sortable) and cell.order is not None
-    return environment.get_template("report.html.j2")
 
 
 @cache
@@ -69,8 +53,3 @@ def _library() -> str:
 
 def _packed(data: bytes) -> str:
     return base64.b64encode(igzip.compress(data, compresslevel=2, mtime=0)).decode()
-
-
-def _css_string(text: str) -> str:
-    escaped = re.sub(r"[^A-Za-z0-9 ]", lambda found: f"\\{ord(found[0]):06x} ", text)
-    return f"'{escaped}'"

@@ -9,6 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import ujson
+
 from clusterbench.analysis.bisection_verdict import outcome
 from clusterbench.analysis.comparison.changes import Change
 from clusterbench.analysis.findings import Findings
@@ -30,7 +32,7 @@ _of_attempt, _of_measurement = attrgetter(*_ATTEMPT), attrgetter(*_MEASUREMENT)
 def write_json(path: Path, findings: Findings) -> None:
     """One measurement to a line, so that the whole is never in memory."""
     collected = findings.collected
-    encode = json.JSONEncoder(default=_plain, check_circular=False).encode
+    encode = json.JSONEncoder(default=_plain).encode
     head = {"format": FORMAT, "verdict": findings.verdict, "exit_status": findings.exit_status}
     head["errors"] = []  # always empty, but part of the format
     head |= {field.name: getattr(collected, field.name) for field in fields(RunResults) if field.name != "measurements"}
@@ -40,7 +42,8 @@ def write_json(path: Path, findings: Findings) -> None:
         file.writelines(f"{encode(key)}: {encode(value)},\n" for key, value in head.items())
         file.write('"measurements": [')
         for index, measurement in enumerate(collected.measurements):
-            file.write((",\n" if index else "\n") + encode(_record(measurement, definitions)))
+            line = ujson.dumps(_record(measurement, definitions), default=_plain, escape_forward_slashes=False)
+            file.write((",\n" if index else "\n") + line)
         file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
 
 

@@ -1,24 +1,20 @@
 """junit.xml: a test suite for each benchmark and a test case for each point, for GitLab, Jenkins and their like."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import product
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from typing import Literal, NamedTuple
 
 from clusterbench.analysis.failures import STATUS_WORDS
 from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.series import Series
+from clusterbench.analysis.series import PointKey, Series, by_point, point_key
 from clusterbench.analysis.wording import hostlist, labelled, percent
+from clusterbench.report.formats.templates import template
 from clusterbench.report.outline import last_lines, printable
-from clusterbench.run_results.model import Labels, Measurement, brief, label
+from clusterbench.run_results.model import Measurement, brief, label
 
 MOST_LINES = 20  # of a case's problems, and of a log
-
-PointKey = tuple[str, Labels]
 
 
 class Problem(NamedTuple):
@@ -27,61 +23,90 @@ class Problem(NamedTuple):
     log: str = ""
 
 
-@dataclass(slots=True)
-class Case:
-    name: str
-    measurements: list[Measurement] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    seconds: float = 0
-    is_any_valid: bool = False
+class Outcome(NamedTuple):
+    """Of a case that has not passed."""
 
-    def add(self, measurement: Measurement) -> None:
-        self.measurements.append(measurement)
-        self.is_any_valid |= measurement.status != "invalid"
-        self.seconds += (measurement.counted and measurement.counted.seconds) or 0
+    element: Literal["failure", "error", "skipped"]
+    message: str
+    kind: str = ""
+    text: str = ""  # GitLab shows this, and not the message
 
-    @property
-    def outcome(self) -> str:
-        """The element that says so. What was never measured is an error, since CI counts `skipped` as a pass."""
-        if self.problems:
-            return "error" if all(problem.kind == "missing" for problem in self.problems) else "failure"
-        return "" if self.is_any_valid else "skipped"
+
+class Case(NamedTuple):
+    measurements: list[Measurement]  # none for the case that stands for the whole run
+    outcome: Outcome | None
+
+
+class Suite:
+    """What the template shows of one benchmark."""
+
+    def __init__(self, benchmark: str, cases: Sequence[Case]) -> None:
+        measurements = [each for case in cases for each in case.measurements]
+        started = min((each.counted.started for each in measurements if each.counted), default=0)
+        self.name, self.time = printable(benchmark), _time(measurements)
+        self.started = f"{datetime.fromtimestamp(started, UTC):%Y-%m-%dT%H:%M:%S}"
+        self.nodes = printable(hostlist({node for each in measurements for node in each.nodes}))
+        self.outcomes = Counter(case.outcome and case.outcome.element for case in cases)
+        self.cases = ((_name(own), _time(own), outcome) for own, outcome in cases)  # worded only as they are written
 
 
 def write_junit(path: Path, findings: Findings) -> None:
-    root = Element("testsuites")
-    for number, (benchmark, cases) in enumerate(_suites(findings).items()):
-        root.append(_suite(number, printable(benchmark), cases, findings))
-    indent(root)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(
+            template("junit.xml").generate(
+                suites=[Suite(benchmark, cases) for benchmark, cases in _cases(findings).items()],
+                package=findings.collected.name,
+                labels=findings.collected.labels,
+                verdict=findings.verdict,
+                warnings=findings.warnings[:MOST_LINES],
+            )
+        )
 
 
-def _key(benchmark: str, parameters: Mapping[str, str]) -> PointKey:
-    return benchmark, tuple(parameters.items())
-
-
-def _suites(findings: Findings) -> dict[str, list[Case]]:
-    cases: dict[PointKey, Case] = {}
-    for each in findings.collected.measurements:
-        if (key := _key(each.benchmark, each.parameters)) not in cases:
-            cases[key] = Case(labelled(key[1]) or each.benchmark)
-        cases[key].add(each)
-    for case in cases.values() if findings.failures else ():
-        case.problems += _failures(case.measurements)
+def _cases(findings: Findings) -> dict[str, list[Case]]:
+    """By benchmark."""
+    of_points: dict[PointKey, list[Problem]] = defaultdict(list)
     for series, problem in _bad_results(findings):
-        cases[_key(series.benchmark, series.parameters)].problems.append(problem)
-    suites: dict[str, list[Case]] = defaultdict(list)
-    for (benchmark, _), case in cases.items():
-        suites[benchmark].append(case)
-    for node in findings.nodes:
-        for case in suites[node.benchmark] if node.verdict == "slow" and node.worst and node.worst.slow else ():
-            case.problems.append(Problem("slow node", f"{node.node}: {node.reason}"))
-    for fabric in findings.fabrics:
-        for case, link in product(suites[fabric.benchmark], (each for each in fabric.culprits if each.kind == "link")):
-            case.problems.append(Problem("bad link", f"{link.name}: {link.reason}"))
-    if findings.exit_status and not any(case.problems for case in cases.values()):  # it is no one point's fault
-        suites[findings.collected.name].append(Case("the whole run", problems=[Problem("verdict", findings.verdict)]))
-    return suites
+        of_points[point_key(series)].append(problem)
+    of_benchmarks: dict[str, list[Problem]] = defaultdict(list)
+    for benchmark, problem in _bad_hardware(findings):
+        of_benchmarks[benchmark].append(problem)
+    cases, is_any_red = defaultdict(list), False
+    for key, own in by_point(findings.collected.measurements).items():
+        benchmark = own[0].benchmark
+        problems = [*(_failures(own) if findings.failures else ()), *of_points.get(key, ()), *of_benchmarks[benchmark]]
+        is_red = bool(problems and findings.exit_status)  # a bisection passes although some of its commits fail
+        cases[benchmark].append(Case(own, _bad_outcome(problems) if is_red else _skipped(own)))
+        is_any_red |= is_red
+    if findings.exit_status and not is_any_red:  # it is no one point's fault
+        cases[findings.collected.name].append(Case([], _bad_outcome([Problem("verdict", findings.verdict)])))
+    return cases
+
+
+def _name(point: Sequence[Measurement]) -> str:
+    return printable(labelled(point[0].parameters.items()) or point[0].benchmark) if point else "the whole run"
+
+
+def _time(measurements: Sequence[Measurement]) -> str:
+    return f"{sum([each.counted.seconds or 0 for each in measurements if each.counted]):.3f}"
+
+
+def _skipped(point: Sequence[Measurement]) -> Outcome | None:
+    has_passed = any(each.status == "ok" for each in point)
+    return None if has_passed else Outcome("skipped", printable(point[0].reason, 1000))
+
+
+def _bad_outcome(problems: Sequence[Problem]) -> Outcome:
+    """What was never measured is an error, since CI counts `skipped` as a pass."""
+    texts = [printable(problem.text, 1000) for problem in problems]
+    more = [f"and {len(texts) - MOST_LINES:,} more"] if len(texts) > MOST_LINES else []
+    logs = [last_lines(problem.log, MOST_LINES) for problem in problems if problem.log][:1]
+    return Outcome(
+        "error" if all(problem.kind == "missing" for problem in problems) else "failure",
+        brief(texts),
+        problems[0].kind,
+        "\n".join([*texts[:MOST_LINES], *more, *logs]),
+    )
 
 
 def _failures(measurements: Sequence[Measurement]) -> Iterator[Problem]:
@@ -109,45 +134,16 @@ def _bad_results(findings: Findings) -> Iterator[tuple[Series, Problem]]:
         yield check.series, Problem("missed reference", f"{_metric(check.series)}{where}: {check.text}")
 
 
+def _bad_hardware(findings: Findings) -> Iterator[tuple[str, Problem]]:
+    """Each with the benchmark that shows it, all of whose points it fails."""
+    for node in findings.nodes:
+        if node.verdict == "slow" and node.worst and node.worst.slow:
+            yield node.benchmark, Problem("slow node", f"{node.node}: {node.reason}")
+    for fabric in findings.fabrics:
+        for culprit in fabric.culprits:
+            if culprit.kind == "link":
+                yield fabric.benchmark, Problem("bad link", f"{culprit.name}: {culprit.reason}")
+
+
 def _metric(series: Series) -> str:
     return label(series.metric.name, series.row)
-
-
-def _suite(number: int, name: str, cases: Sequence[Case], findings: Findings) -> Element:
-    """It has every attribute and child that Ant's schema, the strictest, asks for."""
-    collected, outcomes = findings.collected, [case.outcome for case in cases]
-    measurements = [each for case in cases for each in case.measurements]
-    started = min((each.counted.started for each in measurements if each.counted), default=0)
-    suite = Element(
-        "testsuite",
-        id=str(number),
-        name=name,
-        package=printable(collected.name),
-        tests=str(len(cases)),
-        failures=str(outcomes.count("failure")),
-        errors=str(outcomes.count("error")),
-        skipped=str(outcomes.count("skipped")),
-        time=f"{sum(case.seconds for case in cases):.3f}",
-        timestamp=f"{datetime.fromtimestamp(started, UTC):%Y-%m-%dT%H:%M:%S}",
-        hostname=printable(hostlist({node for each in measurements for node in each.nodes})) or "localhost",
-    )
-    properties = SubElement(suite, "properties")
-    for key, value in collected.labels.items():
-        SubElement(properties, "property", name=key, value=printable(value))
-    suite.extend(_case(name, case) for case in cases)
-    SubElement(suite, "system-out").text = printable(findings.verdict)
-    SubElement(suite, "system-err").text = "\n".join(map(printable, findings.warnings[:MOST_LINES]))
-    return suite
-
-
-def _case(benchmark: str, case: Case) -> Element:
-    element = Element("testcase", classname=benchmark, name=printable(case.name), time=f"{case.seconds:.3f}")
-    if case.outcome == "skipped":
-        SubElement(element, "skipped", message=printable(case.measurements[0].reason, 1000))
-    elif case.outcome:
-        texts = [printable(problem.text, 1000) for problem in case.problems]
-        more = [f"and {len(texts) - MOST_LINES:,} more"] if len(texts) > MOST_LINES else []
-        logs = [last_lines(problem.log, MOST_LINES) for problem in case.problems if problem.log][:1]
-        outcome = SubElement(element, case.outcome, type=case.problems[0].kind, message=brief(texts))
-        outcome.text = "\n".join([*texts[:MOST_LINES], *more, *logs])  # GitLab shows this, and not the message
-    return element
