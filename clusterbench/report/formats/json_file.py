@@ -42,7 +42,8 @@ def write_json(path: Path, findings: Findings) -> None:
         file.writelines(f"{encode(key)}: {encode(value)},\n" for key, value in head.items())
         file.write('"measurements": [')
         for index, measurement in enumerate(collected.measurements):
-            line = ujson.dumps(_record(measurement, definitions), default=_plain, escape_forward_slashes=False)
+            record = _record(measurement, definitions)
+            line = ujson.dumps(record, default=_plain, separators=(", ", ": "), escape_forward_slashes=False)
             file.write((",\n" if index else "\n") + line)
         file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
 
