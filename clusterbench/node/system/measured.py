@@ -13,6 +13,7 @@ from . import processes
 from .spares import IS_LINUX, Spares
 
 VARYING = ("CLUSTERBENCH_REPEAT", "PWD", "OLDPWD")  # a spare gets these only with its command
+SHELL_OPTIONS = ("SHELLOPTS", "BASHOPTS")  # a spare would pass on its own instead, and bash cannot assign them
 
 
 class MeasuredProcess:
@@ -23,9 +24,12 @@ class MeasuredProcess:
         self._status: int | None = None
         lasting = dict(env)
         own = [f"{name}={lasting.pop(name)}" for name in VARYING if name in lasting]
+        options = [f"{name}={lasting.pop(name)}" for name in SHELL_OPTIONS if name in lasting]
         program = [processes.find(argv[0]), *argv[1:]]  # by our PATH, not by one that the config sets
         steps = [["cd", "--", os.path.abspath(folder)], ["unset", "OLDPWD"], ["export", *own]]
-        steps.append(["exec", "-a", argv[0], *program])
+        steps.append(
+            ["exec", processes.find("env"), *options, *program] if options else ["exec", "-a", argv[0], *program]
+        )
         self._script = os.fsencode(" && ".join(map(shlex.join, steps)))
         self._spare = spares.take(lasting)
         self.pid, self.output = self._spare.pid, self._spare.output

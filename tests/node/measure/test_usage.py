@@ -70,6 +70,17 @@ def test_each_of_many_quick_commands_has_its_own_variables_folder_and_memory(pro
     assert sorted(project.printed()) == sorted(f"{repeat} it's $HOME /usr 4 0" for repeat in range(60))
 
 
+def test_exported_shell_options_reach_the_command_as_they_are(project):
+    project.write("start.sh", "STARTED=yes")
+    project.deploy(
+        """
+        command: 'echo seen: $- $(shopt -q extglob && echo extglob) $STARTED'
+        env: {SHELLOPTS: noglob, BASHOPTS: extglob, BASH_ENV: "@HERE@/start.sh"}
+        """
+    )
+    assert project.printed() == ["efhBc extglob yes"]
+
+
 def test_a_command_that_kills_the_waiting_shells_spoils_no_later_one(project):
     project.deploy("command: 'kill -9 $(pgrep -P $PPID -f /pro[c]/) 2>&1 && echo seen: hit; sleep 0.02'\nrepeats: 20")
     assert project.statuses() == {"ok": 20} and len(project.records("started")) == 20 and project.printed()
