@@ -120,6 +120,8 @@ class Variables:
                     raise ValueError(f"the variable {content} grows past a million characters; shorten it")
             else:
                 text = spelled(expression(content).value(self.values(expression(content).names, point)))
+                if "\0" in text:
+                    raise ValueError("gives a NUL, which no program can be given; to write \\0, double the backslash")
             self._values[key] = text
         return self._values[key]
 

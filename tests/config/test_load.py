@@ -94,6 +94,7 @@ BAD = {
     "command: x\nenv:\n\tA: b": "3: .*spaces, not tabs",
     'command: "a\\rb"': "1: .*carriage return",
     'command: "a\\0b"': "1: .*NUL",
+    "command: x {{ 'a\\0' if n else 'b' }}\nparams: {n: 1}": "1: .*NUL",
     'command: x\nenv: {A: "a\\0"}': "2: .*NUL",
     'command: x\nparams: {n: [1, "\\0"]}': "2: .*NUL",
     "command: |\n  a\n  b {{ n }}\n": "3: unknown placeholder 'n'",
