@@ -11,7 +11,7 @@ import pytest
 from clusterbench.analysis.findings import analyse
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
-from clusterbench.report.formats.csv_files import inert
+from clusterbench.report.formats.csv_files import inert, write_csv
 from clusterbench.report.formats.json_file import read_json, write_json
 from clusterbench.run_results.model import Metric, RunResults
 from clusterbench.run_results.secrets import without_secrets
@@ -51,6 +51,11 @@ def test_each_kind_of_run_gets_the_files_that_apply(example):
 )
 def test_columns_are_a_fixed_interface(example, kind, name, columns):
     assert (example(kind) / name).read_text().startswith(columns)
+
+
+def test_numbers_that_are_equal_keep_their_own_spelling(tmp_path):
+    write_csv(tmp_path / "a.csv", [[-0.0, 0.0, 0, 1.0, 1, "1", None, ""]])
+    assert (tmp_path / "a.csv").read_text() == "-0.0,0.0,0,1.0,1,1,,\n"
 
 
 def test_a_column_beside_the_parameters_is_reserved_or_has_an_unlikely_name(example):

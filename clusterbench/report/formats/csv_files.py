@@ -20,12 +20,13 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 def write_csv(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows(map(_spelling, row) for row in rows)
+        csv.writer(file).writerows([cell and _spelling(cell) for cell in row] for row in rows)
 
 
-@lru_cache(maxsize=4096, typed=True)  # most cells repeat one nearby
-def _spelling(cell: str | float | None) -> str:
-    return "" if cell is None else inert(cell) if isinstance(cell, str) else str(cell)
+@lru_cache(maxsize=4096, typed=True)
+def _spelling(cell: str | float) -> str:
+    """Cached, since most cells repeat one nearby. Not for a zero, whose sign the cache would not tell apart."""
+    return inert(cell) if isinstance(cell, str) else str(cell)
 
 
 def inert(text: str) -> str:
