@@ -121,7 +121,7 @@ class Variables:
             else:
                 text = spelled(expression(content).value(self.values(expression(content).names, point)))
                 if "\0" in text:
-                    raise ValueError("gives a NUL, which no program can be given; to write \\0, double the backslash")
+                    raise ValueError("gives a NUL, which no program can be given (to write \\0, double the backslash)")
             self._values[key] = text
         return self._values[key]
 
