@@ -51,6 +51,24 @@ def test_running_out_of_memory_in_a_container_is_named(site, runtime):
     assert "ran out of memory at the limit of 600 MB" in site.deploy(config + NODES % ", memory: 600M", status=1)
 
 
+@pytest.mark.parametrize("runtime", ["docker", "podman", "apptainer"])
+def test_a_later_kill_in_a_container_is_not_blamed_on_memory(site, runtime):
+    site.lab.run("docker", "build", "--tag=busy:site", build_context(site.lab.folder()))
+    config = f"""\
+image: busy:site
+runtime: {runtime}
+mounts: ['{site.folder}:/project']
+command: if mkdir /project/first; then dd if=/dev/zero of=/dev/null bs=1500M count=1; else kill -9 $$; fi
+repeats: 2
+workers: 1
+retries: 0
+"""
+    site.deploy(config + NODES % ", memory: 600M", status=1)
+    first, second = sorted(site.records("failed"), key=lambda record: record["started"])
+    assert "ran out of memory" in first["reason"]
+    assert second["reason"] == "command exited with status 137 (SIGKILL)"
+
+
 def test_a_measurement_that_is_killed_for_its_neighbours_memory_is_made_again_alone(site):
     output = site.deploy(f"command: {hog(250, 1)}\nslots: 2\nrepeats: 4\nworkers: 1\nretries: 0\n" + NODES % "")
     assert site.statuses() == {"ok": 4}

@@ -21,6 +21,12 @@ from ..system.shell import BASH, CHUNK, Command, Outcome, Write, time_left
 from .runtime import PRIVATE_TMP, Container, Runtime, last_lines
 
 START_TIMEOUT = 600
+# Some runtimes show a container its own control group as the root, and others show it the whole tree.
+PRINT_KILL_COUNTERS = """\
+while IFS=: read -r _ controller group; do
+    case $controller in memory) file=memory.oom_control ;; "") file=memory.events ;; *) continue ;; esac
+    cat "/sys/fs/cgroup/$controller$group/$file" || cat "/sys/fs/cgroup/$controller/$file"
+done </proc/self/cgroup"""
 
 
 class NoShell(NodeFault):
@@ -35,6 +41,7 @@ class ContainerShell:
         self._marker = uuid.uuid4().hex
         self._name = container.name
         self._idle_processes = 0
+        self._earlier_kills = 0  # from before the container's start, if it shares the worker's control group
         self._has_bash = False
 
     def script(self, text: str) -> list[str]:
@@ -51,7 +58,7 @@ class ContainerShell:
             started = time.perf_counter()
             status, process_count, ticks = self._exchange(line, write, started, command.timeout)
             seconds = time.perf_counter() - started
-            out_of_memory = status == 137 and process_count > 0 and self._has_memory_kills()
+            out_of_memory = status == 137 and process_count > 0 and self._memory_kills() > self._earlier_kills
             is_clean = status is not None and not out_of_memory and process_count <= self._idle_processes
         finally:
             if not is_clean:  # ending the container is the only sure way to end all of its processes
@@ -60,12 +67,11 @@ class ContainerShell:
             status, seconds, ticks / os.sysconf("SC_CLK_TCK"), None, process_count > self._idle_processes, out_of_memory
         )
 
-    def _has_memory_kills(self) -> bool:
-        """Docker's containers are outside the job's control group, so only they can tell."""
+    def _memory_kills(self) -> int:
+        """A container may have a control group of its own, whose kills the worker's group does not count."""
         counts = bytearray()
-        files = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
-        self._exchange(f"cat {files}", counts.extend, time.perf_counter(), 10)
-        return memory.kills_in(counts.decode(errors="replace")) > 0
+        self._exchange(PRINT_KILL_COUNTERS, counts.extend, time.perf_counter(), 10)
+        return memory.kills_in(counts.decode(errors="replace"))
 
     def start(self) -> None:
         if self._client and self._client.poll() is None:
@@ -85,7 +91,7 @@ class ContainerShell:
         )
         output = bytearray()
         status, self._idle_processes, _ = self._exchange(
-            "command -v bash >/dev/null", output.extend, time.perf_counter(), START_TIMEOUT
+            f"{PRINT_KILL_COUNTERS}; command -v bash >/dev/null", output.extend, time.perf_counter(), START_TIMEOUT
         )
         if not self._idle_processes:
             self.close()
@@ -95,6 +101,7 @@ class ContainerShell:
                 message += f"; {PRIVATE_TMP}"
             raise fault(f"{self._runtime.name} could not start a container: {message}")
         self._has_bash = status == 0
+        self._earlier_kills = memory.kills_in(output.decode(errors="replace"))
 
     def _exchange(self, line: str, write: Write, started: float, timeout: float | None) -> tuple[int | None, int, int]:
         """The exit status (None after a timeout), the processes that the container then has, and the CPU ticks used."""
