@@ -1,3 +1,4 @@
+import re
 import sysconfig
 import zipfile
 
@@ -89,6 +90,18 @@ def test_the_rank_that_failed_first_is_named_with_its_node_and_status(on_cluster
     assert "1 failed on node4: command: rank 3 on node4 exited with status 7" in on_cluster.deploy(config, status=1)
     assert (on_cluster.column("node"), on_cluster.column("node_list")) == (["node4"], ["node3,node4"])
     assert sorted(on_cluster.printed()) == [f"{rank} node{3 + rank // 2} node3,node4" for rank in range(4)]
+
+
+@pytest.mark.parametrize(("fails", "rank"), [("$CLUSTERBENCH_RANK = 3", "3"), ("$CLUSTERBENCH_NODE = node4", "[23]")])
+def test_a_rank_whose_last_lines_are_lost_is_named_all_the_same(on_cluster, fails, rank):
+    config = f"""
+        mpi: {{nodes: 2, ranks_per_node: 2, options: [--error=/dev/null]}}
+        slurm: {{nodelist: 'node[3-4]'}}
+        command: if test {fails}; then exit 7; fi; sleep 60
+        retries: 0
+    """
+    output = on_cluster.deploy(config, status=1)
+    assert re.search(f"1 failed on node4: command: rank {rank} on node4 exited with status 7", output)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ class LocalBatch:
     rank_variables: tuple[str, ...] = ()
     memory_advice = "give it less to hold"
     rank_and_node = "${CLUSTERBENCH_RANK-0}", "$(uname -n)"
+    failed_rank_patterns: tuple[str, ...] = ()
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
         self._pool = pool

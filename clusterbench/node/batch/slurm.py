@@ -31,6 +31,9 @@ class SlurmBatch:
     rank_variables: tuple[str, ...] = ("SLURM_", "SLINGSHOT_", "PALS_")  # the last two on HPE Cray systems
     memory_advice = "raise slurm.memory, or set it to `all`, and deploy with --retry-failed"
     rank_and_node = "$SLURM_PROCID", "${SLURMD_NODENAME:-$(uname -n)}"
+    failed_rank_patterns: tuple[str, ...] = (
+        r"srun: error: (?P<node>[\w.-]+): tasks? (?P<rank>\d+)\S*: Exited with exit code (?P<status>\d+)",
+    )
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
         self._root, self._plan, self._pool = root, plan, pool

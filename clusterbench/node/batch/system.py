@@ -32,6 +32,7 @@ class BatchSystem(Protocol):
     rank_variables: tuple[str, ...]  # prefixes of the variables that its launcher gives to MPI ranks
     memory_advice: str  # what to do when a measurement runs out of it
     rank_and_node: tuple[str, str]  # shell text that gives a rank's number and node, where MPI itself does not
+    failed_rank_patterns: tuple[str, ...]  # its launcher's messages about a failed `rank`, with `node` and `status`
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None: ...
 

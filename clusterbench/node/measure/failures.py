@@ -20,7 +20,7 @@ def explain(step: str, outcome: Outcome, before: memory.Counters, slot: Slot, ra
     # A container's own group may be gone by now, and its count of kills with it.
     was_killed_at_limit = status == SIGKILL_STATUS and after.limit_hits > before.limit_hits
     out_of_memory = outcome.out_of_memory or after.kills > before.kills or was_killed_at_limit
-    if rank := mpi.first_failure(ranks_output):
+    if rank := mpi.first_failure(ranks_output, slot.batch):
         who, status, out_of_memory = (
             f"{step}: rank {rank.rank} on {rank.node}",
             rank.status,

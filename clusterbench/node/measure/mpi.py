@@ -28,6 +28,7 @@ done </proc/self/cgroup
 echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status${cause-}" >&2
 exit $status
 """
+RANK_REPORT = r"clusterbench: rank (?P<rank>\d+) on (?P<node>\S+) exited with status (?P<status>\d+)(, out of memory)?"
 TORCH_RANK = """\
 export RANK=$CLUSTERBENCH_RANK LOCAL_RANK=$((CLUSTERBENCH_RANK % LOCAL_WORLD_SIZE))
 export GROUP_RANK=$((CLUSTERBENCH_RANK / LOCAL_WORLD_SIZE))
@@ -51,10 +52,15 @@ class FailedRank(NamedTuple):
     out_of_memory: bool
 
 
-def first_failure(output: str) -> FailedRank | None:
+def first_failure(output: str, batch: BatchSystem) -> FailedRank | None:
     """One that ran out of memory; else the first that failed by itself; else the first that was killed."""
-    reports = re.findall(r"clusterbench: rank (\d+) on (\S+) exited with status (\d+)(,.*)?$", output, re.MULTILINE)
-    ranks = [FailedRank(int(rank), node, int(status), bool(cause)) for rank, node, status, cause in reports]
+    # A launcher may drop a rank's last lines as it ends the others, so its own messages count too.
+    patterns = (RANK_REPORT, *batch.failed_rank_patterns)
+    reports = [report for pattern in patterns for report in re.finditer(pattern, output)]
+    ranks = [
+        FailedRank(int(report["rank"]), report["node"], int(report["status"]), report[0].endswith("out of memory"))
+        for report in sorted(reports, key=lambda report: report.start())
+    ]
     return min(ranks, key=lambda rank: (not rank.out_of_memory, rank.status in KILLED), default=None)
 
 
