@@ -232,23 +232,27 @@ def test_jobs_are_looked_for_on_the_cluster_that_sbatch_would_choose(site):
 
 
 @pytest.mark.parametrize(
-    ("keys", "is_stuck"),
+    ("keys", "drained", "is_stuck"),
     [
-        ("slurm: {partition: 'long,short', time: 10}", False),
-        ("slurm: {partition: short, time: 10}", True),
-        ("mpi: {nodes: 4}", False),
+        ("slurm: {partition: 'long,short', time: 10}", "node[1-4]", False),
+        ("slurm: {partition: short, time: 10}", "node1", True),
+        ("mpi: {nodes: 4}", "node1", False),
     ],
 )
-def test_only_a_job_that_no_node_or_partition_could_ever_take_is_stuck(site, keys, is_stuck):
-    """Asked directly, as an attached command does only after a minute."""
+def test_only_a_job_that_no_node_or_partition_could_ever_take_is_stuck(site, keys, drained, is_stuck):
+    """Asked directly, as an attached command does only after a minute.
+
+    Each job must stay pending: once one starts, Slurm lists only the partition that took it.
+    """
     script = """if True:
         from clusterbench.rundir.address import open_run
         from clusterbench.rundir.tracker import Tracker
         with open_run("run") as directory:
             tracker = Tracker.current(directory, directory.plan())
             reason = "(PartitionNodeLimit)" if "mpi4" in tracker.plan.pools else "(PartitionTimeLimit)"
+            assert all(job.is_pending for job in tracker.live_jobs)
             print(tracker.scheduler.is_stuck(tracker.plan, tracker.live_jobs[0]._replace(reason=reason)))
     """
-    with site.lab.drained("node1"):
+    with site.lab.drained(drained):
         site.deploy(f"command: sleep 60\n{keys}", "--detach")
         assert site.lab.run(sys.executable, "-c", script, cwd=site.folder) == f"{is_stuck}\n"
