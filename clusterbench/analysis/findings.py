@@ -17,7 +17,8 @@ from clusterbench.analysis.comparison.changes import (
 )
 from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
-from clusterbench.analysis.links.verdicts import Fabric, fabric_verdict, fabric_warnings, judge_fabrics, node_verdicts
+from clusterbench.analysis.links.blind_spots import fabric_warnings
+from clusterbench.analysis.links.verdicts import Fabric, fabric_verdict, judge_fabrics, node_verdicts
 from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings, worst_of_each
 from clusterbench.analysis.ranking import Ranking, rank, ranking_verdict

@@ -80,6 +80,10 @@ class Pairing:
             leaves.setdefault(self.leaf(node), []).append(node)
         return leaves
 
+    def route(self, pair: Pair) -> frozenset[str]:
+        """The one or two leaves that its traffic passes."""
+        return frozenset(map(self.leaf, pair))
+
     def distance(self, pair: Pair) -> int:
         """How many levels of switches its traffic climbs above the leaves: 0 within one."""
         first, second = self.switches.get(pair[0], ()), self.switches.get(pair[1], ())

@@ -27,14 +27,24 @@ def inside_leaves(pairing: Pairing, count: int, generator: random.Random) -> lis
 
 
 def across_leaves(pairing: Pairing, count: int, generator: random.Random) -> Iterator[Pass]:
-    """Each leaf's nodes are spread over the other leaves, so that no leaf is judged by one bad neighbour."""
+    """Each leaf's nodes are spread over the other leaves, so that no leaf is judged by one bad neighbour.
+
+    The leaves take turns, whatever their size. A leaf that was in every pair could be compared with nothing.
+    """
+    turns: Counter[str] = Counter()  # the pairs that a leaf is in
     meetings: Counter[frozenset[str]] = Counter()  # of two leaves
+    met: set[frozenset[str]] = set()  # two nodes
     for _ in range(count):
         waiting = {leaf: generator.sample(own, len(own)) for leaf, own in pairing.by_leaf(pairing.nodes).items()}
         pairs = []
         while len(waiting := {leaf: own for leaf, own in waiting.items() if own}) > 1:
-            fullest, *others = sorted(waiting, key=lambda leaf: -len(waiting[leaf]))
-            stranger = min(others, key=lambda leaf: meetings[frozenset([fullest, leaf])])
-            meetings[frozenset([fullest, stranger])] += 1
-            pairs.append((waiting[fullest].pop(), waiting[stranger].pop()))
+            leaf, *others = sorted(waiting, key=lambda each: (turns[each], -len(waiting[each])))
+            stranger = min(others, key=lambda each: meetings[frozenset([leaf, each])])
+            node = waiting[leaf].pop()
+            partner = min(waiting[stranger], key=lambda each: frozenset([node, each]) in met)
+            waiting[stranger].remove(partner)
+            turns.update([leaf, stranger])
+            meetings[frozenset([leaf, stranger])] += 1
+            met.add(frozenset([node, partner]))
+            pairs.append((node, partner))
         yield pairs

@@ -8,13 +8,25 @@ from ratios import Ratio
 from tests.strategies.fabrics import trial
 
 TRIALS = 1000
-CASES = [(0, 0, 0.2), (4, 0, 0.2), (0, 1, 0.2), (4, 1, 0.2), (4, 1, 0.12)]  # bad nodes, bad leaves, and their loss
+EVEN = (16,) * 8
+CASES = [  # the nodes on each leaf, bad nodes, bad leaves, and their loss
+    (EVEN, 0, 0, 0.2),
+    (EVEN, 4, 0, 0.2),
+    (EVEN, 0, 1, 0.2),
+    (EVEN, 4, 1, 0.2),
+    (EVEN, 4, 1, 0.12),
+    ((16, 4, 4), 0, 1, 0.2),
+    ((16, 16, 3), 0, 1, 0.2),
+    ((2, 2, 2), 0, 1, 0.2),
+    ((2, 2), 1, 0, 0.2),
+]
 
 
 def measure():
-    for number, (nodes, leaves, loss) in enumerate(CASES):
-        trials = [trial(number * TRIALS + seed, nodes, leaves, loss) for seed in range(TRIALS)]
+    for number, (sizes, nodes, leaves, loss) in enumerate(CASES):
+        trials = [trial(number * TRIALS + seed, nodes, leaves, loss, sizes) for seed in range(TRIALS)]
         right, wronged, rounds = map(mean, zip(*trials, strict=True))
-        case = f"{nodes} bad nodes and {leaves} bad leaves, {loss:.0%} slower"
+        case = f"{nodes} bad nodes and {leaves} bad leaves of {'+'.join(map(str, sizes))}, {loss:.0%} slower"
         print(f"{case}: named exactly within 6 rounds {right:.1%}, a sound part blamed {wronged:.1%}", file=sys.stderr)
-        yield Ratio(case, "all pairs", rounds, 127, "rounds", 15)
+        if sizes == EVEN:
+            yield Ratio(case, "all pairs", rounds, 127, "rounds", 15)

@@ -20,6 +20,13 @@ def pairing(nodes, leaves=0, mode="quick", repeats=1):
     return Pairing(mode, names, switches, repeats)
 
 
+def with_leaves(sizes, mode="quick"):
+    """`sizes` has the number of nodes on each leaf."""
+    fabric = pairing(sum(sizes), mode=mode)
+    leaves = [f"s{number}" for number, size in enumerate(sizes) for _ in range(size)]
+    return replace(fabric, switches={node: [leaf, "spine"] for node, leaf in zip(fabric.nodes, leaves, strict=True)})
+
+
 @dataclass
 class Simulation:
     pairing: Pairing
@@ -77,9 +84,9 @@ class Simulation:
         return {each.links[0].pair if each.kind == "link" else each.name for each in fabric.culprits}
 
 
-def trial(seed, bad_nodes, bad_leaves, loss=0.2):
-    """On 128 nodes and 8 leaves: whether just the faults were named within 6 rounds, and whether a sound part was."""
-    fabric, generator = pairing(128, 8), random.Random(-seed)
+def trial(seed, bad_nodes, bad_leaves, loss=0.2, sizes=(16,) * 8):
+    """Whether just the faults were named within 6 rounds, and whether a sound part was."""
+    fabric, generator = with_leaves(sizes), random.Random(-seed)
     faults = generator.sample(fabric.nodes, bad_nodes) + generator.sample([*fabric.by_leaf(fabric.nodes)], bad_leaves)
     simulation = Simulation(fabric, dict.fromkeys(faults, 1 - loss), seed).run()
     named = simulation.culprits()

@@ -2,13 +2,13 @@
 
 import random
 from collections import Counter
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 
 import pytest
 
 from clusterbench.strategies.pairs import Pairs
 from clusterbench.strategies.passes import across_leaves, round_robin
-from tests.strategies.fabrics import Simulation, pairing, trial
+from tests.strategies.fabrics import Simulation, pairing, trial, with_leaves
 
 
 @pytest.mark.parametrize("count", [2, 3, 8, 11])
@@ -32,6 +32,14 @@ def test_quick_names_just_the_faults_within_six_rounds():
     trials = [trial(seed, bad_nodes=seed % 5, bad_leaves=seed % 2) for seed in range(100)]
     assert sum(right for right, _, _ in trials) >= 99
     assert not any(wronged for _, wronged, _ in trials)
+
+
+@pytest.mark.parametrize(("mode", "seeds"), [("quick", 20), ("all", 1)])
+@pytest.mark.parametrize("sizes", [(2, 2, 2), (3, 2, 2), (3, 3, 3), (16, 4, 4), (16, 16, 3), (12, 2, 2, 2)], ids=str)
+def test_any_one_bad_switch_is_named_whatever_the_seed_and_the_sizes_of_the_leaves(sizes, mode, seeds):
+    fabric = with_leaves(sizes, mode)
+    for leaf, seed in product(fabric.by_leaf(fabric.nodes), range(seeds)):
+        assert Simulation(fabric, {leaf: 0.7}, seed, noise=0, dips=0).run().culprits() == {leaf}, seed
 
 
 def test_quick_goes_inside_the_leaves_then_across_and_retests_with_cleared_nodes_of_the_suspects_leaf():

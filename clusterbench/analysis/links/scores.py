@@ -1,9 +1,10 @@
 """How fast each pair of nodes is, beside the pairs that have like hardware and are as far apart."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import combinations
 from statistics import median, median_high
 from typing import NamedTuple
@@ -80,7 +81,7 @@ def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Ma
             reading.failure = reading.failure or each.reason or each.status
     all_series = gather(measurements)
     kinds = {node: hardware(nodes.get(node)) for node in pairing.nodes}
-    _score(_leads([each for each in all_series if decides(each.metric)], reading_of, pairing, kinds))
+    _score(_leads([each for each in all_series if decides(each.metric)], reading_of, pairing, kinds), pairing)
     for limit in missed_limits(all_series):
         for source, value in reversed(limit.misses):
             reading_of(source).lag = f"{limit.series.metric.name} {limit.describe(value)}"
@@ -124,11 +125,11 @@ def _leads(
     return leads
 
 
-def _score(leads: Mapping[PeerGroup, Mapping[Reading, list[float]]]) -> None:
+def _score(leads: Mapping[PeerGroup, Mapping[Reading, list[float]]], pairing: Pairing) -> None:
     limit = robust_limit(sum(map(len, leads.values())), FALSE_SUSPECTS)
     for group, own in leads.items():
         typical = {reading: median(values) for reading, values in own.items()}
-        centre, margin = _usual(typical, limit)
+        centre, margin = _usual(typical, limit, pairing)
         for reading, lead in typical.items():
             speed, is_slow = round(math.expm1(min(lead - centre, 700)), 10), lead < centre - margin
             if reading.speed is None or (not is_slow, speed) < (not reading.lag, reading.speed):
@@ -136,7 +137,7 @@ def _score(leads: Mapping[PeerGroup, Mapping[Reading, list[float]]]) -> None:
                 reading.lag = f"{group.metric} is {-speed:.1%} slower than between like pairs" if is_slow else ""
 
 
-def _usual(leads: Mapping[Reading, float], limit: float) -> tuple[float, float]:
+def _usual(leads: Mapping[Reading, float], limit: float, pairing: Pairing) -> tuple[float, float]:
     """The lead of a healthy pair, and how far behind that one must be to count as slow.
 
     One bad node of four, or one bad switch of three, slows half of the pairs or more, and would drag a plain median
@@ -145,14 +146,25 @@ def _usual(leads: Mapping[Reading, float], limit: float) -> tuple[float, float]:
     by_pair = defaultdict(list)
     for reading, lead in leads.items():
         by_pair[reading.pair].append(lead)
-    first = sorted(own[0] for own in by_pair.values())
-    healthy, slow = first[2 * len(first) // 3 :], list[list[float]]()
+    healthy, slow = _fastest_third({pair: own[0] for pair, own in by_pair.items()}, pairing), list[list[float]]()
     for _ in range(REFINEMENTS):
         centre = median(healthy)
         margin = max(limit * _noise(healthy, centre, slow), -math.log1p(-FLOOR))
         healthy = [lead for own in by_pair.values() if max(own) >= centre - margin for lead in own]
         slow = [own for own in by_pair.values() if max(own) < centre - margin]
     return centre, margin
+
+
+def _fastest_third(leads: Mapping[Pair, float], pairing: Pairing) -> list[float]:
+    """Each route weighs the same, however many pairs take it. Or else one large leaf would set what is usual."""
+    pairs_on = Counter(map(pairing.route, leads))
+    fastest, weight = [], Fraction()
+    for pair in sorted(leads, key=leads.__getitem__, reverse=True):
+        fastest.append(leads[pair])
+        weight += Fraction(1, pairs_on[pairing.route(pair)])
+        if 3 * weight >= len(pairs_on):
+            break
+    return fastest
 
 
 def _noise(healthy: Sequence[float], centre: float, slow: Iterable[Sequence[float]]) -> float:

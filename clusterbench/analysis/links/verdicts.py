@@ -1,6 +1,6 @@
 """What an `each_pair` benchmark says about each pair and node, and about the fabric in a sentence."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +9,13 @@ from typing import Literal, NamedTuple
 
 from clusterbench.analysis.links.blame import Suspect, blame
 from clusterbench.analysis.links.scores import Link, score_links
-from clusterbench.analysis.nodes.scores import FLOOR, Score, hardware
+from clusterbench.analysis.nodes.scores import Score
 from clusterbench.analysis.nodes.verdicts import NodeVerdict
 from clusterbench.analysis.wording import counted, hostlist, natural, some
-from clusterbench.run_results.model import Node, RunResults
+from clusterbench.run_results.model import RunResults
 from clusterbench.rundir.index import Pair, Pairing
 
 PARTS_NEEDED = 3  # of nodes or of leaves: between two, a fault could be either one's, and nothing shows what is usual
-NOISY = 0.1  # the share of sound pairs that may be behind by chance, without a warning
 UNCONFIRMED = "looked bad, but has not been measured again"
 
 
@@ -222,28 +221,3 @@ def _named(kind: str, culprits: Sequence[Culprit]) -> str:
 
     noun = kind if len(culprits) == 1 else {"switch": "switches"}.get(kind, f"{kind}s")
     return f"{'a' if len(culprits) == 1 else f'{len(culprits):,}'} bad {noun}: {some(list(map(named, culprits)))}"
-
-
-def fabric_warnings(fabric: Fabric, nodes: Mapping[str, Node]) -> Iterator[str]:
-    """What the verdict could not have seen."""
-    name, measured = fabric.benchmark, [node for own in fabric.leaves.values() for node in own]
-    if len(measured) < PARTS_NEEDED:
-        return
-    if not fabric.pairing.switches:
-        yield f"{name}: the scheduler knows no topology, so a bad switch would show as bad nodes or links, if at all"
-    elif len(fabric.leaves) == 2:
-        yield (
-            f"{name}: 2 leaf switches are too few to tell a bad switch, since every pair across them uses the uplinks "
-            "of both; to catch slow uplinks, give the metric a `min` or `max`"
-        )
-    if any(link.verdict == "ok" for link in fabric.links) and all(link.speed is None for link in fabric.links):
-        yield f"{name} cannot find a slow pair; set 'better: higher' or 'better: lower' on a metric"
-    behind = sum(link.verdict == "ok" and (link.speed or 0) < -FLOOR for link in fabric.links)
-    if behind > NOISY * len(fabric.measured):
-        yield (
-            f"{name}: {behind:,} of {len(fabric.measured):,} pairs are over {FLOOR:.0%} behind, but like pairs vary "
-            "too much to call that slow; measure for longer, or raise 'repeats'"
-        )
-    kinds = Counter(hardware(nodes.get(node)) for node in measured)
-    if alone := [node for node in measured if kinds[hardware(nodes.get(node))] == 1]:
-        yield f"{name}: no other node has the hardware of {hostlist(alone)}, so it could be slow in all pairs unnoticed"

@@ -9,9 +9,11 @@ from clusterbench.report.formats.csv_files import tables
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.model import Metric, Node
 from clusterbench.strategies.pairs import Pairs
-from tests.strategies.fabrics import RATE, Simulation, pairing
+from tests.strategies.fabrics import RATE, Simulation, pairing, with_leaves
 
 LINK = "n001", "n002"
+TREE = [["s0", "left", "spine"], ["s1", "left", "spine"], ["s2", "right", "spine"]]  # only s2's pairs cross the spine
+LOPSIDED = replace(pairing(9), switches={node: TREE[place // 3] for place, node in enumerate(pairing(9).nodes)})
 
 
 def steady(fabric, speeds=None, **options):
@@ -124,7 +126,9 @@ def test_a_limit_finds_what_comparing_cannot():
     ("simulation", "said"),
     [
         (steady(pairing(2), {"n000": 0.1}), "2 nodes are too few to tell a bad node or link"),
-        (steady(pairing(8, 2), {"s1": 0.5}), "2 leaf switches are too few to tell a bad switch"),
+        (steady(pairing(8, 2), {"s1": 0.5}), "slow uplinks of s[0-1] would go unnoticed"),
+        (steady(LOPSIDED, {"s2": 0.5}), "slow uplinks of s2 would go unnoticed"),
+        (steady(pairing(12, mode="all"), dict.fromkeys(pairing(7).nodes, 0.7)), "10 of 66 pairs are over 5% ahead"),
         (steady(pairing(12), noise=0.15), "like pairs vary too much to call that slow"),
         (steady(pairing(8)), "knows no topology"),
         (steady(pairing(8)), "quick cannot see a fault of one pair or route among the other 20"),
@@ -135,3 +139,9 @@ def test_a_limit_finds_what_comparing_cannot():
 def test_it_says_what_it_cannot_see(simulation, said):
     findings = simulation.run().findings()
     assert said in " ".join([findings.verdict, *findings.warnings]) and findings.exit_status == 0
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 2), (16, 4, 4), (8, 8, 8, 1)], ids=str)
+def test_a_sound_fabric_of_three_leaves_or_more_gets_no_warning(sizes):
+    findings = steady(with_leaves(sizes)).run().findings()
+    assert findings.verdict.startswith("No bad node") and not findings.warnings
