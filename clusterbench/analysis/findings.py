@@ -66,7 +66,7 @@ class Findings:
             return 0 if self.bisection.is_finished and self.bisection.ends else 1
         if self.failures or self.is_all_invalid or self.collected.is_open:
             return 1
-        if not all(search.summary for search in self.searches):
+        if not all(search.summary for search in self.searches) or any(fabric.unconfirmed for fabric in self.fabrics):
             return 1
         if any(fabric.culprits for fabric in self.fabrics):
             return 3

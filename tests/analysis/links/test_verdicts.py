@@ -79,6 +79,7 @@ def test_a_suspect_is_not_blamed_before_its_retests_and_is_cleared_by_them():
     findings = simulation.findings()
     assert not findings.suspects and links(findings)[LINK]["verdict"] == "untested"
     assert "Still to be measured again: node n005, link n001 and n002" in findings.verdict
+    assert findings.exit_status == 1
     simulation.speeds = {}
     findings = simulation.run().findings()
     assert findings.exit_status == 0 and findings.verdict == "No bad node, link or switch in 15 pairs."
