@@ -1,7 +1,7 @@
 # Memory bandwidth in C with OpenMP, over compiler flags and thread counts.
 name: stream
 files: [stream.c]
-prepare: cc {{ flags | raw }} -fopenmp -o stream stream.c  # on the node, once for each set of flags; raw: several words
+prepare: cc {{ flags | raw }} -fopenmp -o stream stream.c  # untimed, on the node; raw: several words
 command: ./stream {{ elements }}
 params:
   flags: [-O1, -O3 -march=native]

@@ -23,6 +23,7 @@ from clusterbench.analysis.nodes.scores import Score, hardware, score_nodes
 from clusterbench.analysis.nodes.verdicts import NodeVerdict, judge_nodes, node_verdict, node_warnings, worst_of_each
 from clusterbench.analysis.ranking import Ranking, rank, ranking_verdict
 from clusterbench.analysis.references import ReferenceCheck, check_references, references_verdict
+from clusterbench.analysis.reuse import reuse_verdict
 from clusterbench.analysis.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.analysis.series import Series, gather
 from clusterbench.analysis.stopping import Savings, savings, stopping_verdict
@@ -91,7 +92,8 @@ class Findings:
 
     @cached_property
     def verdict(self) -> str:
-        return " ".join(bisection_verdict(self.bisection) if self.bisection else _sentences(self))
+        answer = bisection_verdict(self.bisection) if self.bisection else _sentences(self)
+        return " ".join([*answer, *reuse_verdict(self.collected)])
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import signal
+import stat
 import sys
 from typing import Any
 
@@ -78,9 +79,21 @@ def _interrupt(*_: Any) -> None:
     raise KeyboardInterrupt
 
 
+def _hang_up(*_: Any) -> None:
+    """The terminal has gone. Neither writing to it nor the shell's second signal may keep us from ending workers."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with open(os.devnull, "wb") as nothing:
+        for descriptor in (1, 2):
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                os.dup2(nothing.fileno(), descriptor)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a locale that lacks a character is no reason to fail
     gc.set_threshold(1_000_000, 20, 100)  # a large plan is millions of objects, none of them garbage

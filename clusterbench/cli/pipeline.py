@@ -87,6 +87,7 @@ class Pipeline:
             labels=dict(self.labels),
             fresh=self.fresh,
             dry_run=self.dry_run,
+            will_run="run" in self.steps,
             progress=progress,
         )
         for line in describe_plan(deployment, workload_for(config).noun, self.retry_failed):
@@ -103,9 +104,9 @@ class Pipeline:
         if plan and self.config and plan.workload == "sweep":
             from clusterbench.deployment.reread import reread
 
-            reread(Path(self.config), self.sites, overrides, directory, progress)
+            reread(Path(self.config), self.sites, overrides, directory, progress, will_run="run" in self.steps)
         elif unused := [text for text in self.assignments if not text.startswith(("tensile.", "layout."))]:
-            progress.warn(f"--set {unused[0]} has no effect without the deploy step")
+            raise UsageError(f"--set {unused[0]} has no effect without the deploy step; remove it or the step flag")
         elif self.sites:
             progress.warn("--site has no effect without the deploy step")
 
@@ -140,6 +141,10 @@ class Pipeline:
         )
         show(outcome.findings)
         echo([f"\nResults: {outcome.folder}"])
+        if "deploy" in self.steps and outcome.exit_status != 1:
+            from clusterbench.deployment.delivery import mark_delivered
+
+            mark_delivered(directory, outcome.findings.collected.node_hours or 0)
         return outcome.exit_status
 
     def _conclude(self, directory: RunDirectory) -> int:

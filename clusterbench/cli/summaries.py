@@ -15,6 +15,7 @@ MAX_LISTED = 12
 
 
 def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = False) -> Iterator[str]:
+    from clusterbench.analysis.wording import some
     from clusterbench.config.keys.values import clock_time
 
     plan, points = deployment.plan, deployment.index.points
@@ -47,15 +48,15 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = Fals
         yield f"  a job on each of {nodes} node(s), {shape}"
     for image in plan.images.values():
         yield f"  image {image.source}{f': {image.archive or image.pull}' if image.archive or image.pull else ''}"
+    if changes := deployment.changes:
+        yield f"Measuring anew because of a change in {some(changes, 8)}."
     if deployment.reused:
-        failed = (
-            f", {deployment.reused_failures:,} of them failed (--retry-failed)" if deployment.reused_failures else ""
-        )
-        left = deployment.measurements - deployment.reused + (deployment.reused_failures if retry_failed else 0)
+        failures = deployment.reused_failures
+        failed = f", {failures:,} of them failed (--retry-failed)" if failures else ""
+        left = deployment.measurements - deployment.reused + (failures if retry_failed else 0)
         yield (
-            f"Reusing {deployment.reused:,} earlier measurement(s){failed}; "
-            f"{left:,} left to do. If something that the config does not name "
-            "has changed, such as a program on the nodes, use --fresh."
+            f"Reusing {deployment.reused:,} earlier measurement(s){failed}; {left:,} left to do. "
+            "If a library or data file outside the config has changed, name it under `watch`, or use --fresh."
         )
 
 
@@ -98,7 +99,8 @@ def describe_status(status: Status) -> Iterator[str]:
             yield f"    {job['id']}{' on ' + job['nodes'] if job['nodes'] else ''}{expected}"
     for each in status.measuring[:MAX_LISTED]:
         place = f"{each['nodes']} slot {each['slot']}"
-        yield f"  {place}: {each['point']} repeat={each['repeat']}, for {duration(each['seconds'])}"
+        step = "" if each["step"] == "command" else f"{each['step']} for "
+        yield f"  {place}: {step}{each['point']} repeat={each['repeat']}, for {duration(each['seconds'])}"
     if max(len(status.job_list), len(status.measuring)) > MAX_LISTED:
         yield "  These lists may be cut short; --json has all."
     for reason, count in Counter(status.failures).most_common(MAX_LISTED):

@@ -106,7 +106,6 @@ class BenchmarkConfig:
         return {key: self.sweep.variables.placeholders(text) for key, text in only(self.keys, SHELL_KEYS).items()}
 
     def template_placeholders(self, settings: Settings) -> list[str]:
-        """Those that are more than a parameter's name, and so cannot be filled from the parameters alone."""
         key = "templates", *(str(path) for entry in settings.templates for _, path in entry)
         if ("placeholders", *key) not in self._values:
             texts = [
@@ -115,8 +114,7 @@ class BenchmarkConfig:
                 for _, path in entry
                 if path.is_file()
             ]
-            found = self.sweep.variables.placeholders("\n".join(texts))
-            self._values["placeholders", *key] = [each for each in found if each not in self.sweep.names]
+            self._values["placeholders", *key] = self.sweep.variables.placeholders("\n".join(texts))
         return list(self._values["placeholders", *key])
 
     def demand(self, settings: Settings) -> Demand:

@@ -33,6 +33,13 @@ def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Seque
         yield f"At most {_hours(total)}, if every try takes all the time that it may{but}."
     else:
         yield "Its node-hours have no upper bound; to give them one, set `timeout` or slurm.time."
+    if builds := {point.key_of("build") for point in points.having("build")}:
+        more = (
+            " so far; the steering may need more"
+            if any(each.search or each.bisection for each in index.benchmarks)
+            else ""
+        )
+        yield f"{len(builds):,} build(s) for each kind of node{more}."
     yield from _service_starts(plan, index, points, steered)
     if all(pool.time_limit for pool in plan.pools.values()):
         one_round = sum(

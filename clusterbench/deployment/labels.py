@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
-from clusterbench.node.format.records import RECORDS
+from clusterbench.node.format.records import round_of
 from clusterbench.rundir.index import EarlierLabels
 
 
@@ -20,18 +20,16 @@ def checked_labels(labels: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in labels.items() if value not in ("", None)}
 
 
-def earlier_labels(target: DeployTarget, labels: Mapping[str, str]) -> EarlierLabels:
-    """What the index must remember, so that the new labels do not pass to measurements that exist already."""
+def earlier_labels(target: DeployTarget) -> EarlierLabels:
+    """What the index must remember, to tell which measurements are reused, and under which labels they were made."""
     directory, previous = target.directory, target.previous
     if not previous or target.fresh:
         return {}
-    earlier = target.previous_index.earlier_labels
-    if not previous.labels or previous.labels == labels:
-        return earlier
+    earlier = {task: list(own) for task, own in target.previous_index.earlier_labels.items()}
     results = previous.layout.results
-    files = directory.host.call(operations.read_new, directory.path(results), directory.names(results), RECORDS, {})
-    attempts = [(match[1], int(match[2])) for name in files if (match := re.match(r"([^/]+)/(\d+)-", name))]
-    for task, latest_round in dict(sorted(attempts)).items():
-        if task not in earlier or earlier[task][-1][0] < latest_round:
+    for task, names in directory.host.call(operations.names_in, directory.path(results), target.started).items():
+        latest_round = max((round_of(name) for name in names if re.match(r"\d+-(?!000-retry)", name)), default=0)
+        last_round, labels = earlier[task][-1] if task in earlier else (0, {})
+        if last_round < latest_round or (last_round and previous.labels and not labels):
             earlier.setdefault(task, []).append((latest_round, previous.labels))
     return earlier

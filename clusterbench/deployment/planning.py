@@ -8,11 +8,13 @@ from dataclasses import replace
 from clusterbench.config.load import Config
 from clusterbench.deployment.labels import earlier_labels
 from clusterbench.deployment.node_code import node_code
+from clusterbench.deployment.outside import with_first_look
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named
 from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.deployment.takeover import take_over
 from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
+from clusterbench.rundir.index import Outside
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
 from clusterbench.workloads.workload import Split, Workload
@@ -25,6 +27,7 @@ def make_plan(
     split: Split,
     shipper: DryRunShipper,
     labels: dict[str, str],
+    outside: Outside,
 ) -> Draft:
     site, cluster, layout = config.site, next(iter(target.clusters.values())), target.layout
     scheduler = target.directory.scheduler(target.backend, target.run_id)
@@ -34,7 +37,9 @@ def make_plan(
         data = split.points.task_file(task.groups)
         tasks.append(Task(name, split.pools[name][0].name, digest(data), task.slot, task.node if task.pair else ""))
         files[f"{layout.tasks}/{name}/{tasks[-1].version}.json"] = data
-    index = replace(split.index, earlier_labels=earlier_labels(target, labels), references=list(config.references))
+    index = replace(split.index, earlier_labels=earlier_labels(target), references=list(config.references))
+    index.bundles = shipper.bundles
+    index.outside = with_first_look(outside, target, split.points.program_names, shipper.watched)
     pools = _pools(config, scheduler, target, split)
     first = next(iter(pools.values()))
     plan = Plan(

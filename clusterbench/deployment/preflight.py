@@ -1,5 +1,6 @@
 """Looking at the run directory and the cluster, before anything is built."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,12 +38,17 @@ class DeployTarget:
         """Empty if nothing is to be reused."""
         return self.directory.index(self.previous) if self.previous and not self.fresh else Index()
 
-    def context(self, shipper: Shipper) -> SplitContext:
-        context = SplitContext(shipper, self.backend, self.clusters, self.seed)
+    @cached_property
+    def started(self) -> list[str]:
+        """The tasks that have a results folder."""
+        names = self.directory.names(self.previous.layout.results) if self.previous and not self.fresh else []
+        return [name for name in names if name in self.previous_index.tasks]
+
+    def context(self, shipper: Shipper, generations: Mapping[str, int]) -> SplitContext:
+        context = SplitContext(shipper, self.backend, self.clusters, self.seed, generations)
         if not self.previous or self.fresh:
             return context
-        started = set(self.directory.names(self.previous.layout.results))
-        return replace(context, previous=self.previous_index, started=started, read=self.directory.read)
+        return replace(context, previous=self.previous_index, started=set(self.started), read=self.directory.read)
 
 
 def preflight(

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file
-from clusterbench.node.format.plan import BUILDS, MANIFEST, MARKER, Plan, digest, encode
+from clusterbench.node.format.plan import BUILDS, MANIFEST, MARKER, PROGRAMS, WORK, Plan, digest, encode
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 
+DELIVERED = "delivered.json"
 SHELVING = "Previous/.moving"
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
 
@@ -95,9 +96,10 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     destination = (
         f"Previous/{1 + max((int(name) for name in directory.names('Previous') if name.isdigit()), default=0):04d}"
     )
-    parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, MANIFEST]
+    parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, PROGRAMS, DELIVERED, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
-    directory.host.call(operations.remove, [directory.path(BUILDS)])  # the compiler on the nodes may have changed
+    # The compiler on the nodes may have changed, and a dead node may have left a working folder.
+    directory.host.call(operations.remove, [directory.path(BUILDS), directory.path(WORK)])
     directory.host.call(operations.move, {**moves, shelf.root: directory.path(destination)})
     return destination
 

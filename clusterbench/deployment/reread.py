@@ -6,35 +6,46 @@ and a point that has since left the config is corrected like the others.
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from clusterbench.analysis.wording import some
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
+from clusterbench.config.keys.credentials import without_credentials
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references
+from clusterbench.config.selection import Selection
 from clusterbench.config.sweep import Sweep
-from clusterbench.config.variables import Variables
-from clusterbench.config.yaml.tree import Keys, Origin, from_plain, locate, only, overlay, placed, without
+from clusterbench.config.variables import Variables, braces, names_in
+from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate, only, overlay, placed, without
 from clusterbench.deployment.publishing import amend_plan, index_file, named
+from clusterbench.deployment.reuse import FILES, HARDWARE_KEYS, MEASURED_KEYS, changed_keys
+from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import FORMAT_VERSION
-from clusterbench.progress import Progress
+from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Benchmark, Comparison, Index
 from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("reader", "metrics", "expect", "reject", "invalid")
 CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare", "scaling")
-POINT_KEYS = ("params", "cases", "exclude", "constraints")
+PLANNED_KEYS = (MEASURED_KEYS | HARDWARE_KEYS | {"repeats", "tune"}) - {"compare", "chosen", "vars"}
 
 
 def reread(
-    path: Path, sites: Sequence[str], overrides: Sequence[str | Keys], directory: RunDirectory, progress: Progress
+    path: Path,
+    sites: Sequence[str],
+    overrides: Sequence[str | Keys],
+    directory: RunDirectory,
+    progress: Progress,
+    will_run: bool,
 ) -> None:
     plan, loader = directory.plan(), ConfigLoader()
     index, (keys, is_tensile) = directory.index(plan), loader.merged(path, sites, overrides)
@@ -48,8 +59,16 @@ def reread(
         now = dict(zip(before, now.values(), strict=True))
     if before.keys().isdisjoint(now):
         raise UsageError(f"{path}: has none of the run's benchmarks ({', '.join(before)}); give the run's own config")
-    if _points(before) != _points(now):
-        progress.warn(f"{path} has other points than the run; these results are for those that were deployed")
+    edits = _edits(deployed, keys, before, now)
+    if will_run and (edits := edits or _edited_files(path, keys, index, directory)):
+        raise UsageError(
+            f"{path}: differs from what was deployed in {some(edits, 8)}, which only a deploy can change; remove "
+            "the step flag, or leave CONFIG out to go on with what was deployed"
+        )
+    if edits:
+        progress.warn(
+            f"{path} has other points than the run, by {some(edits, 8)}; these results are for those that were deployed"
+        )
     corrected = _corrected(deployed, keys, now)
     suite = loader.suite(name, corrected)
     for each in suite.keys() & now.keys():  # a limit may come from a variable, which may have been corrected too
@@ -68,8 +87,40 @@ def reread(
         amend_plan(directory, plan_now, ["format_version", "index", "config"])
 
 
-def _points(suite: dict[str, Keys]) -> dict[str, Keys]:
-    return {name: only(keys, POINT_KEYS) for name, keys in suite.items()}
+def _edits(deployed: Keys, keys: Keys, before: dict[str, Keys], now: dict[str, Keys]) -> list[str]:
+    """The keys in which the config asks for other measurements than the run has."""
+
+    def planned(top: Keys, suite: dict[str, Keys]) -> dict[str, Any]:
+        members = {name: {**without_credentials(own), "vars": _planned_vars(own)} for name, own in suite.items()}
+        return {**only(top, ["setup", "runtime"]), "benchmarks": members}
+
+    edits = changed_keys(planned(deployed, before), planned(keys, now), PLANNED_KEYS | {"vars"})
+    return [*edits, "benchmarks"] if before.keys() != now.keys() else edits
+
+
+def _planned_vars(keys: Keys) -> dict[str, Any]:
+    """Without those that only a limit or a formula uses. What a template uses is not known, so then all of them."""
+    variables = own if isinstance(own := keys.get("vars"), Keys) else Keys()
+    used = dict(variables) if "templates" in keys else {}
+    waiting: list[Tree] = [only(keys, PLANNED_KEYS)]
+    while waiting:
+        named = {name for content in braces(waiting.pop()) for name in names_in(content)}
+        new = {name: variables[name] for name in (named & variables.keys()) - used.keys()}
+        used |= new
+        waiting += new.values()
+    return used
+
+
+def _edited_files(path: Path, keys: Keys, index: Index, directory: RunDirectory) -> list[str]:
+    """Its inputs need not exist any more, but those that do must be the deployed ones."""
+    shipper = DryRunShipper(directory.host, SILENT)
+    with suppress(UsageError):
+        for benchmark in ConfigLoader().checked(path, keys, False, Selection()).benchmarks if index.bundles else ():
+            deployed = [each for each in index.points if index.benchmarks[each.benchmark].name == benchmark.name]
+            for _, settings in benchmark.points(among=map(index.parameters_of, deployed)):
+                if not settings.fetched_files:
+                    shipper.files(settings)
+    return [] if set(shipper.bundles) <= set(index.bundles) else [FILES]
 
 
 def _corrected(deployed: Keys, keys: Keys, suite: dict[str, Keys]) -> Keys:

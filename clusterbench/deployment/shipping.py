@@ -10,14 +10,15 @@ from pathlib import Path
 
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
-from clusterbench.config.own_output import is_own_output
+from clusterbench.config.own_output import REPORT_MARKER, is_own_output
 from clusterbench.deployment.preflight import DeployTarget
-from clusterbench.deployment.publishing import Draft, publish, require_no_jobs, shelve
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
+from clusterbench.hosts.host import Host
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.image import Image
-from clusterbench.node.format.plan import digest, encode
+from clusterbench.node.format.plan import MARKER, digest, encode
+from clusterbench.node.system import programs
 from clusterbench.progress import Progress
 from clusterbench.sources.fetcher import Fetcher
 from clusterbench.sources.tree import Member, Tree
@@ -28,8 +29,9 @@ BUILD_LOG = "dockerBuildLog.log"
 class DryRunShipper:
     """Gives everything the name that it would have, but builds nothing, and writes only the cache of sources."""
 
-    def __init__(self, progress: Progress) -> None:
-        self.sources = Fetcher(progress)
+    def __init__(self, host: Host, progress: Progress) -> None:
+        self._host, self.sources = host, Fetcher(progress)
+        self.watched: dict[str, str] = {}  # checksums, by path
         self.images: dict[str, Image] = {}
         self._digests: dict[str, str] = {}
         self._datasets: dict[str, Dataset] = {}
@@ -53,6 +55,21 @@ class DryRunShipper:
             self._bundles[key] = self._bundle(settings), sorted(name for each in settings.templates for name, _ in each)
         return self._bundles[key]
 
+    @property
+    def bundles(self) -> list[str]:
+        return sorted({name for name, _ in self._bundles.values()})
+
+    def watch(self, path: str) -> str:
+        if path not in self.watched:
+            try:
+                self.watched[path] = self._host.call(programs.tree_checksum, path, [MARKER, REPORT_MARKER])
+            except OSError as error:
+                where = f" on {self._host.name}" if self._host.name else ""
+                raise UsageError(
+                    f"watch: cannot read {error.filename or path}{where} ({error.strerror}); correct the path"
+                ) from None
+        return self.watched[path]
+
     def _bundle(self, settings: Settings) -> str:
         listed = {name: path for entry in (*settings.local_files, *settings.templates) for name, path in entry}
         local = dict(sorted(member for name, path in listed.items() for member in _members(name, path)))
@@ -64,9 +81,6 @@ class DryRunShipper:
             name = f"Files/{_content_digest(local, fetched)}.tar"
             self._store_files(name, tree)
         return name
-
-    def publish(self, draft: Draft) -> None:
-        pass
 
     def _make_image(self, source: ImageSource) -> Image:
         return Image(digest(source.model_dump_json().encode()), source.label)
@@ -81,16 +95,8 @@ class DryRunShipper:
 
 class RunShipper(DryRunShipper):
     def __init__(self, target: DeployTarget, progress: Progress) -> None:
-        super().__init__(progress)
+        super().__init__(target.directory.host, progress)
         self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
-
-    def publish(self, draft: Draft) -> None:
-        previous, fresh = self._target.previous, self._target.fresh
-        if previous and draft.takeover.changes_work:
-            require_no_jobs(self._directory, previous)
-        if previous and fresh:
-            self._progress.say(f"The earlier results are kept in {self._directory}/{shelve(self._directory, previous)}")
-        publish(self._directory, draft)
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:
         from clusterbench.datasets.staging import stage

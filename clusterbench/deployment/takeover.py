@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from clusterbench.deployment.preflight import DeployTarget
-from clusterbench.deployment.publishing import Takeover
+from clusterbench.deployment.publishing import DELIVERED, Draft, Takeover, publish, require_no_jobs, shelve
+from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, batch_numbers
 from clusterbench.node.format.plan import Plan
+from clusterbench.progress import Progress
 from clusterbench.rundir.index import Index
 
 
@@ -23,6 +25,17 @@ def take_over(target: DeployTarget, plan: Plan, index: Index) -> tuple[Plan, Ind
     return plan, index, Takeover(changes_work=True, batch=number)
 
 
+def put_in_force(target: DeployTarget, draft: Draft, stays_delivered: bool, progress: Progress) -> None:
+    directory, previous = target.directory, target.previous
+    if previous and draft.takeover.changes_work:
+        require_no_jobs(directory, previous)
+    if previous and target.fresh:
+        progress.say(f"The earlier results are kept in {directory}/{shelve(directory, previous)}")
+    elif not stays_delivered:
+        directory.host.call(operations.remove, [directory.path(DELIVERED)])
+    publish(directory, draft)
+
+
 def _is_same_work(previous: Plan, earlier: Index, plan: Plan, index: Index) -> bool:
     """Whether the workers and the steering of the one plan do just what those of the other would."""
     tasks = list(dict.fromkeys([*previous.tasks, *earlier.added]))
@@ -37,4 +50,4 @@ def _steering(plan: Plan, index: Index) -> object:
     recipes = {
         name: recipe | {"shipped": None} if name in bisected else recipe for name, recipe in index.recipes.items()
     }
-    return plan.config, index.benchmarks, recipes
+    return plan.config, index.benchmarks, recipes, index.outside and index.outside.generations

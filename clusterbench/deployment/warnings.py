@@ -85,11 +85,15 @@ def check_interpreter(config: Config, directory: RunDirectory, progress: Progres
         )
 
 
+def points_left_out(context: SplitContext, index: Index) -> set[str]:
+    """The ids of those that the last reports held, and the next will not."""
+    begun = (group for name, task in context.previous.planned() if name in context.started for group in task.groups)
+    return {key for group in begun for key in group.points} - {point.id for point in index.points}
+
+
 def _points_left_out(workload: Workload, context: SplitContext, index: Index) -> Iterator[str]:
-    """The points that the last reports held, and the next will not."""
     previous = context.previous
-    begun = (group for name, task in previous.planned() if name in context.started for group in task.groups)
-    if gone := {key for group in begun for key in group.points} - {point.id for point in index.points}:
+    if gone := points_left_out(context, index):
         before, now = ([benchmark.name for benchmark in each.benchmarks] for each in (previous, index))
         is_renamed = len(before) == len(now) == 1 and before != now and workload.name == "sweep"
         hint = f". They belong to the name '{before[0]}'; to keep it, add `name: {before[0]}`" if is_renamed else ""

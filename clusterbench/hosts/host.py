@@ -16,7 +16,7 @@ class Host(Protocol):
     flags: Sequence[str]  # With these, another clusterbench command reaches it in the same way.
 
     def call(self, operation: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a function of `operations` on the host, in one round trip. An OSError that it raises is raised here."""
+        """Run a function of `operations` or `programs` on the host, in one round trip. An OSError is raised here."""
 
     def upload(self, source: Path, destination: str, progress: Progress) -> None:
         """Copy a large file to the host, creating its folders. `destination` appears only once it is complete."""

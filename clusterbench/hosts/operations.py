@@ -102,6 +102,10 @@ def read_new(folder: str, subfolders: Sequence[str], suffix: str, offsets: Mappi
     return found
 
 
+def names_in(folder: str, subfolders: Sequence[str]) -> dict[str, list[str]]:
+    return {subfolder: names(f"{folder}/{subfolder}") for subfolder in subfolders}
+
+
 def poll(
     argv: Sequence[str], folder: str, subfolders: Sequence[str], suffix: str, offsets: Mapping[str, int]
 ) -> tuple[tuple[int, str, str] | None, dict[str, bytes]]:

@@ -32,7 +32,7 @@ def visit(root: Path, request: str, patience: float) -> int:
     point = Point(**asked["point"]).between(slot.nodes) if pool.most_nodes else Point(**asked["point"])
     journal = Journal(slot.scratch, "visit", Sealer("", []))
     try:
-        with contextlib.closing(Runner(run, slot, pool)) as runner:
+        with contextlib.closing(Runner(run, slot, pool, 0)) as runner:
             return _hand_over(runner, slot, point, asked["command"], asked["output"], journal)
     except StepFailed as failure:
         print(

@@ -12,6 +12,7 @@ from clusterbench.node.format.plan import Layout, Task
 from clusterbench.node.format.records import RECORDS
 from clusterbench.run_results.measurements import MeasurementReader
 from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.program_versions import ProgramVersions
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
@@ -43,7 +44,7 @@ def load_statuses(tracker: Tracker, outputs: Outputs, tasks: Sequence[Task] | No
 
 def records_say_all(tracker: Tracker, outputs: Outputs) -> bool:
     """Whether a measurement that has exited with 0 has passed, as no metric, check or file can fail it."""
-    return not (any(tracker.index.readings) or outputs.files)
+    return not (any(tracker.index.readings) or outputs.files or ProgramVersions(tracker.directory).may_differ)
 
 
 def load_whole(

@@ -15,8 +15,9 @@ from clusterbench.node.format.storage import SharedRun
 from clusterbench.run_results.hardware import Hardware
 from clusterbench.run_results.metrics.common_units import to_common_units
 from clusterbench.run_results.metrics.rules import Rules
-from clusterbench.run_results.model import Attempt, Labels, Measurement, Node, RunResults, Value, brief, label
+from clusterbench.run_results.model import Attempt, Labels, Measurement, Node, Reuse, RunResults, Value, brief, label
 from clusterbench.run_results.node_hours import NodeHours
+from clusterbench.run_results.program_versions import ProgramVersions
 from clusterbench.run_results.saved_output import SavedOutput
 from clusterbench.rundir.index import IndexedPoint, IndexedTask
 from clusterbench.rundir.tracker import Tracker
@@ -49,6 +50,8 @@ class MeasurementReader:
         self._points: dict[str, IndexedPoint] = {}
         self._parameters: dict[str, dict[str, str]] = {}  # by point, so that its repeats share them
         self._node_hours = NodeHours()
+        self._versions = ProgramVersions[str](tracker.directory)
+        self._reused: dict[str, tuple[float, Labels]] = {}  # by measurement: when it began, and under which labels
         self.output = SavedOutput(Path())  # of the latest `read`
 
     def read(self, root: Path, tasks: Sequence[Task]) -> list[Measurement]:
@@ -83,6 +86,7 @@ class MeasurementReader:
         measurements.sort(key=attrgetter("repeat"))
         positions = {key: position for position, key in enumerate(self._points)}
         measurements.sort(key=lambda row: positions[point_of(row)])
+        self._drop_outdated(measurements)
         self.complete(measurements)
         provenance = {"version": plan.clusterbench, "seed": plan.seed, "backend": plan.backend, "config": plan.config}
         provenance["images"] = {digest: image.source for digest, image in plan.images.items()}
@@ -103,8 +107,24 @@ class MeasurementReader:
             has_printed_units=True,
             references=self._index.references,
             labels=plan.labels,
+            reused=self._reuse(),
             provenance=provenance,
         )
+
+    def _drop_outdated(self, measurements: list[Measurement]) -> None:
+        outdated = dict(self._versions.outdated())
+        for position, row in enumerate(measurements) if outdated else ():
+            if row.id in outdated:
+                reason = f"{outdated[row.id]} changed during the run; `clusterbench run` measures this again"
+                measurements[position] = replace(row, status="missing", reason=reason, values=(), counted=None)
+                self._reused.pop(row.id, None)
+
+    def _reuse(self) -> list[Reuse]:
+        starts = defaultdict(list)
+        for started, labels in self._reused.values():
+            starts[labels].append(started)
+        groups = [Reuse(len(own), min(own), max(own), dict(labels)) for labels, own in starts.items()]
+        return sorted(groups, key=attrgetter("first"))
 
     def _task(self, task: Task, history: TaskRecords) -> Iterator[Measurement]:
         assignment = self._index.tasks[task.name]
@@ -142,6 +162,12 @@ class MeasurementReader:
             status, reason = counted.status, counted.reason
         to_show = counted if counted and status != "ok" else last_failure
         name, pair = f"{key}.{group.repeat}{pin}", assignment.pair if pin else None
+        earlier = self._earlier_deploys(task, counted_trial.round) if counted_trial else []
+        labels = next(filter(None, earlier), {})  # one that was made without any takes the first that it is given
+        if counted_trial and counted:
+            self._versions.add(counted_trial.records[key], name)
+            if earlier:
+                self._reused[name] = counted.started, tuple(earlier[0].items())
         return Measurement(
             id=name,
             benchmark=benchmark.name,
@@ -163,14 +189,13 @@ class MeasurementReader:
             cores=point.cores,
             purpose=self._index.purposes.get(group_key + pin, ""),
             pair=pair,
-            earlier_labels=self._earlier_labels(task, counted_trial.round) if counted_trial else None,
+            earlier_labels=labels if labels and labels != self._plan.labels else None,
         )
 
-    def _earlier_labels(self, task: Task, round_number: int) -> dict[str, str] | None:
-        for last_round, labels in self._index.earlier_labels.get(task.name, ()):
-            if round_number <= last_round:
-                return labels
-        return None
+    def _earlier_deploys(self, task: Task, round_number: int) -> list[dict[str, str]]:
+        """The labels of each that has had this round of the task, starting with the one that made it."""
+        deploys = self._index.earlier_labels.get(task.name, ())
+        return [labels for last_round, labels in deploys if round_number <= last_round]
 
     def _why_missing(self, task: Task, attempts: list[Attempt]) -> str:
         if self._is_live:

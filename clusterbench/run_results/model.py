@@ -130,6 +130,16 @@ class LogicSummary:
     best: Sequence[tuple[tuple[int, ...], float, str]]  # size, efficiency and kernel name
 
 
+@dataclass(frozen=True, slots=True)
+class Reuse:
+    """Measurements that earlier deploys made under the same labels."""
+
+    measurements: int
+    first: float  # when they began, in seconds since 1970
+    last: float
+    labels: Mapping[str, str]
+
+
 class Extent(NamedTuple):
     """When and where a run's attempts were made."""
 
@@ -156,6 +166,7 @@ class RunResults:
     has_printed_units: bool = False  # false in the reports of releases that did not read units
     references: Sequence[Reference] = field(default_factory=list)
     labels: Mapping[str, str] = field(default_factory=dict)  # of the latest deploy, such as the commit
+    reused: Sequence[Reuse] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
 
     @property

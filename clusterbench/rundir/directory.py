@@ -42,6 +42,11 @@ class RunDirectory:
         found = self.host.call(operations.read, [self.path(name) for name in names], start)
         return {name: found[self.path(name)] for name in names if self.path(name) in found}
 
+    def read_folder(self, folder: str, suffix: str) -> dict[str, bytes]:
+        """Its files with that suffix, by their own names."""
+        found = self.host.call(operations.read_new, self.root, [folder], suffix, {})
+        return {name.rpartition("/")[2]: data for name, data in found.items()}
+
     def write(self, files: Mapping[str, bytes], executable: bool = False) -> None:
         self.host.call(operations.write, {self.path(name): data for name, data in files.items()}, executable)
 

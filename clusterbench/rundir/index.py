@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from clusterbench.config.stored_reference import Reference
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Task, encode, read_groups
+from clusterbench.node.format.program_names import ProgramName
 
-EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: up to which round it ran under which labels
+EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: each earlier deploy's last round and labels
 Pair = tuple[str, str]  # two nodes, that of rank 0 first
+LOGIN_SHELL = "login_shell"  # among the generations, that of `slurm.login_shell`
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +158,28 @@ class IndexedTask(NamedTuple):
         return f".{self.node}" if self.pair else f".{self.node}.{self.slot}" if self.node else ""
 
 
+class SeenProgram(NamedTuple):
+    """As the submitting host has last seen it."""
+
+    name: ProgramName
+    content: str  # empty if it was not there
+    path: str
+
+
+@dataclass(frozen=True)
+class Outside:
+    """What the points depend on besides their config and files; see deployment/outside.py."""
+
+    programs: dict[str, SeenProgram] = field(default_factory=dict)  # by key
+    generations: dict[str, int] = field(default_factory=dict)  # by key: how often a deploy has found it changed
+    settled: list[str] = field(default_factory=list)  # the workers' notes on earlier generations
+    watched: dict[str, str] = field(default_factory=dict)  # the checksum of each `watch` path
+
+    @classmethod
+    def decode(cls, programs: dict[str, Any], **fields: Any) -> "Outside":
+        return cls({key: SeenProgram(ProgramName(*name), *rest) for key, (name, *rest) in programs.items()}, **fields)
+
+
 @dataclass
 class Index:
     benchmarks: list[Benchmark] = field(default_factory=list)
@@ -167,6 +191,8 @@ class Index:
     merging: dict[str, Any] = field(default_factory=dict)  # the workload's own
     references: list[Reference] = field(default_factory=list)
     earlier_labels: EarlierLabels = field(default_factory=dict)
+    bundles: list[str] = field(default_factory=list)  # the tars of `files`; unknown before format 3
+    outside: Outside | None = None  # None before format 3
     # Only in a steered run:
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by benchmark: how to make its points
     tried: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)  # by id: past searches' points
@@ -201,6 +227,7 @@ class Index:
         fields.update(
             benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
             references=[Reference.decode(**each) for each in fields.get("references", ())],
+            outside=fields.get("outside") and Outside.decode(**fields["outside"]),
             points=[IndexedPoint(*point) for point in fields["points"]],
             added=[Task(*task) for task in fields.get("added", ())],
             tasks={

@@ -1,14 +1,20 @@
 """Step 1: put all that the nodes need into the run directory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.delivery import delivered_cost, repeating
 from clusterbench.deployment.labels import checked_labels
+from clusterbench.deployment.outside import look_again
 from clusterbench.deployment.planning import make_plan
 from clusterbench.deployment.preflight import DeployTarget, preflight
+from clusterbench.deployment.publishing import Draft
+from clusterbench.deployment.reuse import differences
 from clusterbench.deployment.shipping import DryRunShipper, RunShipper
-from clusterbench.deployment.warnings import plan_warnings
+from clusterbench.deployment.takeover import put_in_force
+from clusterbench.deployment.warnings import plan_warnings, points_left_out
 from clusterbench.node.format.plan import Plan
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.address import Address, Ssh, open_run
@@ -16,10 +22,11 @@ from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import commit_label
+from clusterbench.supervision.remeasuring import outdated
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.registry import workload_for
-from clusterbench.workloads.workload import Shipper, SteeredWork
+from clusterbench.workloads.workload import Shipper, Split, SplitContext, SteeredWork, Workload
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,15 @@ class Deployment:
     reused_failures: int
     steered: Sequence[SteeredWork]
     shipper: Shipper  # for what a bisection ships later
+    changes: Sequence[str]  # because of which earlier measurements are not reused
+
+
+class _Planned(NamedTuple):
+    target: DeployTarget
+    context: SplitContext
+    split: Split
+    draft: Draft
+    changes: list[str]  # outside the config
 
 
 def deploy(
@@ -44,40 +60,60 @@ def deploy(
     labels: Mapping[str, str] | None = None,
     fresh: bool = False,
     dry_run: bool = False,
+    will_run: bool = False,
     ssh: Ssh | None = None,
     progress: Progress = SILENT,
 ) -> Deployment:
-    """Split the config into tasks, export its images and write the scripts. Nothing is submitted."""
+    """Split the config into tasks, export its images and write the scripts. Nothing is submitted.
+
+    With `will_run`, a delivered run in which nothing has changed is set aside, as with `fresh`.
+    """
     workload, labels = workload_for(config), checked_labels(labels or {})
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)
-        shipper = DryRunShipper(progress) if dry_run else RunShipper(target, progress)
-        context = target.context(shipper)
-        split = workload.split(config, context)
-        split.index.warnings.extend(shipper.sources.warnings)
-        labels = commit_label(config, shipper.sources.commits) | labels
-        draft = make_plan(config, workload, target, split, shipper, labels)
+        shipper = DryRunShipper(directory.host, progress) if dry_run else RunShipper(target, progress)
+        planned = _plan(config, workload, target, shipper, labels)
+        cost = delivered_cost(target, planned.draft)
+        if cost is not None and will_run:
+            progress.say(repeating(directory, cost, dry_run))
+            planned = _plan(config, workload, replace(target, fresh=True), shipper, labels)
+        target, context, split, draft, changes = planned
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             progress.warn(warning)
-        shipper.publish(draft)
+        changes = [*changes, *differences(target, draft, shipper)] if points_left_out(context, split.index) else []
+        if not dry_run:
+            put_in_force(target, draft, cost is not None, progress)
         tracker = Tracker(directory, draft.plan, draft.index)
-        reused = _count_reused(config, target, tracker, progress)
+        reused = _count_reused(target, tracker, progress)
         if draft.plan.first_batch and not (dry_run or any(each.bisected for each in config.benchmarks)):
             from clusterbench.supervision.steering import Steerer
 
             Steerer(tracker).step()
-        plan, index = tracker.plan, tracker.index
+        plan, index, points, steered = tracker.plan, tracker.index, split.points, split.steered
         return Deployment(
-            str(directory), plan, index, split.points, draft.scripts, tracker.total, *reused, split.steered, shipper
+            str(directory), plan, index, points, draft.scripts, tracker.total, *reused, steered, shipper, changes
         )
 
 
-def _count_reused(config: Config, target: DeployTarget, tracker: Tracker, progress: Progress) -> tuple[int, int]:
+def _plan(
+    config: Config, workload: Workload, target: DeployTarget, shipper: DryRunShipper, labels: dict[str, str]
+) -> _Planned:
+    outside, changes = look_again(target, config)
+    context = target.context(shipper, outside.generations)
+    split = workload.split(config, context)
+    split.index.warnings.extend(shipper.sources.warnings)
+    labels = commit_label(config, shipper.sources.commits) | labels
+    return _Planned(
+        target, context, split, make_plan(config, workload, target, split, shipper, labels, outside), changes
+    )
+
+
+def _count_reused(target: DeployTarget, tracker: Tracker, progress: Progress) -> tuple[int, int]:
     """How many measurements are finished already, and how many of those have failed."""
-    if target.previous and not target.fresh:
-        tracker.poll(list_jobs=False)
-        for key in config.site.request.unseen_changes(target.previous.config) if tracker.left < tracker.total else ():
-            progress.warn(f"{key} has changed, but earlier measurements are reused; if it can change them, use --fresh")
-        if tracker.left < tracker.total and not target.previous.labels.items() <= tracker.plan.labels.items():
-            progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
-    return tracker.total - tracker.left, outcomes(tracker)[1].total()
+    if not target.previous or target.fresh:
+        return 0, 0
+    tracker.poll(list_jobs=False)
+    reused = tracker.total - tracker.left - sum(len(group.points) for _, group in outdated(tracker))
+    if reused and not target.previous.labels.items() <= tracker.plan.labels.items():
+        progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
+    return reused, outcomes(tracker)[1].total()

@@ -4,6 +4,9 @@ import time
 from collections.abc import Collection, Sequence
 
 from clusterbench.errors import ClusterbenchError
+from clusterbench.hosts import operations
+from clusterbench.node.format.leftovers import abandoned
+from clusterbench.node.format.plan import WORK
 from clusterbench.node.format.rounds import note_path
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
@@ -54,4 +57,14 @@ def cancel_run(tracker: Tracker, progress: Progress) -> bool:
         progress.warn("the jobs are cancelled, but some have not ended yet; see `clusterbench status`")
     else:
         progress.say("Cancelled the run's jobs." if had_jobs else "The run has no jobs to cancel.")
+    remove_leftovers(tracker)
     return had_jobs
+
+
+def remove_leftovers(tracker: Tracker) -> None:
+    """What dead nodes have left. The notes are read before the jobs are listed, so no new job's are among them."""
+    directory = tracker.directory
+    if (notes := directory.read_folder(WORK, ".json")) and tracker.poll(list_jobs=True):
+        live = {job.name.pool for job in tracker.live_jobs}
+        paths = abandoned(notes, directory.root, lambda pool, _: pool not in live)
+        directory.host.call(operations.remove, list(paths))

@@ -1,26 +1,24 @@
 """Starting a run or attaching to it, and saying how it can go on if it stops short."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.node.format.plan import encode
-from clusterbench.node.format.records import RECORDS, attempt_name
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
-from clusterbench.run_results.load import load_statuses
-from clusterbench.run_results.measurements import point_of
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.background import steer_in_background
-from clusterbench.supervision.jobs import cancel_run, list_jobs
+from clusterbench.supervision.jobs import cancel_run, list_jobs, remove_leftovers
+from clusterbench.supervision.remeasuring import Chosen, failed, outdated, set_aside
 from clusterbench.supervision.supervisor import Replaced, Supervisor
-from clusterbench.workloads.registry import outputs_of
 
 if TYPE_CHECKING:
     from clusterbench.workloads.recipe import Ship
+
+MOST_PASSES = 3  # another follows each one during which a program was replaced
 
 
 def measure(
@@ -32,21 +30,26 @@ def measure(
     meanwhile: Callable[[], object],
     ship: "Ship | None" = None,
 ) -> Tracker:
-    plan = directory.plan()
-    tracker = Tracker(directory, plan, directory.index(plan))
-    if not ship and tracker.index.open_pools and any(each.bisection for each in tracker.index.benchmarks):
-        raise UsageError(f"{directory}: is a bisection, which needs its repository; repeat `clusterbench bisect`")
-    try:
-        supervisor = _start(Supervisor(tracker, progress, ship), tracker, retry_failed, progress)
-        if not detach and (not tracker.is_finished or tracker.live_jobs):
-            meanwhile()
-            supervisor.follow()
-    except Replaced:
-        progress.say("The run has been deployed again; going on with the new plan.")
-        return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile, ship)
-    except KeyboardInterrupt:
-        _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
-        raise
+    for passes_left in reversed(range(MOST_PASSES)):
+        plan = directory.plan()
+        tracker = Tracker(directory, plan, directory.index(plan))
+        if not ship and tracker.index.open_pools and any(each.bisection for each in tracker.index.benchmarks):
+            raise UsageError(f"{directory}: is a bisection, which needs its repository; repeat `clusterbench bisect`")
+        try:
+            supervisor = _start(Supervisor(tracker, progress, ship), tracker, retry_failed, progress)
+            if not detach and (not tracker.is_finished or tracker.live_jobs):
+                meanwhile()
+                supervisor.follow()
+        except Replaced:
+            progress.say("The run has been deployed again; going on with the new plan.")
+            return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile, ship)
+        except KeyboardInterrupt:
+            _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
+            raise
+        if detach or supervisor.stopped or not passes_left or not outdated(tracker):
+            break
+        retry_failed, meanwhile = False, lambda: None
+    remove_leftovers(tracker)
     _report_obstacles(supervisor, tracker, detach, progress)
     if detach and tracker.index.open_pools:
         steer_in_background(directory, plan, progress)
@@ -57,9 +60,10 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
     # Read the notes before listing the jobs. A round that another command starts meanwhile then shows in one of them.
     notes = tracker.directory.notes(tracker.plan)
     tracker.poll(list_jobs=False)
-    if not retry_failed:
+    again = outdated(tracker)
+    if not (retry_failed or again):
         supervisor.steer()
-    if tracker.is_finished and not retry_failed:
+    if tracker.is_finished and not (retry_failed or again):
         progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
         return supervisor
     list_jobs(tracker, progress)
@@ -69,7 +73,7 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
         raise ClusterbenchError(f"{tracker.directory}: still has jobs; use --retry-failed once they have ended")
     if busy:
         progress.say("Attached to the jobs that the run already has.")
-    needs = _reopen_failures(tracker, notes, progress) if retry_failed else {}
+    needs = {} if busy else _reopen(tracker, again, retry_failed, notes, progress)
     supervisor.steer()
     for pool, tallies in tracker.pools.items():
         if pool not in busy and any(tally.left for tally in tallies.values()):
@@ -78,27 +82,17 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
     return supervisor
 
 
-def _reopen_failures(tracker: Tracker, notes: dict[str, RoundNotes], progress: Progress) -> dict[str, list[str]]:
-    """A `retry` record sets a group's earlier trials aside. Returns the new files, by pool."""
-    failed = defaultdict(set)
-    for row in load_statuses(tracker, outputs_of(tracker.plan)).measurements:
-        if row.has_failed:
-            failed[row.task].add((point_of(row), row.repeat))
-    progress.say(f"Retrying {sum(map(len, failed.values()))} failed measurement(s).")
-    numbers = {pool: tracker.next_round(pool, own) for pool, own in notes.items()}
-    files, needs = {}, defaultdict(list)
-    for task in (task for task in tracker.plan.tasks if task.name in failed):
-        attempt = attempt_name(numbers[task.pool], 0, "retry")
-        name = f"{tracker.plan.layout.results}/{task.name}/{attempt}{RECORDS}"
-        files[name] = b"".join(
-            encode({"group": group.key, "point": "", "status": "retry", "node": ""}) + b"\n"
-            for group in tracker.index.tasks[task.name].groups
-            if any((point, group.repeat) in failed[task.name] for point in group.points)
-        )
-        needs[task.pool].append(name)
-    tracker.directory.write(files)
-    tracker.forget(failed)
-    return needs
+def _reopen(
+    tracker: Tracker, again: Chosen, retry_failed: bool, notes: dict[str, RoundNotes], progress: Progress
+) -> dict[str, list[str]]:
+    """Returns the new files, by pool."""
+    for reason, count in Counter(reason for (_, group), reason in again.items() for _ in group.points).items():
+        progress.say(f"Measuring {count:,} again, since {reason}.")
+    if retry_failed:
+        failures, count = failed(tracker)
+        progress.say(f"Retrying {count} failed measurement(s).")
+        again = again | failures
+    return set_aside(tracker, again, notes) if again else {}
 
 
 def _interrupted(tracker: Tracker, should_cancel: bool, progress: Progress) -> None:

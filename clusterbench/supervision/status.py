@@ -31,7 +31,7 @@ class Status:
     scheduler_error: str
     invalid: int  # failures that were expected; they are not among `failed`
     job_list: list[dict[str, str]]  # live ones: id, state, nodes, reason, and the actual or expected start
-    measuring: list[dict[str, Any]]  # point, repeat, nodes, slot, job, and seconds so far
+    measuring: list[dict[str, Any]]  # point, repeat, step, nodes, slot, job, and the step's seconds so far
     is_open: bool = False  # steering has not finished, so `total` may still grow
 
 
@@ -49,7 +49,7 @@ def summarise(tracker: Tracker) -> Status:
     (ok, failures, invalid), running, live = outcomes(tracker), tracker.running(), tracker.live_jobs
     notes = tracker.directory.notes(tracker.plan).values()
     if tracker.is_finished:
-        state = "finished"
+        state = "finished" if ok + failures.total() + invalid == tracker.total else "stopped"
     elif tracker.listing_error:
         state = "unknown"
     else:
@@ -86,6 +86,7 @@ def _measuring(index: Index, records: list[Record]) -> list[dict[str, Any]]:
         {
             "point": labels[record["point"]],
             **{name: record.get(name) for name in ("repeat", "slot", "job")},
+            "step": record.get("step", "command"),
             "nodes": record.get("node_list") or record["node"],
             "seconds": round(max(0, time.time() - record["started"]), 1),
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from clusterbench.node.format.plan import Group, Point, encode
+from clusterbench.node.format.program_names import ProgramName, program_names
 
 DEFAULTS = vars(Point(""))
 
@@ -20,10 +21,12 @@ class PackedPoints(Mapping[str, Point]):
     def __init__(self) -> None:
         self._packed: dict[str, bytes] = {}
         self._used_fields: set[str] = set()
+        self.program_names: dict[str, ProgramName] = {}  # of all of them
 
     def __setitem__(self, key: str, point: Point) -> None:
         self._packed[key] = encode(fields := given(point))
         self._used_fields.update(fields)
+        self.program_names.update(program_names(point))
 
     def __getitem__(self, key: str) -> Point:
         return Point(**json.loads(self._packed[key]))

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clusterbench.config.benchmark import BenchmarkConfig
@@ -9,13 +10,17 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
+from clusterbench.node.format.program_names import program_names
 from clusterbench.run_results.model import label
-from clusterbench.rundir.index import Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
+from clusterbench.rundir.index import LOGIN_SHELL, Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
 from clusterbench.workloads.packed_points import DEFAULTS, given
 from clusterbench.workloads.workload import Shipper
 
 MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
-NOT_IDENTITY = ("label", "timeout", "artifacts", "parameters", "shard", "invalid", "ready_timeout", "secrets")
+NOT_IDENTITY = {
+    *("label", "artifacts", "parameters", "placeholders", "shard", "invalid", "secrets"),
+    *("timeout", "ready_timeout", "build_timeout"),
+}
 THREADS = "OMP_NUM_THREADS"
 
 
@@ -28,22 +33,31 @@ class Shipped(NamedTuple):
     image: str
     mounts: list[tuple[str, str, bool]]
     dataset: dict[str, Any]
+    placeholders: list[str] | None = None  # all of the templates'
+    watched: str = ""  # a digest of the `watch` paths
 
 
 def ship(benchmark: BenchmarkConfig, settings: Settings, shipper: Shipper) -> Shipped:
     files, templates = shipper.files(settings)
+    placeholders = benchmark.template_placeholders(settings) if templates else None
     return Shipped(
         files,
         templates,
-        in_templates=benchmark.template_placeholders(settings) if templates else [],
+        in_templates=[each for each in placeholders or () if each not in benchmark.sweep.names],
         image=shipper.image(settings.image) if settings.image else "",
         mounts=list(settings.mounts) if settings.image else DEFAULTS["mounts"],
         dataset=vars(shipper.dataset(settings.dataset)) if settings.dataset else DEFAULTS["dataset"],
+        placeholders=placeholders,
+        watched=digest(encode([shipper.watch(path) for path in settings.watch])) if settings.watch else "",
     )
 
 
 def make_point(
-    benchmark: BenchmarkConfig, parameters: Mapping[str, str], settings: Settings, shipped: Shipped
+    benchmark: BenchmarkConfig,
+    parameters: Mapping[str, str],
+    settings: Settings,
+    shipped: Shipped,
+    generations: Mapping[str, int],
 ) -> Point:
     sources = [source for rule in settings.metrics.values() for source in rule.sources]
     read = [each.file for each in sources if each.file]
@@ -55,7 +69,7 @@ def make_point(
         return fill_shell(text, variables.values(benchmark.shell_placeholders[key], parameters)) if text else ""
 
     for_templates = {**parameters, **variables.values(shipped.in_templates, parameters)} if shipped.templates else {}
-    return Point(
+    point = Point(
         label=label(benchmark.name, parameters.items()),
         command=shell("command", settings.command),
         prepare=shell("prepare", settings.prepare),
@@ -79,7 +93,13 @@ def make_point(
         ready=shell("service", service.ready) if service else "",
         ready_timeout=service.timeout if service else None,
         secrets=list(settings.secrets) or DEFAULTS["secrets"],
+        build_timeout=settings.build_timeout,
+        placeholders=shipped.placeholders,
+        outside=shipped.watched,
     )
+    keys = [LOGIN_SHELL, *program_names(point)] if generations else []
+    raised = [(key, generations[key]) for key in keys if key in generations]
+    return replace(point, outside=digest(encode([point.outside, raised]))) if raised else point
 
 
 def point_id(point: Point, *context: Any) -> str:
@@ -144,17 +164,23 @@ class PointMaker:
     """Makes one benchmark's points, with their ids. A deploy and the steering that follows it must agree on those."""
 
     def __init__(
-        self, benchmark: BenchmarkConfig, position: int, runtime: str | None, surroundings: Mapping[str, list[Any]]
+        self,
+        benchmark: BenchmarkConfig,
+        position: int,
+        runtime: str | None,
+        surroundings: Mapping[str, list[Any]],
+        generations: Mapping[str, int],
     ) -> None:
         """`position` is the benchmark's in the index, and `surroundings` are by request."""
         self._benchmark, self._position, self._runtime, self._surroundings = benchmark, position, runtime, surroundings
+        self._generations = generations
         self._scales = bool(describe(benchmark).scaling)
 
     def make(
         self, parameters: Mapping[str, str], settings: Settings, shipped: Shipped, reading: int
     ) -> tuple[Point, IndexedPoint]:
         benchmark, sweep = self._benchmark, self._benchmark.sweep
-        point = make_point(benchmark, parameters, settings, shipped)
+        point = make_point(benchmark, parameters, settings, shipped, self._generations)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         surroundings = self._surroundings[benchmark.demand(settings).request_id]
         key = point_id(point, benchmark.name, named, settings.slots, point.image and self._runtime, surroundings)

@@ -69,7 +69,8 @@ class StoredBenchmark:
         self.sweep = Sweep(sweep_keys.model_copy(update={"cases": recipe.cases}), variables, recipe.where)
         settings = with_pair_defaults(only(keys, Settings.model_fields.keys() - SHIPPED_KEYS))
         self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
-        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.surroundings)
+        generations = index.outside.generations if index.outside else {}
+        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.surroundings, generations)
         self._made: dict[tuple[str, ...], MadePoint] = {}
 
     def point(self, parameters: Parameters) -> MadePoint:

@@ -26,6 +26,9 @@ class Shipper(Protocol):
 
     def dataset(self, source: DatasetSource) -> Dataset: ...
 
+    def watch(self, path: str) -> str:
+        """Returns its checksum."""
+
 
 @dataclass(frozen=True)
 class SplitContext:
@@ -35,6 +38,7 @@ class SplitContext:
     backend: str
     clusters: Mapping[Demand, Cluster]  # what each of the config's demands can get
     seed: int
+    generations: Mapping[str, int] = field(default_factory=dict)  # of the outside programs that have changed
     previous: Index = field(default_factory=Index)
     started: Collection[str] = ()  # the tasks that have a results folder
     read: Callable[[list[str]], Mapping[str, bytes]] = lambda names: {}  # files of the run directory

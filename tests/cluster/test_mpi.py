@@ -1,6 +1,8 @@
+import os
 import re
 import sysconfig
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -134,3 +136,27 @@ def test_an_image_with_the_package_under_test_gives_two_ranks_on_two_hosts(on_cl
         command: python3 -m ranks
     """)
     assert_two_ranks_on_two_hosts(on_cluster)
+
+
+SIZE = '#include <mpi.h>\n#include <stdio.h>\nint main() { int n; MPI_Init(0, 0); MPI_Comm_size(MPI_COMM_WORLD, &n); printf("seen: %d\\n", n); return MPI_Finalize(); }'  # noqa: E501
+MPICH = Path(os.environ.get("CLUSTERBENCH_TEST_TOOLS", "/none/bin")).parents[1] / "mpich"
+COMPILERS = {
+    "openmpi": "/usr/bin/mpicc size.c",
+    "mpich": f"cc size.c -I{MPICH}/include -L{MPICH}/lib -lmpi -Wl,-rpath,{MPICH}/lib",
+}
+
+
+@pytest.mark.parametrize(
+    ("program", "launcher"),
+    [
+        ("openmpi", "{launcher: mpirun}\nactivate: export PATH=" + f"{MPICH}/bin:$PATH"),
+        ("mpich", "{launcher: mpirun}"),
+        ("mpich", "{plugin: none}"),
+        ("openmpi", "{plugin: pmi2}"),
+    ],
+)
+def test_ranks_that_would_each_run_alone_fail(on_cluster, program, launcher):
+    on_cluster.write("size.c", SIZE)
+    config = f"files: [size.c]\nbuild: {COMPILERS[program]}\ncommand: ./a.out\nretries: 0\nmpi: {launcher}"
+    on_cluster.deploy(config, "--set", "mpi.nodes=2", status=1)
+    assert "MPI could not start under this launcher" in on_cluster.column("reason")[0] and not on_cluster.printed()

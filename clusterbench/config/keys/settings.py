@@ -39,7 +39,7 @@ from clusterbench.node.format.plan import Mount
 
 SHELL_KEYS = ("command", "activate", "build", "prepare", "service", "before")
 LocalFiles = tuple[tuple[str, Path], ...]  # pairs of name in the working folder and source
-SHIPPED_KEYS = ("files", "templates", "image", "mounts", "dataset")  # only a deploy can work these out
+SHIPPED_KEYS = ("files", "templates", "image", "mounts", "dataset", "watch")  # only a deploy can work these out
 
 
 def _input_files(value: Any) -> LocalFiles:
@@ -88,6 +88,11 @@ def _mount(value: Any) -> Mount:
     return Mount(source, str(PurePosixPath(match[2] or source)), match[3] == "ro")
 
 
+def _watched(value: Any) -> str:
+    """`~` and variables are left for the host of the run directory."""
+    return str(value) if str(value).startswith(("~", "$")) else os.path.normpath(path_of(value))
+
+
 Templates = Annotated[
     tuple[Annotated[LocalFiles, PlainValidator(_input_files, json_schema_input_type=str)], ...], one_or_more(str)
 ]
@@ -132,16 +137,22 @@ class Settings(ConfigSection):
     """What to time. Without it, the image's own entry point."""
     files: InputFiles = ()
     """Copied with the run, and found in the command's working folder: paths, {url, sha256} or {git, rev}."""
+    watch: Annotated[
+        tuple[Annotated[str, PlainValidator(_watched, json_schema_input_type=str)], ...], one_or_more(str)
+    ] = ()
+    """Files and folders outside `files`. A change in one measures anew."""
     activate: Filled | None = None
     """Untimed, such as `module load`. The variables that it sets hold for all later steps."""
     build: Filled | None = None
     """Like `prepare`, but made once for the run, and kept in its directory."""
+    build_timeout: Duration | None = None
+    """For each of `activate`, `build` and `prepare`. Default: 1h, or the job's time limit if that is less."""
     service: Annotated[Service, short_for("command", Service)] | None = None
     """A server that is started outside the timing, and serves many measurements."""
     secrets: Annotated[tuple[Annotated[Line, AfterValidator(_variable)], ...], one_or_more(str)] = ()
     """Variables that are passed on by name, and never stored."""
     prepare: Filled | None = None
-    """Untimed, once per worker for each distinct text and `env`. Its outputs join `files`."""
+    """Untimed, once per worker for each distinct text, `env` and filling of the templates. Its outputs join `files`."""
     before: Filled | None = None
     """Untimed, before each measurement."""
     templates: Templates = ()

@@ -178,7 +178,6 @@ class SlurmKeys(ConfigSection):
         if slots > 1 and not self.gpus and any(map(GPU_OPTION.match, self.options)):
             yield "the slots would share the GPUs that slurm.options asks for; give their number as slurm.gpus"
 
-    def unseen_changes(self, earlier: Mapping[str, Any]) -> list[str]:
-        """The keys that differ from an earlier deploy's and can change a value, but are in no id."""
-        had_login_shell = str((earlier.get("slurm") or {}).get("login_shell")).lower() == "true"
-        return [] if had_login_shell == self.login_shell else ["slurm.login_shell"]
+    def has_other_login_shell(self, earlier: Mapping[str, Any]) -> bool:
+        """Than that stored config."""
+        return self.login_shell != (str((earlier.get("slurm") or {}).get("login_shell")).lower() == "true")

@@ -17,6 +17,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
 from clusterbench.hosts.ssh import remote_files, rpc_server
 from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, HostUnreachable, SshConnection, last_lines
+from clusterbench.node.system import programs
 
 START_SECONDS = 180.0  # This leaves time for login prompts and slow start-up files.
 HEARTBEAT_SECONDS = 5.0
@@ -161,6 +162,6 @@ class RpcSession:
 
 
 def _server_program(marker: bytes) -> bytes:
-    sources = {module.__name__: inspect.getsource(module) for module in (operations, remote_files)}
+    sources = {module.__name__: inspect.getsource(module) for module in (operations, remote_files, programs)}
     program = f"{inspect.getsource(rpc_server)}\nserve({sources!r}, {marker!r}, {HEARTBEAT_SECONDS})"
     return f"\n{json.dumps(program)}\n".encode()

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import deque
 from pathlib import Path
 
 from ..system.files import write_all
@@ -10,6 +9,7 @@ from .records import RECORDS, Record
 from .seal import Sealer
 
 KEPT_BYTES = 8 << 20  # of the head of a command's output, and again of its tail
+WHOLE_BYTES = 256 << 20  # the longest output that is kept whole
 COLOUR_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-9A-Z])")
 
 
@@ -58,40 +58,3 @@ class Journal:
     def close(self) -> None:
         os.close(self._records)
         os.close(self._log)
-
-
-class Output:
-    """One command's output on its way into the log. Past the cap, the middle is dropped."""
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._room = KEPT_BYTES
-        self._tail: deque[bytes] = deque()
-        self._tail_size = 0
-        self.dropped = 0
-        self.span = [journal.position] * 2
-
-    def write(self, data: bytes) -> None:
-        head, rest = data[: self._room], data[self._room :]
-        if head:
-            self._journal.write(head)
-            self._room -= len(head)
-        if rest:
-            self._tail.append(rest)
-            self._tail_size += len(rest)
-            while self._tail_size - len(self._tail[0]) >= KEPT_BYTES:
-                size = len(self._tail.popleft())
-                self._tail_size -= size
-                self.dropped += size
-
-    def close(self) -> None:
-        tail = b"".join(self._tail)
-        if self.dropped:
-            # A number that is cut in two must not look whole. So the notice follows the head at once, and the tail
-            # starts with a whole line.
-            half_line = tail.find(b"\n", 0, 1 << 16) + 1
-            self.dropped += half_line
-            tail = b"[... %d bytes of output dropped ...]\n" % self.dropped + tail[half_line:]
-        if tail:
-            self._journal.write(tail)
-        self.span[1] = self._journal.position

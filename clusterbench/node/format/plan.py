@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 from .image import Image
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 BUILDS = "Builds"
+PROGRAMS = "Programs"
+WORK = "Work"
+SHARED_STEPS = ("activate", "build", "prepare", "service")  # in their order; each serves many measurements
 MARKER = ".clusterbench"  # the first file of every run directory
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=vars)
 
@@ -70,23 +73,25 @@ class Point:
     ready: str = ""  # succeeds once the service can be used; empty to wait for its port
     ready_timeout: float | None = None
     secrets: list[str] = field(default_factory=list)  # the names of variables
+    build_timeout: float | None = None
+    placeholders: list[str] | None = None  # those that its templates hold; None if that is unknown
+    outside: str = ""  # changes with the `watch` paths, and whenever a deploy finds one of its programs replaced
 
     def between(self, pair: list[str]) -> Point:
         """With its ranks on just these two of the job's nodes."""
         return replace(self, mpi={**self.mpi, "hosts": pair})
 
-    def templates_named_in(self, text: str) -> list[str]:
-        """A step that serves many points sees only these, or each point would need the step for itself."""
-        return [name for name in self.templates if name.rpartition("/")[2] in text]
+    def key_of(self, step: str) -> str:
+        """Points with the same one can share that step: it sees nothing in which they differ."""
+        texts = [getattr(self, name) for name in SHARED_STEPS[: SHARED_STEPS.index(step) + 1]]
+        filled = self.parameters if self.placeholders is None else [self.parameters[each] for each in self.placeholders]
+        place = [self.files, self.image, self.mounts, self.workdir, self.outside]
+        return digest(encode([texts, place, sorted(self.env.items()), filled]))
 
     @property
     def service_key(self) -> str:
         """Points with the same one can use the same running service. Empty without a service."""
-        if not self.service:
-            return ""
-        texts = [self.activate, self.build, self.prepare, self.service, self.ready]
-        parameters = self.parameters if self.templates_named_in(" ".join(texts)) else {}
-        return digest(encode([texts, self.files, self.image, self.mounts, self.workdir, self.env, parameters]))
+        return self.service and digest(encode([self.key_of("service"), self.ready]))
 
 
 class Group(NamedTuple):

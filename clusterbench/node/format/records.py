@@ -21,7 +21,7 @@ FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     "started": NUMBER,
     **dict.fromkeys(["seconds", "cpu_seconds", "peak_memory", "job_started", "ended"], NUMBER),
     "slot": int,
-    "log": list,
+    **dict.fromkeys(["log", "programs", "unwritten", "appended"], list),
     "peer": dict,
 }
 _BEGUN = {"group", "point", "node", "started"}

@@ -23,7 +23,7 @@ class Sealer:
         self._is_spotless = True
 
     def line(self, record: Mapping[str, object]) -> bytes:
-        self._is_spotless &= record["status"] in ("started", "ok")
+        self._is_spotless &= record["status"] in ("started", "ok") and "step" not in record
         self._due -= record["status"] == "ok"
         data = encode(record)
         if self._is_spotless and not self._due:

@@ -60,7 +60,7 @@ def link(source: Path, name: Path, content: bytes) -> bool:
     return True
 
 
-def create(path: Path, **content: object) -> bool:
+def create(path: Path, /, **content: object) -> bool:
     """Write a small JSON file unless it exists. It appears whole."""
     token = uuid.uuid4().hex
     draft = path.with_name(f".{token}.tmp")

@@ -9,40 +9,43 @@ from pathlib import Path
 
 from ..faults import PointCannotRun
 from ..format.plan import digest, encode
+from .program_notes import ProgramNotes
+from .setup_steps import SetupSteps
 from .stage import Stage
-from .steps import Steps
-from .workspace import Workspace
+from .workspace import Workspace, remove
 
 SHELLS_OWN = {"_", "PWD", "OLDPWD", "SHLVL"}
 
 
 class Activations:
-    def __init__(self, workspace: Workspace, steps: Steps) -> None:
-        self._workspace, self._steps = workspace, steps
+    def __init__(self, workspace: Workspace, steps: SetupSteps, programs: ProgramNotes) -> None:
+        self._workspace, self._steps, self._programs = workspace, steps, programs
         self._changes: dict[str, tuple[dict[str, str], list[str]]] = {}  # what was set, and what was removed
 
     def applied(self, stage: Stage) -> Stage:
         point = stage.point
-        env, templates = stage.env_for(point.activate), point.templates_named_in(point.activate)
-        filled = [digest(self._workspace.filled(point, name)) for name in templates]
-        key = digest(encode([point.activate, point.files, point.image, point.mounts, point.workdir, env, filled]))
+        key = digest(encode([point.key_of("activate"), self._programs.versions(stage, "activate")]))
         if key not in self._changes:
             # The folder stays, since the variables may name it.
-            folder = self._workspace.fill(self._workspace.new_name(point), point, stage.contents, templates)
-            self._changes[key] = self._run(stage, folder, env)
+            folder = self._workspace.fill(self._workspace.new_name(point), point, None)
+            try:
+                with self._steps.awaiting("activate", stage):
+                    self._changes[key] = self._run(stage, folder)
+            except BaseException:
+                remove(folder)
+                raise
         changed, removed = self._changes[key]
         # The config's own values win, or a module could undo a sweep. Adding to one, as to a PATH, is no conflict.
         own = {**point.env, **({"OMP_NUM_THREADS": ""} if "threads" in point.mpi else {})}
         kept = {name: text for name, text in changed.items() if name not in own or _extends(text, own[name])}
         return stage._replace(activated=kept, unset=removed)
 
-    def _run(self, stage: Stage, folder: Path, env: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    def _run(self, stage: Stage, folder: Path) -> tuple[dict[str, str], list[str]]:
         files = [self._workspace.own / f"variables-{moment}" for moment in ("before", "after")]
         hiding = "".join(f"unset {name}; " for name in stage.point.secrets)
         before, after = (f"({hiding}command -p env -0) >{shlex.quote(str(file))}" for file in files)
         try:
-            command = stage.command(f"{before}; {stage.point.activate}\n{after}", folder, env)
-            self._steps.run("activate", stage.shell, command, stage.journal)
+            self._steps.run("activate", f"{before}; {stage.point.activate}\n{after}", stage, folder)
             old, new = map(_variables, files)
         except FileNotFoundError:
             raise PointCannotRun(

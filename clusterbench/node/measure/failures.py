@@ -31,7 +31,10 @@ def explain(step: str, outcome: Outcome, before: memory.Counters, slot: Slot, ra
         reason = f"{who} ran out of memory{_limit(slot)}; {slot.batch.memory_advice}"
         return {**record, "reason": reason, "out_of_memory": True, "hopeless": True}
     if mpi.WRONG_PLUGIN.search(ranks_output):
-        advice = "set mpi.plugin (pmi2 for MPICH or Intel MPI, pmix for Open MPI), or `launcher: mpirun`"
+        advice = (
+            "set mpi.plugin (pmi2 for MPICH or Intel MPI, pmix for Open MPI), or `launcher: mpirun` with the "
+            "program's own MPI first on PATH"
+        )
         return {**record, "reason": f"{step}: MPI could not start under this launcher; {advice}"}
     names = {128 + number: number.name for number in signal.Signals}
     hint = {126: "not executable", 127: "not found; list a program of your own under `files`", **names}.get(status)

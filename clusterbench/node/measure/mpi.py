@@ -36,11 +36,24 @@ exec "$@"
 """
 # Where there is no batch system, torch's ranks need no MPI to start them. The first to fail ends all.
 START_RANKS = """\
-for ((rank = 0; rank < WORLD_SIZE; rank++)); do CLUSTERBENCH_RANK=$rank "$@" & done
-for ((rank = 0; rank < WORLD_SIZE; rank++)); do wait -n || exit; done
+trap 'exit 1' USR1
+for ((rank = 0; rank < WORLD_SIZE; rank++)); do
+    { CLUSTERBENCH_RANK=$rank "$@" || { kill -USR1 $$; exit 1; }; } &
+    ranks+=($!)
+done
+for rank in "${ranks[@]}"; do wait "$rank" || exit; done
+"""
+# Under a launcher that it does not understand, a rank would run as a singleton: a job of its own, of one rank. These
+# settings are read only on that path, and make it fail. In turn, they are for Open MPI 4, Open MPI 5, and MPICH.
+FORBID_SINGLETONS = """\
+export OMPI_MCA_plm=clusterbench_wrong_launcher OMPI_MCA_ess_singleton_isolated=0
+[[ ${PMIX_RANK-} ]] || export OMPI_MCA_accelerator=clusterbench_wrong_launcher
+[[ ${PMI_FD-}${PMI_PORT-} ]] || export PMI_PORT=clusterbench_wrong_launcher
 """
 WRONG_PLUGIN = re.compile(
-    r"unsupported PMI version|not built with SLURM's PMI|PMI[2Xx]?_Init.*(fail|error|returned)", re.IGNORECASE
+    r"unsupported PMI version|not built with SLURM's PMI|PMI[2Xx]?_Init.*(fail|error|returned)"
+    r"|Component: +clusterbench_wrong_launcher",
+    re.IGNORECASE,
 )
 KILLED = (137, 143)  # the statuses after SIGKILL and SIGTERM
 
@@ -66,7 +79,9 @@ def first_failure(output: str, batch: BatchSystem) -> FailedRank | None:
 
 def launcher(mpi: Mapping[str, Any], batch: BatchSystem, env: Mapping[str, str], in_container: bool) -> list[str]:
     """All that goes before a rank's command. `env` is the launcher's, which the ranks must get too."""
-    report = [*mpi["options"], "bash", "--norc", "-c", RANK % batch.rank_and_node, "rank"]
+    must_meet = mpi["launcher"] != "torch" and mpi["nodes"] * mpi["ranks_per_node"] > 1
+    script = (FORBID_SINGLETONS if must_meet else "") + RANK % batch.rank_and_node
+    report = [*mpi["options"], "bash", "--norc", "-c", script, "rank"]
     if mpi["launcher"] == "torch":
         without_mpi = {**mpi, "launcher": "srun", "plugin": mpi["plugin"] or "none"}
         start = batch.mpi_launcher(without_mpi) or ["bash", "--norc", "-c", START_RANKS, "ranks"]

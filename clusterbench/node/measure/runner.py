@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
@@ -23,22 +23,28 @@ from .activation import Activations
 from .builds import Builds
 from .conventions import Convention
 from .preparation import Preparation
+from .program_notes import ProgramNotes, Snapshot
+from .result_files import EarlierFiles
 from .sagemaker import SageMakerFolders
 from .service import SlotService
+from .setup_steps import SetupSteps
 from .stage import Stage
 from .steps import StepFailed, Steps
 from .tensile import TensileFolders
 from .workspace import Workspace, keep
 
 SERVICE_GRACE = 3  # seconds between SIGTERM and SIGKILL
+GIT_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # under a hook, these name the user's own repository
 
 
 class Runner:
-    def __init__(self, run: SharedRun, slot: Slot, pool: Pool) -> None:
+    def __init__(self, run: SharedRun, slot: Slot, pool: Pool, first_round: int) -> None:
+        """`first_round` is the one that a person last started; 0 for `shell`."""
         self._run, self._slot, self._pool = run, slot, pool
-        self._workspace = Workspace(run, slot)
+        self._workspace = Workspace(run, slot, pool.name)
         self._watchdog = processes.Watchdog(slot.owner, self._workspace.own)
         environment = gpus.with_one_mask(slot.batch.command_environment(os.environ), slot.present_gpus)
+        environment = {name: text for name, text in environment.items() if name not in GIT_LOCATION}
         environment["CLUSTERBENCH_OWNER"] = slot.owner  # by which the watchdog knows this slot's processes
         self._inherited, self._secrets = environment, Secrets(run.plan.secrets)
         self._host = HostShell(self._watchdog, environment, grace=4 if pool.mpi_nodes else 0)
@@ -55,38 +61,54 @@ class Runner:
                 own = (gpus.select(present, slot.gpus) or present)[0]
             self.provenance.update(gpu=own.model, gpu_driver=own.driver)
         self._steps = Steps(slot, pool, self._secrets)
-        self._activations = Activations(self._workspace, self._steps)
-        self._builds = Builds(run, slot, self._workspace.own, self._secrets)
-        self._preparation = Preparation(run.plan, slot, self._workspace, self._steps, self._builds, self.provenance)
-        self._service = SlotService(self._workspace, self._secrets)
+        self._programs = programs = ProgramNotes(run.root, self._workspace, environment, self._secrets)
+        timeouts = run.root / f"Rounds/{pool.name}/{first_round:04d}" if first_round else slot.scratch
+        self.setup = SetupSteps(self._steps, timeouts / "timeouts", pool.time_limit)
+        self._activations = Activations(self._workspace, self.setup, programs)
+        self._builds = Builds(run, slot, self._workspace, self._secrets)
+        machine = [os.uname().machine, *map(self.provenance.get, ("cpu", "gpu")), run.plan.config.get("setup")]
+        self._preparation = Preparation(slot, self._workspace, self.setup, self._builds, programs, machine)
+        self._service = SlotService(self._workspace, self._secrets, slot.scratch)
 
     def get_ready(self, point: Point) -> None:
         """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
         with contextlib.suppress(PointCannotRun):
             self._shell(point)
 
-    def measure(self, key: str, point: Point, repeat: int, journal: Journal) -> Record:
+    def measure(self, key: str, point: Point, repeat: int, journal: Journal, announce: Callable[[str], None]) -> Record:
+        """`announce` is told of each step that may take long."""
+        snapshots: list[Snapshot] = []  # of its programs: at its start, and as the command starts
         try:
-            stage = self._stage(point, journal)
+            stage = self._activated(point, journal, announce)
+            snapshots.append(self._programs.snapshot(stage))
+            stage = self._set_up(stage)
             for _ in range(0 if key in self._warm else point.warmup):
-                self._execute("warm-up", stage, repeat, None)
+                self._execute("warm-up", stage, repeat, None, snapshots)
             self._warm.add(key)
-            return self._execute("command", stage, repeat, f"{key}.{repeat}")
+            record = self._execute("command", stage, repeat, f"{key}.{repeat}", snapshots)
         except StepFailed as failure:
             record = failure.record
-            if record["status"] != "interrupted" and point.invalid:
-                output = as_text(journal.read(record["log"]).encode())
-                with contextlib.suppress(regexes.TooSlow):  # the report says so
-                    if any(regexes.search(regex, output) for regex in point.invalid):
-                        record["hopeless"] = True
-            return record
+            if record["status"] != "interrupted" and self._is_expected(point, record, journal):
+                record["hopeless"] = True
         except PointCannotRun as reason:
-            return {"status": "failed", "reason": str(reason), "started": time.time()}
+            record = {"status": "failed", "reason": str(reason), "started": time.time()}
+        if snapshots:
+            last, has_passed = self._programs.snapshot(stage), record["status"] == "ok"
+            record["programs"] = self._programs.note(point, snapshots[0], snapshots[-1], last, has_passed)
+        if "reason" in record:
+            record["reason"] = self._secrets.masked(record["reason"])
+        return record
+
+    def _is_expected(self, point: Point, record: Record, journal: Journal) -> bool:
+        output = as_text(journal.read(record["log"]).encode()) if point.invalid else ""
+        with contextlib.suppress(regexes.TooSlow):  # the report says so
+            return any(regexes.search(regex, output) for regex in point.invalid)
+        return False
 
     @contextlib.contextmanager
     def visit(self, point: Point, journal: Journal) -> Iterator[tuple[Command, Command]]:
         """Set all up as for a measurement. Gives its command, and a shell in its place. Raises as the steps do."""
-        stage = self._stage(point, journal)
+        stage = self._set_up(self._activated(point, journal, lambda step: None))
         working_folder = self._workspace.working_folder(point, stage.contents)
         with working_folder as folder, self._variables(point, folder, 0) as variables:
             self._before(stage, folder, variables)
@@ -102,17 +124,20 @@ class Runner:
             return self._containers.attach(self._run.plan.images[point.image], self._mounts(point), command)
         return self._host.attach(command)
 
-    def _stage(self, point: Point, journal: Journal) -> Stage:
-        shell = self._shell(point)
-        stage = Stage(point, shell, journal, self._environment(point), contents=self._workspace.files(point))
-        if point.activate:
-            stage = self._activations.applied(stage)
+    def _activated(self, point: Point, journal: Journal, announce: Callable[[str], None]) -> Stage:
+        stage = Stage(point, self._shell(point), journal, announce, self._environment(point))
+        return self._activations.applied(stage) if point.activate else stage
+
+    def _set_up(self, stage: Stage) -> Stage:
+        point = stage.point
         if point.build:
             stage = self._preparation.built(stage)
         if point.prepare:
             stage = self._preparation.prepared(stage)
-        if self._service.provide(stage, lambda: self._service_shell(point)):
+        programs = self._programs.versions(stage, "service") if point.service else []
+        if self._service.provide(stage, programs, lambda: self._service_shell(point)):
             self._warm.clear()
+        stage.announce("command")
         return stage
 
     @contextlib.contextmanager
@@ -121,22 +146,23 @@ class Runner:
         with self._convention(point).provided(folder) as variables:
             yield {**variables, **self._service.variables, "CLUSTERBENCH_REPEAT": str(repeat), **point.env}
 
-    def _execute(self, step: str, stage: Stage, repeat: int, name: str | None) -> Record:
+    def _execute(self, step: str, stage: Stage, repeat: int, name: str | None, snapshots: list[Snapshot]) -> Record:
         """`name` names the folder for its artifacts. It is None for a warm-up, which keeps none."""
         point, journal = stage.point, stage.journal
         record: Record = {}
         before: Record = {}
-        with self._workspace.working_folder(point, stage.contents) as folder:
+        with self._preparation.in_use(stage), self._workspace.working_folder(point, stage.contents) as folder:
+            earlier = EarlierFiles(point.artifacts if name else (), folder)
             try:
-                with self._variables(point, folder, repeat) as variables:
+                with self._variables(point, folder, repeat) as variables, self._checked(stage):
                     before = self._before(stage, folder, variables)
+                    earlier.forget_removed()
+                    if point.build or point.prepare or point.before:
+                        snapshots.append(self._programs.snapshot(stage))
                     command = self._command(stage, folder, variables)
                     record = self._steps.run(step, self._host if point.mpi else stage.shell, command, journal)
-                    self._service.check(stage)
             except StepFailed as failure:
                 record = failure.record
-                if record["status"] != "interrupted":
-                    self._service.check(stage, has_client_failed=True)
                 raise
             finally:
                 if before.get("left_running"):
@@ -144,8 +170,23 @@ class Runner:
                 if record and name:
                     if keep(point.artifacts, folder, journal.artifacts / name, self._secrets):
                         record["artifacts"] = name
+                        record.update(earlier.fields(self._secrets))
                     self._convention(point).keep_outputs(journal.artifacts, record["status"] == "ok")
         return record
+
+    @contextlib.contextmanager
+    def _checked(self, stage: Stage) -> Iterator[None]:
+        """Afterwards, raises StepFailed if what the measurement shares with others has not stayed sound."""
+        start = stage.journal.position
+        try:
+            yield
+        except StepFailed as failure:
+            self._preparation.check(stage, start)
+            if failure.record["status"] != "interrupted":
+                self._service.check_after_failure(stage)
+            raise
+        self._preparation.check(stage, start)
+        self._service.check_ready(stage)
 
     def _before(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Record:
         if not (text := stage.point.before):
@@ -217,6 +258,7 @@ class Runner:
         python = "python3" if point.image else self._host_python
         nodes = ",".join(self._slot.nodes_of(point))
         ours = {"CLUSTERBENCH_PYTHON": python, "CLUSTERBENCH_SLOT": str(self._slot.number), "CLUSTERBENCH_NODES": nodes}
+        ours["GIT_CEILING_DIRECTORIES"] = self._workspace.git_ceilings(point)
         if lacking := [name for name in point.secrets if name not in self._secrets.variables]:
             raise PointCannotRun(f"the secret {lacking[0]} has not reached the node; let jobs inherit your variables")
         return {**ours, **{name: self._secrets.variables[name] for name in point.secrets}}

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import signal
-import socket
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NoReturn
 
 from ..faults import NodeFault, Stopped
 from ..format.journal import KEPT_BYTES, as_text
+from ..format.plan import digest, encode
 from ..format.records import Record
 from ..system import processes, signals
 from ..system.secrets import Secrets
 from ..system.shell import Command, Shell
+from . import readiness
 from .stage import Stage
 from .steps import StepFailed
 from .workspace import Workspace, remove
@@ -25,6 +26,7 @@ from .workspace import Workspace, remove
 MOST_TRIES = 2  # at starting one service, before a slot takes its failure as given
 DYING_TIME = 2  # seconds for a service that has made its client fail to end too
 SHOWN_BYTES = 20_000
+RECHECK_PATIENCE, RECHECK_TIMEOUT = 1, 60  # seconds in which `ready` must pass again, and for one try
 OpenShell = Callable[[], "AbstractContextManager[Shell]"]
 
 
@@ -32,14 +34,14 @@ class Service:
     """A forked copy of the slot runs it as one long command. So it ends, with all that it has started, as any does."""
 
     def __init__(self, command: Command, open_shell: OpenShell, log: Path, secrets: Secrets) -> None:
-        self._log, slot = log, os.getpid()
+        self._log, self._secrets, slot = log, secrets, os.getpid()
         self._status: int | None = None
         log.write_bytes(b"")
         self._pid = os.fork()
         if not self._pid:
-            self._keep(slot, command, open_shell, secrets)
+            self._keep(slot, command, open_shell)
 
-    def _keep(self, slot: int, command: Command, open_shell: OpenShell, secrets: Secrets) -> NoReturn:
+    def _keep(self, slot: int, command: Command, open_shell: OpenShell) -> NoReturn:
         status = 125
         try:
             os.setsid()
@@ -49,8 +51,8 @@ class Service:
             processes.adopt_orphans()
             processes.stop_when_orphaned()
             if os.getppid() == slot:
-                with open_shell() as shell, closing(secrets.masking(self._write)) as masked:
-                    status = shell.run(command, masked.write).exit_status or 0
+                with open_shell() as shell:
+                    status = shell.run(command, self._write).exit_status or 0
         except (NodeFault, OSError) as fault:
             self._write(f"{fault}\n".encode())
         except Stopped:
@@ -59,14 +61,15 @@ class Service:
             os._exit(status)
 
     def _write(self, data: bytes) -> None:
+        """To a file on the node. Secrets are masked only when that is read, so that the server never waits for it."""
         if self._log.stat().st_size > KEPT_BYTES:
-            self._log.write_bytes(self.output())
+            self._log.write_bytes(self._log.read_bytes()[-10 * SHOWN_BYTES :])
         with self._log.open("ab") as file:
             file.write(data)
 
     def output(self) -> bytes:
         """The end of it."""
-        return self._log.read_bytes()[-SHOWN_BYTES:]
+        return self._secrets.masked_bytes(self._log.read_bytes())[-SHOWN_BYTES:]
 
     def exit_status(self, options: int = os.WNOHANG) -> int | None:
         if self._status is None and (ended := os.waitpid(self._pid, options))[0]:
@@ -83,17 +86,20 @@ class Service:
 class SlotService:
     """The one service that a slot has running."""
 
-    def __init__(self, workspace: Workspace, secrets: Secrets) -> None:
-        self._workspace, self._secrets = workspace, secrets
+    def __init__(self, workspace: Workspace, secrets: Secrets, scratch: Path) -> None:
+        self._workspace, self._secrets, self._scratch = workspace, secrets, scratch
         self._service: Service | None = None
-        self._key, self._folder = "", Path()
+        self._key, self._folder, self._probe = "", Path(), readiness.Probe(Path(), {})
         self._tries: Counter[str] = Counter()  # that have failed in a row, by key
         self._failures: dict[str, tuple[Record, bytes]] = {}
         self.variables: dict[str, str] = {}
 
-    def provide(self, stage: Stage, open_shell: OpenShell) -> bool:
-        """Have the point's service ready, and no other. True if it has only now been started."""
-        key = stage.point.service_key
+    def provide(self, stage: Stage, programs: list[str], open_shell: OpenShell) -> bool:
+        """Have the point's service ready, and no other. True if it has only now been started.
+
+        `programs` are the versions of those that it names.
+        """
+        key = stage.point.service_key and digest(encode([stage.point.service_key, str(stage.contents), programs]))
         if self._service and key == self._key and self._service.exit_status() is None:
             return False
         self.close()
@@ -104,38 +110,51 @@ class SlotService:
             raise StepFailed.showing(record, "service, as it failed earlier in this job", output, stage.journal)
         self._key = key
         self._tries[key] += 1
-        self._start(stage, open_shell)
+        stage.announce("service")
+        with readiness.turn_to_start(stage.point, self._scratch):
+            self._start(stage, open_shell)
         del self._tries[key]
         return True
 
     def _start(self, stage: Stage, open_shell: OpenShell) -> None:
         point, port = stage.point, processes.free_port()
-        templates = point.templates_named_in(f"{point.service} {point.ready}")
-        self._folder = self._workspace.fill(self._workspace.new_name(point), point, stage.contents, templates)
+        self._folder = self._workspace.fill(self._workspace.new_name(point), point, stage.contents)
         self.variables = {"CLUSTERBENCH_PORT": str(port)}
-        env = {**self.variables, **point.env}
-        command = stage.command(point.service, self._folder, env)
+        self._probe = probe = readiness.Probe(self._folder, self.variables)
+        if stranger := probe.stranger(stage):
+            remove(self._folder)
+            self._raise(stage, "failed", stranger, b"")
+        command = stage.command(point.service, self._folder, {**self.variables, **point.env})
         self._service = service = Service(command, open_shell, self._workspace.own / "service.log", self._secrets)
         began, timeout = time.monotonic(), point.ready_timeout or 0
-        while not self._is_ready(stage, port, env, max(1, began + timeout - time.monotonic())):
-            self.check(stage)
+        while not probe.is_ready(stage, max(1, began + timeout - time.monotonic())):
+            self._check_alive(stage)
             if (waited := time.monotonic() - began) > timeout:
                 self._fail(stage, "timeout", f"the service was not ready after {timeout:g} s")
             signals.sleep(min(1, 0.05 + waited / 20))
-        self.check(stage)
+        self._check_alive(stage)
         stage.journal.heading(f"service, ready on port {port} after {time.monotonic() - began:.1f} s")
         stage.journal.write(service.output())
         stage.journal.heading("service started")
 
-    def _is_ready(self, stage: Stage, port: int, env: dict[str, str], timeout: float) -> bool:
-        if stage.point.ready:
-            command = stage.command(stage.point.ready, self._folder, env, timeout)
-            return stage.shell.run(command, lambda output: None).exit_status == 0
-        with suppress(OSError), socket.create_connection(("localhost", port), timeout=1):
-            return True
-        return False
+    def check_ready(self, stage: Stage) -> None:
+        """After a measurement. Raises StepFailed if the service has died, or is no longer ready."""
+        self._check_alive(stage)
+        if self._service and not self._is_still_ready(stage):
+            self._check_alive(stage, has_client_failed=True)
+            self._fail(stage, "failed", "the service was no longer ready after the measurement")
 
-    def check(self, stage: Stage, has_client_failed: bool = False) -> None:
+    def check_after_failure(self, stage: Stage) -> None:
+        """Raises StepFailed if the service's death is the cause. One that is no longer ready is ended."""
+        self._check_alive(stage, has_client_failed=True)
+        if self._service and not self._is_still_ready(stage):
+            self.close()
+
+    def _is_still_ready(self, stage: Stage) -> bool:
+        tries = signals.ticks(RECHECK_PATIENCE, 0.25)
+        return readiness.only_waits(stage.point) or any(self._probe.is_ready(stage, RECHECK_TIMEOUT) for _ in tries)
+
+    def _check_alive(self, stage: Stage, has_client_failed: bool = False) -> None:
         """Raises StepFailed if the service has died: nothing that was measured against it can then be trusted."""
         if not self._service:
             return
@@ -149,7 +168,9 @@ class SlotService:
         assert self._service
         service = self._service
         self.close()
-        output = service.output()
+        self._raise(stage, status, reason, service.output())
+
+    def _raise(self, stage: Stage, status: str, reason: str, output: bytes) -> NoReturn:
         last_line = as_text(output).strip().rpartition("\n")[2][-200:]
         record = {"status": status, "step": "service", "reason": f"{reason}: {last_line}" if last_line else reason}
         self._failures[self._key] = record, output

@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import closing
 
-from ..format.journal import Journal, Output
+from ..format.journal import Journal
 from ..format.plan import Pool
 from ..format.records import Record
 from ..slot import Slot
@@ -14,6 +14,7 @@ from ..system import memory, signals
 from ..system.secrets import Secrets
 from ..system.shell import Command, Shell
 from .failures import explain
+from .output import Output
 
 
 class StepFailed(Exception):
@@ -39,11 +40,11 @@ class Steps:
         """Raises StepFailed."""
         if step != "command":
             journal.heading(step)
-        output, started = Output(journal), time.time()
+        output, started = Output(journal, self._secrets, self._slot.scratch), time.time()
         counters = memory.counters()
         signals.received.discard(signal.SIGCONT)
-        with closing(output), closing(self._secrets.masking(output.write)) as masked:
-            outcome = shell.run(command, masked.write)
+        with closing(output):
+            outcome = shell.run(command, output.write)
         status = outcome.exit_status
         # A job is ended with SIGCONT and then SIGTERM to every process. The command may get them a moment before we
         # do, and that must not count as its failure.
@@ -65,7 +66,7 @@ class Steps:
         if signal.SIGCONT in signals.received:
             record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
         elif status is None:
-            record.update(status="timeout", reason=f"{step} timed out after {command.timeout:g} s")
+            record.update(status="timeout", step=step, reason=f"{step} timed out after {command.timeout:g} s")
         elif status:
             ranks_output = journal.read(output.span) if self._pool.mpi_nodes else ""
             record.update(explain(step, outcome, counters, self._slot, ranks_output))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import shlex
 import shutil
 import stat
 import tarfile
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..faults import NodeFault, PointCannotRun
+from ..format.leftovers import Leftover
 from ..format.placeholders import fill
-from ..format.plan import Point
+from ..format.plan import WORK, Point, digest
 from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import locked
@@ -23,15 +23,16 @@ from ..system.secrets import Secrets
 
 
 class Workspace:
-    def __init__(self, run: SharedRun, slot: Slot) -> None:
-        self._run, self._slot = run, slot
+    def __init__(self, run: SharedRun, slot: Slot, pool: str) -> None:
+        self._run, self._slot, self._pool = run, slot, pool
         self.own = Path(tempfile.mkdtemp(prefix=f"slot{slot.number}-", dir=slot.scratch))
         self._bases: dict[str, Path] = {"": self.own}
+        self._leftovers: list[Leftover] = []
         self._made = 0
 
     def base(self, point: Point) -> Path:
         """Where the point's working folders are made."""
-        parent = point.workdir or ("Work" if point.mpi else "")
+        parent = point.workdir or (WORK if point.mpi else "")
         if parent not in self._bases:
             path = self._run.root / os.path.expandvars(os.path.expanduser(parent))
             try:
@@ -43,8 +44,28 @@ class Workspace:
                 raise PointCannotRun(
                     f"cannot make a working folder in {path}: {error.strerror}; correct `workdir`"
                 ) from None
-            (self.own / f"base{len(self._bases)}.remove").write_text(f"rm -rf {shlex.quote(str(self._bases[parent]))}")
+            self._leftovers.append(self.leftover(self._bases[parent]))
         return self._bases[parent]
+
+    def leftover(self, folder: Path) -> Leftover:
+        """Until this is withdrawn, the folder is removed if the slot dies."""
+        return Leftover(folder, self._run.root, self._pool, self._slot.round, self.own)
+
+    def own_folders(self, point: Point) -> tuple[str, ...]:
+        """Those under which the point's steps run, each with a closing slash."""
+        return tuple(f"{folder}/" for folder in (self._slot.scratch, self._run.root, self.base(point)))
+
+    def git_ceilings(self, point: Point) -> str:
+        """Above these, git must not look for a repository: it would find the user's own, and `git apply` do nothing."""
+        return ":".join(map(self._without_colon, self.own_folders(point)))
+
+    def _without_colon(self, folder: str) -> str:
+        if ":" not in folder:
+            return folder
+        link = self.own / f"link-{digest(os.fsencode(folder))}"
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(folder)
+        return str(link)
 
     def files(self, point: Point) -> Path | None:
         """The point's `files` and unfilled templates, unpacked once for the worker."""
@@ -62,7 +83,7 @@ class Workspace:
     def working_folder(self, point: Point, contents: Path | None) -> Iterator[Path]:
         folder = self.new_name(point)
         try:
-            self.fill(folder, point, contents, point.templates)
+            self.fill(folder, point, contents)
             yield folder
         finally:
             remove(folder)
@@ -72,31 +93,25 @@ class Workspace:
         self._made += 1
         return self.base(point) / f"work{self._made}"
 
-    def fill(self, folder: Path, point: Point, contents: Path | None, templates: Collection[str]) -> Path:
-        """Make the folder, with a copy of `contents` and these templates filled.
-
-        The point's other templates are left out: a step that reads one unfilled must fail, not serve all points.
-        """
-        if contents:
-            _copy(contents, folder)
+    def fill(self, folder: Path, point: Point, contents: Path | None) -> Path:
+        """Make the folder, as a copy of `contents`, or else of the point's files with its templates filled."""
+        if source := contents or self.files(point):
+            _copy(source, folder)
         else:
             folder.mkdir(parents=True)
-        for name in point.templates:
-            (folder / name).unlink(missing_ok=True)
-            if name in templates:
-                (folder / name).write_bytes(self.filled(point, name))
-                shutil.copymode(f"{self.files(point)}/{name}", folder / name)
+        for name in () if contents else point.templates:
+            template = Path(f"{source}/{name}")
+            text = fill(template.read_bytes().decode(errors="surrogateescape"), point.parameters)
+            (folder / name).unlink()
+            (folder / name).write_bytes(text.encode(errors="surrogateescape"))
+            shutil.copymode(template, folder / name)
         return folder
-
-    def filled(self, point: Point, template: str) -> bytes:
-        source = self.files(point)
-        assert source
-        text = (source / template).read_bytes().decode(errors="surrogateescape")
-        return fill(text, point.parameters).encode(errors="surrogateescape")
 
     def close(self) -> None:
         for folder in self._bases.values():
             remove(folder)
+        for leftover in self._leftovers:
+            leftover.withdraw()
 
 
 def _copy(contents: Path, folder: Path) -> None:
@@ -124,15 +139,20 @@ def _extract(archive: Path, folder: Path) -> None:
         raise NodeFault(f"{archive} is damaged ({error}); deploy again") from None
 
 
-def keep(patterns: Iterable[str], folder: Path, destination: Path, secrets: Secrets) -> bool:
-    """Copy what matches. True if anything did."""
+def matching(patterns: Iterable[str], folder: Path) -> set[Path]:
+    """The readable files that match, or lie in a folder that does."""
     found = {
         name for pattern in patterns for name in glob.glob(f"{glob.escape(str(folder))}/{pattern}", recursive=True)
     }
     inside = [path for name in found for path in [Path(name), *Path(name).rglob("*")]]
-    readable = {path for path in inside if os.path.isfile(path) and os.access(path, os.R_OK)}
+    return {path for path in inside if os.path.isfile(path) and os.access(path, os.R_OK)}
+
+
+def keep(patterns: Iterable[str], folder: Path, destination: Path, secrets: Secrets) -> bool:
+    """Copy what matches. True if anything did."""
+    readable = matching(patterns, folder)
     for path in readable:
-        copy = destination / path.relative_to(folder)
+        copy = destination / secrets.masked(str(path.relative_to(folder)))
         copy.parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb") as source, copy.open("wb") as file:
             with contextlib.closing(secrets.masking(file.write)) as masked:

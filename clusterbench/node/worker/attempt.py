@@ -55,8 +55,15 @@ class TaskAttempt:
         journal.heading(f"{point.label}, repeat {group.repeat}")
         begun = {"started": time.time(), "log": [journal.position] * 2}
         self._record(group, key, {"status": "started", **begun})
+        steps = ["command"]
+
+        def announce(step: str) -> None:
+            if step != steps[-1]:
+                steps.append(step)
+                self._record(group, key, {"status": "started", **begun, "started": time.time(), "step": step})
+
         try:
-            result = self._runner.measure(key, point, group.repeat, journal)
+            result = self._runner.measure(key, point, group.repeat, journal, announce)
             if self._slot.is_pair and result["status"] in ("failed", "timeout"):
                 roll_call.require_answers(self._slot)
             if beside_others and result.get("out_of_memory"):  # the slots share one limit, so another may be the cause
@@ -73,7 +80,7 @@ class TaskAttempt:
                 self._record(group, key, {"status": "interrupted", "reason": "its job was stopped", **begun})
             elif had_whole_job:
                 reason = "does not fit the job's time limit; raise slurm.time, then use --retry-failed"
-                self._give_up(group, "timeout", reason, begun)
+                self._give_up(group, "timeout", self._runner.setup.give_up() or reason, begun)
             else:
                 reason = "its job reached the time limit"
                 self._record(group, key, {"status": "interrupted", "reason": reason, "blameless": True, **begun})

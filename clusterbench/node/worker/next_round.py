@@ -9,9 +9,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..batch.system import Refused
-from ..format.plan import JobName
+from ..format.leftovers import abandoned
+from ..format.plan import WORK, JobName
 from ..format.rounds import RoundNotes, RoundOrder, note_path
 from ..format.storage import SharedRun, create, names, read_files
+from ..measure.workspace import remove
 from ..slot import Slot
 from ..system import signals
 
@@ -77,6 +79,15 @@ class NextRound:
         is_first = self._file_name("started") not in self._listed and self.note("started", nodes=self._slot.node)
         if is_first and self._queues_ahead:
             self._queue()
+        if is_first and self._name.round > 1:
+            self._remove_leftovers()
+
+    def _remove_leftovers(self) -> None:
+        def has_ended(pool: str, number: int) -> bool:
+            return pool == self._name.pool and number < self._name.round
+
+        for path in map(Path, abandoned(read_files(self._run.root / WORK, ".json"), str(self._run.root), has_ended)):
+            remove(path) if path.is_dir() else path.unlink(missing_ok=True)
 
     def check(self) -> None:
         """Once, between two tasks: the worker that was to queue the next round may have died before it did."""

@@ -145,7 +145,7 @@ class PairWorker:
         groups, points = self._run.contents(task)
         points = {key: point.between(task.nodes) for key, point in points.items()}
         name = attempt_name(slot.round, self._turns[task.name], slot.owner)
-        with contextlib.closing(Runner(self._run, slot, self._pool)) as runner:
+        with contextlib.closing(Runner(self._run, slot, self._pool, self._order.first)) as runner:
             runner.provenance = roll_call.provenance(runner.provenance, slot.nodes, self._hardware)
             with contextlib.closing(Journal(self._run.results(task), name, Sealer(task.version, groups))) as journal:
                 attempt = TaskAttempt(runner, slot, Neighbours(slot), journal, points)

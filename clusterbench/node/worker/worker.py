@@ -89,7 +89,7 @@ class Worker:
         if self._next_round.is_slot_retired():
             self._neighbours.tell(is_in_doubt=True)
             return
-        with contextlib.closing(Runner(self._run, self._slot, self._pool)) as runner:
+        with contextlib.closing(Runner(self._run, self._slot, self._pool, self._order.first)) as runner:
             while offer := self._claim():
                 self._attempt(offer, runner)
                 self._next_round.check()

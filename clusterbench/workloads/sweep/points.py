@@ -71,7 +71,8 @@ class SweepPoints:
     ) -> Iterator[tuple[Parameters, Point, IndexedPoint, Variant]]:
         """Ships what the points need, and notes that in the recipe."""
         position = [each.name for each in self.index.benchmarks].index(benchmark.name)
-        maker = PointMaker(benchmark, position, self._config.site.runtime, self._surroundings_of(benchmark))
+        runtime, surroundings = self._config.site.runtime, self._surroundings_of(benchmark)
+        maker = PointMaker(benchmark, position, runtime, surroundings, self._context.generations)
         for parameters, settings in benchmark.points(among=among):
             shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
             point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))

@@ -30,7 +30,7 @@ class TensileWorkload:
     def split(self, config: Config, context: SplitContext) -> Split:
         ((_, settings),) = config.benchmarks[0].points()
         shipped, previous = ship(config.benchmarks[0], settings, context.shipper), context.previous
-        common = make_point(config.benchmarks[0], {}, settings, shipped)
+        common = make_point(config.benchmarks[0], {}, settings, shipped, context.generations)
         demand = config.benchmarks[0].demand(settings)
         task_size = settings.task_size or DEFAULT_TASK_SIZE
 

@@ -114,3 +114,23 @@ def test_an_interpreter_that_the_cluster_cannot_reach_is_warned_of(laptop):
     (laptop.folder / "venv").symlink_to(sys.prefix)  # in a folder that the cluster's user may not enter
     laptop.python = laptop.folder / "venv/bin/python"
     assert f"login has no {laptop.python}, so $CLUSTERBENCH_PYTHON is the nodes' python3" in plan()
+
+
+def test_a_program_or_a_watched_file_that_changes_on_the_cluster_is_measured_anew(laptop):
+    def deploy(repeats):
+        output = laptop.clusterbench("deploy", "config.yaml", laptop.run, "--set", f"repeats={repeats}")
+        with (laptop.folder / "run/results.csv").open(encoding="utf-8-sig") as table:
+            return output, [row["score"] for row in csv.DictReader(table)]
+
+    solver, data = laptop.there / "solver", laptop.there / "data"
+    solver.write_text(f"echo score: 1$(cat {data})")
+    data.write_text("1")
+    (laptop.folder / "config.yaml").write_text(
+        f"command: sh {solver}\nwatch: {data}\nmetrics: {{score: 'score: (.+)'}}"
+    )
+    deploy(1)
+    assert "Reused: 1 of 2" in deploy(2)[0]
+    solver.write_text(f"echo score: 2$(cat {data})")
+    assert deploy(3)[1] == ["21.0"] * 3
+    data.write_text("2")
+    assert deploy(2)[1] == ["22.0"] * 2

@@ -1,0 +1,85 @@
+"""Setting finished groups aside, so that workers measure them again: those that failed, and those that are outdated."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.node.format.plan import Group, Task, encode
+from clusterbench.node.format.records import RECORDS, Record, attempt_name
+from clusterbench.node.format.rounds import RoundNotes
+from clusterbench.node.format.storage import SharedRun
+from clusterbench.run_results.load import load_statuses, mirror
+from clusterbench.run_results.measurements import point_of
+from clusterbench.run_results.program_versions import ProgramVersions
+from clusterbench.rundir.index import Index
+from clusterbench.rundir.tracker import Tracker
+from clusterbench.workloads.registry import outputs_of
+
+Chosen = dict[tuple[Task, Group], str]  # each with the reason
+
+
+def failed(tracker: Tracker) -> tuple[Chosen, int]:
+    """Also how many measurements have failed."""
+    rows = load_statuses(tracker, outputs_of(tracker.plan)).measurements
+    failures = {(row.task, point_of(row), row.repeat) for row in rows if row.has_failed}
+    chosen = {
+        (task, group): "it failed"
+        for task in tracker.plan.tasks
+        for group in tracker.index.tasks[task.name].groups
+        if any((task.name, key, group.repeat) in failures for key in group.points)
+    }
+    return chosen, len(failures)
+
+
+def outdated(tracker: Tracker) -> Chosen:
+    """The groups that ran a program which was then replaced, or that lack a built-in metric which is now named."""
+    versions, wanted = ProgramVersions[tuple[Task, Group]](tracker.directory), _built_in_metrics(tracker.index)
+    chosen: Chosen = {}
+    for task, group, record in _counted(tracker) if versions.may_differ or wanted else ():
+        versions.add(record, (task, group))
+        is_from_earlier_release = record["status"] == "ok" and "programs" not in record and "node_list" not in record
+        for name in wanted.get(record["point"], ()) if is_from_earlier_release else ():
+            if name not in record:
+                chosen[task, group] = f"{name} was not recorded"
+    return chosen | {place: f"{subject} changed during the run" for place, subject in versions.outdated()}
+
+
+def _built_in_metrics(index: Index) -> dict[str, list[str]]:
+    """By point: those that it names and that can be recorded; nothing unless this release's deploy has reused any."""
+    named = [
+        [
+            name
+            for name, rule in rules.get("metrics", {}).items()
+            if name in BUILT_IN_METRICS and name != "seconds" and rule.keys().isdisjoint(["regex", "json", "formula"])
+        ]
+        for rules in index.readings
+    ]
+    return {
+        point.id: [name for name in named[point.reading] if name == "cpu_seconds" or not point.image]
+        for point in (index.points if index.outside and index.earlier_labels and any(named) else ())
+    }
+
+
+def _counted(tracker: Tracker) -> Iterator[tuple[Task, Group, Record]]:
+    with mirror(tracker, tracker.plan.tasks, with_logs=False) as root:
+        run = SharedRun(root, tracker.plan)
+        for task in tracker.plan.tasks:
+            history = run.records(task)
+            for group in tracker.index.tasks[task.name].groups:
+                trial = history.counted(group)
+                yield from ((task, group, record) for record in (trial.records.values() if trial else ()))
+
+
+def set_aside(tracker: Tracker, chosen: Chosen, notes: dict[str, RoundNotes]) -> dict[str, list[str]]:
+    """A `retry` record does that to a group's earlier trials. Returns the new files, by pool."""
+    attempts = {pool: attempt_name(tracker.next_round(pool, own), 0, "retry") for pool, own in notes.items()}
+    lines, files, needs = defaultdict(list), {}, defaultdict(list)
+    for task, group in chosen:
+        lines[task].append(encode({"group": group.key, "point": "", "status": "retry", "node": ""}) + b"\n")
+    for task, own in lines.items():
+        name = f"{tracker.plan.layout.results}/{task.name}/{attempts[task.pool]}{RECORDS}"
+        files[name] = b"".join(own)
+        needs[task.pool].append(name)
+    tracker.directory.write(files)
+    tracker.forget(task.name for task in lines)
+    return needs
