@@ -69,6 +69,8 @@ class Findings:
             return 1
         if not all(search.summary for search in self.searches) or any(fabric.unconfirmed for fabric in self.fabrics):
             return 1
+        if any(each.lacks_unit for each in self.references):
+            return 1
         if any(fabric.culprits for fabric in self.fabrics):
             return 3
         regressed = fail(self.comparisons, self.fail_on) or self.missed_references

@@ -13,7 +13,7 @@ from clusterbench.analysis.wording import counted, labelled, quantity, some
 from clusterbench.config.stored_reference import Reference
 from clusterbench.config.units import convert
 from clusterbench.node.format.hostlist import expand
-from clusterbench.run_results.model import Labels, Measurement, RunResults
+from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 
 ROUNDING = 1e-9  # so that a median at the very edge of its tolerance is inside
 
@@ -24,7 +24,7 @@ class ReferenceCheck(NamedTuple):
     node: str  # empty unless each node is measured
     source: Measurement  # one of those that gave the median
     median: float
-    expected: float | None  # in the metric's unit; None if it cannot be converted to that
+    expected: float | None  # in the metric's unit; None if it cannot be converted to that, or lacks a unit
 
     @property
     def change(self) -> float | None:
@@ -41,6 +41,11 @@ class ReferenceCheck(NamedTuple):
         return "better" if direction == self.series.metric.better else "worse"
 
     @property
+    def lacks_unit(self) -> bool:
+        """Whether it is a bare number, which would mean whatever unit the program happens to print."""
+        return self.expected is None and not self.reference.unit
+
+    @property
     def is_missed(self) -> bool:
         """One that cannot be tested is no pass."""
         return self.verdict in ("worse", "untested")
@@ -48,6 +53,9 @@ class ReferenceCheck(NamedTuple):
     @property
     def text(self) -> str:
         reference, unit = self.reference, self.series.metric.unit
+        if self.lacks_unit:
+            fault = f"it is printed in {unit}, but its reference at {reference.source} is a bare number"
+            return f"{fault}; give the metric or the reference a unit, as in `unit: {unit}`"
         if self.expected is None:
             fault = f"its reference in {reference.unit} cannot be converted to {unit or 'a bare number'}"
             return f"{fault}; correct {reference.source}, or the metric's `unit`"
@@ -100,7 +108,7 @@ def check_references(collected: RunResults, all_series: Sequence[Series]) -> tup
             own = [each for each in candidates if not each.nodes or node in _nodes(each.nodes)]
             matched.update(own)
             if own := [each for each in own if series.metric.gates or not each.is_from_summary]:
-                value, expected = median(value for _, value in samples), _expected(own[-1], series.metric.unit)
+                value, expected = median(value for _, value in samples), _expected(own[-1], series.metric)
                 checks.append(ReferenceCheck(series, own[-1], node, samples[0][0], value, expected))
     checks.sort(key=lambda each: (not each.is_missed, -(math.inf if each.change is None else abs(each.change))))
     ran = {name for series in all_series if series.values for name in ("", series.benchmark)}
@@ -120,9 +128,11 @@ def _by_node(series: Series, each_node: bool) -> dict[str, list[tuple[Measuremen
     return samples
 
 
-def _expected(reference: Reference, unit: str) -> float | None:
+def _expected(reference: Reference, metric: Metric) -> float | None:
+    if metric.unit_may_change and not reference.unit:
+        return None
     try:
-        return convert(reference.value, reference.unit or unit, unit)
+        return convert(reference.value, reference.unit or metric.unit, metric.unit)
     except ValueError:
         return None
 

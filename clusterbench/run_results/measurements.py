@@ -23,7 +23,6 @@ from clusterbench.rundir.index import IndexedPoint, IndexedTask
 from clusterbench.rundir.tracker import Tracker
 
 WARNINGS = {  # by the field of a record that calls for it
-    "dropped": "some output was over the cap, so metrics and checks saw only its head and tail",
     "left_running": "`before` left processes running, which were killed; start a server with `service`",
     "shares_cores": "some slots shared a core, and so disturbed each other; use fewer slots, or more CPUs",
     "alone": (
@@ -152,11 +151,12 @@ class MeasurementReader:
                 counted = attempt if trial is counted_trial else counted
                 last_failure = last_failure if attempt.status == "ok" else attempt
         values: list[Value] = []
-        if not counted:
+        if not (counted and counted_trial):
             status, reason = "missing", self._why_missing(task, attempts)
         elif counted.status == "ok":
-            status, reason, values = rules.judge(counted, self.output.texts(counted), parameters, bool(point.image))
-        elif rules.is_expected(self.output.texts(counted)):
+            texts = self.output.texts(counted, counted_trial.records[key])
+            status, reason, values = rules.judge(counted, texts, parameters, bool(point.image))
+        elif rules.is_expected(self.output.texts(counted, counted_trial.records[key])):
             status, reason = "invalid", f"expected, by `invalid`: {counted.reason}"
         else:
             status, reason = counted.status, counted.reason

@@ -2,16 +2,20 @@
 
 import glob
 import re
+from collections.abc import Iterator
+from os.path import normpath
 from pathlib import Path
 from sys import intern
 from typing import BinaryIO
 
-from clusterbench.node.format.journal import as_text
-from clusterbench.run_results.metrics.output import TextOf
-from clusterbench.run_results.metrics.sources import Absent, Unreadable
+from clusterbench.node.format.journal import KEPT_BYTES, WHOLE_BYTES, as_text
+from clusterbench.node.format.records import Record
+from clusterbench.run_results.metrics.texts import Absent, TextOf, Truncated, Unreadable
 from clusterbench.run_results.model import Attempt
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
+CHUNK_BYTES = 1 << 20
+NOTICE = re.compile(rb"\[\.\.\. \d+ bytes of output dropped \.\.\.\]")
 
 
 class SavedOutput:
@@ -22,12 +26,14 @@ class SavedOutput:
         self._logs: dict[str, BinaryIO] = {}  # kept open, since one holds many measurements
         self.found_short_log = self.found_no_file = False
 
-    def texts(self, attempt: Attempt) -> TextOf:
+    def texts(self, attempt: Attempt, record: Record) -> TextOf:
         texts: dict[str | None, str] = {}
 
         def text_of(file: str | None) -> str:
             if file not in texts:
-                texts[file] = "\n".join(map(as_text, self._kept(attempt, file))) if file else self._output(attempt)
+                if sum(map(len, texts.values())) > KEPT_BYTES:  # large ones are held one at a time
+                    texts.clear()
+                texts[file] = self._kept(attempt, record, file) if file else self._output(attempt, record)
             return texts[file]
 
         return text_of
@@ -39,12 +45,16 @@ class SavedOutput:
             text = re.sub(r"\A\S+\s", "", text)  # half a word could be half a secret, which no mask would find
         return intern("\n".join(text.rstrip().splitlines()[-TAIL_LINES:]))
 
-    def _output(self, attempt: Attempt) -> str:
-        start, end = attempt.log_span
-        if len(data := self._read(attempt.log, start, end)) < end - start:
+    def _output(self, attempt: Attempt, record: Record) -> str:
+        (start, end), log = attempt.log_span, attempt.log
+        if end > start and not self._read(log, end - 1, end):
             self.found_short_log = True
             raise Unreadable("its saved output is cut short or not visible yet; try again, or use `run --retry-failed`")
-        return as_text(data)
+        if dropped := record.get("dropped"):
+            limit = WHOLE_BYTES if end - start + dropped > WHOLE_BYTES else 2 * KEPT_BYTES  # as earlier releases had it
+            head = self._read(log, start, min(end, start + KEPT_BYTES))
+            raise _truncated("the output", limit, head, self._read(log, max(start, end - KEPT_BYTES), end))
+        return "".join(_decoded(self._logs[log], start, end)) if end > start else ""
 
     def _read(self, log: str, start: int, end: int) -> bytes:
         if log not in self._logs:
@@ -55,17 +65,56 @@ class SavedOutput:
         self._logs[log].seek(start)
         return self._logs[log].read(end - start)
 
-    def _kept(self, attempt: Attempt, file: str) -> list[bytes]:
+    def _kept(self, attempt: Attempt, record: Record, file: str) -> str:
+        sizes = {path: path.stat().st_size for path in self._written(attempt, record, file)}
+        if sum(sizes.values()) > WHOLE_BYTES:
+            paths = list(sizes)
+            with paths[0].open("rb") as first, paths[-1].open("rb") as last:
+                last.seek(max(0, sizes[paths[-1]] - KEPT_BYTES))
+                raise _truncated(file, WHOLE_BYTES, first.read(KEPT_BYTES), last.read())
+        chunks = []
+        for path, size in sizes.items():
+            with path.open("rb") as stream:
+                chunks += ["\n", *_decoded(stream, 0, size)]
+        return "".join(chunks[1:])
+
+    def _written(self, attempt: Attempt, record: Record, file: str) -> list[Path]:
         """The file of that name; failing that, all that match it as a pattern, in the order of their names."""
-        folder, paths = self._root / attempt.artifacts, []
+        folder, names = self._root / attempt.artifacts, []
         if attempt.artifacts:
-            names = [file] if (folder / file).is_file() else glob.glob(file, root_dir=folder, recursive=True)
-            paths = [folder / name for name in sorted(names) if (folder / name).is_file()]
-        if not paths:
+            found = [file] if (folder / file).is_file() else glob.glob(file, root_dir=folder, recursive=True)
+            names = sorted(normpath(name) for name in found if (folder / name).is_file())
+        if not names:
             self.found_no_file = True
             raise Absent(f"there is no {file}: the command did not write it, or it ran before the config named it")
-        return [path.read_bytes() for path in paths]
+        if appended := set(record.get("appended", ())).intersection(names):
+            raise Unreadable(
+                f"{min(appended)} was there before the command, which only added to it; take it out of `files`, or "
+                "remove it in `before`"
+            )
+        unwritten = set(record.get("unwritten", ()))
+        if unwritten.issuperset(names):
+            cause = f"{names[0]} was shipped or built, and the command did not write it"
+            raise Absent(cause, clue=cause)
+        return [folder / name for name in names if name not in unwritten]
 
     def close(self) -> None:
         while self._logs:
             self._logs.popitem()[1].close()
+
+
+def _decoded(stream: BinaryIO, start: int, end: int) -> Iterator[str]:
+    """In chunks of whole lines, since each step from bytes to text makes a copy."""
+    stream.seek(start)
+    while chunk := stream.read(min(CHUNK_BYTES, end - stream.tell())):
+        yield as_text(chunk + stream.readline(end - stream.tell()))
+
+
+def _truncated(what: str, limit: int, head: bytes, tail: bytes) -> Truncated:
+    """A line that may have been cut is left out of either end."""
+    return Truncated(
+        f"{what} is over the limit of {limit >> 20} MiB, and this needs all of it; print less, or filter it in the "
+        "command, as with grep",
+        as_text(NOTICE.split(head)[0]).rpartition("\n")[0],
+        as_text(NOTICE.split(tail)[-1]).partition("\n")[2],
+    )

@@ -123,6 +123,14 @@ class MetricRule(MetricSource):
     """Leave out this many values at the start."""
     reduce: Annotated[Line, AfterValidator(_reduction)] | None = None
     """How many values become one: first, last, min, max, sum, mean, median, or a percentile such as p99."""
+    qualifiers: Lines = ()
+    """Labels that are kept only where two rows could not be told apart without them."""
+    unique: Flag = False
+    """A row that is found twice in one section has no value."""
+    strip_prefixes: Flag = False
+    """Read the lines without the ranks and timestamps that a launcher or a logger has put before them."""
+    reason: Line | None = None
+    """What to say, in place of the regex, if nothing is found."""
     unit: Text = ""
     """Printed values are converted to it."""
     better: Literal["higher", "lower"] | None = None
@@ -137,6 +145,8 @@ class MetricRule(MetricSource):
             stray := self.model_fields_set & {"skip", "reduce", "section", "otherwise", "printed_in", "file"}
         ):
             raise ValueError(f"`{min(stray)}` needs regex or json; add one")
+        if unknown := set(self.qualifiers) - {name for source in self.sources for name in source.row_names}:
+            raise ValueError(f"the qualifier '{min(unknown)}' is no label; name a group of a regex, or a field of `by`")
         if not all(source.is_read for source in self.otherwise):
             raise ValueError("an item of `otherwise` does not say how to read it; add regex or json")
         return self
@@ -157,6 +167,11 @@ class MetricRule(MetricSource):
             if not unit_named(units[0]):
                 raise ValueError(f"'{units[0]}' is not a known unit; remove it, or give it as `unit` too")
             fields |= {"unit": units[0], "needs_unit": True}
+        if self.is_read:
+            # Runs of earlier releases lack this mark. They keep their verdicts, though a number may be in doubt there.
+            fields["strict"] = True
+            if self.printed_in:
+                fields.setdefault("unit", self.printed_in)
         unit = fields.get("unit") or own_unit
         for key, (number, printed) in limits.items():
             if printed not in ("", "m") and kind_of(printed) != kind_of(unit):
@@ -175,6 +190,10 @@ class OutputCheck(ConfigSection):
     """Look in this file of the working folder, or all that match this pattern, instead of the output."""
     optional: Flag = False
     """Skip the check if there is no such file."""
+    strip_prefixes: Flag = False
+    """As for a metric."""
+    reason: Line | None = None
+    """What to say, in place of the regex, if the check fails."""
 
 
 def _metric(value: Any) -> Any:

@@ -2,14 +2,15 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clusterbench.config.units import PREFIXES, convert, kind_of, scaled, unit_named
 
 NUMBER = re.compile(
     r"[-+\u2212]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)", re.ASCII
 )
-ALONE_AT_LINE_END = re.compile(r"(?<![^\s=])\d{1,20}(?:\.\d+)?$", re.ASCII | re.MULTILINE)
+# The commonest case, with nothing to interpret: digits between blanks, perhaps with a word that cannot go on.
+SIMPLE = re.compile(r"(?<![^\s=])([0-9]{1,20}(?:\.[0-9]+)?)(?:$| ?([a-zA-Z/]{1,20})(?=$|, | (?!per )))", re.MULTILINE)
 CLOCK = re.compile(r"(?:(?:(\d+)-)?(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:\.\d+)?)(?![\d:])")
 SUM_OF_TIMES = re.compile(
     r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+(?:\.\d+)?) ?s(?:ec)?)?(?<=[a-z])(?!\w)"
@@ -17,9 +18,13 @@ SUM_OF_TIMES = re.compile(
 WORD_AFTER = re.compile(r"(?P<gap>[ \t]*[(\[]?)(?P<word>%|[^\W\d]*(?:/| per )[^\W\d]+|[^\W\d]+)(?![\w/])")
 # These are also common labels, as in `max 5 min 3`.
 DOUBTFUL_UNITS = ("min", "h", "B", "W", "J")
-CUT_BEFORE = re.compile(r"(?:\d\.?|\d[eEdD][-+]|[1-9]\d*[:hm]|(?<![\w.)-])[-\u2212.])\Z")
-CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d|:\d\d:\d\d")
+CUT_BEFORE = re.compile(r"(?:\d\.?|(?<![\w.])[\d.]+[eEdD][-+]?|(?<![\w.)-])[-\u2212.])\Z")
+CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d")
+TIME_BEFORE = re.compile(r"(?<![\w.])(?:\d+:\d\d:|(?:\d+h)?0*[1-9]\d*[hm])\Z")
+TIME_AFTER = re.compile(r":\d\d:\d\d")
+LABEL_OR_TIME_BEFORE = re.compile(r"[1-9]\d*[:hm]\Z")
 STOPS_EARLY = r"the regex stops in the middle of a number; capture it with (\S+)"
+STARTS_LATE = r"the capture starts inside a number; capture all of it, as with ' (\S+)'"
 
 
 class Printed(NamedTuple):
@@ -30,23 +35,33 @@ class Printed(NamedTuple):
     end: int
     unit: str = ""  # if the rule found one somewhere else, such as in a heading or a JSON field
     is_binary: bool = False  # the program means 1024 bytes by KB, and so on
+    may_be_csv: bool = False  # the regex has a comma, so one beside the number may only part two fields
 
     @classmethod
     def alone(cls, text: str, unit: str = "") -> "Printed":
         return cls(text, 0, len(text), unit)
 
 
+class Doubt(NamedTuple):
+    """What may be wrong with a reading."""
+
+    message: str
+    cuts: Literal["number", "time"] | None = None  # what the capture is certainly only a part of
+
+
 class Quantity(NamedTuple):
     number: float
     unit: str = ""  # as printed; empty for a bare number
-    doubt: str = ""  # what may be wrong with this reading
+    doubt: Doubt | None = None
 
 
 def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
     """`wanted_unit` is the metric's, which settles what `5m` or `4K` means. Raises ValueError with the cause."""
-    bare = ALONE_AT_LINE_END.match(printed.text, printed.start)
-    if bare and bare.end() == printed.end and not printed.unit:  # the commonest case, with nothing to interpret
-        return Quantity(float(bare[0]))
+    simple = SIMPLE.match(printed.text, printed.start)
+    if simple and printed.end in (simple.end(1), simple.end()) and not printed.unit and not printed.is_binary:
+        word = simple[2]
+        if not word or (unit_named(word) and word not in (*DOUBTFUL_UNITS, "day", "days")):  # a time may go on
+            return Quantity(float(simple[1]), word or "")
     captured = printed.text[printed.start : printed.end].strip()
     start = printed.text.index(captured, printed.start)
     line = printed.text[start : printed.end + 60]
@@ -58,12 +73,23 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
             raise ValueError(f"'{captured[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
         raise ValueError(f"'{captured[:40]}' is not a number, or not in a known unit")
     before = printed.text[max(0, start - 30) : start]
-    is_grouped = _is_grouped(before, line)
-    if is_grouped and NUMBER.fullmatch(captured) and re.match(r",\d", line[len(captured) :]):
-        quantity = quantity._replace(doubt=STOPS_EARLY)
-    if captured[0].isdigit() and (CUT_BEFORE.search(before) or (is_grouped and re.search(r"\d,\Z", before))):
-        return quantity._replace(doubt=r"the capture starts inside a number; capture all of it, as with ' (\S+)'")
-    return quantity
+    return quantity._replace(doubt=_cut(before, captured, line, printed.may_be_csv) or quantity.doubt)
+
+
+def _cut(before: str, captured: str, line: str, may_be_csv: bool) -> Doubt | None:
+    """Whether the capture leaves out the start of its number, or some of its thousands."""
+    if captured[0].isdigit() and before[-1:].strip():
+        if CUT_BEFORE.search(before):
+            return Doubt(STARTS_LATE, "number")
+        if TIME_BEFORE.search(before):
+            return Doubt(STARTS_LATE, "time")
+        if re.search(r"\d,\Z", before) and _is_grouped(before, line):
+            return Doubt(STARTS_LATE, None if may_be_csv else "number")
+        if LABEL_OR_TIME_BEFORE.search(before):
+            return Doubt(STARTS_LATE)
+    if re.match(r",\d", line[len(captured) :]) and NUMBER.fullmatch(captured) and _is_grouped(before, line):
+        return Doubt(STOPS_EARLY, None if may_be_csv else "number")
+    return None
 
 
 def _is_grouped(before: str, line: str) -> bool:
@@ -102,11 +128,11 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
     if not match or not math.isfinite(number):
         is_numeric = match or re.match(r"[-+]?(nan|inf)", captured, re.IGNORECASE)
         raise ValueError(f"'{captured[:40]}' is not a {'finite ' if is_numeric else ''}number")
-    rest, doubt = line[match.end() :], ""
-    if match.end() == len(captured) and CUT_AFTER.match(rest):
-        return Quantity(number, given_unit, STOPS_EARLY), match.end()
+    rest, doubt = line[match.end() :], None
+    if match.end() == len(captured) and ((is_cut := CUT_AFTER.match(rest)) or TIME_AFTER.match(rest)):
+        return Quantity(number, given_unit, Doubt(STOPS_EARLY, "number" if is_cut else "time")), match.end()
     if re.fullmatch(r"[-+]?\d{1,3},\d{3}", match[0]):
-        doubt = "a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`"
+        doubt = Doubt("a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`")
     word, length = _unit_after(rest, wanted_unit)
     if given_unit and (word == given_unit or not word):
         word = given_unit

@@ -8,9 +8,11 @@ from typing import Any
 
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.units import convert
-from clusterbench.node.system.regexes import TooSlow, search
-from clusterbench.run_results.metrics.output import MetricReader, TextOf, Warnings, metric_of, wrong_answer
-from clusterbench.run_results.metrics.sources import Absent, Unreadable
+from clusterbench.node.system.regexes import TooSlow
+from clusterbench.run_results.metrics.checks import wrong_answer
+from clusterbench.run_results.metrics.output import MetricReader, Warnings, metric_of
+from clusterbench.run_results.metrics.prefixes import unprefixed
+from clusterbench.run_results.metrics.texts import Absent, TextOf, Unreadable, first_match
 from clusterbench.run_results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
 
 
@@ -19,8 +21,9 @@ class Rules:
         self._rules, self._warnings = rules, warnings
         self._metrics: dict[str, dict[str, Any]] = rules.get("metrics", {})
         printed = {name: fields for name, fields in self._metrics.items() if fields.keys() & {"regex", "json"}}
-        self.readers = [MetricReader(name, fields, warnings) for name, fields in printed.items()]
         self._formulas = _formulas(self._metrics)
+        inputs = {name for formula in self._formulas.values() for name in formula.names}
+        self.readers = [MetricReader(name, fields, warnings, name in inputs) for name, fields in printed.items()]
         self._built_in = {
             name: metric_of(name, {"unit": unit, "better": "lower", **self._metrics.get(name, {})})
             for name, unit in BUILT_IN_METRICS.items()
@@ -34,9 +37,8 @@ class Rules:
         self.plain_metrics = [name for name in self._metrics if name not in unlisted]
         self._computed = {name: metric_of(name, self._metrics[name]) for name in self._formulas}
         self._has_checks = "expect" in rules or "reject" in rules
-        self._ready_made = list(
-            dict.fromkeys(each["from_reader"] for each in printed.values() if "from_reader" in each)
-        )
+        every_rule = (*printed.values(), *rules.get("expect", ()), *rules.get("reject", ()))
+        self._strips_prefixes = any("strip_prefixes" in each for each in every_rule)
         # Otherwise a measurement that passes has the same rows as every other.
         self.may_vary = bool(tables) or any(fields.get("optional") for fields in self._metrics.values())
         self.has_formulas = bool(self._formulas)
@@ -45,29 +47,37 @@ class Rules:
         self, attempt: Attempt, text_of: TextOf, parameters: Mapping[str, str], has_image: bool = False
     ) -> tuple[MeasurementStatus, str, list[Value]]:
         """The status of a command that has exited with 0, the reason for it, and the values. Formulas come later."""
-        if self._has_checks and (wrong := wrong_answer(self._rules, text_of)):
+        stripped = unprefixed(text_of) if self._strips_prefixes else text_of
+        if self._has_checks and (wrong := wrong_answer(self._rules, text_of, stripped)):
             return "failed", wrong, []
         values, misses = self._built_in_values(attempt, has_image)
-        silent = dict.fromkeys(self._ready_made)
+        absent = {}  # by metric: why
+        fruitful = {""}  # the ready-made readers that find any of their metrics, and the config itself
         for reader in self.readers:
-            fields = self._metrics[reader.metric.name]
+            name, fields = reader.metric.name, self._metrics[reader.metric.name]
             try:
-                own, own_misses = reader.read(text_of, parameters)
+                own, own_misses = reader.read(stripped if "strip_prefixes" in fields else text_of, parameters)
+            except Absent as reason:
+                absent[name] = str(reason)
+                continue
             except Unreadable as reason:
-                is_excused = isinstance(reason, Absent) and fields.get("optional")
-                own, own_misses = [], [] if is_excused else [f"{reader.metric.name}: {reason}"]
+                own, own_misses = [], [f"{name}: {reason}"]
             values += own
             misses += own_misses
-            if own or own_misses:
-                silent.pop(fields.get("from_reader"), None)
-        for name in silent:
-            misses.append(f"the reader {name} finds none of its metrics")
+            fruitful.add(fields.get("from_reader", ""))
+        silent: dict[str, str] = {}
+        for name, why in absent.items():
+            if (ready_made := self._metrics[name].get("from_reader", "")) not in fruitful:
+                silent.setdefault(ready_made, f"the reader {ready_made} finds none of its metrics: {why}")
+            elif not self._metrics[name].get("optional"):
+                misses.append(f"{name}: {why}")
+        misses += silent.values()
         return ("no_metric", brief(misses), values) if misses else ("ok", "", values)
 
     def is_expected(self, text_of: TextOf) -> bool:
         """Whether a failure is one that `invalid` describes."""
         try:
-            return any(search(regex, text_of(None)) for regex in self._rules.get("invalid", ()))
+            return any(first_match(regex, text_of) for regex in self._rules.get("invalid", ()))
         except TooSlow as reason:
             self._warnings[f"invalid: {reason}"] = None
             return False

@@ -2,27 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, pairwise
 from typing import Any
 
-from clusterbench.node.system.regexes import TooSlow, find_all
+from clusterbench.node.system.regexes import TooSlow
+from clusterbench.run_results.metrics.json_documents import documents
 from clusterbench.run_results.metrics.numbers import Printed
+from clusterbench.run_results.metrics.texts import LOOKS_FAR, Absent, Truncated, Unreadable, matches
 from clusterbench.run_results.model import Labels
 
 Found = Iterator[tuple[Labels, Printed | ValueError]]  # each number with its table row, in the order of the text
 
 
-class Unreadable(Exception):
-    """The message says why."""
-
-
-class Absent(Unreadable):
-    """There is nothing to read, so another source may be tried."""
-
-
 class Source:
-    def __init__(self, fields: dict[str, Any], has_reduce: bool) -> None:
-        self._fields, self._has_reduce = fields, has_reduce
+    def __init__(self, name: str, fields: dict[str, Any], rule: dict[str, Any]) -> None:
+        """`rule` is the whole metric's, and `fields` are those of this one place to look."""
+        self._name, self._fields, self._rule = name, fields, rule
+        self._has_reduce = "reduce" in rule
         self.file: str | None = fields.get("file")
         self._section = re.compile(fields["section"], re.MULTILINE) if "section" in fields else None
         self._pattern = pattern = re.compile(fields.get("regex", ""), re.MULTILINE)
@@ -32,57 +30,94 @@ class Source:
         self._labels = [name for name, group in pattern.groupindex.items() if group != self._group and name != "unit"]
         self._headings = [name for name in (self._section.groupindex if self._section else ()) if name != "unit"]
         self._unit: str = fields.get("printed_in", "")
-        self._numbers = self._by_regex if "regex" in fields else self._in_json
+        self._has_commas = "," in re.sub(r"\{\d*,\d*\}", "", pattern.pattern)
         self.row_names = [*self._headings, *fields.get("by", self._labels)]
 
-    def find(self, text: str) -> list[tuple[Labels, Printed | ValueError]]:
-        found: list[tuple[Labels, Printed | ValueError]] = []
+    def find(self, text: str) -> Found:
+        """Raises Absent if there is nothing, or else Unreadable."""
+        is_found = False
+        numbers = self._by_regex if "regex" in self._fields else self._in_json
         try:
             for heading, unit, part in self._sections(text) if self._section else [((), self._unit, text)]:
-                for row, printed in self._numbers(part, unit):
-                    found.append((heading + row, printed))
+                found = numbers(part, unit)
+                for row, printed in _once_each(found) if self._section and "unique" in self._rule else found:
+                    is_found = True
+                    yield heading + row, printed
         except TooSlow as reason:
             raise Unreadable(str(reason)) from None
-        if not found:
+        if not is_found:
             expression = self._fields.get("regex") or self._fields["json"]
-            place = f"under '{self._section.pattern}' in" if self._section else "in"
-            raise Absent(f"'{expression[:200]}' matches nothing {place} {self.file or 'the output'}")
-        return found
+            under = f"under '{self._section.pattern}' " if self._section else ""
+            raise Absent(f"'{expression[:200]}' matches nothing {under}in {self.file or 'the output'}")
+
+    def find_at_end(self, ends: Truncated) -> Found:
+        """The first value can be told from the head alone, and the last from the tail. All else needs the whole."""
+        end = {"first": ends.head, "last": ends.tail}.get(self._rule.get("reduce", "last"))
+        regexes = self._fields.get("regex", "") + self._fields.get("section", "")
+        needs_whole = self.row_names or "json" in self._fields or "strip_prefixes" in self._rule
+        count = 0
+        if end and not needs_whole and not LOOKS_FAR.search(regexes):
+            with suppress(Absent):
+                for each in self.find(end):
+                    count += 1
+                    yield each
+        if count <= self._rule.get("skip", 0):
+            raise Unreadable(str(ends))
 
     def _sections(self, text: str) -> Iterator[tuple[Labels, str, str]]:
         """Each with its labels and unit. One runs from the start of its heading's last line to the next heading."""
         assert self._section
-        headings = find_all(self._section, text)
-        for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
+        for heading, following in pairwise(chain(matches(self._section, text), [None])):
+            assert heading
             labels = tuple((name, heading[name] or "") for name in self._headings)
             start = max(heading.start(), text.rfind("\n", 0, heading.end()) + 1)
+            end = following.start() if following else len(text)
             yield labels, heading.groupdict().get("unit") or self._unit, text[start:end]
 
     def _by_regex(self, text: str, unit: str) -> Found:
-        for match in find_all(self._pattern, text):
+        has_unit, is_binary = "unit" in self._pattern.groupindex, "iB" in self._unit
+        for match in matches(self._pattern, text):
             start, end = match.span(self._group)
             if start >= 0:
                 row = tuple([(name, match[name] or "") for name in self._labels]) if self._labels else ()
-                own_unit = (match.groupdict().get("unit") or unit).strip()
-                yield row, Printed(text, start, end, own_unit, "iB" in self._unit)
+                own_unit = ((has_unit and match["unit"]) or unit).strip()
+                yield row, Printed(text, start, end, own_unit, is_binary, self._has_commas)
 
     def _in_json(self, text: str, unit: str) -> Found:
-        documents = _documents(text)
-        if not documents:
-            raise Absent(f"{self.file or 'the output'} holds no valid JSON")
-        everything = [document for document, _ in documents]
-        starting_lines = [document for document, has_prefix in documents if not has_prefix]
-        # First each document by itself, and then all as one list, which is how to filter JSON lines.
+        place = self.file or "the output"
+        if not any(documents(text)):
+            is_begun = re.search(r'^\{\s*"', text, re.MULTILINE)
+            raise Absent(
+                f"{place} holds no valid JSON", f"the JSON in {place} is cut short or broken" if is_begun else ""
+            )
         failure = None
-        for candidates in (everything if self._has_reduce else starting_lines, everything, [everything]):
+        for candidates in self._candidates(text):
+            is_found = False
             try:
-                if found := [number for document in candidates for number in self._in_document(document, unit)]:
-                    return iter(found)
+                for document in candidates:
+                    for number in self._in_document(document, unit):
+                        is_found = True
+                        yield number
             except Unreadable as reason:
-                failure = failure or reason
+                failure = failure or str(reason)
+                if is_found:
+                    break
+            if is_found:
+                return
         if failure:
-            raise failure
-        return iter(())
+            raise Unreadable(self._rule.get("reason", failure))
+
+    def _candidates(self, text: str) -> Iterator[Iterable[Any]]:
+        """First each document by itself, and then all as one list, which is how to filter JSON lines."""
+        if not self._has_reduce:
+            yield (document for document, has_prefix in documents(text) if not has_prefix)
+        yield (document for document, _ in documents(text))
+        if _filters_items(self._fields["json"]) and (self._has_reduce or "by" in self._fields):
+            yield ([document] for document, _ in documents(text))  # the same, without holding all at once
+        elif re.search(
+            r'@|(?<![\w\])."])\[', self._fields["json"]
+        ):  # else it asks only for fields, and a list has none
+            yield [[document for document, _ in documents(text)]]
 
     def _in_document(self, document: Any, unit: str) -> Found:
         result, by = _search(self._fields["json"], document), self._fields.get("by")
@@ -114,9 +149,7 @@ class Source:
         others = [name for name in item if name not in (*by, field)]
         if expression := self._fields.get("value"):
             value = _search(expression, item)
-        elif names := [
-            name for name in (self._fields["name"], "value", *(others if len(others) == 1 else ())) if name in item
-        ]:
+        elif names := [name for name in (self._name, "value", *(others if len(others) == 1 else ())) if name in item]:
             value = item[names[0]]
         else:
             raise Unreadable(f"it is unclear which field is the number; set `value` to one of {', '.join(others)}")
@@ -126,6 +159,21 @@ class Source:
         if "unit_from" in self._fields and not isinstance(own_unit, str):
             return ValueError(f"unit_from '{self._fields['unit_from']}' gives no unit")
         return Printed.alone(_spelling(value), own_unit or unit)
+
+
+def _once_each(found: Found) -> Found:
+    seen = set()
+    for row, printed in found:
+        yield row, ValueError("two rows of one table have this name; rename one") if row in seen else printed
+        seen.add(row)
+
+
+def _filters_items(expression: str) -> bool:
+    """Whether it is like `[?key=='rate'].value`, which treats each item of a list by itself."""
+    import jmespath
+
+    tree = jmespath.compile(expression).parsed
+    return bool(tree["type"] in ("projection", "filter_projection") and tree["children"][0]["type"] == "identity")
 
 
 def _search(expression: str, document: Any) -> Any:
@@ -139,21 +187,3 @@ def _search(expression: str, document: Any) -> Any:
 
 def _spelling(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def _documents(text: str) -> list[tuple[Any, bool]]:
-    """The JSON among a program's other output, each with whether a prefix stands before it on its line.
-
-    A prefix holds no quote and is not blank, so that no inner part of a broken document is taken for a whole one.
-    """
-    decoder, end, documents = json.JSONDecoder(), 0, []
-    starts = [(match.end() - 1, False) for match in re.finditer(r"^[{\[]|\A\s+[{\[]", text, re.MULTILINE)]
-    prefixes = re.finditer(r'^[ \t]*+(?![\]},]|\[\s*\{)[^\s"{][^"{\n]*?(?=\{|\[\{|(?<=[:=] )\[)', text, re.MULTILINE)
-    for start, has_prefix in sorted([*starts, *((match.end(), True) for match in prefixes)]):
-        if start >= end:
-            try:
-                document, end = decoder.raw_decode(text, start)
-            except (ValueError, RecursionError):
-                continue
-            documents.append((document, has_prefix))
-    return documents

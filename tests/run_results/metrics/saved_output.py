@@ -7,7 +7,7 @@ import clusterbench
 from clusterbench.node.format.journal import as_text
 from clusterbench.run_results.metrics.common_units import to_common_units
 from clusterbench.run_results.metrics.rules import Rules
-from clusterbench.run_results.metrics.sources import Absent
+from clusterbench.run_results.metrics.texts import Absent
 from clusterbench.run_results.model import Measurement
 from clusterbench.workloads.points import OutputRules
 from tests.analysis.runs import attempt

@@ -44,7 +44,8 @@ def test_what_is_no_number_is_no_value(spelling, reason):
     ("regex", "output", "number", "warning"),
     [
         (r"(\d+)", b"1 2", 2, "the last counts"),
-        (r"rate ([\d.]+)", b"rate 1.5e3", 1.5, "middle of a number"),
+        (r":(\S+)", b"8:12.5", 12.5, "starts inside"),
+        (r",(\d+)", b"128,256", 256, "starts inside"),
         (r"rate (\S+)", b"rate 1,234", 1234, "thousands separator"),
     ],
 )

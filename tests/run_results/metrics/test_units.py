@@ -67,17 +67,31 @@ def test_a_number_is_converted_to_the_metrics_unit(output, regex, unit, number):
         ("5,649,479 cycles", r"(\d+) cycles"),
         ("-106.7", r"([\d.]+)$"),
         ("1e-05", r"(\d+)$"),
+        ("1e5", r"(\d+)$"),
         ("real 2m3.5s", r"m([\d.]+)s"),
+        ("wall 1:02:03", r":(\d+)$"),
+        ("wall 1:02:03", r"wall (\d+)"),
+        ("rate 1.5e3", r"rate ([\d.]+)"),
+        ("rate 12.5", r"rate (\d+)"),
+        ("rate 1,250,000", r"rate ([\d.]+)"),
     ],
 )
-def test_a_capture_that_starts_inside_a_number_is_warned_of(output, regex):
-    assert "starts inside a number" in one(output, regex).messages
+def test_a_capture_of_part_of_a_number_gives_no_value(output, regex):
+    outcome = one(output, regex)
+    assert (outcome.values, outcome.status) == ({}, "no_metric")
+    assert "starts inside a number" in outcome.messages or "middle of a number" in outcome.messages
+
+
+def test_a_formula_may_join_the_parts_of_a_time():
+    metrics = {"m": r"real (\d+)\D", "s": r":(\d+)$", "t": {"formula": "60 * m + s"}}
+    assert read({"metrics": metrics}, "real 2:03").values["t"] == 123
+    assert read({"metrics": metrics | {"m": r":(\d+):"}}, "real 0:02:03").values["t"] == 123
 
 
 @pytest.mark.parametrize(
     ("output", "regex"), [("run-5", r"(\d+)"), ("--- 5", r"(\d+)"), ("1.5,2.5", ",(.*)"), ("0m3.5s", r"m([\d.]+)")]
 )
-def test_a_capture_beside_other_text_is_not(output, regex):
+def test_a_capture_beside_other_text_is_whole(output, regex):
     assert one(output, regex).messages == ""
 
 
