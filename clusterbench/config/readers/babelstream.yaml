@@ -11,6 +11,8 @@ metrics:
       - {section: '^function,.*,sizeof,(?:max_)?(?:gibytes|GiB)_per_sec', regex: *csv, printed_in: GiB/s}
       - section: '^Running (?P<kernel>triad) '  # --triad-only
         regex: '^Bandwidth \((?P<unit>Gi?B/s)\): +(\S+)'
+    reduce: median
+    reason: the output has no table of kernels, as text or CSV
     unit: MB/s
     better: higher
-reject: '(?i)validation failed|failed validation'
+reject: {regex: '(?i)validation failed|failed validation', reason: the validation failed}

@@ -16,6 +16,7 @@ metrics:
         printed_in: KiB/s  # fio 2's KB is a KiB
       - {json: *rows, by: *by, value: stats.bw, printed_in: KiB/s, file: '*.json'}
     reduce: sum
+    reason: there is no report as text or JSON; terse output (--minimal) is not read, so use --output-format=json
     unit: MiB/s
     better: higher
   iops:
@@ -44,13 +45,17 @@ metrics:
         regex: '^ +(?P<operation>read|write|trim|mixed) ?: (?:IOPS|io)=(?!0, BW=0 ).*\n(?: +[sc]lat \(.*\n)* +lat \((?P<unit>[num]sec)\): .*avg= *(?P<value>[\d.]+)'
       - {json: *timed, by: *by, value: mean, unit_from: unit, file: '*.json'}
     reduce: mean
+    reason: fio measured no latency, as under gtod_reduce
     unit: us
     better: lower
     optional: true
 reject:
-  - &error '\): err= *[1-9]|^ *"error" : [1-9]|^verify: bad|verify failed'
-  - {regex: *error, file: '*.json', optional: true}
+  - &error {regex: '\): err= *[1-9]|^ *"error" : [1-9]|^verify: bad|verify failed', reason: a job or its verification failed}
+  - {<<: *error, file: '*.json', optional: true}
   # These would be added up, although they did not run at the same time.
-  - '(?#a job is reported twice; rename it, or drop --status-interval)^(\S.*?): \(groupid=(\d+),(?>[\s\S]*?^(?=\S.*: \(groupid=|Run status))(?!\1: \(groupid=\2,)[\s\S]*?^\1: \(groupid='
-  - &twice '(?#a job is reported twice; rename it, or drop --status-interval)("jobname" : ".*",)\s+"groupid" : (\d+),(?>[\s\S]*?(?="jobname"|"fio version"))(?!\1\s+"groupid" : \2,)[\s\S]*?\1'
-  - {regex: *twice, file: '*.json', optional: true}
+  - regex: '^(\S.*?): \(groupid=(\d+),(?>[\s\S]*?^(?=\S.*: \(groupid=|Run status))(?!\1: \(groupid=\2,)[\s\S]*?^\1: \(groupid='
+    reason: &why a job is reported twice; rename it, drop --status-interval, or use `repeats` to run fio again
+  - &twice
+    regex: '("jobname" : ".*",)\s+"groupid" : (\d+),(?>[\s\S]*?(?="jobname"|"fio version"))(?!\1\s+"groupid" : \2,)[\s\S]*?\1'
+    reason: *why
+  - {<<: *twice, file: '*.json', optional: true}

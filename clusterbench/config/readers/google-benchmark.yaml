@@ -9,9 +9,12 @@ metrics:
     by: name
     value: real_time
     unit_from: time_unit
-    otherwise:  # of the rows _mean, _median and _stddev, the second is read
-      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(?:_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +(?P<value>[\d.e+]+ [num]?s(?= +[\d.e+]+ [num]?s +\d)|ERROR OCCURRED.*)'
-      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(?:_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",(?:\d+,|,+(?=true,))(?P<value>true,.*|[^,]+)(?:,[^,]+,(?P<unit>[num]?s),|$)'
+    # Of the rows _mean, _median and _stddev, the second is read. A pattern's end skips the statistics that follow, such as
+    # _p50: rows with the median's count that do not begin another benchmark.
+    otherwise:
+      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +(?P<value>[\d.e+]+ [num]?s(?= +[\d.e+]+ [num]?s +(\d+))|ERROR OCCURRED.*)(?(2)(?:.*\n(?P=name)_(?!\S*_mean .*\n.*_median )(\S+)(?: +\S+ \S+){2} +\4\b(?!.*\n(?P=name)_\5 ))*)'
+      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",(?:(\d+),|,+(?=true,))(?P<value>true,.*|[^,]+)(?:,[^,]+,(?P<unit>[num]?s),|$)(?(2)(?:.*\n"(?P=name)_(?![^"]*_mean",.*\n.*_median")([^"]+)",\3,(?!.*\n"(?P=name)_\6"))*)'
+    reason: the output has no benchmark with a time, as console text, JSON or CSV
     reduce: median
     unit: ns
     better: lower
@@ -21,7 +24,7 @@ metrics:
     value: cpu_time
     unit_from: time_unit
     otherwise:
-      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(?:_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +[\d.e+]+ [num]?s +(?P<value>[\d.e+]+ [num]?s) +\d'
-      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(?:_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",\d+,[^,]+,(?P<value>[^,]+),(?P<unit>[num]?s),'
+      - regex: '^(?P<name>\S.*?)(?<! )(?<!_stddev)(_mean .*\n(?P=name)_median(?= .*\n(?P=name)_stddev))? +[\d.e+]+ [num]?s +(?P<value>[\d.e+]+ [num]?s) +(\d+)(?(2)(?:.*\n(?P=name)_(?!\S*_mean .*\n.*_median )(\S+)(?: +\S+ \S+){2} +\4\b(?!.*\n(?P=name)_\5 ))*)'
+      - regex: '^"(?P<name>.+?)(?<!_stddev)(?<!_cv)(_mean",.*\n"(?P=name)_median(?=",.*\n"(?P=name)_stddev))?",(\d+),[^,]+,(?P<value>[^,]+),(?P<unit>[num]?s),(?(2)(?:.*\n"(?P=name)_(?![^"]*_mean",.*\n.*_median")([^"]+)",\3,(?!.*\n"(?P=name)_\6"))*)'
     reduce: median
     unit: ns

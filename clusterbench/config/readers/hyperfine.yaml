@@ -2,20 +2,21 @@
 # One command gives a plain number, so that points whose commands differ can be compared. Several give a table.
 metrics:
   time:
-    json: &one '!(results[1]) && results[0].mean || `[]`'
+    json: &rows 'results[].{command: command, parameters: parameters, mean: mean}'
+    by: &by [command, parameters]
     file: hyperfine*.json  # the text has only three or four digits
     otherwise:
-      - {json: results, by: command, value: mean, file: hyperfine*.json}
-      - json: *one
-      - {json: results, by: command, value: mean}
-      - regex: '\A(?![\s\S]*^Benchmark #?2: )[\s\S]*?^ +Time \((?:mean|abs) .*?\): +(\S+ \S+)(?![\s\S]*^ +Time \()'
-      - section: '^Benchmark #?\d+: (?P<command>.*)'
-        regex: '^ +Time \((?:mean|abs) .*?\): +(\S+ \S+)'
-      - regex: '^command,mean,.*\n(?:".*"|[^,\n]*),([^,]+),.*\s*\Z'
+      - {json: *rows, by: *by}
+      - section: '^Benchmark #?(?P<number>\d+): (?P<command>.*)'
+        regex: &mean '^ +Time \((?:mean|abs) .*?\): +(\S+ \S+)'
+      - regex: *mean
       - section: '^command,mean,'
         regex: '^"?(?P<command>(?<=").*?(?=",\d)|[^,\n]+)"?,(?P<value>\d[^,]*),'
+    qualifiers: [command, parameters, number]
+    reduce: median
+    reason: neither the output nor a file hyperfine*.json has a mean time; with --style none, export JSON or CSV
     unit: s
     better: lower
 reject:  # with --ignore-failure
-  - &failed 'Ignoring non-zero exit code|"exit_codes": *\[[^\]]*(?:[1-9]|null)'
-  - {regex: *failed, file: hyperfine*.json, optional: true}
+  - &failed {regex: 'Ignoring non-zero exit code|"exit_codes": *\[[^\]]*(?:[1-9]|null)', reason: a timed command failed}
+  - {<<: *failed, file: hyperfine*.json, optional: true}

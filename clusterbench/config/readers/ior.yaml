@@ -13,6 +13,8 @@ metrics:
         value: bwMeanMIB
       - {json: summary, by: operation, value: bwMeanMIB}
       - {section: '^access,bw\(MiB/s\)', regex: '^(?P<operation>write|read),(?P<value>[^,]+),'}
+    reduce: median
+    reason: the output has no summary of the tests as text, JSON or CSV, which IOR prints as it ends
     unit: MiB/s
     better: higher
   iops:
@@ -25,6 +27,9 @@ metrics:
       - {json: *tests, by: [operation, test], value: OPsMean}
       - {json: summary, by: operation, value: OPsMean}
       - {section: '^access,bw\(MiB/s\),IOPS', regex: '^(?P<operation>write|read),[^,]+,(?P<value>[^,]+),'}
+    reduce: median
     unit: IOPS
     optional: true
-reject: '(?i:incorrect data on|data check error)|FAILED comparison|^(?:ior )?ERROR\b'  # with -W or -R
+reject:
+  regex: '(?i:incorrect data on|data check error)|FAILED comparison|^(?:ior )?ERROR\b'  # with -W or -R
+  reason: IOR reports incorrect data or an error

@@ -9,13 +9,17 @@ from clusterbench.config.yaml.tree import (
     Keys,
     Origin,
     Tree,
+    from_plain,
     from_yaml,
+    only,
     overlay,
     placed,
     scalars,
     without,
 )
 from clusterbench.errors import suggestion
+
+DEFAULTS = {"strip_prefixes": True, "reason": "the program did not print it"}  # for each of a reader's rules
 
 
 def readers() -> dict[str, Path]:
@@ -35,6 +39,11 @@ def with_readers(keys: Keys, problems: list[str]) -> tuple[Keys, dict[str, str]]
         rules = document and from_yaml(document, text, Origin(f"{name.origin}: reader {name}", Path()), problems)
         assert isinstance(rules, Keys) and isinstance(rules["metrics"], Keys)
         metrics = rules["metrics"]
+        checks = [check for kind in only(rules, ["expect", "reject"]).values() for check in _as_list(kind)]
+        for rule in (*metrics.values(), *checks):
+            assert isinstance(rule, Keys)
+            for key, default in DEFAULTS.items():
+                rule.setdefault(key, from_plain(default, rule.origin))
         for metric in metrics.keys() & origins.keys():  # two readers may each have a `bandwidth`
             metrics[f"{name}_{metric}".replace("-", "_")] = metrics.pop(metric)
         origins |= dict.fromkeys(metrics, str(name))

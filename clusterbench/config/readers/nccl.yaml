@@ -1,18 +1,29 @@
 # nccl-tests and rccl-tests: bus bandwidth and time of the out-of-place operation, by message size.
-# A row is: a launcher's prefix, size, count, type, perhaps redop and root, lines of NCCL_DEBUG=INFO, time, algbw, busbw.
+# A row is: size, count, type, perhaps redop and root, lines of NCCL_DEBUG=INFO, time, algbw, busbw.
 metrics:
   bandwidth:
-    regex: '^(?:\S+<stdout>:| *\d+:)? *(?P<size>[1-9]\d*) +\d+ +[a-z]\w*(?: +[a-z]+)?(?: +-?\d+)?(?:.*NCCL INFO.*\n)* +[\d.e+]+ +\d+\.\d+ +(?P<value>\d+\.\d+)'
+    regex: '^ *(?P<size>[1-9]\d*) +\d+ +(?P<type>[a-z]\w*)(?: +(?P<redop>[a-z]+))?(?: +(?P<root>-?\d+))?(?:.*NCCL INFO.*\n)* +[\d.e+]+ +\d+\.\d+ +(?P<value>\d+\.\d+)'
+    qualifiers: [type, redop, root]
+    reduce: median
+    reason: the output has no row with a size above 0, a time and bandwidths
     unit: GB/s
     better: higher
   latency:
-    regex: '^(?:\S+<stdout>:| *\d+:)? *(?P<size>[1-9]\d*) +\d+ +[a-z]\w*(?: +[a-z]+)?(?: +-?\d+)?(?:.*NCCL INFO.*\n)* +(?P<value>[\d.e+]+) +\d+\.\d+ +\d+\.\d+'
+    regex: '^ *(?P<size>[1-9]\d*) +\d+ +(?P<type>[a-z]\w*)(?: +(?P<redop>[a-z]+))?(?: +(?P<root>-?\d+))?(?:.*NCCL INFO.*\n)* +(?P<value>[\d.e+]+) +\d+\.\d+ +\d+\.\d+'
+    qualifiers: [type, redop, root]
+    reduce: median
     unit: us
     better: lower
   algorithm_bandwidth:
-    regex: '^(?:\S+<stdout>:| *\d+:)? *(?P<size>[1-9]\d*) +\d+ +[a-z]\w*(?: +[a-z]+)?(?: +-?\d+)?(?:.*NCCL INFO.*\n)* +[\d.e+]+ +(?P<value>\d+\.\d+) +\d+\.\d+'
+    regex: '^ *(?P<size>[1-9]\d*) +\d+ +(?P<type>[a-z]\w*)(?: +(?P<redop>[a-z]+))?(?: +(?P<root>-?\d+))?(?:.*NCCL INFO.*\n)* +[\d.e+]+ +(?P<value>\d+\.\d+) +\d+\.\d+'
+    qualifiers: [type, redop, root]
+    reduce: median
     unit: GB/s
-  mean_bandwidth: {regex: '# Avg bus bandwidth *: *(\S+)', unit: GB/s, optional: true}
+  mean_bandwidth: {regex: '# Avg bus bandwidth *: *(\S+)', reduce: median, unit: GB/s, optional: true}
 reject:
-  - 'Out of bounds values *: *(?:[1-9]|\d+ FAILED)|Test (?:NCCL |CUDA |HIP )?failure'
-  - '(?#wrong is not 0) [a-z]\w* .*\d\.\d+ +\d+\.\d+ +[1-9]\d*(?: +[\d.e+]+ +\d+\.\d+ +\d+\.\d+ +\S+)? *$(?=[\s\S]*# Avg bus)'
+  - regex: 'Out of bounds values *: *(?:[1-9]|\d+ FAILED)|Test (?:NCCL |CUDA |HIP )?failure'
+    reason: the test failed, or has values out of bounds
+  - regex: ' [a-z]\w* .*\d\.\d+ +\d+\.\d+ +[1-9]\d*(?: +[\d.e+]+ +\d+\.\d+ +\d+\.\d+ +\S+)? *$(?=[\s\S]*# Avg bus)'
+    reason: a row has wrong values
+  - regex: '^# Collective test starting: (\w+)\b[\s\S]*?^# Collective test starting: (?!\1\b)'
+    reason: the rows of two collectives would be mixed; run one at a time

@@ -6,6 +6,7 @@ metrics:
     regex: '^ *(?P<size>\d+)[ \t]+\d+[ \t]+[\d.]+[ \t]+(?P<value>\S+)|\n *#bytes[\s\S]*'
     printed_in: MiB/s  # its MB is a MiB
     reduce: median
+    reason: the output has no table of bandwidth or of latency in microseconds; JSON and cycles (-C) are not read
     unit: MiB/s
     better: higher
     optional: true
@@ -37,4 +38,8 @@ metrics:
     reduce: median
     unit: us
     optional: true
-reject: 'Completion with error|Failed to complete run_iter|VALIDATION: FAILED'
+reject:
+  - regex: 'Completion with error|Failed to complete run_iter|VALIDATION: FAILED'
+    reason: an operation or the validation failed
+  - regex: '^ *(\w+) (BW|Latency) Test\b[\s\S]*?^ *(?!\1 )\w+ \2 Test'
+    reason: the rows of two tests would be mixed; run one at a time
