@@ -35,7 +35,8 @@ def check_benchmark(
     try:
         points = benchmark.examples if sweep.keys.tune else sweep.points()
     except ValueError as error:
-        problems.append(f"{keys['tune'].origin}: tune: {error}; change the parameters or constraints")
+        key = "tune" if sweep.keys.tune else "constraints"
+        problems.append(f"{locate(keys, [key])}: {key}: {error}; change the parameters or constraints")
         return 0
     previous: Settings | None = None
     faults: dict[str, None] = {}

@@ -69,7 +69,7 @@ class Space:
         return [other for change in changes if (other := {**point, **change}) != point and self._allows(other)]
 
     def _allows(self, point: Parameters) -> bool:
-        return all(test(point) for _, test in self.sweep.conditions)
+        return all(condition.holds(point) for condition in self.sweep.conditions)
 
     @cached_property
     def _params(self) -> dict[str, dict[str, int]]:

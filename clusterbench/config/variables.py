@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from clusterbench.config.expressions import expression, spelled
+from clusterbench.config.expressions import Columns, RowFunction, expression
 from clusterbench.config.keys.names import name_problem
+from clusterbench.config.operands import operand, spelled
 from clusterbench.config.yaml.tree import Keys, Scalar, Tree, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.format.placeholders import OPENING, PLACEHOLDER, fill
@@ -127,6 +128,18 @@ class Variables:
 
     def values(self, contents: Collection[str], point: Mapping[str, str]) -> dict[str, str]:
         return {content: self.value(content, point) for content in contents}
+
+    def compiled(self, name: str, columns: Columns) -> RowFunction:
+        """A `vars` entry as an operand, for a constraint. The usual kinds are spared the way through text."""
+        if name in self.constant:
+            constant = operand(self.value(name, {}))
+            return lambda row: constant
+        sole = PLACEHOLDER.fullmatch(self._texts[name])
+        if sole and sole["name"] not in self.names and set(self._uses(sole["name"])).isdisjoint(self.derived):
+            function = expression(sole["name"]).compiled(columns, self.compiled)
+            return lambda row: value if type(value := function(row)) is int else operand(spelled(value))
+        places = {each: columns.index(each) for each in self.inputs(name)}
+        return lambda row: operand(self.value(name, {each: str(row[place]) for each, place in places.items()}))
 
     def _uses(self, content: str) -> list[str]:
         return [content] if content in self.names else [name for name in names_in(content) if name in self.names]

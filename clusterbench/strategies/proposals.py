@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterbench.config.expressions import as_number
+from clusterbench.config.operands import as_number
 from clusterbench.config.space import Space
 from clusterbench.config.sweep import Parameters
 from clusterbench.strategies.model import Codes, Model, normal_scores
