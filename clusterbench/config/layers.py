@@ -1,6 +1,7 @@
 """Site files, the config and `--set`, each laid over those before it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 from clusterbench.config.keys.slurm import one_to_an_item, setting_of
 from clusterbench.config.keys.values import as_list
@@ -23,6 +24,11 @@ NONE = ("none", "null", "~")
 # Elsewhere, as in `env` or `params`, it is the user's text.
 SECTIONS = ("benchmarks", "slurm", "mpi", "image", "dataset", "layout", "tensile")
 TAKES_NONE = {("mpi", "plugin")}
+CHECKS = ("expect", "reject")
+
+
+class _AfterNone(Items):
+    """Checks that were given after a `none`, which still clears the layers below them."""
 
 
 def is_none(value: Tree | None) -> bool:
@@ -44,9 +50,9 @@ def without_unset(keys: Keys) -> Keys:
 
 
 def merge(sites: Sequence[Keys], config: Keys, changes: Keys, warnings: list[str]) -> Keys:
-    """`--set` replaces a list of the config's, but `slurm.options` of the site files stay beside either."""
+    """`--set` replaces a list of the config's, unless it is of checks. A site's `slurm.options` stay beside either."""
     merged = placed(Keys(), config.origin)
-    for layer in (*sites, overlay(config, changes)):
+    for layer in (*sites, overlay_change(config, changes)):
         if layer.get("slurm") == "":  # a bare `slurm:` asks for Slurm, and changes nothing else
             layer = overlay(layer, nested(["slurm"], placed(Keys(), layer["slurm"].origin)))
         for key in ("setup", "mounts"):
@@ -54,18 +60,54 @@ def merge(sites: Sequence[Keys], config: Keys, changes: Keys, warnings: list[str
                 warnings.append(
                     f"{layer[key].origin}: replaces the {key} of {merged[key].origin}; to keep that, repeat it here"
                 )
-        lower, merged = merged, overlay_layer(merged, layer)
-        old, new, both = (keys.get("benchmarks") for keys in (lower, layer, merged))
-        if isinstance(old, Keys) and isinstance(new, Keys) and isinstance(both, Keys):
-            for name in old.keys() & new.keys():
-                if isinstance(below := old[name], Keys) and isinstance(above := new[name], Keys):
-                    both[name] = placed(overlay_layer(below, above), above.origin)
+        merged = _with_benchmarks(overlay_layer, merged, layer)
     return merged
 
 
+def overlay_change(lower: Keys, upper: Keys) -> Keys:
+    """As `overlay`, but the checks of both are joined."""
+    return _with_benchmarks(lambda old, new: with_checks(overlay(old, new), old, new), lower, upper)
+
+
+def _with_benchmarks(lay: Callable[[Keys, Keys], Keys], lower: Keys, upper: Keys) -> Keys:
+    """One layer over another, by the same rule at the top and within each benchmark."""
+    merged = lay(lower, upper)
+    old, new, both = (keys.get("benchmarks") for keys in (lower, upper, merged))
+    if isinstance(old, Keys) and isinstance(new, Keys) and isinstance(both, Keys):
+        for name in old.keys() & new.keys():
+            if isinstance(below := old[name], Keys) and isinstance(above := new[name], Keys):
+                both[name] = placed(lay(below, above), above.origin)
+    return merged
+
+
+def with_checks(keys: Keys, *layers: Keys) -> Keys:
+    """With the checks of these layers, of which the lowest comes first."""
+    given = {kind: [layer[kind] for layer in layers if kind in layer] for kind in CHECKS}
+    checks = {kind: reduce(_joined, own) for kind, own in given.items() if own}
+    # A stored config has no quotes, so the regex 'none' is kept in a list, where it clears nothing.
+    checks |= {
+        kind: placed(Items([each]), each.origin) for kind, each in checks.items() if each in NONE and not is_none(each)
+    }
+    return placed(Keys(keys | checks), keys.origin)
+
+
+def _joined(lower: Tree, upper: Tree) -> Tree:
+    if is_none(upper) or isinstance(upper, _AfterNone):
+        return upper
+    checks = _AfterNone() if is_none(lower) or isinstance(lower, _AfterNone) else Items()
+    for check in (*_listed(lower), *_listed(upper)):
+        if check not in checks:
+            checks.append(check)
+    return placed(checks, upper.origin)
+
+
+def _listed(tree: Tree) -> list[Tree]:
+    return list(as_list(without_unset(nested(["checks"], tree)).get("checks", [])))
+
+
 def overlay_layer(lower: Keys, upper: Keys) -> Keys:
-    """As `overlay_request`, but the `references` of both are joined, unless the upper says `none`."""
-    merged = overlay_request(lower, upper)
+    """As `overlay_request`, but the checks and `references` of both are joined, unless the upper says `none`."""
+    merged = with_checks(overlay_request(lower, upper), lower, upper)
     old, new = (without_unset(only(keys, ["references"])).get("references") for keys in (lower, upper))
     if old is not None and not is_none(upper.get("references")):
         merged["references"] = placed(Items([*as_list(old), *as_list(new or [])]), old.origin)

@@ -15,13 +15,13 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
-from clusterbench.config.layers import is_none, merge, without_unset
+from clusterbench.config.layers import is_none, merge, overlay_change, without_unset
 from clusterbench.config.pairs import with_pair_defaults
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references, with_references_on_top
 from clusterbench.config.selection import Selection
 from clusterbench.config.stored_reference import Reference
-from clusterbench.config.suite import inherit, without_absent
+from clusterbench.config.suite import inherit, with_final_benchmarks, without_absent
 from clusterbench.config.sweep import MAX_MEASUREMENTS
 from clusterbench.config.sweep_reading import read_sweep
 from clusterbench.config.variables import Variables, braces, has_named_placeholder, names_in
@@ -141,10 +141,7 @@ class ConfigLoader:
             layers.insert(0, tensile.defaults())
         self.check_removals(merge(layers, config, placed(Keys(), config.origin), []), changes)
         keys = self.known(with_references_on_top(merge(layers, config, changes, self.warnings)), TOP_KEYS)
-        if isinstance(suite := keys.get("benchmarks"), Keys):  # --set beats a benchmark's own keys too
-            for name, member in suite.items():
-                if isinstance(member, Keys):
-                    suite[name] = overlay(member, only(changes, member.keys() & BENCHMARK_KEYS))
+        keys = with_final_benchmarks(keys, only(changes, [*BENCHMARK_KEYS, "benchmarks"]))
         return (tensile.adapted(keys, self.problems), True) if own is None else (keys, False)
 
     def check_removals(self, keys: Keys, changes: Keys) -> None:
@@ -158,7 +155,7 @@ class ConfigLoader:
     def changes(self, overrides: Sequence[str | Keys]) -> Keys:
         keys = placed(Keys(), Origin("--set", Path()))
         for change in overrides:
-            keys = overlay(keys, from_assignment(change, self.problems) if isinstance(change, str) else change)
+            keys = overlay_change(keys, from_assignment(change, self.problems) if isinstance(change, str) else change)
         return keys
 
     def known(self, keys: Keys, allowed: list[str]) -> Keys:

@@ -1,11 +1,35 @@
 """A suite's benchmarks, each with the defaults that stand above them."""
 
 import glob
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 from clusterbench.config.expressions import FUNCTIONS
-from clusterbench.config.layers import overlay_layer, overlay_request
+from clusterbench.config.keys.values import as_list
+from clusterbench.config.layers import CHECKS, overlay_layer, overlay_request, with_checks
 from clusterbench.config.variables import braces, names_in
 from clusterbench.config.yaml.tree import Keys, Tree, nested, only, overlay, placed, scalars, without
+
+
+def with_final_benchmarks(keys: Keys, changes: Keys) -> Keys:
+    """`--set` beats a benchmark's own keys too, and its own checks are joined with the suite's.
+
+    They are joined here and not in `inherit`, so that a stored config keeps the meaning that it was deployed with.
+    """
+    members = placed(Keys(suite := _mapping(keys, "benchmarks")), suite.origin)
+    for name, own in suite.items():
+        if isinstance(own, Keys):
+            layers = keys, own, changes, _mapping(_mapping(changes, "benchmarks"), name)
+            changed = overlay(own, only(changes, own.keys() - {"benchmarks"}))
+            members[name] = with_checks(changed, *(only(layer, own.keys() & CHECKS) for layer in layers))
+    return placed(Keys(keys | {"benchmarks": members}), keys.origin) if members else keys
+
+
+def dropped_checks(before: Mapping[str, Keys], now: Mapping[str, Keys]) -> Iterator[str]:
+    """In words, the checks that a benchmark of both suites has lost."""
+    for name, kind in product([name for name in before if name in now], (*CHECKS, "reader")):
+        old, new = (as_list(suite[name].get(kind, [])) for suite in (before, now))
+        yield from (f"{name}'s {kind} '{' in '.join(scalars(check))}'" for check in old if check not in new)
 
 
 def inherit(defaults: Keys, own: Keys) -> Keys:

@@ -21,6 +21,7 @@ from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references
 from clusterbench.config.selection import Selection
+from clusterbench.config.suite import dropped_checks
 from clusterbench.config.sweep import Sweep
 from clusterbench.config.variables import Variables, braces, names_in
 from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate, only, overlay, placed, without
@@ -69,6 +70,8 @@ def reread(
         progress.warn(
             f"{path} has other points than the run, by {some(edits, 8)}; these results are for those that were deployed"
         )
+    for check in dropped_checks(before, now):
+        progress.warn(f"{check} no longer applies; if it came from --site or --set, repeat this command with that flag")
     corrected = _corrected(deployed, keys, now)
     suite = loader.suite(name, corrected)
     for each in suite.keys() & now.keys():  # a limit may come from a variable, which may have been corrected too

@@ -1,8 +1,12 @@
 """Site files, the config and `--set` together."""
 
+from pathlib import Path
+
 import pytest
 
 from clusterbench import UsageError, load_config
+from clusterbench.config.load import ConfigLoader
+from clusterbench.config.yaml.tree import Origin, from_plain
 
 
 @pytest.fixture
@@ -86,3 +90,69 @@ def test_an_images_label_hides_a_secret_argument(load, project):
     project.write("Dockerfile", "")
     ((_, settings),) = load("image: {build: ., name: app, args: {API_KEY: xyz, V: 2}}").benchmarks[0].points()
     assert settings.image.label == "app (API_KEY=(hidden), V=2)"
+
+
+def checks(config, kind="reject"):
+    return {each.name: [check.regex for check in getattr(next(each.points())[1], kind)] for each in config.benchmarks}
+
+
+@pytest.mark.parametrize("kind", ["expect", "reject"])
+@pytest.mark.parametrize(
+    ("own", "overrides", "expected"),
+    [
+        ("KIND: [own, first]", [], "site deep first second own"),
+        ("KIND: {regex: own}", [], "site deep first second own"),
+        ("KIND: []", [], "site deep first second"),
+        ("KIND: 'none'", [], "site deep first second none"),
+        ("KIND: none", [], ""),
+        ("KIND: own", ["KIND=a", "KIND=[b]"], "site deep first second own a b"),
+        ("KIND: own", ["KIND=none"], ""),
+        ("KIND: own", ["KIND=none", "KIND=a"], "a"),
+    ],
+)
+def test_the_checks_of_all_layers_are_joined_until_none_clears_them(load, project, kind, own, overrides, expected):
+    project.write("deep.yaml", f"{kind}: deep")
+    project.write("first.yaml", f"include: deep.yaml\n{kind}: [first]")
+    project.write("second.yaml", f"{kind}: {{regex: second}}")
+    text = f"command: x\ninclude: [first.yaml, second.yaml]\n{own}".replace("KIND", kind)
+    config = load(text, f"{kind}: site", overrides=[each.replace("KIND", kind) for each in overrides])
+    assert checks(config, kind) == {"c": expected.split()}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ([], ["all", "all site own", ""]),
+        (["reject=set"], ["all set", "all set site own", "set"]),
+        (["benchmarks.b.reject=set"], ["all", "all site own set", ""]),
+        (["benchmarks.b.reject=none", "benchmarks.b.reject=set"], ["all", "set", ""]),
+        (["reject=none"], ["", "", ""]),
+    ],
+)
+def test_a_benchmarks_checks_are_joined_with_the_suites(load, overrides, expected):
+    text = "command: x\nreject: all\nbenchmarks: {a: {warmup: 1}, b: {reject: own}, c: {reject: none}}"
+    config = load(text, "benchmarks: {b: {reject: site}}", overrides=overrides)
+    assert checks(config) == dict(zip("abc", map(str.split, expected), strict=True))
+
+
+def test_none_leaves_a_readers_own_checks(load):
+    assert checks(load("command: x\nreader: hpl\nreject: none")) == checks(load("command: x\nreader: hpl")) != {"c": []}
+
+
+@pytest.mark.parametrize("own", ["reject: all\nbenchmarks: {a: {reject: own}}", "reject: 'none'"])
+def test_steering_finds_the_same_checks_in_the_stored_config(project, own):
+    project.deploy(f"command: echo all none\nrepeats: auto\n{own}", status=1)
+    assert set(project.statuses()) == {"failed"}
+
+
+def test_a_stored_suite_keeps_the_checks_that_it_was_deployed_with():
+    stored = from_plain({"expect": "all", "benchmarks": {"a": {"expect": "own"}}}, Origin("stored", Path()))
+    assert ConfigLoader().suite("run", stored)["a"]["expect"] == "own"
+
+
+def test_a_correction_joins_checks_and_names_those_that_it_drops(project):
+    site = project.write("site.yaml", "reject: WRONG")
+    config = "command: echo WRONG\nbenchmarks: {a: {reject: %s}}"
+    project.deploy(config % "one", "--site", site, status=1)
+    assert "WRONG' no longer" not in project.deploy(config % "two", "--site", site, "--results-only", status=1)
+    assert "a's reject 'WRONG' no longer applies" in project.deploy(None, "--results-only")
