@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from clusterbench.analysis.wording import hostlist
+from clusterbench.config.keys.names import HIDDEN
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.secrets import FINGERPRINTS
 
 
 class Difference(NamedTuple):
@@ -20,6 +22,21 @@ def differences(base: RunResults, new: RunResults) -> Iterator[Difference]:
     for what in {**before, **after}:
         if before.get(what, "") != after.get(what, ""):
             yield Difference(what, before.get(what) or "none", after.get(what) or "none")
+        elif HIDDEN in after.get(what, "") and (remark := _hidden_change(base, new, what)):
+            yield Difference(what, before[what], f"{after[what]} ({remark})")
+
+
+def _hidden_change(base: RunResults, new: RunResults, what: str) -> str:
+    """About a setting that reads the same in both. Empty if its hidden part is the same too."""
+    prints = [run.provenance.get(FINGERPRINTS, {}) for run in (base, new)]
+    before, after = (each.get("settings", {}).get(what) for each in prints)
+    if not (before or after) and not {"env", "args"} & set(what.split(".")):
+        return ""  # a source's login, which is not stored and changes no value
+    if not (before and after):
+        return "cannot tell whether it changed: a report has no fingerprint of it"
+    if prints[0]["key"] != prints[1]["key"]:
+        return "cannot tell whether it changed: the reports were made under different keys"
+    return "changed" if before != after else ""
 
 
 def _facts(run: RunResults) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Measurements regrouped by what was measured: one series for each point, table row and metric."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
 
@@ -75,3 +75,11 @@ def _of_point(point: list[Measurement]) -> Iterable[Series]:
                 series.values.append(value)
                 series.sources.append(measurement)
     return found.values() or [Series(benchmark, parameters, (), SECONDS, len(point), [], [])]
+
+
+def execution_of(measurement: Measurement) -> Hashable:
+    """The same in every run and report that holds this very measurement, as its id is not where a value is hidden."""
+    attempt = measurement.counted
+    assert attempt
+    parameters = frozenset(measurement.parameters.items())
+    return measurement.benchmark, parameters, measurement.repeat, attempt.node, attempt.slot, attempt.started

@@ -1,4 +1,4 @@
-"""Which run a command means when it is given none. This is the only state outside run directories."""
+"""Which run a command means when it is given none."""
 
 import contextlib
 import json

@@ -10,6 +10,7 @@ from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Task
 from clusterbench.run_results.load import load_statuses, records_say_all
 from clusterbench.run_results.model import Attempt, Measurement, label
+from clusterbench.run_results.secrets import is_published_id
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of
@@ -97,7 +98,10 @@ def _matches(row: Measurement, attempt: Attempt | None, filters: Sequence[str]) 
     fields = _fields(row, attempt) if filters else {}
     unnamed = (row.benchmark, row.task, row.status, row.id, *fields.get("node", ()))
     parts = (wanted.partition("=") for wanted in filters)
-    return all(value in fields.get(name, ()) if equals else name in unnamed for name, equals, value in parts)
+    return all(
+        value in fields.get(name, ()) if equals else name in unnamed or is_published_id(name, row.id)
+        for name, equals, value in parts
+    )
 
 
 def _heading(row: Measurement, attempt: Attempt) -> str:

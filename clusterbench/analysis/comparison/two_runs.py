@@ -1,6 +1,6 @@
 """One run against another: the same verdicts, unpaired, and all else that differed between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -16,7 +16,7 @@ from clusterbench.analysis.comparison.headline import comparison_verdict
 from clusterbench.analysis.comparison.verdicts import judge
 from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
-from clusterbench.analysis.series import Series, gather
+from clusterbench.analysis.series import Series, execution_of, gather
 from clusterbench.analysis.summaries import MissedLimit, limits_verdict, missed_limits
 from clusterbench.analysis.wording import counted, hostlist
 from clusterbench.config.units import convert, kind_of
@@ -167,8 +167,8 @@ def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
 
 
 def _reused(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
-    def executions(series: Series) -> set[tuple[str, float]]:
-        return {(each.id, each.counted.started) for each in series.sources if each.counted}
+    def executions(series: Series) -> set[Hashable]:
+        return {execution_of(each) for each in series.sources if each.counted}
 
     if reused := sum(not executions(then).isdisjoint(executions(now)) for then, now in shared):
         yield (

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterbench.analysis.history.cuts import Floats
-from clusterbench.analysis.series import gather
+from clusterbench.analysis.series import execution_of, gather
 from clusterbench.analysis.summaries import Summary, summarise
 from clusterbench.analysis.tuning import search_results
 from clusterbench.analysis.wording import labelled, some
@@ -99,7 +99,7 @@ def _digest(source: Source, subjects: dict[Subject, int], seen: set[int]) -> _Di
     by_labels: dict[Labels, list[Measurement]] = defaultdict(list)
     for each in results.measurements:
         if each.counted:
-            if (execution := hash((each.id, each.counted.started))) in seen:
+            if (execution := hash(execution_of(each))) in seen:
                 continue
             executions.append(execution)
             ended = max(ended, each.counted.started)

@@ -9,6 +9,23 @@ RESERVED = frozenset({
 })  # fmt: skip
 BUILT_IN_METRICS = {"seconds": "s", "cpu_seconds": "s", "peak_memory": "B"}  # with their units
 HIDDEN = "(hidden)"
+_SECRET_NAME = re.compile(r"(?i)secret|passw|passphrase|credential|authoriz|(token|key|pwd|(?<!by)pass)[_\d]*$")
+# These count only as whole words, which spares PATH, AUTHOR, BYPASS and MAX_TOKENS.
+_SECRET_WORDS = {
+    "pat",
+    "pw",
+    "pwd",
+    "pass",
+    "passcode",
+    "auth",
+    "oauth",
+    "cred",
+    "creds",
+    "jwt",
+    "bearer",
+    "cookie",
+    "apikey",
+}
 
 
 def name_problem(name: str, kind: str) -> str | None:
@@ -21,4 +38,5 @@ def name_problem(name: str, kind: str) -> str | None:
 
 def is_secret(variable: str) -> bool:
     """Whether the name of an `env` variable or a build argument suggests that its value is one."""
-    return bool(re.search(r"(?i)secret|passw|credential|(token|key)$", variable))
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", variable)
+    return bool(_SECRET_NAME.search(variable)) or not _SECRET_WORDS.isdisjoint(word.lower() for word in words)

@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from clusterbench.config.keys.names import HIDDEN, is_secret
+from clusterbench.config.keys.disclosure import may_show
+from clusterbench.config.keys.names import HIDDEN
 from clusterbench.config.keys.values import ConfigSection, Count, ExistingPath, ExistingPaths, Line, Lines, Text, Whole
 
 
@@ -49,7 +50,9 @@ class ImageSource(ConfigSection):
 
     @property
     def label(self) -> str:
-        arguments = ", ".join(f"{name}={HIDDEN if is_secret(name) else value}" for name, value in self.args.items())
+        arguments = ", ".join(
+            f"{name}={value if may_show(name, value) else HIDDEN}" for name, value in self.args.items()
+        )
         return f"{self.short_name} ({arguments})" if arguments else self.short_name
 
 

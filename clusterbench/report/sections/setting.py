@@ -11,6 +11,7 @@ from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import table
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.secrets import FINGERPRINTS
 
 MOST_SETTINGS = 200
 
@@ -29,7 +30,7 @@ def sections(collected: RunResults, whose: str = "") -> Iterator[Section]:
 
 def _provenance_table(collected: RunResults) -> Table:
     """Commands keep their lines, so that they can be read and copied."""
-    settings = list(flatten(collected.provenance))
+    settings = list(flatten({**collected.provenance, FINGERPRINTS: None}))
     rows = [
         [printable(name, 200), "\n".join(map(printable, clipped(value, 3000).expandtabs().splitlines()))]
         for name, value in settings[:MOST_SETTINGS]
