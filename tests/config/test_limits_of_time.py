@@ -35,7 +35,7 @@ def test_no_search_for_garbage_is_held_against_a_regex():
     gc.callbacks.append(lambda *_: time_left.append(signal.getitimer(signal.ITIMER_VIRTUAL)[0]))
     gc.set_threshold(100)
     try:
-        matches = regexes.find_all(re.compile("sound"), "sound " * 1000)
+        matches = regexes.within_time("sound", "", lambda: list(re.finditer("sound", "sound " * 1000)))
         gc.collect(0)
     finally:
         gc.set_threshold(*thresholds)

@@ -108,7 +108,7 @@ def test_results_json_loads_back_whole(kind, tmp_path):
         return replace(
             collected,
             measurements=measurements,
-            **{name: list(getattr(collected, name)) for name in ("warnings", "logic", "plain_metrics")},
+            **{name: list(getattr(collected, name)) for name in ("warnings", "logic", "plain_metrics", "reused")},
         )
 
     collected = KINDS[kind]()

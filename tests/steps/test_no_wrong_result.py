@@ -57,7 +57,7 @@ def test_a_report_among_the_inputs_hides_none_of_them_and_is_not_shipped(tmp_pat
     config = f"command: 'echo seen: $(ls -A data)'\nfiles: [{files}]"
     project.deploy(config, "--output=data")
     clusterbench.compare(project.run, project.run, str(project.folder / "data/comparison"))
-    assert "Reusing 1" in project.deploy()
+    assert "Reusing 1" in project.deploy(None, "--deploy-only")
     assert project.printed() == ["input.csv"]
 
 
@@ -235,7 +235,7 @@ def test_a_lost_manifest_is_damage_and_its_copy_restores_the_run(project, damage
     assert "no measurement is lost" in project.deploy(status=1)
     remedy = project.clusterbench("status", project.run, status=1).rpartition(": ")[2]
     os.system(f"cd {project.run} && {remedy}")
-    assert "Reusing 3" in project.deploy()
+    assert "Reusing 3" in project.deploy(None, "--deploy-only")
 
 
 def test_a_file_system_without_hard_links_is_named(project, monkeypatch):

@@ -57,7 +57,7 @@ def test_each_point_stops_when_it_is_settled_and_the_report_says_what_that_saved
     assert "took 47 measurements, and saved 13 of the 60" in output
     assert "1 point hit `max` unsettled: bench noise=90." in output
     assert_each_was_measured_once(project)
-    assert "Nothing to run" in project.deploy()
+    assert "Nothing to run" in project.deploy(None, "--set", "retries=2")
 
 
 def test_fixed_repeats_are_reused_and_a_larger_max_goes_on(project):

@@ -19,7 +19,7 @@ STEPS = ("activate", "build", "prepare", "service", "ready", "before", "command"
 SEARCH_PATHS = ("PATH", *LOADER_VARIABLES)
 QUOTED = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)\"""", re.DOTALL)
 TOKEN = re.compile(rf"""#[^\n]*|>[>|&]?|[;&|()`\n]|(?:[^\s;&|<>()`'"\\]|{QUOTED.pattern})+""", re.DOTALL)
-LONE_NUMBER = re.compile(r"(?<![^\s=])[\d.]+(?!\S)")
+NUMERIC_ARGUMENT = re.compile(r" (?:-[\w-]+=)?\d[\d.]*(?!\S)")
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 PLAIN_NAME = re.compile(r"\w*[A-Za-z][\w.+-]*|\$\{?\w+\}?")
 INTERPRETER = re.compile(
@@ -52,8 +52,8 @@ ENVIRONMENT = ProgramName("")  # stands for the loaded modules and the venv
 
 def program_names(point: Point, steps: Sequence[str] = STEPS) -> dict[str, ProgramName]:
     """By key. Do not change it, since points that differ only in numbers share one."""
-    texts = tuple(LONE_NUMBER.sub("0", getattr(point, step)) for step in STEPS)
-    env = tuple(item for item in point.env.items() if not item[1].isdigit())
+    texts = tuple(NUMERIC_ARGUMENT.sub(" 0", getattr(point, step)) for step in STEPS)
+    env = tuple(item for item in point.env.items() if item[0] in SEARCH_PATHS or any(item[0] in text for text in texts))
     mounts = tuple((source, target) for source, target, _ in point.mounts) if point.image else None
     return _names(texts, tuple(steps), env, mounts, point.key_of("activate") if point.activate else "")
 

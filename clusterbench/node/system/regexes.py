@@ -21,14 +21,10 @@ class TooSlow(Exception):
 
 
 def search(regex: str, text: str) -> bool:
-    return bool(_within_time(regex, text, lambda: re.search(regex, text, re.MULTILINE)))
+    return bool(within_time(regex, text, lambda: re.search(regex, text, re.MULTILINE)))
 
 
-def find_all(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    return _within_time(pattern.pattern, text, lambda: list(pattern.finditer(text)))
-
-
-def _within_time(regex: str, text: str, match: Callable[[], T]) -> T:
+def within_time(regex: str, text: str, match: Callable[[], T]) -> T:
     """Raises TooSlow, and from then on at once for that regex. Only the main thread can be stopped."""
     if regex in _given_up:
         raise TooSlow(regex)

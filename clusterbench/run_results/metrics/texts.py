@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from clusterbench.node.system.regexes import _within_time
+from clusterbench.node.system.regexes import within_time
 
 TextOf = Callable[[str | None], str]  # gives the text of a kept file, or for None the output; raises Unreadable
 MATCHES_AT_ONCE = 10_000
@@ -37,7 +37,7 @@ def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     """Raises TooSlow. Only the search is timed, not what the caller does with each match."""
     found = pattern.finditer(text)
     while True:
-        batch = _within_time(pattern.pattern, text, lambda: list(islice(found, MATCHES_AT_ONCE)))
+        batch = within_time(pattern.pattern, text, lambda: list(islice(found, MATCHES_AT_ONCE)))
         yield from batch
         if len(batch) < MATCHES_AT_ONCE:
             return
@@ -47,7 +47,7 @@ def first_match(regex: str, text_of: TextOf, file: str | None = None) -> re.Matc
     """Raises TooSlow or Unreadable. In a truncated text a match can be found, but never ruled out."""
 
     def search(text: str) -> re.Match[str] | None:
-        return _within_time(regex, text, lambda: re.search(regex, text, re.MULTILINE))
+        return within_time(regex, text, lambda: re.search(regex, text, re.MULTILINE))
 
     try:
         return search(text_of(file))

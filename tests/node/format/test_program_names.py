@@ -17,6 +17,7 @@ def words(point, only_run=False):
         ("cd /opt/x && ./solve && cd .. && y/solve", {"/opt/x/solve", "/opt/y/solve"}),
         ('S=~/x; if true; then A=1 "$S"/solve | $HOME/y; fi', {"~/x/solve", "$HOME/y"}),
         ("x=$(/opt/solve) \\\n && `/opt/other`", {"/opt/solve", "/opt/other"}),
+        ("V=3; /opt/v$V/solve -n 3", {"/opt/v3/solve"}),
         ("python -u /opt/a /opt/b", {"python", "/opt/a"}),
         ("torchrun --nproc-per-node 4 /opt/a.py /opt/b.py", {"torchrun", "/opt/a.py"}),
         ("python -c pass /opt/log", {"python"}),

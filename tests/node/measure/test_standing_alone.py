@@ -15,7 +15,7 @@ from clusterbench.node.system.secrets import Secrets
 from tests.lab import wait_until
 from tests.project import Project, processes
 
-FETCH = """python3 -c "from urllib.request import *; print('seen:', urlopen('http://localhost:%s/name').read().decode())" """
+FETCH = """python3 -c "from urllib.request import *; print('seen:', urlopen('%s').read().decode())" """
 
 
 def test_a_folder_of_a_large_build_is_each_measurements_own(project):
@@ -132,7 +132,7 @@ def test_two_slots_never_measure_each_others_server(project):
           command: echo {{{{ delay }}}} >name; sleep {{{{ delay }}}}; exec python3 -m http.server -b localhost {port}
           ready: ': >/dev/tcp/localhost/{port}'
         command: |
-          {FETCH % port} | sed 's/$/ {{{{ delay }}}}/;q'; sleep 1
+          {FETCH % f"http://localhost:{port}/name"} | sed 's/$/ {{{{ delay }}}}/;q'; sleep 1
         params: {{delay: [0.5, 3]}}
         slots: 2
     """
@@ -157,8 +157,8 @@ def test_a_service_that_is_no_longer_ready_spoils_the_measurement_and_is_started
 @pytest.mark.parametrize(
     ("keys", "value", "reason"),
     [
-        ("files: [out.txt]\ncommand: 'true'", "", "not written by the command"),
-        ("build: echo rate 100 >out.txt\ncommand: 'true'", "", "not written by the command"),
+        ("files: [out.txt]\ncommand: 'true'", "", "the command did not write it"),
+        ("build: echo rate 100 >out.txt\ncommand: 'true'", "", "the command did not write it"),
         ("files: [out.txt]\ncommand: echo rate 1 >>out.txt", "", "`before`"),
         ("files: [out.txt]\nbefore: rm out.txt\ncommand: printf 'rate 100\\nrate 1' >>out.txt", "100.0", ""),
         ("files: [out.txt]\ncommand: echo rate 100 >out.txt", "100.0", ""),
@@ -250,7 +250,7 @@ def test_a_step_that_hangs_is_named_times_out_once_and_can_be_retried(project, s
         repeats: 5
     """
     process = project.start_deploy(config)
-    wait_until(lambda: processes("sleep", "605"))
+    wait_until(lambda: project.lines("tries"))
     assert [each["step"] for each in project.status()["measuring"]] == [step]
     project.finish(process, status=1)
     (reason,) = set(project.column("reason"))

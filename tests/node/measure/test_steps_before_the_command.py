@@ -23,7 +23,7 @@ SERVER = """
 """  # noqa: E501
 
 
-def test_what_activate_sets_and_removes_holds_for_every_step_and_it_runs_once_for_each_variant(project):
+def test_what_activate_sets_and_removes_holds_for_every_step_and_it_runs_once_for_each_setting(project):
     project.write("tools.sh", "export TOOL=$1 OMP_NUM_THREADS=9 CC=theirs FLAGS=$FLAGS:more; unset OLD")
     config = """
         files: [tools.sh]
@@ -38,7 +38,7 @@ def test_what_activate_sets_and_removes_holds_for_every_step_and_it_runs_once_fo
     """
     project.deploy(config, env={"OLD": "here"})
     assert sorted(project.printed()) == [f"{t} {t} {t} {t} {n} mine mine:more gone" for t in "xy" for n in (1, 2)]
-    assert len(project.lines("activations")) == 2 and max(map(float, project.column("seconds"))) < 0.5
+    assert len(project.lines("activations")) == 4 and max(map(float, project.column("seconds"))) < 0.5
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_build_serves_later_deploys_and_only_its_small_files_are_copied(projec
     """
     project.deploy(config)
     project.deploy(None, "--set", "repeats=2")
-    assert project.printed() == ["1 reg sym sym 5000000"] * 8 and sorted(project.lines("builds")) == ["a", "b"]
+    assert project.printed() == ["1 reg sym dir 5000000"] * 8 and sorted(project.lines("builds")) == ["a", "b"]
     project.deploy(None, "--set", "env.CC=other", "--where", "flags=a")
     project.deploy(None, "--fresh", "--where", "flags=a")
     assert sorted(project.lines("builds")) == ["a", "a", "a", "b"]
@@ -112,8 +112,8 @@ def test_automatic_repeats_switch_services_seldom_too(project):
 def test_a_service_that_dies_under_a_measurement_fails_it_with_its_log_and_is_started_again(project):
     config = """
         service:
-          command: touch @HERE@/up; until rm @HERE@/die; do sleep 0.1; done 2>/dev/null; echo out of memory; exit 9
-          ready: rm @HERE@/up
+          command: touch up; until rm @HERE@/die; do sleep 0.1; done 2>/dev/null; echo out of memory; exit 9
+          ready: test -e up
         command: '[ $CLUSTERBENCH_REPEAT = 0 ] || { touch @HERE@/die; sleep 1; }'
         repeats: 2
     """
@@ -145,7 +145,7 @@ def test_a_secret_reaches_every_step_but_no_file_and_no_id(project):
     project.deploy(config, env=TOKEN)
     assert project.printed() == ["15 Bearer ***************"]
     assert not [path for path in project.run.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()]
-    assert "Nothing to run" in project.deploy(None, env={"TOKEN": "another-token"})
+    assert "Nothing to run" in project.deploy(None, "--set", "retries=2", env={"TOKEN": "another-token"})
     assert "build left a secret in rc" in project.deploy(None, "--set", "build=echo $TOKEN >rc", env=TOKEN, status=1)
     assert not list(project.run.glob("Builds/*/*/rc"))
 
