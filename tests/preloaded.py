@@ -11,7 +11,7 @@ for name in (
     "cli.pipeline",
     "report.formats.terminal",
     "schedulers.scripts",
-    "analysis.comparison.verdicts",
+    "stats.verdicts",
 ):
     import_module(f"clusterbench.{name}")
 import_module("tests.warm")

@@ -9,13 +9,13 @@ from fractions import Fraction
 import pytest
 
 from clusterbench import UsageError, load_config
-from clusterbench.analysis.wording import hostlist
-from clusterbench.config.expressions import expression
-from clusterbench.config.table import read_table
+from clusterbench.config.expressions.language import expression
+from clusterbench.config.text.table import read_table
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import Group, encode
 from clusterbench.node.format.records import TaskRecords
 from clusterbench.run_results.metrics.numbers import Printed, in_unit, read_number
+from clusterbench.wording import hostlist
 
 UNITS = [
     {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60},

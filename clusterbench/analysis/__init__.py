@@ -1,1 +1,1 @@
-"""Summaries, comparisons and slow nodes: pure functions of what a run measured."""
+"""What can be said of any run, whatever its question: failures, references, provenance and checks."""

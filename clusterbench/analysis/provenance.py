@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from clusterbench.analysis.wording import hostlist
 from clusterbench.config.keys.names import HIDDEN
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.secrets import FINGERPRINTS
+from clusterbench.wording import hostlist
 
 
 class Difference(NamedTuple):

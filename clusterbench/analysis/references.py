@@ -8,12 +8,12 @@ from functools import cache
 from statistics import median
 from typing import Literal, NamedTuple
 
-from clusterbench.analysis.series import Series
-from clusterbench.analysis.wording import counted, labelled, quantity, some
 from clusterbench.config.stored_reference import Reference
 from clusterbench.config.units import convert
 from clusterbench.node.format.hostlist import expand
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
+from clusterbench.stats.series import Series
+from clusterbench.wording import counted, labelled, quantity, some
 
 ROUNDING = 1e-9  # so that a median at the very edge of its tolerance is inside
 

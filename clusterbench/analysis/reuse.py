@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from clusterbench.analysis.wording import counted, labelled, some
 from clusterbench.run_results.model import Reuse, RunResults
+from clusterbench.wording import counted, labelled, some
 
 
 def reuse_verdict(collected: RunResults) -> Iterator[str]:

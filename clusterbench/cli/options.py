@@ -35,7 +35,7 @@ def label_pairs(_context: click.Context, _parameter: click.Parameter, texts: tup
 def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    from clusterbench.analysis.comparison.effects import parse_effect
+    from clusterbench.analysis.effects import parse_effect
 
     try:
         return parse_effect(text)

@@ -15,8 +15,8 @@ MAX_LISTED = 12
 
 
 def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = False) -> Iterator[str]:
-    from clusterbench.analysis.wording import some
     from clusterbench.config.keys.values import clock_time
+    from clusterbench.wording import some
 
     plan, points = deployment.plan, deployment.index.points
     what = f"{deployment.measurements:,} measurement(s) of {len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"

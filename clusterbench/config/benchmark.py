@@ -11,8 +11,8 @@ from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.steering import AutoRepeats
 from clusterbench.config.keys.validation import validate
-from clusterbench.config.space import Space
-from clusterbench.config.sweep import Parameters, Sweep
+from clusterbench.config.sweep.points import Parameters, Sweep
+from clusterbench.config.sweep.space import Space
 from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed, scalars
 from clusterbench.node.format.placeholders import PLACEHOLDER, fill
 

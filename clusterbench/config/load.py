@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clusterbench.config import tensile
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
 from clusterbench.config.checks import check_benchmark, too_large
-from clusterbench.config.files import ConfigFiles, File
 from clusterbench.config.keys.credentials import without_credentials
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
-from clusterbench.config.layers import is_none, merge, overlay_change, without_unset
-from clusterbench.config.pairs import with_pair_defaults
+from clusterbench.config.layers import tensile
+from clusterbench.config.layers.defaults import with_pair_defaults
+from clusterbench.config.layers.includes import ConfigFiles, File
+from clusterbench.config.layers.merging import is_none, merge, overlay_change, without_unset
+from clusterbench.config.layers.suite import inherit, with_final_benchmarks, without_absent
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references, with_references_on_top
-from clusterbench.config.selection import Selection
 from clusterbench.config.stored_reference import Reference
-from clusterbench.config.suite import inherit, with_final_benchmarks, without_absent
-from clusterbench.config.sweep import MAX_MEASUREMENTS
-from clusterbench.config.sweep_reading import read_sweep
-from clusterbench.config.variables import Variables, braces, has_named_placeholder, names_in
+from clusterbench.config.sweep.points import MAX_MEASUREMENTS
+from clusterbench.config.sweep.reading import read_sweep
+from clusterbench.config.sweep.selection import Selection
+from clusterbench.config.sweep.variables import Variables, braces, has_named_placeholder, names_in
 from clusterbench.config.yaml.tree import (
     Keys,
     Origin,

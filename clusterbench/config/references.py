@@ -8,9 +8,9 @@ from pathlib import Path
 from clusterbench.config.keys.references import ReferenceEntry, ReferenceTable
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.keys.values import as_list
-from clusterbench.config.layers import is_none, without_unset
+from clusterbench.config.layers.merging import is_none, without_unset
 from clusterbench.config.stored_reference import Reference
-from clusterbench.config.table import read_table
+from clusterbench.config.text.table import read_table
 from clusterbench.config.yaml.tree import Items, Keys, Origin, Tree, from_plain, nested, only, placed, without
 from clusterbench.errors import UsageError, suggestion
 

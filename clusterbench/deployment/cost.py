@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 
-from clusterbench.analysis.wording import node_hours
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.rundir.index import Index
+from clusterbench.wording import node_hours
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.services import count_starts
 from clusterbench.workloads.workload import SteeredWork

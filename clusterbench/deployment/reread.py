@@ -11,19 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clusterbench.analysis.wording import some
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
 from clusterbench.config.keys.credentials import without_credentials
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
+from clusterbench.config.layers.suite import dropped_checks
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references
-from clusterbench.config.selection import Selection
-from clusterbench.config.suite import dropped_checks
-from clusterbench.config.sweep import Sweep
-from clusterbench.config.variables import Variables, braces, names_in
+from clusterbench.config.sweep.points import Sweep
+from clusterbench.config.sweep.selection import Selection
+from clusterbench.config.sweep.variables import Variables, braces, names_in
 from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate, only, overlay, placed, without
 from clusterbench.deployment.publishing import amend_plan, index_file, named
 from clusterbench.deployment.reuse import FILES, HARDWARE_KEYS, MEASURED_KEYS, changed_keys
@@ -33,6 +32,7 @@ from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Benchmark, Comparison, Index
+from clusterbench.wording import some
 from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("reader", "metrics", "expect", "reject", "invalid")

@@ -12,8 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from clusterbench.analysis.wording import some
-from clusterbench.config.selection import Selection, matches
+from clusterbench.config.sweep.selection import Selection, matches
 from clusterbench.deployment.node_code import node_code
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
@@ -26,6 +25,7 @@ from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.secrets import require_secrets
 from clusterbench.schedulers.scripts import render
+from clusterbench.wording import some
 
 
 def visit(directory: RunDirectory, where: Sequence[str], command: Sequence[str], output: Path | None) -> int:

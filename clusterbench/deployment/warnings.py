@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from clusterbench.analysis.power import repeats_needed
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import Tree
 from clusterbench.errors import UsageError
@@ -14,6 +13,7 @@ from clusterbench.hosts import operations
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
+from clusterbench.stats.power import repeats_needed
 from clusterbench.workloads.workload import Split, SplitContext, Workload
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clusterbench.analysis.failures import STATUS_WORDS
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.series import PointKey, Series, point_key
-from clusterbench.analysis.summaries import Summary, summarise
+from clusterbench.findings.run import Findings
 from clusterbench.run_results.model import Measurement
+from clusterbench.stats.series import PointKey, Series, point_key
+from clusterbench.stats.summaries import Summary, summarise
 
 STATUS_LABELS = {"failed": "failed", "timeout": "timed out", "no_metric": "no metric", "missing": "missing"}
 

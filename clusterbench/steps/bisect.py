@@ -1,9 +1,9 @@
 """Find the commit that made a change."""
 
 from clusterbench.config.load import Config
-from clusterbench.config.sweep import Parameters
-from clusterbench.deployment.bisecting import over_commits
+from clusterbench.config.sweep.points import Parameters
 from clusterbench.progress import SILENT, Progress
+from clusterbench.questions.bisect.commits import over_commits
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.steps.deploy import deploy
 from clusterbench.steps.results import Results, results

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from clusterbench.analysis.comparison.changes import FailOn
-from clusterbench.analysis.comparison.two_runs import RunComparison, contrast
-from clusterbench.report.files import check_output, write_contrast, write_output
+from clusterbench.findings.files import check_output, write_contrast, write_output
+from clusterbench.findings.two_runs import RunComparison, contrast
 from clusterbench.rundir.address import Address, Ssh
+from clusterbench.stats.changes import FailOn
 from clusterbench.steps.load import read_results
 
 

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from clusterbench.analysis.findings import without_cycle_collection
-from clusterbench.analysis.history.findings import History, analyse_history
-from clusterbench.analysis.history.runs import Source
 from clusterbench.errors import UsageError
-from clusterbench.report.files import check_output, write_output
+from clusterbench.findings.files import check_output, write_output
+from clusterbench.findings.run import without_cycle_collection
+from clusterbench.history.files import write_history
+from clusterbench.history.findings import History, analyse_history
+from clusterbench.history.runs import Source
 from clusterbench.report.formats.json_file import read_json
-from clusterbench.report.history_files import write_history
 from clusterbench.run_results.load import load_statuses
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.secrets import without_secrets

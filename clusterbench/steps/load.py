@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clusterbench.analysis.findings import Findings, analyse
 from clusterbench.errors import UsageError, suggestion
+from clusterbench.findings.run import Findings, analyse
 from clusterbench.report.formats.csv_files import tables
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.load import load_whole

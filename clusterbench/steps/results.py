@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from clusterbench.analysis.findings import Findings, analyse, without_cycle_collection
+from clusterbench.findings.files import deliver
+from clusterbench.findings.run import Findings, analyse, without_cycle_collection
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
-from clusterbench.report.files import deliver
 from clusterbench.run_results.load import load_whole
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Plan, Task, digest
+from clusterbench.questions.question import Wish
+from clusterbench.questions.sweep.repeats import REPEAT
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
-from clusterbench.strategies.repeats import REPEAT
-from clusterbench.strategies.strategy import Wish
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
 from clusterbench.workloads.recipe import MadePoint, StoredBenchmark

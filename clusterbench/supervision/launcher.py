@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict, replace
 
-from clusterbench.analysis.wording import some
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import JobName
@@ -13,6 +12,7 @@ from clusterbench.rundir.secrets import require_secrets
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Submission
 from clusterbench.supervision.pair_nodes import choose_nodes
+from clusterbench.wording import some
 
 RIVAL_WAIT = 12  # seconds for another command, which has ordered a round, to submit it
 QUIET_TIME = 3  # seconds for which none of the run's other jobs must have been at work before pairs are measured

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from clusterbench.analysis.wording import hostlist
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.index import Pair
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import Job
+from clusterbench.wording import hostlist
 
 
 class Choice(NamedTuple):

@@ -5,18 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from clusterbench.config.space import Space
+from clusterbench.config.sweep.space import Space
 from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import Task
+from clusterbench.questions.bisect.question import Bisect
+from clusterbench.questions.fabric.strategy import Pairs
+from clusterbench.questions.question import Strategy, Wish
+from clusterbench.questions.sweep.repeats import AutoRepeats
 from clusterbench.run_results.load import mirror
 from clusterbench.run_results.measurements import MeasurementReader, point_of
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Benchmark
 from clusterbench.rundir.tracker import Tracker
-from clusterbench.strategies.bisect import Bisect
-from clusterbench.strategies.pairs import Pairs
-from clusterbench.strategies.repeats import AutoRepeats
-from clusterbench.strategies.strategy import Strategy, Wish
 from clusterbench.supervision.batching import make_batch
 from clusterbench.workloads.recipe import Ship, StoredBenchmark
 
@@ -166,7 +166,7 @@ def _strategies(
     tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark, reader: MeasurementReader
 ) -> Iterator[tuple[tuple[str, ...], Strategy]]:
     if benchmark.search:
-        from clusterbench.strategies.tune import Tune  # it loads scipy
+        from clusterbench.questions.tune.strategy import Tune  # it loads scipy
 
         for problem, space in Space(source.sweep).parts(benchmark.search.per):
             yield benchmark.subject_of(problem), Tune(benchmark.search, space, f"{tracker.plan.seed} {problem}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.shell import fill_shell
+from clusterbench.config.sweep.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names

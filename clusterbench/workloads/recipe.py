@@ -11,11 +11,11 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
+from clusterbench.config.layers.defaults import with_pair_defaults
 from clusterbench.config.load import ConfigLoader
-from clusterbench.config.pairs import with_pair_defaults
 from clusterbench.config.readers.merging import with_readers
-from clusterbench.config.sweep import Parameters, Sweep
-from clusterbench.config.variables import Variables
+from clusterbench.config.sweep.points import Parameters, Sweep
+from clusterbench.config.sweep.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, only
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Plan, Point

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from ratios import Ratio
 
-from tests.strategies.simulation import bisected
+from tests.questions.simulation import bisected
 
 TRIALS = 500
 

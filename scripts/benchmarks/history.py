@@ -14,12 +14,12 @@ from asv.step_detect import detect_regressions, detect_steps
 from costs import CLUSTERBENCH, check, cost
 from ratios import Ratio, show
 
-from clusterbench.analysis.findings import analyse
-from clusterbench.analysis.history.findings import MIN_EFFECT
+from clusterbench.findings.run import analyse
+from clusterbench.history.findings import MIN_EFFECT
 from clusterbench.report.formats.json_file import write_json
 from clusterbench.run_results.model import Value
-from tests.analysis.history.nights import history_of, night, nights, noisy, trend, with_step
 from tests.analysis.runs import ASIDE_SECONDS
+from tests.history.nights import history_of, night, nights, noisy, trend, with_step
 
 NIGHTS = 100
 

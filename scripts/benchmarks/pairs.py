@@ -5,7 +5,7 @@ from statistics import mean
 
 from ratios import Ratio
 
-from tests.strategies.fabrics import trial
+from tests.questions.fabrics import trial
 
 TRIALS = 1000
 EVEN = (16,) * 8

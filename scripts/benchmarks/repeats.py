@@ -6,7 +6,7 @@ from bisect import bisect_left
 import numpy as np
 from ratios import Ratio
 
-from tests.strategies.simulation import SHAPES, compared, mix, right_and_pairs, sides, summarised
+from tests.questions.simulation import SHAPES, compared, mix, right_and_pairs, sides, summarised
 
 TRIALS = 2000
 

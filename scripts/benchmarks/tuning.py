@@ -15,7 +15,7 @@ import numpy as np
 from ratios import Ratio
 from threadpoolctl import threadpool_limits
 
-from tests.strategies.simulation import RecordedSpace, geometric_mean, tuned
+from tests.questions.simulation import RecordedSpace, geometric_mean, tuned
 
 BATCH, MOST = 16, 400
 SEEDS, PEER_SEEDS = 31, 5

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import clusterbench
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
 from clusterbench.run_results.model import Metric, Value
 from tests.analysis.runs import RATE, measured, repeats, run, unmeasured
 

@@ -3,8 +3,8 @@
 import pytest
 
 import clusterbench
+from clusterbench.findings.run_outline import run_outline
 from clusterbench.report.formats import html
-from clusterbench.report.sections.run import run_outline
 from tests.project import COMPLETE, Project
 
 pytestmark = pytest.mark.cluster

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from clusterbench import UsageError, load_config
-from clusterbench.config.crossing import Condition, count, crossed
+from clusterbench.config.sweep.crossing import Condition, count, crossed
 
 
 def upto(last):
@@ -64,7 +64,7 @@ def test_input_just_past_a_limit_is_refused(arguments, keys, message):
 
 
 def test_few_points_that_take_too_many_steps_to_list_are_refused(monkeypatch):
-    monkeypatch.setattr("clusterbench.config.crossing.MAX_TRIALS", 500)
+    monkeypatch.setattr("clusterbench.config.sweep.crossing.MAX_TRIALS", 500)
     params = {"free": upto(100), "a": upto(10), "b": upto(2)}
     with pytest.raises(UsageError, match=r"constraints: over .* combinations"):
         load_config({"command": "x", "params": params, "constraints": ["a > 0", "a + b == 2"]})

@@ -3,7 +3,7 @@
 import pytest
 
 from clusterbench import UsageError, load_config
-from clusterbench.config.encoding import read_text
+from clusterbench.config.text.encoding import read_text
 
 CLEAN = "name,n,ratio\ncafé,64,0.5\nb c,128,1.25\n"
 POINTS = [{"name": "café", "n": "64", "ratio": "0.5"}, {"name": "b c", "n": "128", "ratio": "1.25"}]

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from clusterbench.config.shell import fill_shell
+from clusterbench.config.sweep.shell import fill_shell
 
 VALUES = ["a b", "it's", "$(touch x)", "`touch x`", '"', "\\", "", "*", "a\nb", "$HOME", "{{ v }}", "2", "é;#", "!x"]
 # Each prints the value between < and >.

@@ -3,8 +3,8 @@ from functools import cache
 import pytest
 
 import clusterbench
-from clusterbench.analysis.findings import analyse
-from clusterbench.report.files import write_reports
+from clusterbench.findings.files import write_reports
+from clusterbench.findings.run import analyse
 from tests.report.examples import KINDS, STEERED
 
 pytest.register_assert_rewrite("tests.report.browser")

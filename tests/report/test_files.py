@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from clusterbench.analysis.findings import analyse
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
+from clusterbench.findings.run import analyse
 from clusterbench.report.formats.csv_files import inert, write_csv
 from clusterbench.report.formats.json_file import read_json, write_json
 from clusterbench.run_results.model import Metric, RunResults
@@ -186,11 +186,11 @@ def test_a_page_of_5000_wordy_points_stays_under_5_mb_and_says_what_it_left_out(
 def test_a_plain_run_loads_neither_scipy_nor_plotly(tmp_path):
     script = f"""
 import pathlib, sys
-import clusterbench.analysis.power
+import clusterbench.stats.power
 assert "numpy" not in sys.modules
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
 from clusterbench.report.formats import terminal
-from clusterbench.report import files
+from clusterbench.findings import files
 from {examples.__name__} import sweep
 files.write_reports(analyse(sweep()), pathlib.Path(sys.argv[1]))
 assert not {{"scipy", "plotly"}} & set(sys.modules)

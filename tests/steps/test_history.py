@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 import clusterbench
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
 from clusterbench.report.formats.json_file import write_json
-from tests.analysis.history.nights import nights
+from tests.history.nights import nights
 from tests.lab import ROOT
 from tests.project import COMMAND
 from tests.sources.origins import Repo

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
-from clusterbench.config.expressions import expression
+from clusterbench.config.expressions.language import expression
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.keys.values import (
     ConfigSection,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from clusterbench.config.layers import is_none
+from clusterbench.config.layers.merging import is_none
 from clusterbench.config.yaml.document import compose_text
 from clusterbench.config.yaml.tree import (
     Items,

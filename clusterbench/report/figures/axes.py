@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 from statistics import median
 
-from clusterbench.analysis.wording import readable_unit
 from clusterbench.report.charts import Axis
 from clusterbench.run_results.model import Metric
+from clusterbench.wording import readable_unit
 
 
 def suits_log(values: Collection[float]) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from typing import Literal
 
-from clusterbench.analysis.comparison.changes import Change, by_concern
-from clusterbench.analysis.wording import between, counted, labelled, percent, quantity, some
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark, Shape
 from clusterbench.report.figures.axes import ends
+from clusterbench.stats.changes import Change, by_concern
+from clusterbench.wording import between, counted, labelled, percent, quantity, some
 
 LOOKS: dict[str, tuple[Colour, Shape]] = {
     "same": ("quiet", "dot"),

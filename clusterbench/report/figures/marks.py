@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from clusterbench.analysis.series import Series
-from clusterbench.analysis.summaries import Summary
-from clusterbench.analysis.wording import counted, labelled, quantity, stretch
 from clusterbench.report.charts import Band, Colour, Layer, Mark, Shape, thinned
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.report.points import Points
+from clusterbench.stats.series import Series
+from clusterbench.stats.summaries import Summary
+from clusterbench.wording import counted, labelled, quantity, stretch
 
 MOST_MARKS = 2000  # in a layer
 Placed = tuple[float, Summary]  # where a point lies on the other axis

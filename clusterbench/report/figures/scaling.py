@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from clusterbench.analysis.scaling import Scaling, Step, ranks_and_cores
-from clusterbench.analysis.wording import labelled, quantity
 from clusterbench.report.charts import LOOKS, Axis, Chart, Layer, Mark
 from clusterbench.report.figures.axes import swept_axis
 from clusterbench.report.points import Points
+from clusterbench.stats.scaling import Scaling, Step, ranks_and_cores
+from clusterbench.wording import labelled, quantity
 
 
 def scaling_charts(studies: Sequence[Scaling], points: Points) -> Iterator[Chart]:

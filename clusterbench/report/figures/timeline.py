@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clusterbench.analysis.wording import counted, duration, hostlist, natural
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.run_results.model import Attempt, Measurement, RunResults, label
+from clusterbench.wording import counted, duration, hostlist, natural
 
 # Later ones cover earlier ones, so that no failure hides behind a success.
 COLOURS: dict[str, Colour] = {"ok": "blue", "invalid": "quiet", "unfinished": "unclear", "failed": "bad"}

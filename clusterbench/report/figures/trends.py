@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.ranking import best_first, influences, varying
-from clusterbench.analysis.summaries import Summary
-from clusterbench.analysis.wording import counted, labelled, quantity, some
+from clusterbench.findings.run import Findings
 from clusterbench.report.charts import LOOKS, Axis, Chart, Layer
 from clusterbench.report.figures.axes import as_numbers, swept_axis
 from clusterbench.report.figures.marks import Placed, PointMarks
 from clusterbench.report.points import Points
 from clusterbench.run_results.model import Labels
+from clusterbench.stats.ranking import best_first, influences, varying
+from clusterbench.stats.summaries import Summary
+from clusterbench.wording import counted, labelled, quantity, some
 
 MOST_PANELS = 6
 MOST_ROWS = 30

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from clusterbench.analysis.wording import counted
 from clusterbench.report.charts import Axis, Chart, Layer, Mark, thinned
 from clusterbench.report.outline import printable
+from clusterbench.wording import counted
 
 MARKS_FOR_EACH_DETAIL = 25  # A page with room for 5,000 marks lists 200 samples of a point.
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from clusterbench.analysis.comparison.changes import Change
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.nodes.scores import hardware
-from clusterbench.analysis.series import Series
+from clusterbench.findings.run import Findings
 from clusterbench.run_results.model import Labels, RunResults
+from clusterbench.stats.changes import Change
+from clusterbench.stats.node_scores import hardware
+from clusterbench.stats.series import Series
 
 Rows = Iterator[Sequence[str | float | None]]
 

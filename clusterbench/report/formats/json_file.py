@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import ujson
 
-from clusterbench.analysis.bisection_verdict import outcome
-from clusterbench.analysis.comparison.changes import Change
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.series import Series
 from clusterbench.errors import UsageError
+from clusterbench.findings.run import Findings
+from clusterbench.questions.bisect.headline import outcome
 from clusterbench.run_results.model import Attempt, Measurement, Metric, RunResults
 from clusterbench.run_results.secrets import without_secrets
+from clusterbench.stats.changes import Change
+from clusterbench.stats.series import Series
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import RunComparison
+    from clusterbench.findings.two_runs import RunComparison
 
 FORMAT = 1
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from clusterbench.analysis.failures import STATUS_WORDS
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.series import PointKey, Series, by_point, point_key
-from clusterbench.analysis.wording import hostlist, labelled, percent
+from clusterbench.findings.run import Findings
 from clusterbench.report.formats.templates import template
 from clusterbench.report.outline import last_lines, printable
 from clusterbench.run_results.model import Measurement, brief, label
+from clusterbench.stats.series import PointKey, Series, by_point, point_key
+from clusterbench.wording import hostlist, labelled, percent
 
 MOST_LINES = 20  # of a case's problems, and of a log
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from clusterbench.analysis.findings import Findings
+from clusterbench.findings.run import Findings
+from clusterbench.findings.run_outline import run_outline
+from clusterbench.findings.two_runs_outline import contrast_outline
 from clusterbench.report.formats.text_tables import Line, fitted
 from clusterbench.report.outline import Capacity, Outline, Section
-from clusterbench.report.sections.run import run_outline
-from clusterbench.report.sections.two_runs import contrast_outline
 
 if TYPE_CHECKING:
-    from clusterbench.analysis.comparison.two_runs import RunComparison
+    from clusterbench.findings.two_runs import RunComparison
 
 CAPACITY = Capacity(rows=20, causes=5, log_lines=8)
 COLOURS = {"good": "green", "unclear": "yellow", "bad": "red"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 
-from clusterbench.analysis.comparison.changes import Change, by_concern
-from clusterbench.analysis.wording import between, counted, percent, some
 from clusterbench.report.figures.changes import change_charts
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, printable
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+from clusterbench.stats.changes import Change, by_concern
+from clusterbench.wording import between, counted, percent, some
 
 
 def is_undecided(changes: Sequence[Change]) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.analysis.summaries import MissedLimit
-from clusterbench.analysis.wording import hostlist
 from clusterbench.report.outline import Capacity, Column, Section
 from clusterbench.report.tables import PointColumns, numbers, table
+from clusterbench.stats.summaries import MissedLimit
+from clusterbench.wording import hostlist
 
 
 def sections(title: str, limits: Sequence[MissedLimit], suite: bool, capacity: Capacity) -> Iterator[Section]:

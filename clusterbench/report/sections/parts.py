@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from clusterbench.analysis.wording import counted, duration, node_hours
 from clusterbench.report.charts import Chart
 from clusterbench.report.outline import Capacity, Section, Tone, printable
 from clusterbench.run_results.model import RunResults
+from clusterbench.wording import counted, duration, node_hours
 
 MOST_CHARTS = 12  # in a section
 MOST_WARNINGS = 20

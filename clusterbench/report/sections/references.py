@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.analysis.findings import Findings
 from clusterbench.analysis.references import ReferenceCheck
-from clusterbench.analysis.wording import counted, percent
+from clusterbench.findings.run import Findings
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+from clusterbench.wording import counted, percent
 
 
 def sections(findings: Findings, capacity: Capacity) -> Iterator[Section]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.analysis.scaling import Scaling, Step
 from clusterbench.report.figures.scaling import scaling_charts
 from clusterbench.report.outline import Capacity, Fold, Section, Table
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+from clusterbench.stats.scaling import Scaling, Step
 
 METHOD = "Speed-up is a ratio of medians, beside the fewest cores measured. Efficiency is speed-up over the ideal."
 

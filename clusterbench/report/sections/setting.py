@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clusterbench.analysis.provenance import flatten
-from clusterbench.analysis.wording import hostlist
 from clusterbench.report.figures.timeline import timeline
 from clusterbench.report.outline import Capacity, Column, Section, Table, clipped, printable
 from clusterbench.report.sections.parts import illustrated
@@ -12,6 +11,7 @@ from clusterbench.report.tables import table
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.secrets import FINGERPRINTS
+from clusterbench.wording import hostlist
 
 MOST_SETTINGS = 200
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.ranking import best_first
-from clusterbench.analysis.summaries import SAMPLES_NEEDED, Summary
-from clusterbench.analysis.wording import some
+from clusterbench.findings.run import Findings
 from clusterbench.report.figures.trends import trends
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, printable
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cell, table, value_cell, values
+from clusterbench.stats.ranking import best_first
+from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
+from clusterbench.wording import some
 
 Groups = Sequence[Sequence[Summary]]  # each of one benchmark and metric
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from clusterbench.analysis.failures import STATUS_WORDS, Failure
-from clusterbench.analysis.findings import Findings
-from clusterbench.analysis.wording import counted, hostlist, labelled, some
+from clusterbench.findings.run import Findings
 from clusterbench.report.outline import Capacity, Column, Excerpt, Fold, Section, clipped, last_lines, printable
 from clusterbench.report.points import Points, status_label
 from clusterbench.report.sections.parts import first_lines
 from clusterbench.report.tables import numbers, table
 from clusterbench.run_results.model import label
+from clusterbench.wording import counted, hostlist, labelled, some
 
 
 def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator[Section]:

@@ -127,7 +127,7 @@ def _formulas(metrics: dict[str, dict[str, Any]]) -> dict[str, Any]:
     texts = {name: fields["formula"] for name, fields in metrics.items() if "formula" in fields}
     if not texts:
         return {}
-    from clusterbench.config.expressions import expression
+    from clusterbench.config.expressions.language import expression
 
     order = TopologicalSorter({name: expression(text).names for name, text in texts.items()}).static_order()
     return {name: expression(texts[name]) for name in order if name in texts}

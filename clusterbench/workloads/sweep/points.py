@@ -11,14 +11,14 @@ from clusterbench.config.benchmark import BenchmarkConfig, Demand
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.keys.steering import FEWEST_REPEATS
 from clusterbench.config.load import Config
-from clusterbench.config.space import Space
-from clusterbench.config.sweep import Parameters
+from clusterbench.config.sweep.points import Parameters
+from clusterbench.config.sweep.space import Space
 from clusterbench.node.format.plan import Group, Point, Pool, encode
+from clusterbench.questions.fabric.question import earlier_pairs, most_readings, pairing_of
 from clusterbench.rundir.index import Benchmark, Bisection, Index, IndexedPoint, Search, Stopping
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
 from clusterbench.workloads.recipe import Recipe, pool_key
-from clusterbench.workloads.sweep.pairs import earlier_pairs, most_readings, pairing_of
 from clusterbench.workloads.sweep.tasks import Family, Needs, Place, Variant, Work, common_terms
 from clusterbench.workloads.workload import SplitContext, SteeredWork
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clusterbench.config.benchmark import Demand
 from clusterbench.config.checks import too_large
 from clusterbench.config.load import Config
-from clusterbench.config.sweep import MAX_MEASUREMENTS
+from clusterbench.config.sweep.points import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Group
 from clusterbench.rundir.index import IndexedTask, measurements_in

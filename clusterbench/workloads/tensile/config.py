@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from clusterbench.config.encoding import read_text
+from clusterbench.config.text.encoding import read_text
 from clusterbench.config.yaml.document import compose_text
 from clusterbench.errors import UsageError
 from clusterbench.workloads.tensile.nodes import NodeLoader, field, inlined, is_null, items, key_of, replaced, sequence

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
+from clusterbench.findings.run_outline import run_outline
 from clusterbench.report.charts import Axis, Chart, Layer, Mark
 from clusterbench.report.formats.chart_data import chart_data
 from clusterbench.report.formats.html import CAPACITY
-from clusterbench.report.sections.run import run_outline
 from clusterbench.run_results.model import SECONDS, Metric, Value
 from tests.analysis.runs import RATE, ab_run, attempt, measured, pairs, run, unmeasured
 from tests.report import examples

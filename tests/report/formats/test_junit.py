@@ -6,8 +6,8 @@ from importlib.metadata import distribution
 import pytest
 from lxml import etree
 
-from clusterbench.analysis.findings import analyse
 from clusterbench.config.stored_reference import Reference
+from clusterbench.findings.run import analyse
 from clusterbench.report.formats.junit import write_junit
 from tests.analysis.runs import RATE, ab_run, measured, pairs, repeats, run, unmeasured
 

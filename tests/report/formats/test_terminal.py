@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
+from clusterbench.findings.run_outline import run_outline
 from clusterbench.report.formats.terminal import CAPACITY, show
 from clusterbench.report.formats.text_tables import fitted
-from clusterbench.report.sections.run import run_outline
 from tests.analysis.runs import RATE, ab_run, measured, pairs, run, unmeasured
 from tests.report.examples import KINDS
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clusterbench.report.history_files import write_history
-from tests.analysis.history.nights import history_of, nights, noisy
+from clusterbench.history.files import write_history
+from tests.history.nights import history_of, nights, noisy
 from tests.report.browser import assert_readable_everywhere, opened
 from tests.report.examples import HOSTILE
 

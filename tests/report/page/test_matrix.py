@@ -2,10 +2,10 @@
 
 import pytest
 
-from clusterbench.report.figures.matrix import BAD, matrices
-from clusterbench.report.files import write_reports
+from clusterbench.findings.files import write_reports
+from clusterbench.questions.fabric.matrix import BAD, matrices
+from tests.questions.fabrics import Simulation, pairing
 from tests.report.browser import assert_readable_everywhere, opened
-from tests.strategies.fabrics import Simulation, pairing
 
 
 def test_one_bad_link_among_thousands_keeps_a_red_cell_and_a_close_up():

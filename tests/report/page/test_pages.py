@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 from playwright.sync_api import expect
 
-from clusterbench.analysis.comparison.two_runs import contrast
-from clusterbench.report.files import write_contrast
+from clusterbench.findings.files import write_contrast
+from clusterbench.findings.two_runs import contrast
 from tests.analysis.runs import measured, repeats, run
 from tests.report import examples
 from tests.report.browser import PHONE, assert_readable_everywhere, opened

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from clusterbench.analysis.findings import analyse
+from clusterbench.findings.run import analyse
+from clusterbench.findings.run_outline import run_outline
 from clusterbench.report.formats import html
-from clusterbench.report.sections.run import run_outline
 from clusterbench.run_results.model import SECONDS, Metric, Value
 from tests.analysis.runs import RATE, measured, run, unmeasured
 from tests.report import examples

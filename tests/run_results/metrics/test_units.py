@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusterbench.config.expressions import Expression
+from clusterbench.config.expressions.language import Expression
 from tests.project import Project
 from tests.run_results.metrics.saved_output import read
 

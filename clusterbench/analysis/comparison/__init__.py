@@ -1,1 +1,0 @@
-"""Is one variant, or one run, better than another?"""

@@ -1,1 +1,0 @@
-"""Many runs in the order of time: where each series changed its level, and whether it is worse now."""

@@ -1,1 +1,0 @@
-"""Which node, link or switch makes pairs slow?"""

@@ -1,1 +1,0 @@
-"""Which node is slow or broken?"""

@@ -1,0 +1,1 @@
+"""The one expression language, and the values that it works on."""

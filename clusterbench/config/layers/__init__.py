@@ -1,0 +1,1 @@
+"""Site files, includes, suites and defaults, each laid over the one before."""

@@ -1,0 +1,1 @@
+"""Which points a benchmark has, and what its placeholders stand for at each."""

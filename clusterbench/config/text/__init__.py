@@ -1,0 +1,1 @@
+"""Text files and tables, however an editor or a spreadsheet saved them."""

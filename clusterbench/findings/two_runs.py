@@ -1,0 +1,177 @@
+"""One run against another: the same verdicts, unpaired, and all else that differed between them."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from clusterbench.analysis.comparison_headline import comparison_verdict
+from clusterbench.analysis.effects import configured_effect
+from clusterbench.analysis.failures import shortfall
+from clusterbench.analysis.provenance import Difference, differences
+from clusterbench.config.units import convert, kind_of
+from clusterbench.run_results.model import Labels, RunResults
+from clusterbench.stats.changes import (
+    Change,
+    FailOn,
+    Match,
+    comparison_warnings,
+    fail,
+)
+from clusterbench.stats.series import Series, execution_of, gather
+from clusterbench.stats.summaries import MissedLimit, limits_verdict, missed_limits
+from clusterbench.stats.verdicts import judge
+from clusterbench.wording import counted, hostlist
+
+DEFAULT_MIN_EFFECT = 0.02
+CONFOUNDED = "nodes are confounded with the change"
+
+SeriesByKey = dict[tuple[str, Labels, str, str], Series]  # by benchmark, labels, metric and kind of unit
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    base: RunResults
+    new: RunResults
+    fail_on: FailOn
+    comparisons: Sequence[Change]
+    only_base: Sequence[Series]
+    only_new: Sequence[Series]
+    differences: Sequence[Difference]
+    confounded: bool  # the nodes changed too
+    warnings: Sequence[str]
+    newly_missed: Sequence[MissedLimit]  # limits that NEW misses and BASE did not
+    addresses: tuple[str, str] = ("", "")  # of BASE and NEW, as the user gave them
+
+    @property
+    def short_names(self) -> tuple[str, str]:
+        """The addresses without the folders that both begin or end with."""
+        base, new = (PurePath(address).parts for address in self.addresses)
+        while min(len(base), len(new)) > 1 and base[-1] == new[-1]:
+            base, new = base[:-1], new[:-1]
+        while min(len(base), len(new)) > 1 and base[0] == new[0]:
+            base, new = base[1:], new[1:]
+        return ("BASE", "NEW") if base == new else (str(PurePath(*base)), str(PurePath(*new)))
+
+    @property
+    def exit_status(self) -> int:
+        if shortfall(self.base) or shortfall(self.new) or not self.comparisons:
+            return 1
+        return 3 if fail(self.comparisons, self.fail_on) else 0
+
+    @property
+    def verdict(self) -> str:
+        runs = dict(zip(self.short_names, (self.base, self.new), strict=True))
+        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := shortfall(run))]
+        if self.newly_missed:
+            sentences.append(limits_verdict(self.newly_missed, "newly missed"))
+        nothing = "Nothing to compare: the runs share no point and metric."
+        sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
+        if self.confounded:
+            sentences.append("The nodes differ too, and may be the cause or hide one.")
+        if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
+            sentences.append(f"{counted(alone, 'result')} in only one run could not be compared.")
+        return " ".join(sentences)
+
+
+def contrast(
+    base: RunResults, new: RunResults, fail_on: FailOn = "worse", min_effect: float | None = None
+) -> RunComparison:
+    """`min_effect` defaults to each benchmark's own in NEW's config."""
+    effects = {
+        each.name: configured_effect(new, each.name, DEFAULT_MIN_EFFECT) if min_effect is None else min_effect
+        for each in new.benchmarks
+    }
+    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
+    is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
+
+    def samples(series: Series, run: RunResults) -> list[float]:
+        return series.node_medians() if is_fleet and series.benchmark in run.on_each_node else series.values
+
+    # A lone benchmark is named after its config, which may have been copied or renamed.
+    named = any(len(run.benchmarks) > 1 or "chosen" in run.provenance.get("config", {}) for run in (base, new))
+    before, after = _index(base, named), _index(new, named)
+    assumed = [] if base.has_printed_units else _assume_units(before, after)
+    shared = [(_in_unit(before[key], series.metric.unit), series) for key, series in after.items() if key in before]
+    matches = [
+        Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
+    ]
+    changes = judge(matches, paired=False)
+    confounding = list(_confounding(shared))
+    return RunComparison(
+        base=base,
+        new=new,
+        fail_on=fail_on,
+        comparisons=changes,
+        only_base=[series for key, series in before.items() if key not in after],
+        only_new=[series for key, series in after.items() if key not in before],
+        differences=list(differences(base, new)),
+        confounded=bool(confounding),
+        warnings=[
+            *confounding,
+            *assumed,
+            *_reused(shared),
+            *comparison_warnings(changes, paired=False, over_nodes=is_fleet),
+        ],
+        newly_missed=[
+            missed
+            for key, series in after.items()
+            if key not in before or not missed_limits([before[key]])
+            for missed in missed_limits([series])
+        ],
+    )
+
+
+def _index(run: RunResults, named: bool) -> SeriesByKey:
+    """Values in units of different kinds, or with and without one, are not the same metric."""
+    return {
+        (
+            series.benchmark if named else "",
+            tuple(sorted(series.labels)),
+            series.metric.name,
+            kind_of(series.metric.unit),
+        ): series
+        for series in gather(run.measurements)
+    }
+
+
+def _assume_units(before: SeriesByKey, after: SeriesByKey) -> list[str]:
+    """An earlier release's report lacks the units that were only printed. Give it NEW's, and return warnings."""
+    warnings = {}
+    for key, series in after.items():
+        bare = (key[0], key[1], key[2], "")
+        if key not in before and bare in before and bare not in after:
+            before[key] = replace(before.pop(bare), metric=series.metric)
+            warnings[series.metric.name] = series.metric.unit
+    return [
+        f"BASE is an older report without units, so its {name} is taken to be in {unit}"
+        for name, unit in warnings.items()
+    ]
+
+
+def _in_unit(series: Series, unit: str) -> Series:
+    return replace(series, values=[convert(value, series.metric.unit, unit) for value in series.values])
+
+
+def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    nodes = [
+        tuple({node for each in side.sources for node in each.nodes} for side in (then, now))
+        for then, now in shared
+        if then.values and now.values
+    ]
+    before, after = ({node for sides in nodes for node in sides[side]} for side in (0, 1))
+    advice = "run both on the same nodes, or pair the variants in one run with 'compare:'"
+    if before != after:
+        yield f"{CONFOUNDED}: BASE ran on {hostlist(before)}, NEW on {hostlist(after)}; {advice}"
+    elif apart := sum(then.isdisjoint(now) for then, now in nodes):
+        yield f"{CONFOUNDED} in {counted(apart, 'comparison')} whose sides share no node; {advice}"
+
+
+def _reused(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
+    def executions(series: Series) -> set[Hashable]:
+        return {execution_of(each) for each in series.sources if each.counted}
+
+    if reused := sum(not executions(then).isdisjoint(executions(now)) for then, now in shared):
+        yield (
+            f"in {counted(reused, 'comparison')} both runs hold the very same measurements, which cannot show a "
+            "change; deploy NEW with --fresh"
+        )

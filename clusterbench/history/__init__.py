@@ -1,0 +1,1 @@
+"""Many runs through time: steps, drifts and gaps, with their outline and files."""

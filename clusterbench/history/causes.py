@@ -1,0 +1,31 @@
+"""What to look into when a series has shifted: the commits, and all else that changed at that time."""
+
+import shlex
+from collections.abc import Sequence
+
+from clusterbench.analysis.provenance import Difference, differences
+from clusterbench.history.runs import Run
+from clusterbench.history.trends import Shift
+
+
+def also_changed(before: Run, after: Run) -> list[Difference]:
+    """References change no value, and so are left out."""
+    return [
+        each for each in differences(before.setting, after.setting) if not each.what.startswith("config.references")
+    ]
+
+
+def bisect_command(shift: Shift, runs: Sequence[Run]) -> str:
+    """Empty unless the runs on the two sides have different commits. A drift has no one commit to find."""
+    good, bad = (runs[run].labels.get("commit") for run in (shift.last_run_before, shift.first_run_after))
+    if shift.kind == "drift" or not good or not bad or good == bad:
+        return ""
+    series, setting = shift.series, runs[shift.first_run_after].setting
+    config = setting.provenance.get("config", {})
+    file = "CONFIG" if "name" in config else f"{setting.name}.yaml"  # a run is named after its file, by default
+    point = {"benchmark": series.benchmark} if "benchmarks" in config else {}
+    where = [word for name, value in {**point, **series.parameters}.items() for word in ("--where", f"{name}={value}")]
+    folder = f"bisect-{bad[:12].replace('/', '-')}"
+    return shlex.join(
+        ["clusterbench", "bisect", file, folder, f"{good}..{bad}", "--metric", series.metric.name, *where]
+    )

@@ -1,0 +1,163 @@
+"""What a history's report says."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from clusterbench.history.causes import also_changed, bisect_command
+from clusterbench.history.charts import trend_chart
+from clusterbench.history.choosing import name_of
+from clusterbench.history.findings import History, size
+from clusterbench.history.runs import Run
+from clusterbench.history.trends import BAND, RUNS_FOR_A_BAND, Shift, Trend
+from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table, clipped, printable
+from clusterbench.report.sections.parts import tone, warning_lines
+from clusterbench.report.tables import PointColumns, numbers, stretch_cell, table, value_cell, values
+from clusterbench.stats.series import decides
+from clusterbench.wording import counted, some
+
+MOST_DIFFERENCES = 8
+ROWS_FOR_EACH_CHART = 50
+
+
+def history_outline(history: History, capacity: Capacity) -> Outline:
+    runs = history.runs
+    is_unsure = bool(history.suspects) or not history.can_tell
+    names = list(dict.fromkeys(run.setting.name for run in reversed(runs)))
+    return Outline(
+        title=printable(f"History of {some(names)}", 200),
+        verdict=printable(history.verdict, 2000),
+        tone=tone(history.exit_status != 0, is_unsure),
+        facts=[("runs", f"{len(runs):,}"), ("first", runs[0].date), ("last", runs[-1].date)],
+        warnings=warning_lines(history.warnings),
+        sections=list(_sections(history, capacity)),
+    )
+
+
+def _sections(history: History, capacity: Capacity) -> Iterator[Section]:
+    suite = len({trend.series.benchmark for trend in history.trends}) > 1
+    shifts = history.shifts
+    if not capacity.full and any(trend.series.metric.gates for trend in history.trends):
+        shifts = [shift for shift in shifts if shift.series.metric.gates]
+    if shifts:
+        method = (
+            "Each run counts by its median. A change must stand out by rank from the runs around it, allowing for the "
+            "number of series. It is open while the present level is worse than the one before it."
+        )
+        yield Section("Steps and drifts", method, _shift_table(shifts, history, suite, capacity))
+        yield _causes(shifts, history.runs, capacity)
+    if history.suspects:
+        method = (
+            f"The last run is worse than its level by over {BAND} standard deviations. One run cannot tell a step "
+            "from a stray night, so this does not change the exit status."
+        )
+        yield Section("Suspects in the last run", method, _suspect_table(history, suite, capacity))
+    if capacity.full and history.trends:
+        yield _all_series(history, suite, capacity)
+
+
+def _shift_table(shifts: Sequence[Shift], history: History, suite: bool, capacity: Capacity) -> Table:
+    shown = shifts[: capacity.rows]
+    naming = PointColumns([shift.series for shift in shown], suite)
+    rows = (
+        [
+            *naming.cells(shift.series),
+            *(value_cell(level, shift.series.metric.unit) for level in (shift.before, shift.after)),
+            *(size(shift.change), shift.verdict),
+            *(shift.kind, shift.state if decides(shift.series.metric) else "does not gate"),
+            history.runs[shift.first_run].title,
+        ]
+        for shift in shown
+    )
+    columns = [*naming.columns, *values("before", "after"), *numbers("change")]
+    columns += [Column("verdict", "verdict"), Column("kind"), Column("state"), Column("first run")]
+    return table(columns, rows, len(history.shifts) if len(shifts) > len(shown) else 0, "steps.csv")
+
+
+def _suspect_table(history: History, suite: bool, capacity: Capacity) -> Table:
+    shown = history.suspects[: capacity.rows]
+    naming = PointColumns([trend.series for trend in shown], suite)
+    rows = (
+        [
+            *naming.cells(trend.series),
+            *_level_cells(trend),
+            *(size(trend.suspect), history.runs[trend.track.runs[-1]].title),
+        ]
+        for trend in shown
+    )
+    columns = [*naming.columns, *values("level", "band", "last run"), *numbers("change"), Column("run")]
+    return table(columns, rows, len(history.suspects))
+
+
+def _level_cells(trend: Trend) -> list[str]:
+    unit, has_band = trend.series.metric.unit, len(trend.track.runs) >= RUNS_FOR_A_BAND
+    band = stretch_cell(*trend.band, unit) if has_band else ""
+    return [value_cell(trend.levels[-1].last, unit), band, value_cell(trend.track.medians[-1], unit)]
+
+
+def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
+    shown = history.trends[: capacity.rows]
+    naming = PointColumns([trend.series for trend in shown], suite)
+    rows = (
+        [
+            *naming.cells(trend.series),
+            *_level_cells(trend),
+            *(size(trend.loss) if trend.loss else "", f"{len(trend.track.runs):,}"),
+            "" if trend.gates else "does not gate",
+        ]
+        for trend in shown
+    )
+    columns = [*naming.columns, *values("level", "band", "last run"), *numbers("lost", "runs"), Column("note")]
+    charts = [trend_chart(trend, history.runs) for trend in shown[: capacity.rows // ROWS_FOR_EACH_CHART]]
+    rest = len(history.trends) - len(charts)
+    return Section(
+        "Series",
+        "The worst come first. What is lost is the change since the best earlier level, apart from accepted steps.",
+        table(columns, rows, len(history.trends), "history.csv"),
+        notes=[f"{rest:,} more series have no chart, to keep the page small."] if rest else [],
+        charts=charts,
+    )
+
+
+def _causes(shifts: Sequence[Shift], runs: Sequence[Run], capacity: Capacity) -> Section:
+    """Series that shift together most likely have one cause, so they are told together."""
+    events: dict[tuple[str, int], list[Shift]] = defaultdict(list)
+    for shift in shifts:
+        events[shift.kind, shift.first_run].append(shift)
+    shown = list(events.values())[: capacity.causes]
+    rest = len(events) - len(shown)
+    notes = [f"{counted(rest, 'more run')} began a change; steps.csv has all."] if rest else []
+    return Section("Where to look", excerpts=[_event(own, runs) for own in shown], notes=notes)
+
+
+def _event(shifts: list[Shift], runs: Sequence[Run]) -> Excerpt:
+    shift, series = shifts[0], shifts[0].series
+    more = f", and {len(shifts) - 1:,} more series" if len(shifts) > 1 else ""
+    what = f"{series.metric.name} {size(shift.change)} in {clipped(series.point, 200)}{more}"
+    title = f"{'Step at' if shift.kind == 'step' else 'Drift from'} {runs[shift.first_run].title}: {what}"
+    return Excerpt(printable(title, 1000), [printable(line) for line in _advice(shift, runs)])
+
+
+def _advice(shift: Shift, runs: Sequence[Run]) -> Iterator[str]:
+    before, after = runs[shift.last_run_before], runs[shift.first_run_after]
+    if shift.kind == "drift":
+        yield f"It went on until {after.title}."
+    elif shift.first_run_after > shift.last_run_before + 1:
+        yield f"It came after {before.title}, and by {after.title}."
+    changed = also_changed(before, after)
+    for what, old, new in changed[:MOST_DIFFERENCES]:
+        yield f"Also changed: {what}, from {clipped(old, 150)} to {clipped(new, 150)}"
+    if len(changed) > MOST_DIFFERENCES:
+        yield f"Also changed: {some([each.what for each in changed[MOST_DIFFERENCES:]], 8)}"
+    if not changed:
+        yield "Nodes, hardware, kernel, image and config stayed the same."
+    if command := bisect_command(shift, runs):
+        yield f"To find the commit: {command}"
+    elif "commit" not in before.labels or "commit" not in after.labels:
+        yield "The runs do not say their commits; deploy with --label commit=..."
+    elif before.labels["commit"] == after.labels["commit"]:
+        yield "The commit stayed the same."
+    if shift.state == "open" and shift.kind == "step":
+        yield f"To accept it: --accept {shlex.quote(name_of(shift.first_run, runs))}"
+    elif shift.state == "open":
+        yield f"To start anew from its end: --since {shlex.quote(name_of(shift.first_run_after, runs))}"

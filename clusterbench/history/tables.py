@@ -1,0 +1,57 @@
+"""history.csv and steps.csv."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+from clusterbench.history.causes import also_changed, bisect_command
+from clusterbench.history.findings import History
+from clusterbench.report.formats.csv_files import LabelColumns, Rows, beside
+from clusterbench.stats.series import decides
+
+
+class _Columns:
+    """Both files say first which series and which run a row is about."""
+
+    def __init__(self, history: History) -> None:
+        self.of_series = LabelColumns.of([trend.series for trend in history.trends])
+        self._labels = list({name: None for run in history.runs for name in run.labels})
+        self.of_runs = [[run.time, *(run.labels.get(name, "") for name in self._labels)] for run in history.runs]
+
+    def header(self, *ours: str) -> Sequence[str]:
+        names = self.of_series.names
+        labels = list(beside(["benchmark", "metric", *names], self._labels, "_label"))
+        started, *rest = beside([*names, *labels], ["started", *ours])
+        return ["benchmark", *names, "metric", started, *labels, *rest]
+
+
+def history_rows(history: History) -> Rows:
+    columns = _Columns(history)
+    yield columns.header("median", "low", "high", "unit", "samples")
+    for trend in history.trends:
+        series, unit = columns.of_series.series_cells(trend.series), trend.series.metric.unit
+        for run, (*figures, samples) in zip(trend.track.runs.tolist(), trend.track.figures.tolist(), strict=True):
+            yield [*series, *columns.of_runs[run], *figures, unit, int(samples)]
+
+
+def step_rows(history: History) -> Rows:
+    columns, runs = _Columns(history), history.runs
+    yield columns.header(
+        *("change", "verdict", "kind", "state", "level_before", "level_after", "unit", "can_gate"),
+        *("last_before", "first_after", "also_changed", "bisect"),
+    )
+
+    @cache
+    def others(before: int, after: int) -> str:
+        return "; ".join(f"{what}: {old} -> {new}" for what, old, new in also_changed(runs[before], runs[after]))
+
+    for shift in history.shifts:
+        metric, sides = shift.series.metric, (shift.last_run_before, shift.first_run_after)
+        yield [
+            *columns.of_series.series_cells(shift.series),
+            *columns.of_runs[shift.first_run],
+            *(shift.change if math.isfinite(shift.change) else None, shift.verdict, shift.kind, shift.state),
+            *(shift.before, shift.after, metric.unit, "yes" if decides(metric) else "no"),
+            *(runs[side].time for side in sides),
+            *(others(*sides), bisect_command(shift, runs)),
+        ]

@@ -1,0 +1,1 @@
+"""What a benchmark can ask. Each question is a folder, and a line in `registry.py`."""

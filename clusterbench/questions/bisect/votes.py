@@ -1,0 +1,184 @@
+"""Which commit made the change. The steering and the report both ask here.
+
+All measurements are pairs in one slot. First the ends must be shown to differ. Then each *vote* sets one commit against
+the good end, and shifts the chances of where the change lies; the next vote goes to the commit that halves those. So a
+wrong vote is outweighed, where plain halving would never recover. Last, the culprit is tested against its parent.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from clusterbench.run_results.model import Labels, Measurement
+from clusterbench.rundir.index import Bisection, Stopping
+from clusterbench.stats.changes import Change, Match, by_concern, pairs_of
+from clusterbench.stats.checkpoints import looks
+from clusterbench.stats.series import Series, gather
+
+ENDS, VOTE, CULPRIT = "ends", "vote", "culprit"
+MOST_PAIRS, MOST_VOTES = 128, 200
+PAIRS_FOR_SIZE = 20
+CERTAINTY = 0.998
+STRONGEST_VOTE = math.log(20)  # no vote shifts the odds by more, however quiet the ends were
+
+
+class Wanted(NamedTuple):
+    commits: tuple[int, int]  # positions in the bisection's list
+    pairs: int
+    purpose: str
+
+
+class Vote(NamedTuple):
+    commit: int
+    change: float  # against the good end
+
+
+@dataclass(frozen=True)
+class BisectionResult:
+    bisection: Bisection
+    wanted: Wanted | None = None  # what to measure next
+    is_finished: bool = False
+    ends: Change | None = None  # of the metric that is followed
+    votes: Sequence[Vote] = ()
+    broken: Sequence[int] = ()  # the commits that did not build or run
+    suspects: Sequence[int] = ()  # one of these made the change, by the votes
+    confirmation: Change | None = None  # the last suspect against the commit before the first
+
+    @property
+    def is_confirmed(self) -> bool:
+        if not (self.is_finished and self.ends and self.confirmation and self.confirmation.changed):
+            return False
+        # Any long stretch of a gradual change differs a little, so a range must hold most of the change.
+        return _shift(self.confirmation) / (_shift(self.ends) or 1) > (0 if len(self.suspects) == 1 else 0.5)
+
+    @property
+    def culprit(self) -> int | None:
+        return self.suspects[0] if self.is_confirmed and len(self.suspects) == 1 else None
+
+
+class Pairs:
+    """The measurements, by purpose and by the two commits."""
+
+    def __init__(self, bisection: Bisection, measurements: Sequence[Measurement]) -> None:
+        self._bisection, groups = bisection, defaultdict(list)
+        self._positions = {commit: position for position, commit in enumerate(bisection.commits)}
+        self.rows: dict[tuple[str, int, int], list[Measurement]] = defaultdict(list)
+        for each in sorted(measurements, key=lambda each: each.repeat):
+            groups[each.group].append(each)
+        for pair in groups.values():
+            first, second = sorted(map(self.position, pair))
+            self.rows[pair[0].purpose, first, second] += pair
+
+    def position(self, measurement: Measurement) -> int:
+        return self._positions[measurement.parameters[self._bisection.parameter]]
+
+    def matches(self, purpose: str, first: int, second: int) -> list[Match]:
+        """One for each metric and table row that both commits have."""
+        sides: dict[int, dict[tuple[str, Labels], Series]] = defaultdict(dict)
+        for series in gather(self.rows.get((purpose, first, second), ())):
+            if series.values:
+                sides[self.position(series.sources[0])][series.metric.name, series.row] = series
+        name, min_effect = self._bisection.commits[first][:12], self._bisection.min_effect
+        both = [(sides[first][key], series) for key, series in sides[second].items() if key in sides[first]]
+        return [Match(new, name, *pairs_of(old, new), min_effect) for old, new in both]
+
+    def test(self, matches: list[Match], purpose: str, first: int, second: int) -> tuple[Change | None, Wanted | None]:
+        """By the rule of `repeats: auto`: the most telling result so far, and the pairs that it still needs."""
+        from clusterbench.stats.verdicts import judge  # it loads scipy
+
+        made, sizes = len(self.rows.get((purpose, first, second), ())) // 2, looks(MOST_PAIRS)
+        stopping = Stopping(0, MOST_PAIRS, max(1, len(matches)))
+        changes = judge([match._replace(stopping=stopping) for match in matches if match.new], paired=True)
+        best = min(changes, key=by_concern, default=None)
+        pairs = len(best.match.new) if best else 0
+        if made < sizes[0]:  # one pair shows whether both can run at all
+            lacking = sizes[0] - made if pairs else 1 - made
+        else:
+            is_vague = purpose == ENDS and best and best.changed and pairs < PAIRS_FOR_SIZE and _is_vague(best)
+            is_open = best and (best.word == "inconclusive" or is_vague) and made / 2 < pairs < MOST_PAIRS
+            lacking = min(MOST_PAIRS - made, min(size for size in sizes if size > pairs) - pairs) if is_open else 0
+        return best, Wanted((first, second), lacking, purpose) if lacking > 0 else None
+
+
+def bisect(bisection: Bisection, measurements: Sequence[Measurement]) -> BisectionResult:
+    """It follows from the measurements alone. While one is pending, it wants nothing."""
+    result = _bisect(bisection, Pairs(bisection, measurements))
+    if any(each.status == "missing" for each in measurements):
+        return replace(result, wanted=None)
+    return replace(result, is_finished=not result.wanted)
+
+
+def _bisect(bisection: Bisection, pairs: Pairs) -> BisectionResult:
+    last, metric = len(bisection.commits) - 1, bisection.metric
+    matches = pairs.matches(ENDS, 0, last)
+    followed = [each for each in matches if (each.series.metric.name == metric if metric else each.series.metric.gates)]
+    ends, wanted = pairs.test(followed, ENDS, 0, last)
+    result = BisectionResult(bisection, wanted, ends=ends)
+    if wanted or not (ends and ends.changed):
+        return result
+
+    def same_series(purpose: str, first: int, second: int) -> list[Match]:
+        name, row = ends.series.metric.name, ends.series.row
+        own = pairs.matches(purpose, first, second)
+        return [each for each in own if (each.series.metric.name, each.series.row) == (name, row)]
+
+    voted = [commit for purpose, first, commit in pairs.rows if (purpose, first) == (VOTE, 0) and commit < last]
+    sides = {commit: [each for each in same_series(VOTE, 0, commit) if each.new] for commit in voted}
+    votes = [Vote(commit, change) for commit, own in sides.items() for match in own for change in pair_changes(match)]
+    broken = sorted(commit for commit in voted if not sides[commit] and _has_ended(pairs.rows[VOTE, 0, commit]))
+    chances = _chances(last, votes, ends)
+    # Only commits that run can tell their neighbours apart.
+    below, borders = list(accumulate(chances)), sorted(set(range(last + 1)).difference(broken))
+    first, second = max(pairwise(borders), key=lambda span: below[span[1]] - below[span[0]])
+    result = replace(result, votes=votes, broken=broken)
+    if below[second] - below[first] < CERTAINTY:
+        if sum(len(pairs.rows[VOTE, 0, commit]) for commit in voted) < 2 * MOST_VOTES:
+            middle = min(borders[1:-1], key=lambda commit: abs(below[commit] - 0.5))
+            return replace(result, wanted=Wanted((0, middle), 1, VOTE))
+        first = max(commit for commit in borders if below[commit] <= 0.025)
+        second = min(commit for commit in borders if below[commit] >= 0.975)
+    elif untried := [commit for commit in (first, second) if 0 < commit < last and commit not in voted]:
+        return replace(result, wanted=Wanted((0, untried[0]), 1, VOTE))  # it may not build
+    confirmation, wanted = pairs.test(same_series(CULPRIT, first, second), CULPRIT, first, second)
+    return replace(result, wanted=wanted, suspects=range(first + 1, second + 1), confirmation=confirmation)
+
+
+def _is_vague(change: Change) -> bool:
+    """The votes are judged by the change's size, so a rough one would mislead them."""
+    return (change.high or 0) - (change.low or 0) > abs(change.change or 0) / 2
+
+
+def _has_ended(rows: list[Measurement]) -> bool:
+    return all(each.status != "missing" for each in rows)
+
+
+def pair_changes(match: Match) -> list[float]:
+    """Of each pair, as a share of the baseline; or as a plain difference, where that is zero."""
+    return [(new - base) / (abs(base) or 1) for base, new in zip(match.base, match.new, strict=True)]
+
+
+def _shift(change: Change) -> float:
+    return median(pair_changes(change.match))
+
+
+def _chances(last: int, votes: Sequence[Vote], ends: Change) -> list[float]:
+    """For each commit, that it is the first to have the change. The noise is taken from the ends, with heavy tails."""
+    step = _shift(ends)
+    scatter = 1.5 * median(abs(change - step) for change in pair_changes(ends.match))  # about a standard deviation
+    width = max(scatter, abs(step) / 4) or 1
+
+    def misfit(distance: float) -> float:
+        return 2 * math.log1p((distance / width) ** 2 / 3)  # Student's t with three degrees of freedom
+
+    evidence = [0.0] * (last + 1)  # that a commit has the change, as the logarithm of odds
+    for commit, change in votes:
+        evidence[commit] += max(-STRONGEST_VOTE, min(STRONGEST_VOTE, misfit(change) - misfit(change - step)))
+    scores = list(accumulate(reversed(evidence)))[::-1][1:]  # the first to have it gives it to all that follow
+    best = max(scores)
+    weights = [math.exp(score - best) for score in scores]
+    total = sum(weights)
+    return [0.0, *(weight / total for weight in weights)]

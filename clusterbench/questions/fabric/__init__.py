@@ -1,0 +1,1 @@
+"""`each_pair`: which node, link or switch is bad?"""

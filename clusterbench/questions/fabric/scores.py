@@ -1,0 +1,174 @@
+"""How fast each pair of nodes is, beside the pairs that have like hardware and are as far apart."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import combinations
+from statistics import median, median_high
+from typing import NamedTuple
+
+from clusterbench.run_results.model import Measurement, Node
+from clusterbench.rundir.index import Pair, Pairing
+from clusterbench.stats.node_scores import FLOOR, MAD_TO_DEVIATION, hardware, lead_over, robust_limit
+from clusterbench.stats.series import Series, decides, gather
+from clusterbench.stats.summaries import missed_limits
+
+RETEST = "retest"  # the purpose of a measurement that was made because of a doubt
+FALSE_SUSPECTS = 0.05  # the share of healthy fabrics in which chance may pass the robust limit, and cost a retest
+REFINEMENTS = 5  # of the estimate of what is usual; further ones hardly move it
+
+
+@dataclass(slots=True, eq=False)
+class Reading:
+    """One visit to a pair, with all of the benchmark's points and repeats."""
+
+    pair: Pair
+    is_retest: bool
+    missing: str = ""  # why it is not whole
+    failure: str = ""
+    lag: str = ""  # why it counts as slow
+    speed: float | None = None  # in its worst metric: -0.1 is 10% slower. None with no like pair to compare it with
+    metric: str = ""
+
+    @property
+    def is_bad(self) -> bool:
+        return bool(self.failure or self.lag)
+
+
+@dataclass(slots=True, eq=False)
+class Link:
+    """A pair, with what was read of it. Noise only slows a pair, so one good reading clears it."""
+
+    pair: Pair
+    distance: int  # 0 within one leaf switch
+    readings: list[Reading] = field(default_factory=list)  # the whole ones, in order
+    missing: str = ""  # why a planned reading is not among them
+    is_bad: bool = False
+    has_like_ends: bool = True  # in hardware
+
+    @property
+    def best(self) -> Reading:
+        return min(self.readings, key=lambda each: (bool(each.failure), each.is_bad, -(each.speed or 0)))
+
+    @property
+    def retests(self) -> list[Reading]:
+        return [each for each in self.readings if each.is_retest]
+
+
+class PeerGroup(NamedTuple):
+    metric: str
+    hardware: tuple[str, ...]  # of both ends
+    distance: int
+
+
+def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Mapping[str, Node]) -> list[Link]:
+    """`measurements` are those of one benchmark."""
+    readings: dict[tuple[Pair, int], Reading] = {}
+
+    def reading_of(measurement: Measurement) -> Reading:
+        assert measurement.pair
+        if (key := (measurement.pair, measurement.repeat // pairing.repeats)) not in readings:
+            readings[key] = Reading(measurement.pair, measurement.purpose == RETEST)
+        return readings[key]
+
+    for each in measurements:
+        reading = reading_of(each)
+        if each.status == "missing":
+            reading.missing = each.reason or "not measured yet"
+        elif each.has_failed:
+            reading.failure = reading.failure or each.reason or each.status
+    all_series = gather(measurements)
+    kinds = {node: hardware(nodes.get(node)) for node in pairing.nodes}
+    _score(_leads([each for each in all_series if decides(each.metric)], reading_of, pairing, kinds), pairing)
+    for limit in missed_limits(all_series):
+        for source, value in reversed(limit.misses):
+            reading_of(source).lag = f"{limit.series.metric.name} {limit.describe(value)}"
+    return list(_links((readings[key] for key in sorted(readings, key=lambda key: key[1])), pairing, kinds))
+
+
+def _links(readings: Iterable[Reading], pairing: Pairing, kinds: Mapping[str, str]) -> Iterator[Link]:
+    links: dict[Pair, Link] = {}
+    for reading in readings:
+        if not (link := links.get(pair := reading.pair)):
+            link = links[pair] = Link(pair, pairing.distance(pair), has_like_ends=kinds[pair[0]] == kinds[pair[1]])
+        if reading.missing:
+            link.missing = reading.missing
+        else:
+            link.readings.append(reading)
+            link.is_bad = all(each.is_bad for each in link.readings)
+    return iter(links.values())
+
+
+def _leads(
+    all_series: Sequence[Series],
+    reading_of: Callable[[Measurement], Reading],
+    pairing: Pairing,
+    kinds: Mapping[str, str],
+) -> dict[PeerGroup, dict[Reading, list[float]]]:
+    """Each reading's lead over its peers at each point, as a logarithm."""
+    leads: dict[PeerGroup, dict[Reading, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for series in all_series:
+        sign, samples = 1 if series.metric.better == "higher" else -1, defaultdict(list)
+        for source, value in series.samples():
+            samples[reading_of(source)].append(sign * value)
+        groups: dict[PeerGroup, dict[Reading, float]] = defaultdict(dict)
+        for reading, values in samples.items():
+            both = tuple(sorted(kinds[node] for node in reading.pair))
+            groups[PeerGroup(series.metric.name, both, pairing.distance(reading.pair))][reading] = median(values)
+        for group, medians in groups.items():
+            if len({reading.pair for reading in medians}) > 1:
+                usual = median_high(medians.values())
+                for reading, value in medians.items():
+                    leads[group][reading].append(lead_over(value, usual))
+    return leads
+
+
+def _score(leads: Mapping[PeerGroup, Mapping[Reading, list[float]]], pairing: Pairing) -> None:
+    limit = robust_limit(sum(map(len, leads.values())), FALSE_SUSPECTS)
+    for group, own in leads.items():
+        typical = {reading: median(values) for reading, values in own.items()}
+        centre, margin = _usual(typical, limit, pairing)
+        for reading, lead in typical.items():
+            speed, is_slow = round(math.expm1(min(lead - centre, 700)), 10), lead < centre - margin
+            if reading.speed is None or (not is_slow, speed) < (not reading.lag, reading.speed):
+                reading.speed, reading.metric = speed, group.metric
+                reading.lag = f"{group.metric} is {-speed:.1%} slower than between like pairs" if is_slow else ""
+
+
+def _usual(leads: Mapping[Reading, float], limit: float, pairing: Pairing) -> tuple[float, float]:
+    """The lead of a healthy pair, and how far behind that one must be to count as slow.
+
+    One bad node of four, or one bad switch of three, slows half of the pairs or more, and would drag a plain median
+    with it. So this starts from the fastest third, and takes in each pair that has a reading close to those.
+    """
+    by_pair = defaultdict(list)
+    for reading, lead in leads.items():
+        by_pair[reading.pair].append(lead)
+    healthy, slow = _fastest_third({pair: own[0] for pair, own in by_pair.items()}, pairing), list[list[float]]()
+    for _ in range(REFINEMENTS):
+        centre = median(healthy)
+        margin = max(limit * _noise(healthy, centre, slow), -math.log1p(-FLOOR))
+        healthy = [lead for own in by_pair.values() if max(own) >= centre - margin for lead in own]
+        slow = [own for own in by_pair.values() if max(own) < centre - margin]
+    return centre, margin
+
+
+def _fastest_third(leads: Mapping[Pair, float], pairing: Pairing) -> list[float]:
+    """Each route weighs the same, however many pairs take it. Or else one large leaf would set what is usual."""
+    pairs_on = Counter(map(pairing.route, leads))
+    fastest, weight = [], Fraction()
+    for pair in sorted(leads, key=leads.__getitem__, reverse=True):
+        fastest.append(leads[pair])
+        weight += Fraction(1, pairs_on[pairing.route(pair)])
+        if 3 * weight >= len(pairs_on):
+            break
+    return fastest
+
+
+def _noise(healthy: Sequence[float], centre: float, slow: Iterable[Sequence[float]]) -> float:
+    """A robust standard deviation. A few healthy pairs may agree by chance, so the retests of slow ones count too."""
+    errors = sorted(abs(lead - centre) for lead in healthy)[1:]  # the centre was chosen to fit one of them
+    errors += [abs(one - other) / math.sqrt(2) for own in slow for one, other in combinations(own, 2)]
+    return MAD_TO_DEVIATION * median(errors or [0])

@@ -1,0 +1,1 @@
+"""`each_node`: which node is bad?"""

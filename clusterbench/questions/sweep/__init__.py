@@ -1,0 +1,1 @@
+"""How fast is each point, and which is best?"""

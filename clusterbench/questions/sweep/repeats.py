@@ -1,0 +1,40 @@
+"""`repeats: auto`: measure up to the next look, until the answer is settled."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count, islice
+
+from clusterbench.findings.run import compare_variants
+from clusterbench.questions.question import Wish
+from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Benchmark
+from clusterbench.stats.checkpoints import looks
+from clusterbench.stats.series import gather
+from clusterbench.stats.stopping import unsettled
+from clusterbench.stats.summaries import summarise
+
+REPEAT = "repeat"
+
+
+class AutoRepeats:
+    def __init__(self, benchmark: Benchmark, variants: Sequence[Mapping[str, str]]) -> None:
+        assert benchmark.stopping
+        self._benchmark, self._variants, self._most = benchmark, tuple(variants), benchmark.stopping.most
+
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
+        # Fast values arrive first, so deciding on some of the planned repeats would be biased.
+        if any(each.status == "missing" for each in planned):
+            return []
+        repeats, sizes = {each.repeat for each in planned}, looks(self._most)
+        wanted = sizes[0] - len(repeats) if len(repeats) < sizes[0] else self._lacking(planned, len(repeats), sizes)
+        unused = (repeat for repeat in count() if repeat not in repeats)
+        return [
+            Wish(self._variants, repeat, REPEAT) for repeat in islice(unused, min(wanted, self._most - len(repeats)))
+        ]
+
+    def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:
+        """How many more repeats reach the next look. A failed one is made up for, unless most of them fail."""
+        series = gather(sorted(planned, key=lambda each: each.repeat))
+        changes = compare_variants([self._benchmark], series)
+        summaries = [] if changes else [summarise(each, stopping=self._benchmark.stopping) for each in series]
+        counts = [samples for _, samples in unsettled(self._benchmark, summaries, changes) if samples > repeats / 2]
+        return min((size - samples for samples in counts for size in sizes if size > samples), default=0)

@@ -1,0 +1,1 @@
+"""`tune`: which setting is best, of too many to try?"""

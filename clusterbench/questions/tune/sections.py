@@ -1,0 +1,90 @@
+"""The winner of each problem of `tune`, and how its search went. The many points that were tried are folded away."""
+
+from collections.abc import Iterator, Sequence
+
+from clusterbench.questions.tune.progress_chart import progress_chart
+from clusterbench.questions.tune.winners import SearchResult, Trial
+from clusterbench.report.charts import Chart
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
+from clusterbench.report.points import STATUS_LABELS
+from clusterbench.report.sections.parts import illustrated
+from clusterbench.report.tables import heads, numbers, stretch_cell, table, value_cell, values
+from clusterbench.wording import between, labelled, percent, some
+
+METHOD = (
+    "A winner is the best of the points that were tried, which may not be the best of all. Its value, and its change "
+    "from the default, come from runs that took no part in choosing it. Ties are finalists that those runs could not "
+    "show to be worse."
+)
+
+
+def sections(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Iterator[Section]:
+    if not searches:
+        return
+    yield Section("Winners", METHOD, _winners(searches, suite, capacity))
+    if capacity.full:
+        tried = sum(len(search.trials) for search in searches)
+        fold = Fold(f"Every point that was tried ({tried:,}), the best first", _trials(searches, suite, capacity))
+        yield illustrated(Section("Search", folds=[fold]), _charts(searches, suite), capacity)
+
+
+def _charts(searches: Sequence[SearchResult], suite: bool) -> Iterator[Chart]:
+    for search in searches:
+        subject = " ".join(filter(None, [search.benchmark if suite else "", labelled(search.problem)]))
+        if any(trial.value is not None for trial in search.trials):
+            yield progress_chart(f"Progress for {subject}" if subject else "Progress", search)
+
+
+def _winners(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Table:
+    def row(search: SearchResult) -> list[str]:
+        summary, default, unit = search.summary, search.default, search.metric.unit
+        ends = stretch_cell(summary.low, summary.high, unit) if summary else ""
+        ties = f"tied with {some([search.choice(each) for each in search.ties])}" if search.ties else ""
+        against = (
+            [default.word, percent(default.change), between(percent(default.low), percent(default.high))]
+            if default
+            else [""] * 3
+        )
+        if default and default.match.baseline == labelled(default.series.parameters.items()):
+            against = ["is the default", "", ""]
+        return [
+            *(search.benchmark if suite else "", labelled(search.problem)),
+            *(search.choice(search.winner) if search.winner else "none", search.metric.name),
+            value_cell(summary.median if summary else None, unit),
+            *(("", ends) if summary and summary.is_range else (ends, "")),
+            *against,
+            f"{search.tried:,}",
+            "; ".join(filter(None, [search.caveat, ties])),
+        ]
+
+    columns = [Column("benchmark", "group"), Column("problem"), Column("winner"), Column("metric", "group")]
+    columns += [*values("median"), Column("95% interval", "value", minor=True), Column("range", "value", minor=True)]
+    columns += [Column("against default", "verdict"), *numbers("change"), *numbers("its interval", minor=True)]
+    columns += [*numbers("tried"), Column("note")]
+    unconfirmed_first = sorted(searches, key=lambda search: search.summary is not None)
+    return table(columns, map(row, unconfirmed_first[: capacity.rows]), len(searches), "best.csv")
+
+
+def _trials(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Table:
+    def best_first(search: SearchResult) -> list[tuple[SearchResult, int, Trial]]:
+        sign = -1 if search.metric.better == "higher" else 1
+        numbered = [(search, place, trial) for place, trial in enumerate(search.trials, 1)]
+        return sorted(numbered, key=lambda each: (each[2].value is None, sign * (each[2].value or 0)))
+
+    def row(search: SearchResult, place: int, trial: Trial) -> list[str]:
+        status = trial.measurement.status
+        return [
+            *(search.benchmark if suite else "", labelled(search.problem), search.choice(trial.measurement.parameters)),
+            *(search.metric.name, value_cell(trial.value, search.metric.unit)),
+            ""
+            if trial.value is not None
+            else "missed a limit"
+            if status == "ok"
+            else STATUS_LABELS.get(status, status),
+            f"{place:,}",
+        ]
+
+    columns = [Column("benchmark", "group"), Column("problem", "group"), Column("point"), Column("metric", "group")]
+    columns += [*values("one sample"), Column("status", "verdict"), *numbers("order tried")]
+    groups = [best_first(search) for search in searches]
+    return table(columns, (row(*each) for each in heads(groups, capacity.rows)), sum(map(len, groups)), "results.csv")

@@ -1,0 +1,52 @@
+"""`tune`: search one problem within its budget, then confirm the winner."""
+
+import math
+import random
+from collections.abc import Collection, Sequence
+
+from clusterbench.config.sweep.points import Parameters
+from clusterbench.config.sweep.space import Space
+from clusterbench.questions.question import Wish
+from clusterbench.questions.tune.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest
+from clusterbench.questions.tune.proposals import Proposer
+from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.index import Search
+
+RANDOM_START = 16
+
+
+class Tune:
+    def __init__(self, search: Search, space: Space, seed: str) -> None:
+        self._search, self._space = search, space
+        self._proposer = Proposer(space, search.budget, random.Random(seed))
+
+    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
+        contest = Contest(self._search, planned)
+        if points := self._to_try(contest, room):
+            return [Wish((point,), 0, SEARCH) for point in points]
+        if any(each.status == "missing" for each in planned):
+            return []
+        if contest.owed:
+            return [
+                Wish((each.parameters,), each.next_repeat + run, FINALIST)
+                for each, runs in contest.owed
+                for run in range(runs)
+            ]
+        if not (reported := contest.reported()):
+            return []
+        lineup, first = tuple(each.parameters for each in reported), max(each.next_repeat for each in reported)
+        return [Wish(lineup, first + run, REPORT) for run in range(REPORTED_RUNS - min(map(len, reported.values())))]
+
+    def _to_try(self, contest: Contest, room: int) -> list[Parameters]:
+        search, trials = self._search, [each.trial for each in contest.entrants]
+        default = self._space.sweep.at(search.default).first(1) if search.default and not contest.default else []
+        pending = sum(each.status == "missing" for each in trials)
+        start = min(RANDOM_START, math.ceil(search.budget / 2))
+        count = (
+            search.budget if self._proposer.fits_budget else max(start - len(trials), min(room, search.width - pending))
+        )
+        tried: list[tuple[Parameters, float | None]] = [
+            (each.parameters, None if each.trial.status == "missing" else each.cost) for each in contest.entrants
+        ]
+        tried += [(point, None) for point in default]
+        return [*default, *self._proposer.propose(tried, min(count - len(default), search.budget - len(tried)))]

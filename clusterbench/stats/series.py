@@ -1,0 +1,85 @@
+"""Measurements regrouped by what was measured: one series for each point, table row and metric."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from statistics import median
+
+from clusterbench.run_results.model import SECONDS, Labels, Measurement, Metric
+from clusterbench.wording import labelled
+
+PointKey = tuple[str, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Series:
+    benchmark: str
+    parameters: Mapping[str, str]
+    row: Labels
+    metric: Metric
+    planned: int  # measurements of the point, with a value or without
+    values: list[float]
+    sources: list[Measurement]  # of each value
+
+    @property
+    def labels(self) -> Labels:
+        """The parameters, and the table's groups that act as such."""
+        return (*self.parameters.items(), *self.row)
+
+    @property
+    def point(self) -> str:
+        return f"{self.benchmark} ({labelled(self.labels)})" if self.labels else self.benchmark
+
+    def samples(self) -> Iterator[tuple[Measurement, float]]:
+        return zip(self.sources, self.values, strict=True)
+
+    def node_medians(self) -> list[float]:
+        by_node = defaultdict(list)
+        for measurement, value in self.samples():
+            by_node[measurement.node].append(value)
+        return [median(values) for values in by_node.values()]
+
+
+def decides(metric: Metric) -> bool:
+    """Whether a change in this metric can fail the run."""
+    return metric.gates and metric.better is not None
+
+
+def point_key(of: Series | Measurement) -> PointKey:
+    return (of.benchmark, *of.parameters, *of.parameters.values())
+
+
+def by_point(measurements: Iterable[Measurement]) -> dict[PointKey, list[Measurement]]:
+    points = defaultdict(list)
+    for measurement in measurements:
+        points[point_key(measurement)].append(measurement)
+    return points
+
+
+def gather(measurements: Iterable[Measurement]) -> list[Series]:
+    """Every series, in the config's order. A point without any value keeps an empty one, so that it stays in sight."""
+    return [series for point in by_point(measurements).values() for series in _of_point(point)]
+
+
+def _of_point(point: list[Measurement]) -> Iterable[Series]:
+    benchmark, parameters = point[0].benchmark, point[0].parameters
+    found: dict[tuple[str, Labels], Series] = {}
+    for measurement in point:
+        for metric, value, row in measurement.values:
+            series = found.get((metric.name, row))
+            if series is None:
+                found[metric.name, row] = Series(benchmark, parameters, row, metric, len(point), [value], [measurement])
+            elif series.sources[-1] is measurement:
+                series.values[-1] = value  # A row printed twice by one process is still one sample.
+            else:
+                series.values.append(value)
+                series.sources.append(measurement)
+    return found.values() or [Series(benchmark, parameters, (), SECONDS, len(point), [], [])]
+
+
+def execution_of(measurement: Measurement) -> Hashable:
+    """The same in every run and report that holds this very measurement, as its id is not where a value is hidden."""
+    attempt = measurement.counted
+    assert attempt
+    parameters = frozenset(measurement.parameters.items())
+    return measurement.benchmark, parameters, measurement.repeat, attempt.node, attempt.slot, attempt.started

@@ -1,0 +1,74 @@
+"""`repeats: auto`: when a point is settled, and what that has saved. The steering and the report both ask here."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from clusterbench.run_results.model import label
+from clusterbench.rundir.index import Benchmark
+from clusterbench.stats.changes import Change
+from clusterbench.stats.series import Series
+from clusterbench.stats.summaries import Summary
+from clusterbench.wording import counted, some
+
+
+class Unsettled(NamedTuple):
+    series: Series
+    samples: int  # or pairs
+
+
+class Savings(NamedTuple):
+    """Of one benchmark."""
+
+    benchmark: str
+    measurements: int
+    allowed: int  # by `max`
+    most: int
+    at_max: list[str]  # the points that have reached it unsettled
+
+
+def unsettled(benchmark: Benchmark, summaries: Sequence[Summary], changes: Sequence[Change]) -> list[Unsettled]:
+    """Of one point, or of one set of variants. Metrics that cannot gate count only where none can."""
+    assert benchmark.stopping
+    if changes:
+        deciding = [change for change in changes if change.gates] or [
+            change for change in changes if change.series.metric.gates
+        ]
+        return [Unsettled(each.series, len(each.match.new)) for each in deciding if each.word == "inconclusive"]
+    return [
+        Unsettled(each.series, len(each.series.values))
+        for each in summaries
+        if each.series.metric.gates and not _is_precise(each, benchmark.stopping.precision)
+    ]
+
+
+def _is_precise(summary: Summary, precision: float) -> bool:
+    if summary.is_range or summary.median is None or summary.low is None or summary.high is None:
+        return False
+    return max(summary.high - summary.median, summary.median - summary.low) <= precision * abs(summary.median)
+
+
+def savings(benchmark: Benchmark, summaries: Sequence[Summary], changes: Sequence[Change]) -> Savings:
+    assert benchmark.stopping
+    most, repeats = benchmark.stopping.most, {}
+    subjects: dict[tuple[str, ...], tuple[list[Summary], list[Change]]] = defaultdict(lambda: ([], []))
+    for summary in (each for each in summaries if each.series.benchmark == benchmark.name):
+        subjects[benchmark.subject_of(summary.series.parameters)][0].append(summary)
+        repeats[tuple(summary.series.parameters.values())] = summary.series.planned
+    for change in (each for each in changes if each.series.benchmark == benchmark.name):
+        subjects[benchmark.subject_of(change.series.parameters)][1].append(change)
+    at_max = {
+        label(benchmark.name, series.parameters.items()): None
+        for subject in subjects.values()
+        for series, _ in unsettled(benchmark, *subject)
+        if series.planned >= most
+    }
+    return Savings(benchmark.name, sum(repeats.values()), most * len(repeats), most, list(at_max))
+
+
+def stopping_verdict(all_savings: Sequence[Savings]) -> Iterator[str]:
+    made, allowed = sum(each.measurements for each in all_savings), sum(each.allowed for each in all_savings)
+    saved = f"saved {allowed - made:,} of the {allowed:,} that `max` allows"
+    yield f"Automatic repeats took {counted(made, 'measurement')}, and {saved}."
+    if at_max := [point for each in all_savings for point in each.at_max]:
+        yield f"{counted(len(at_max), 'point')} hit `max` unsettled: {some(at_max)}."

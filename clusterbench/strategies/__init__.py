@@ -1,1 +1,0 @@
-"""What to measure next in a steered run, as pure functions of the results so far."""

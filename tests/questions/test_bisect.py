@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from clusterbench.questions.bisect.headline import outcome
+from tests.questions.simulation import bisected
+
+
+def test_a_small_step_under_noise_is_found_in_few_runs():
+    random = np.random.default_rng(0)
+    trials = [bisected(random) for _ in range(50)]
+    assert sum(findings.bisection.culprit == culprit for findings, _, culprit in trials) >= 49
+    assert np.mean([sum(row.purpose == "vote" for row in rows) for _, rows, _ in trials]) <= 100
+
+
+@pytest.mark.parametrize(
+    ("case", "word", "suspects", "status"),
+    [
+        ({"culprit": 1}, "found", [1], 0),
+        ({"culprit": 64}, "found", [64], 0),
+        ({"commits": 1}, "found", [1], 0),
+        ({"culprit": 20, "broken": range(25, 40)}, "found", [20], 0),
+        ({"culprit": 20, "broken": [19, 20]}, "range", [19, 20, 21], 0),
+        ({"level": lambda commit: 1 if commit < 9 else 0.5}, "found", [9], 0),
+        ({"level": lambda commit: 1}, "same", [], 0),
+        ({"level": lambda commit: 1.002**commit}, "unconfirmed", None, 0),
+        ({"broken": [64]}, "failed", [], 1),
+    ],
+)
+def test_it_says_no_more_than_the_evidence_gives(case, word, suspects, status):
+    findings, *_ = bisected(np.random.default_rng(0), noise=0.002, outliers=0, **case)
+    assert (outcome(findings.bisection), findings.exit_status) == (word, status)
+    assert suspects in (None, list(findings.bisection.suspects))
+    assert (findings.bisection.culprit is not None) == (word == "found")
