@@ -107,7 +107,7 @@ def check_references(collected: RunResults, all_series: Sequence[Series]) -> tup
         for node, samples in _by_node(series, series.benchmark in on_each_node).items() if candidates else ():
             own = [each for each in candidates if not each.nodes or node in _nodes(each.nodes)]
             matched.update(own)
-            if own := [each for each in own if series.metric.gates or not each.is_from_summary]:
+            if own := [each for each in own if series.metric.is_primary or not each.is_from_summary]:
                 value, expected = median(value for _, value in samples), _expected(own[-1], series.metric)
                 checks.append(ReferenceCheck(series, own[-1], node, samples[0][0], value, expected))
     checks.sort(key=lambda each: (not each.is_missed, -(math.inf if each.change is None else abs(each.change))))

@@ -39,8 +39,8 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = Fals
         terms = "".join(f", {term}" for term in (pool.request, limit) if term)
         if pool.node:
             pinned[("for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)") + terms] += 1
-        elif pool.most_nodes:
-            yield f"  one job for the pairs, on the free nodes, up to {pool.most_nodes:,}{terms}"
+        elif pool.max_nodes:
+            yield f"  one job for the pairs, on the free nodes, up to {pool.max_nodes:,}{terms}"
         else:
             shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
             yield f"  {pool.workers} worker(s) with {shape}{terms}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
-from clusterbench.config.keys.steering import AutoRepeats
+from clusterbench.config.keys.steering import RepeatsKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.sweep.points import Parameters, Sweep
 from clusterbench.config.sweep.space import Space
@@ -81,9 +81,9 @@ class BenchmarkConfig:
         return variables.inputs(*variables.placeholders(only(self.keys, keys)))
 
     @cached_property
-    def auto_repeats(self) -> AutoRepeats | None:
+    def auto_repeats(self) -> RepeatsKeys | None:
         settings = validate(Settings, only(self.keys, ["repeats"]), [])
-        return settings.repeats if settings and isinstance(settings.repeats, AutoRepeats) else None
+        return settings.repeats if settings and isinstance(settings.repeats, RepeatsKeys) else None
 
     @property
     def secrets(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
-from clusterbench.config.keys.steering import AutoRepeats, TuneKeys
+from clusterbench.config.keys.steering import RepeatsKeys, TuneKeys
 from clusterbench.errors import suggestion
 
 Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
@@ -13,7 +13,7 @@ Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it
 
 def steering_faults(benchmark: BenchmarkConfig, settings: Settings) -> Iterator[Fault]:
     tune = benchmark.sweep.keys.tune
-    if isinstance(settings.repeats, AutoRepeats) and not benchmark.auto_repeats:
+    if isinstance(settings.repeats, RepeatsKeys) and not benchmark.auto_repeats:
         yield ["repeats"], "`repeats: auto` is the same for every point; remove its placeholder"
     if settings.each_node and benchmark.is_steered:
         key = "tune" if tune else "`repeats: auto`"

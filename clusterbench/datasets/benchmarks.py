@@ -16,7 +16,7 @@ DEFAULT_BATCH_SIZES = {"input-only": 50, "gpu-load": 5, "drain": 1}
 NEEDS_TENSORFLOW = 'this benchmark needs TensorFlow; run pip install ".[tensorflow]" in the clusterbench folder'
 
 
-class Reading(NamedTuple):
+class Throughput(NamedTuple):
     records: int
     bytes: int
     seconds: float
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
         )
 
 
-def drain(settings: Hyperparameters) -> Iterator[Reading]:
+def drain(settings: Hyperparameters) -> Iterator[Throughput]:
     """Read and discard, to show the limit for any reader. It parses no records, so it checks the count of bytes."""
     channel, buffer = Channel(settings.channel), bytearray(1 << 18)
     for epoch in range(settings.epochs):
@@ -42,20 +42,20 @@ def drain(settings: Hyperparameters) -> Iterator[Reading]:
                 f"epoch {epoch}: read {total} bytes, but bytes_per_epoch is {settings.bytes_per_epoch}; "
                 "run `clusterbench dataset verify`"
             )
-        yield Reading(settings.records_per_epoch, total, seconds)
+        yield Throughput(settings.records_per_epoch, total, seconds)
 
 
-def through_tensorflow(benchmark: str, settings: Hyperparameters) -> Iterator[Reading]:
+def through_tensorflow(benchmark: str, settings: Hyperparameters) -> Iterator[Throughput]:
     if not find_spec("tensorflow"):
         raise UsageError(f"{sys.executable}: {NEEDS_TENSORFLOW}")
     Channel(settings.channel)  # This reports a bad channel, on which the reader under test might hang.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     from clusterbench.datasets.pipelines import measure
 
-    return map(Reading._make, measure(settings, to_devices=benchmark == "gpu-load"))
+    return map(Throughput._make, measure(settings, to_devices=benchmark == "gpu-load"))
 
 
-def report(epochs: Iterable[Reading], records_per_epoch: int) -> None:
+def report(epochs: Iterable[Throughput], records_per_epoch: int) -> None:
     readings = []
     for epoch, reading in enumerate(epochs):
         if reading.records != records_per_epoch:
@@ -66,7 +66,7 @@ def report(epochs: Iterable[Reading], records_per_epoch: int) -> None:
             )
         print(f"epoch {epoch}: {reading}", flush=True)
         readings.append(reading)
-    print(f"total: {Reading._make(map(sum, zip(*readings, strict=True)))}", flush=True)
+    print(f"total: {Throughput._make(map(sum, zip(*readings, strict=True)))}", flush=True)
 
 
 def main() -> int:

@@ -43,7 +43,7 @@ def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Seque
     yield from _service_starts(plan, index, points, steered)
     if all(pool.time_limit for pool in plan.pools.values()):
         one_round = sum(
-            pool.workers * (pool.most_nodes or pool.mpi_nodes or 1) * (pool.time_limit or 0)
+            pool.workers * (pool.max_nodes or pool.mpi_nodes or 1) * (pool.time_limit or 0)
             for pool in plan.pools.values()
         )
         yield f"One round of its jobs can take {_hours(one_round)}; what that leaves unfinished gets another round."

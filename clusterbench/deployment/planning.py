@@ -90,7 +90,7 @@ def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Sp
     for name, (pool, demand) in sorted(wanted.items()):
         cluster, request = target.clusters[demand], demand.request
         wanted_workers = config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
-        most = 1 if pool.node or pool.most_nodes else wanted_workers
+        most = 1 if pool.node or pool.max_nodes else wanted_workers
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
         pools[name] = replace(

@@ -166,12 +166,12 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
                     f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, variables.names)
                 ]
             loader.raise_problems()
-            points[place] = points[place]._replace(reading=readings.position(settings, benchmark))
+            points[place] = points[place]._replace(rules=readings.position(settings, benchmark))
         new = validate(SweepKeys, only(keys, ["compare", "min_effect", "scaling"]), loader.problems) or SweepKeys()
         benchmarks.append(
             replace(old, comparison=_comparison(old, new, cases, keys, loader.problems), scaling_kind=new.scaling)
         )
-    return replace(index, benchmarks=benchmarks, readings=readings.all, points=points)
+    return replace(index, benchmarks=benchmarks, output_rules=readings.all, points=points)
 
 
 def _comparison(

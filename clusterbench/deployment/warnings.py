@@ -43,7 +43,7 @@ def _comparison_warnings(index: Index) -> Iterator[str]:
     )
     comparisons, undirected = 0, set()
     for point in compared:
-        benchmark, metrics = index.benchmarks[point.benchmark], index.readings[point.reading].get("metrics", {})
+        benchmark, metrics = index.benchmarks[point.benchmark], index.output_rules[point.rules].get("metrics", {})
         assert benchmark.comparison
         variant = point.values[benchmark.parameters.index(benchmark.comparison.parameter)]
         if variant != benchmark.comparison.baseline and point.id in samples and not benchmark.stopping:

@@ -50,7 +50,7 @@ def _described(address: str, run: RunResults) -> str:
 
 def _alone(contrast: "RunComparison", capacity: Capacity) -> Iterator[Section]:
     sides = [*(("BASE", each) for each in contrast.only_base), *(("NEW", each) for each in contrast.only_new)]
-    if shown := sorted(sides, key=lambda side: not side[1].metric.gates)[: capacity.rows]:
+    if shown := sorted(sides, key=lambda side: not side[1].metric.is_primary)[: capacity.rows]:
         naming = PointColumns([series for _, series in shown], suite=True)
         rows = ([side, *naming.cells(series), series.metric.unit] for side, series in shown)
         columns = [Column("only in"), *naming.columns, Column("unit")]

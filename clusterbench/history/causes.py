@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.history.runs import Run
-from clusterbench.history.trends import Shift
+from clusterbench.history.trends import LevelChange
 
 
 def also_changed(before: Run, after: Run) -> list[Difference]:
@@ -15,7 +15,7 @@ def also_changed(before: Run, after: Run) -> list[Difference]:
     ]
 
 
-def bisect_command(shift: Shift, runs: Sequence[Run]) -> str:
+def bisect_command(shift: LevelChange, runs: Sequence[Run]) -> str:
     """Empty unless the runs on the two sides have different commits. A drift has no one commit to find."""
     good, bad = (runs[run].labels.get("commit") for run in (shift.last_run_before, shift.first_run_after))
     if shift.kind == "drift" or not good or not bad or good == bad:

@@ -12,8 +12,8 @@ from clusterbench.history.choosing import check_name, run_named
 from clusterbench.history.cuts import SHORTEST
 from clusterbench.history.runs import Run, Source, timeline
 from clusterbench.history.tracks import Track, tracks_of
-from clusterbench.history.trends import Shift, Trend, trend_of
-from clusterbench.stats.series import Series, decides
+from clusterbench.history.trends import LevelChange, Trend, trend_of
+from clusterbench.stats.series import Series, can_fail_run
 from clusterbench.wording import counted, percent, some
 
 MIN_EFFECT = 0.03  # above a comparison's, since nights differ by more than pairs do
@@ -29,11 +29,11 @@ class History:
     warnings: Sequence[str]
 
     @cached_property
-    def shifts(self) -> list[Shift]:
+    def shifts(self) -> list[LevelChange]:
         """Those that gate and are open come first, the largest ahead; then the others, the latest ahead."""
 
-        def concern(shift: Shift) -> tuple[bool, int, float]:
-            gates = decides(shift.series.metric)
+        def concern(shift: LevelChange) -> tuple[bool, int, float]:
+            gates = can_fail_run(shift.series.metric)
             return not gates, -len(self.runs) if shift.state == "open" else -shift.first_run, -abs(shift.change)
 
         return sorted((shift for trend in self.trends for shift in trend.shifts), key=concern)
@@ -85,11 +85,11 @@ def analyse_history(
 def _trends(tracks: list[Track], runs: list[Run], min_effect: float | None, accepted: list[int]) -> Iterator[Trend]:
     latest = {each.name: position for position, run in enumerate(runs) for each in run.setting.benchmarks}
     effects = {name: configured_effect(runs[run].setting, name, MIN_EFFECT) for name, run in latest.items()}
-    family = Counter(decides(track.series.metric) for track in tracks)  # what cannot gate is corrected apart
+    family = Counter(can_fail_run(track.series.metric) for track in tracks)  # what cannot gate is corrected apart
     for track in tracks:
         benchmark, alpha = (
             track.series.benchmark,
-            min(ALPHA_OF_ONE, ALPHA_OF_ALL / family[decides(track.series.metric)]),
+            min(ALPHA_OF_ONE, ALPHA_OF_ALL / family[can_fail_run(track.series.metric)]),
         )
         trend = trend_of(track, alpha, effects[benchmark] if min_effect is None else min_effect, accepted)
         yield trend if track.runs[-1] == latest[benchmark] else replace(trend, suspect=0)
@@ -99,7 +99,7 @@ def _unmeasured(tracks: list[Track], runs: list[Run]) -> list[Series]:
     return [
         series
         for track in tracks
-        if decides((series := track.series).metric) and track.runs[-1] < len(runs) - 1
+        if can_fail_run((series := track.series).metric) and track.runs[-1] < len(runs) - 1
         if (series.benchmark, tuple(sorted(series.parameters.items()))) in runs[-1].unmeasured
     ]
 
@@ -119,7 +119,7 @@ def _doubts(runs: list[Run], tracks: list[Track]) -> Iterator[str]:
     lone = [run.setting.name for run in runs if [each.name for each in run.setting.benchmarks] == [run.setting.name]]
     if len(names := list(dict.fromkeys(lone))) > 1:
         yield f"{some(names)} are followed apart; if they are one benchmark, give its configs the same `name`"
-    gating = [track for track in tracks if decides(track.series.metric)]
+    gating = [track for track in tracks if can_fail_run(track.series.metric)]
     if 0 < (short := sum(len(track.runs) < RUNS_NEEDED for track in gating)) < len(gating):
         yield f"{short:,} of {len(gating):,} series have fewer than the {RUNS_NEEDED} runs in which a step could show"
 

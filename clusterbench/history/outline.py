@@ -9,11 +9,11 @@ from clusterbench.history.charts import trend_chart
 from clusterbench.history.choosing import name_of
 from clusterbench.history.findings import History, size
 from clusterbench.history.runs import Run
-from clusterbench.history.trends import BAND, RUNS_FOR_A_BAND, Shift, Trend
+from clusterbench.history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
 from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table, clipped, printable
 from clusterbench.report.sections.parts import tone, warning_lines
 from clusterbench.report.tables import PointColumns, numbers, stretch_cell, table, value_cell, values
-from clusterbench.stats.series import decides
+from clusterbench.stats.series import can_fail_run
 from clusterbench.wording import counted, some
 
 MOST_DIFFERENCES = 8
@@ -37,8 +37,8 @@ def history_outline(history: History, capacity: Capacity) -> Outline:
 def _sections(history: History, capacity: Capacity) -> Iterator[Section]:
     suite = len({trend.series.benchmark for trend in history.trends}) > 1
     shifts = history.shifts
-    if not capacity.full and any(trend.series.metric.gates for trend in history.trends):
-        shifts = [shift for shift in shifts if shift.series.metric.gates]
+    if not capacity.full and any(trend.series.metric.is_primary for trend in history.trends):
+        shifts = [shift for shift in shifts if shift.series.metric.is_primary]
     if shifts:
         method = (
             "Each run counts by its median. A change must stand out by rank from the runs around it, allowing for the "
@@ -56,7 +56,7 @@ def _sections(history: History, capacity: Capacity) -> Iterator[Section]:
         yield _all_series(history, suite, capacity)
 
 
-def _shift_table(shifts: Sequence[Shift], history: History, suite: bool, capacity: Capacity) -> Table:
+def _shift_table(shifts: Sequence[LevelChange], history: History, suite: bool, capacity: Capacity) -> Table:
     shown = shifts[: capacity.rows]
     naming = PointColumns([shift.series for shift in shown], suite)
     rows = (
@@ -64,7 +64,7 @@ def _shift_table(shifts: Sequence[Shift], history: History, suite: bool, capacit
             *naming.cells(shift.series),
             *(value_cell(level, shift.series.metric.unit) for level in (shift.before, shift.after)),
             *(size(shift.change), shift.verdict),
-            *(shift.kind, shift.state if decides(shift.series.metric) else "does not gate"),
+            *(shift.kind, shift.state if can_fail_run(shift.series.metric) else "does not gate"),
             history.runs[shift.first_run].title,
         ]
         for shift in shown
@@ -119,9 +119,9 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
     )
 
 
-def _causes(shifts: Sequence[Shift], runs: Sequence[Run], capacity: Capacity) -> Section:
+def _causes(shifts: Sequence[LevelChange], runs: Sequence[Run], capacity: Capacity) -> Section:
     """Series that shift together most likely have one cause, so they are told together."""
-    events: dict[tuple[str, int], list[Shift]] = defaultdict(list)
+    events: dict[tuple[str, int], list[LevelChange]] = defaultdict(list)
     for shift in shifts:
         events[shift.kind, shift.first_run].append(shift)
     shown = list(events.values())[: capacity.causes]
@@ -130,7 +130,7 @@ def _causes(shifts: Sequence[Shift], runs: Sequence[Run], capacity: Capacity) ->
     return Section("Where to look", excerpts=[_event(own, runs) for own in shown], notes=notes)
 
 
-def _event(shifts: list[Shift], runs: Sequence[Run]) -> Excerpt:
+def _event(shifts: list[LevelChange], runs: Sequence[Run]) -> Excerpt:
     shift, series = shifts[0], shifts[0].series
     more = f", and {len(shifts) - 1:,} more series" if len(shifts) > 1 else ""
     what = f"{series.metric.name} {size(shift.change)} in {clipped(series.point, 200)}{more}"
@@ -138,7 +138,7 @@ def _event(shifts: list[Shift], runs: Sequence[Run]) -> Excerpt:
     return Excerpt(printable(title, 1000), [printable(line) for line in _advice(shift, runs)])
 
 
-def _advice(shift: Shift, runs: Sequence[Run]) -> Iterator[str]:
+def _advice(shift: LevelChange, runs: Sequence[Run]) -> Iterator[str]:
     before, after = runs[shift.last_run_before], runs[shift.first_run_after]
     if shift.kind == "drift":
         yield f"It went on until {after.title}."

@@ -27,7 +27,7 @@ class Source(NamedTuple):
     read: Callable[[], RunResults]
 
 
-class Subject(NamedTuple):
+class SeriesName(NamedTuple):
     """What a series is about, as one run described it."""
 
     benchmark: str
@@ -64,7 +64,7 @@ class Run:
 
 class Timeline(NamedTuple):
     runs: list[Run]  # the oldest first
-    subjects: list[Subject]
+    subjects: list[SeriesName]
     warnings: list[str]
 
 
@@ -77,7 +77,7 @@ class _Digest(NamedTuple):
 
 def timeline(sources: Iterable[Source]) -> Timeline:
     """A measurement belongs to the source that ended first; of two that hold the same, to the one given first."""
-    subjects: dict[Subject, int] = {}
+    subjects: dict[SeriesName, int] = {}
     digests = [_digest(source, subjects, set()) for source in sources]
     runs: list[Run] = []
     seen: set[int] = set()
@@ -93,7 +93,7 @@ def timeline(sources: Iterable[Source]) -> Timeline:
     return Timeline(sorted(runs, key=lambda run: run.started), list(subjects), warnings)
 
 
-def _digest(source: Source, subjects: dict[Subject, int], seen: set[int]) -> _Digest:
+def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> _Digest:
     results = source.read()
     executions, ended = [], 0.0
     by_labels: dict[Labels, list[Measurement]] = defaultdict(list)
@@ -117,14 +117,14 @@ def _run(
     results: RunResults,
     labels: Mapping[str, str],
     measurements: Sequence[Measurement],
-    subjects: dict[Subject, int],
+    subjects: dict[SeriesName, int],
 ) -> Iterator[Run]:
     """Nothing, if none of the measurements has run."""
     if not (starts := [each.counted.started for each in measurements if each.counted]):
         return
     positions, figures = [], []
     for series, median, low, high, *_ in _summaries(results, measurements):
-        subject = Subject(series.benchmark, tuple(series.parameters.items()), series.row, series.metric)
+        subject = SeriesName(series.benchmark, tuple(series.parameters.items()), series.row, series.metric)
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
     places = {(each.image, *each.nodes): each for each in measurements if each.values}

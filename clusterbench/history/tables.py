@@ -6,8 +6,8 @@ from functools import cache
 
 from clusterbench.history.causes import also_changed, bisect_command
 from clusterbench.history.findings import History
-from clusterbench.report.formats.csv_files import LabelColumns, Rows, beside
-from clusterbench.stats.series import decides
+from clusterbench.report.formats.csv_files import LabelColumns, Rows
+from clusterbench.stats.series import can_fail_run
 
 
 class _Columns:
@@ -20,8 +20,8 @@ class _Columns:
 
     def header(self, *ours: str) -> Sequence[str]:
         names = self.of_series.names
-        labels = list(beside(["benchmark", "metric", *names], self._labels, "_label"))
-        started, *rest = beside([*names, *labels], ["started", *ours])
+        labels = list(rename_on_clash(["benchmark", "metric", *names], self._labels, "_label"))
+        started, *rest = rename_on_clash([*names, *labels], ["started", *ours])
         return ["benchmark", *names, "metric", started, *labels, *rest]
 
 
@@ -51,7 +51,7 @@ def step_rows(history: History) -> Rows:
             *columns.of_series.series_cells(shift.series),
             *columns.of_runs[shift.first_run],
             *(shift.change if math.isfinite(shift.change) else None, shift.verdict, shift.kind, shift.state),
-            *(shift.before, shift.after, metric.unit, "yes" if decides(metric) else "no"),
+            *(shift.before, shift.after, metric.unit, "yes" if can_fail_run(metric) else "no"),
             *(runs[side].time for side in sides),
             *(others(*sides), bisect_command(shift, runs)),
         ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from clusterbench.config.units import convert, kind_of
 from clusterbench.history.cuts import Floats
-from clusterbench.history.runs import Positions, Run, Subject
+from clusterbench.history.runs import Positions, Run, SeriesName
 from clusterbench.run_results.model import Labels, Metric
 from clusterbench.stats.series import Series
 
@@ -23,12 +23,12 @@ class Track:
         return self.figures[:, 0]
 
 
-def tracks_of(runs: Sequence[Run], subjects: Sequence[Subject], warnings: list[str]) -> list[Track]:
+def tracks_of(runs: Sequence[Run], subjects: Sequence[SeriesName], warnings: list[str]) -> list[Track]:
     """In the order of the latest run's config, and in that run's units."""
     last_run = np.full(len(subjects), -1)
     for position, run in enumerate(runs):
         last_run[run.subjects] = position
-    latest: dict[tuple[str, Labels, str], tuple[int, Subject]] = {}  # by key: the track's number, and its subject
+    latest: dict[tuple[str, Labels, str], tuple[int, SeriesName]] = {}  # by key: the track's number, and its subject
     track_of, factor_of = np.full(len(subjects), -1), np.ones(len(subjects))
     for position in np.argsort(-last_run, kind="stable")[: np.count_nonzero(last_run >= 0)]:
         benchmark, parameters, row, metric = subject = subjects[position]

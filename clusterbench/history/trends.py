@@ -11,7 +11,7 @@ import numpy as np
 from clusterbench.history.cuts import Floats
 from clusterbench.history.levels import Fit, Level, fit
 from clusterbench.history.tracks import Track
-from clusterbench.stats.series import Series, decides
+from clusterbench.stats.series import Series, can_fail_run
 
 BAND = 3.5  # standard deviations on either side of the level
 RUNS_FOR_A_BAND = 5
@@ -24,7 +24,7 @@ def relative(before: float, after: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Shift:
+class LevelChange:
     """A step or a drift. Its runs are positions in the history's runs."""
 
     series: Series
@@ -47,7 +47,7 @@ class Trend:
     track: Track
     levels: list[Level]  # over the track's runs, in the metric's unit
     band: tuple[float, float]  # where a run at the present level is expected
-    shifts: list[Shift]
+    shifts: list[LevelChange]
     loss: float  # the change since the best earlier level, accepted steps aside; 0 unless that is for the worse
     suspect: float  # the change of the last run beside the present level; 0 unless it is worse and outside the band
 
@@ -57,7 +57,7 @@ class Trend:
 
     @property
     def gates(self) -> bool:
-        return decides(self.series.metric)
+        return can_fail_run(self.series.metric)
 
 
 class _Move(NamedTuple):
@@ -140,11 +140,11 @@ class _Judge:
         is_lost = is_clear and self._is_worse(value, self._present.last)
         return self._scale.change(value, self._present.last) if is_lost else 0
 
-    def _shift(self, move: _Move) -> Shift:
+    def _shift(self, move: _Move) -> LevelChange:
         runs, is_worse = self._track.runs.tolist(), self._is_worse(move.before, move.after)
         level = next(level for level in self._fit.levels if move.start <= level.end)
         is_open = self._loss(move.before, level)
-        return Shift(
+        return LevelChange(
             self._track.series,
             "step" if move.is_step else "drift",
             *(runs[move.start], runs[move.span[0] - 1], runs[move.span[-1]]),

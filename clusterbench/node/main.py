@@ -45,7 +45,7 @@ def main(job_name: str) -> int:
             run.file(file)
         pool = run.plan.pools[name.pool]
         batch = BATCH_SYSTEMS[run.plan.backend](root, run.plan, pool)
-        worker = PairWorker if pool.most_nodes else Worker
+        worker = PairWorker if pool.max_nodes else Worker
         worker(run, name, order, Slot(batch, pool, name.round)).work()
     except Stopped:
         pass

@@ -7,7 +7,7 @@ from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Pair
 
 
-class Wish(NamedTuple):
+class GroupRequest(NamedTuple):
     """A group to plan: its points run back to back in one slot, in random order."""
 
     points: tuple[Mapping[str, str], ...]  # the parameters of each
@@ -23,9 +23,9 @@ class Strategy(Protocol):
     decision to stop.
     """
 
-    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], free_slots: int, absent: Collection[str] = ()) -> list[GroupRequest]:
         """`planned` holds all of the subject's measurements; one that is pending has the status `missing`.
 
-        `room` is how many more could start at once, and `absent` the nodes that cannot be had for now. It is done
+        `free_slots` is how many more could start at once, and `absent` the nodes that cannot be had for now. It is done
         when it wishes for nothing, and nothing is pending.
         """

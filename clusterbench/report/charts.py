@@ -13,7 +13,7 @@ Colour = Literal[
 Shape = Literal["dot", "square", "diamond", "up", "down", "hexagon", "star", "ring", "speck", "cross", "bar", "none"]
 
 # For lines that only need telling apart. Their shapes do that without colour too.
-LOOKS: Sequence[tuple[Colour, Shape]] = (
+LINE_STYLES: Sequence[tuple[Colour, Shape]] = (
     ("blue", "dot"),
     ("pink", "square"),
     ("cyan", "diamond"),

@@ -37,14 +37,14 @@ class Outputs:
 def load_statuses(tracker: Tracker, outputs: Outputs, tasks: Sequence[Task] | None = None) -> RunResults:
     """Every measurement with its status, or those of some tasks. It reads a log or file only if a rule needs it."""
     tasks = tracker.plan.tasks if tasks is None else tasks
-    with mirror(tracker, tasks, any(tracker.index.readings), outputs.files) as root:
+    with mirror(tracker, tasks, any(tracker.index.output_rules), outputs.files) as root:
         results = MeasurementReader(tracker, with_tails=False).results(root, tasks)
         return outputs.check(results, root, tracker.plan.layout, tracker.index)
 
 
 def records_say_all(tracker: Tracker, outputs: Outputs) -> bool:
     """Whether a measurement that has exited with 0 has passed, as no metric, check or file can fail it."""
-    return not (any(tracker.index.readings) or outputs.files or ProgramVersions(tracker.directory).may_differ)
+    return not (any(tracker.index.output_rules) or outputs.files or ProgramVersions(tracker.directory).may_differ)
 
 
 def load_whole(
@@ -67,7 +67,7 @@ def mirror(
 ) -> AbstractContextManager[Path]:
     """A folder on this machine with the files that will be read. Artifacts that nothing reads stay where they are."""
     directory, plan = tracker.directory, tracker.plan
-    kept = {rule["file"] for rules in tracker.index.readings for rule in _each_rule(rules) if "file" in rule}
+    kept = {rule["file"] for rules in tracker.index.output_rules for rule in _each_rule(rules) if "file" in rule}
     patterns = [
         f"*{RECORDS}",
         *files,

@@ -56,7 +56,7 @@ class MeasurementReader:
     def read(self, root: Path, tasks: Sequence[Task]) -> list[Measurement]:
         """These tasks' measurements, each by itself. `complete` adds what depends on the others."""
         self.output, run = SavedOutput(root), SharedRun(root, replace(self._plan, tasks=[]))
-        self._rules += [Rules(rules, self._warnings) for rules in self._index.readings[len(self._rules) :]]
+        self._rules += [Rules(rules, self._warnings) for rules in self._index.output_rules[len(self._rules) :]]
         for point in self._index.points[len(self._points) :]:
             self._points[point.id] = point
         return [measurement for task in tasks for measurement in self._task(task, run.records(task))]
@@ -67,11 +67,11 @@ class MeasurementReader:
 
     def complete(self, measurements: list[Measurement]) -> None:
         """In place: give each metric one unit, work out the formulas, and fail a table that lacks rows."""
-        readings = {self._points[point_of(row)].reading for row in measurements if row.values}
+        readings = {self._points[point_of(row)].rules for row in measurements if row.values}
         used = [self._rules[position] for position in readings]
         to_common_units(measurements, [reader for rules in used for reader in rules.readers], self._warnings)
         for position, row in enumerate(measurements) if any(rules.has_formulas for rules in used) else ():
-            if row.values and (rules := self._rules[self._points[point_of(row)].reading]).has_formulas:
+            if row.values and (rules := self._rules[self._points[point_of(row)].rules]).has_formulas:
                 measurements[position] = rules.with_formulas(row)
         if any(rules.may_vary for rules in used):
             _mark_missing_rows(measurements)
@@ -136,7 +136,7 @@ class MeasurementReader:
         self, task: Task, assignment: IndexedTask, group: Group, key: str, history: TaskRecords
     ) -> Measurement:
         point, group_key, pin = self._points[key], group.key, assignment.pin
-        benchmark, rules = self._index.benchmarks[point.benchmark], self._rules[point.reading]
+        benchmark, rules = self._index.benchmarks[point.benchmark], self._rules[point.rules]
         if (parameters := self._parameters.get(key)) is None:
             parameters = self._parameters[key] = self._index.parameters_of(point)
         counted_trial = None if self._is_live and not history.is_finished(group) else history.counted(group)

@@ -29,7 +29,7 @@ class Metric:
     better: Literal["higher", "lower"] | None = None
     min: float | None = None
     max: float | None = None
-    gates: bool = True  # False for `seconds` where the config names other metrics
+    is_primary: bool = True  # False for `seconds` where the config names other metrics
     unit_may_change: bool = False  # it is the printed one, so no bare number can be compared with this metric
 
 

@@ -127,7 +127,7 @@ class IndexedPoint(NamedTuple):
     id: str
     benchmark: int  # a position in `Index.benchmarks`
     values: Sequence[str]  # of that benchmark's parameters
-    reading: int  # a position in `Index.readings`
+    rules: int  # a position in `Index.output_rules`
     image: str
     derived: Sequence[str] = ()  # the values of that benchmark's
     ranks: int = 0  # in all, where they or their threads vary
@@ -183,7 +183,7 @@ class Outside:
 @dataclass
 class Index:
     benchmarks: list[Benchmark] = field(default_factory=list)
-    readings: list[dict[str, Any]] = field(default_factory=list)  # `metrics`, `expect` and `reject`
+    output_rules: list[dict[str, Any]] = field(default_factory=list)  # `metrics`, `expect` and `reject`
     points: list[IndexedPoint] = field(default_factory=list)
     tasks: dict[str, IndexedTask] = field(default_factory=dict)
     used_names: list[str] = field(default_factory=list)  # of tasks, past ones included
@@ -203,9 +203,9 @@ class Index:
 
     def add(self, batch: Batch) -> None:
         for point, rules in batch.index["points"]:
-            if rules not in self.readings:
-                self.readings.append(rules)
-            self.points.append(IndexedPoint(*point)._replace(reading=self.readings.index(rules)))
+            if rules not in self.output_rules:
+                self.output_rules.append(rules)
+            self.points.append(IndexedPoint(*point)._replace(rules=self.output_rules.index(rules)))
         for task in batch.tasks:
             groups = read_groups(batch.contents[task.name]["groups"])
             self.tasks[task.name] = IndexedTask(groups, [], task.pair, None, batch.index["sizes"][task.name])
@@ -219,6 +219,7 @@ class Index:
     @classmethod
     def decode(cls, data: bytes) -> "Index":
         fields = json.loads(data)
+        fields.setdefault("output_rules", fields.pop("readings", []))  # as it was called before format 3
         ids = cache(lambda *keys: keys)  # so that the repeats of a point share them
 
         def groups_of(rows: list[Any]) -> list[Group]:

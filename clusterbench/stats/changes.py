@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.index import Benchmark, Comparison, Stopping
 from clusterbench.stats.power import repeats_needed, unpaired_repeats_needed
-from clusterbench.stats.series import Series, decides
+from clusterbench.stats.series import Series, can_fail_run
 from clusterbench.wording import counted, some
 
 FailOn = Literal["worse", "inconclusive"]
@@ -52,7 +52,7 @@ class Change:
 
     @property
     def gates(self) -> bool:
-        return decides(self.series.metric)
+        return can_fail_run(self.series.metric)
 
     @property
     def word(self) -> str:
@@ -96,9 +96,9 @@ def _with_stopping(matches: list[Match], stopping: Stopping | None) -> list[Matc
     """
     if not stopping:
         return matches
-    counts = Counter(decides(match.series.metric) for match in matches)
+    counts = Counter(can_fail_run(match.series.metric) for match in matches)
     shares = {gates: replace(stopping, comparisons=stopping.comparisons * count) for gates, count in counts.items()}
-    return [match._replace(stopping=shares[decides(match.series.metric)]) for match in matches]
+    return [match._replace(stopping=shares[can_fail_run(match.series.metric)]) for match in matches]
 
 
 def _pair_point(comparison: Comparison, point: list[Series]) -> Iterator[Match]:

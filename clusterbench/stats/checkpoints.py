@@ -12,23 +12,23 @@ from statistics import NormalDist
 
 from clusterbench.stats.power import ALPHA
 
-LOOKS = (7, 10, 14, 20, 28, 40, 56, 80, 128)
-FIRST_TAIL = 2.0 ** -LOOKS[0]
+CHECKPOINTS = (7, 10, 14, 20, 28, 40, 56, 80, 128)
+FIRST_TAIL = 2.0 ** -CHECKPOINTS[0]
 MARGIN = 0.88  # real signed ranks wander a little more than the random walk that stands for them
 
 
-def looks(most: int) -> list[int]:
+def checkpoints(most: int) -> list[int]:
     return [size for size, _ in _schedule(most)]
 
 
-def last_look(samples: int, most: int) -> int:
+def last_checkpoint(samples: int, most: int) -> int:
     """The largest that so many samples have reached; 0 if none."""
-    return max((size for size in looks(most) if size <= samples), default=0)
+    return max((size for size in checkpoints(most) if size <= samples), default=0)
 
 
 def _schedule(most: int) -> Iterator[tuple[int, float]]:
     """Each look, with how far along it is from 0 to 1. Up to 128, a larger `most` only adds looks."""
-    sizes = list(LOOKS)
+    sizes = list(CHECKPOINTS)
     while sizes[-1] < most:
         sizes.append(sizes[-1] * 3 // 2)
     for number, size in enumerate(sizes):

@@ -7,7 +7,7 @@ from statistics import NormalDist, median, median_high
 from typing import NamedTuple
 
 from clusterbench.run_results.model import Node
-from clusterbench.stats.series import Series, decides
+from clusterbench.stats.series import Series, can_fail_run
 
 FLOOR = 0.05  # A node is never called slow by less than this.
 ROBUST_LIMIT = 3.5  # in standard deviations, estimated from the median absolute deviation
@@ -50,7 +50,7 @@ def score_nodes(all_series: Sequence[Series], nodes: Mapping[str, Node]) -> list
     kinds = defaultdict(lambda: hardware(None), {name: hardware(node) for name, node in nodes.items()})
     groups: dict[PeerGroup, dict[Place, list[float]]] = defaultdict(lambda: defaultdict(list))
     for series in all_series:
-        if decides(series.metric):
+        if can_fail_run(series.metric):
             for group, place, lead in _leads(series, kinds):
                 groups[group][place].append(lead)
     limit = robust_limit(sum(map(len, groups.values())))

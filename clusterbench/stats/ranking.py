@@ -9,7 +9,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from clusterbench.run_results.model import RunResults
-from clusterbench.stats.series import Series, decides
+from clusterbench.stats.series import Series, can_fail_run
 from clusterbench.stats.summaries import MissedLimit, Summary
 from clusterbench.wording import counted, labelled, quantity
 
@@ -57,7 +57,7 @@ def rank(collected: RunResults, summaries: Sequence[Summary]) -> dict[tuple[str,
     groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
     for summary in summaries:
         series = summary.series
-        if series.values and decides(series.metric) and series.benchmark not in others:
+        if series.values and can_fail_run(series.metric) and series.benchmark not in others:
             groups[series.benchmark, series.metric.name].append(summary)
     return {
         key: Ranking(sorted(group, key=best_first), list(varying([each.series for each in group])))

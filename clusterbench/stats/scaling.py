@@ -37,7 +37,7 @@ def scaling_studies(benchmarks: Sequence[Benchmark], summaries: Sequence[Summary
 
 
 def scaling_verdict(studies: Sequence[Scaling]) -> str:
-    gating = [study for study in studies if study.steps[0].summary.series.metric.gates] or studies
+    gating = [study for study in studies if study.steps[0].summary.series.metric.is_primary] or studies
     study = min(gating, key=lambda study: study.steps[-1].efficiency)
     last = study.steps[-1]
     lowest = f", the lowest of {len(gating):,} series" if len(gating) > 1 else ""

@@ -40,9 +40,9 @@ class Series:
         return [median(values) for values in by_node.values()]
 
 
-def decides(metric: Metric) -> bool:
+def can_fail_run(metric: Metric) -> bool:
     """Whether a change in this metric can fail the run."""
-    return metric.gates and metric.better is not None
+    return metric.is_primary and metric.better is not None
 
 
 def point_key(of: Series | Measurement) -> PointKey:

@@ -32,13 +32,13 @@ def unsettled(benchmark: Benchmark, summaries: Sequence[Summary], changes: Seque
     assert benchmark.stopping
     if changes:
         deciding = [change for change in changes if change.gates] or [
-            change for change in changes if change.series.metric.gates
+            change for change in changes if change.series.metric.is_primary
         ]
         return [Unsettled(each.series, len(each.match.new)) for each in deciding if each.word == "inconclusive"]
     return [
         Unsettled(each.series, len(each.series.values))
         for each in summaries
-        if each.series.metric.gates and not _is_precise(each, benchmark.stopping.precision)
+        if each.series.metric.is_primary and not _is_precise(each, benchmark.stopping.precision)
     ]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Stopping
-from clusterbench.stats.checkpoints import LOOKS, last_look, median_ranks
+from clusterbench.stats.checkpoints import CHECKPOINTS, last_checkpoint, median_ranks
 from clusterbench.stats.power import ALPHA, repeats_needed
 from clusterbench.stats.series import Series
 from clusterbench.wording import counted, quantities, quantity, stretch
@@ -16,7 +16,7 @@ from clusterbench.wording import counted, quantities, quantity, stretch
 SAMPLES_NEEDED = repeats_needed(1)
 INTERVAL = "95% interval"
 RANGE = f"range; {SAMPLES_NEEDED} samples needed"
-BEFORE_FIRST_LOOK = f"range; {LOOKS[0]} samples needed"
+BEFORE_FIRST_CHECKPOINT = f"range; {CHECKPOINTS[0]} samples needed"
 NODE_INTERVAL = "95% interval over nodes"
 NODE_RANGE = f"range; {SAMPLES_NEEDED} nodes needed"
 
@@ -31,7 +31,7 @@ class Summary(NamedTuple):
 
     @property
     def is_range(self) -> bool:
-        return self.kind in (RANGE, NODE_RANGE, BEFORE_FIRST_LOOK)
+        return self.kind in (RANGE, NODE_RANGE, BEFORE_FIRST_CHECKPOINT)
 
 
 class MissedLimit(NamedTuple):
@@ -52,7 +52,7 @@ class MissedLimit(NamedTuple):
 
 def summarise(series: Series, each_node: bool = False, stopping: Stopping | None = None) -> Summary:
     values = series.values
-    if stopping and (look := last_look(len(values), stopping.most)):
+    if stopping and (look := last_checkpoint(len(values), stopping.most)):
         ordered, rank = sorted(values[:look]), median_ranks(stopping.most)[look]
         return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], INTERVAL, _spread(values))
     if len(values) < 2:
@@ -64,7 +64,7 @@ def summarise(series: Series, each_node: bool = False, stopping: Stopping | None
         (sorted(by_node), NODE_INTERVAL, NODE_RANGE) if len(by_node) > 1 else (sorted(values), INTERVAL, RANGE)
     )
     if stopping:
-        too_few = BEFORE_FIRST_LOOK
+        too_few = BEFORE_FIRST_CHECKPOINT
     elif rank := interval_rank(len(ordered)):
         return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], interval, _spread(values))
     return Summary(series, median(ordered), min(values), max(values), too_few, _spread(values))
@@ -105,7 +105,7 @@ def limits_verdict(limits: Sequence[MissedLimit], missed: str = "missed") -> str
 def summary_verdict(summaries: Sequence[Summary]) -> str:
     """A sentence on the first metric. For points that can be ranked, `ranking_verdict` says more."""
     measured = [each for each in summaries if each.series.values]
-    first = next((each for each in measured if each.series.metric.gates), None)
+    first = next((each for each in measured if each.series.metric.is_primary), None)
     if first is None:
         return "Nothing was measured." if not measured else "No metric has a value."
     benchmark, metric = first.series.benchmark, first.series.metric

@@ -10,10 +10,10 @@ import numpy as np
 from clusterbench.rundir.index import Stopping
 from clusterbench.stats import rank_tests
 from clusterbench.stats.changes import Change, Match, Verdict
-from clusterbench.stats.checkpoints import LOOKS, last_look, pair_ranks
+from clusterbench.stats.checkpoints import CHECKPOINTS, last_checkpoint, pair_ranks
 from clusterbench.stats.power import ALPHA, repeats_needed, unpaired_repeats_needed
 from clusterbench.stats.rank_tests import Floats, Shift
-from clusterbench.stats.series import decides
+from clusterbench.stats.series import can_fail_run
 
 
 class Scaled(NamedTuple):
@@ -39,7 +39,7 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
     else:
         p_values = rank_tests.unpaired_p_values([(base, new) for base, new, _ in scaled])
         shifts = [rank_tests.unpaired_shift(base, new) for base, new, _ in scaled]
-    adjusted = _adjust(p_values, [decides(matches[index].series.metric) for index in testable])
+    adjusted = _adjust(p_values, [can_fail_run(matches[index].series.metric) for index in testable])
     too_few = f"{repeats_needed(1)} pairs needed" if paired else f"{unpaired_repeats_needed(1)} samples a side needed"
     changes = {
         index: _change(
@@ -48,7 +48,7 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
         for row, index in enumerate(testable)
     }
     changes |= {
-        index: _at_last_look(match, match.stopping)
+        index: _at_last_checkpoint(match, match.stopping)
         for index, match in enumerate(matches)
         if match.stopping and match.new
     }
@@ -56,15 +56,15 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
     return [changes.get(index) or Change(match, note=nothing) for index, match in enumerate(matches)]
 
 
-def _at_last_look(match: Match, stopping: Stopping) -> Change:
+def _at_last_checkpoint(match: Match, stopping: Stopping) -> Change:
     """By the rule of `repeats: auto`. There is no p-value, since an ordinary one does not allow for the stopping."""
-    look = last_look(len(match.new), stopping.most)
+    look = last_checkpoint(len(match.new), stopping.most)
     scaled = _scale(match._replace(base=match.base[: look or None], new=match.new[: look or None]))
     shift, among_all = (
         rank_tests.paired_shift(scaled.differences, pair_ranks(stopping.most, comparisons).get(look, 0))
         for comparisons in (1, stopping.comparisons)
     )
-    return _change(match, scaled, shift, among_all.excludes_zero, f"{LOOKS[0]} pairs needed")
+    return _change(match, scaled, shift, among_all.excludes_zero, f"{CHECKPOINTS[0]} pairs needed")
 
 
 def _scale(match: Match) -> Scaled:

@@ -1,4 +1,4 @@
-"""From what the strategies wish for to a batch of tasks."""
+"""From what the strategies request for to a batch of tasks."""
 
 import json
 import random
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Plan, Task, digest
-from clusterbench.questions.question import Wish
+from clusterbench.questions.question import GroupRequest
 from clusterbench.questions.sweep.repeats import REPEAT
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
@@ -28,27 +28,29 @@ class Terms(NamedTuple):
 
 
 def make_batch(
-    plan: Plan, index: Index, wishes: Sequence[tuple[StoredBenchmark, Wish]], open_pools: list[str]
+    plan: Plan, index: Index, requests: Sequence[tuple[StoredBenchmark, GroupRequest]], open_pools: list[str]
 ) -> Batch:
     """The next one. It is shuffled, so that a point's repeats are spread over the nodes and over time."""
     number, made = index.batches + 1, dict[str, MadePoint]()
     generator, purposes = random.Random(f"{plan.seed} {number}"), dict[str, str]()
     alike: dict[Terms, list[Group]] = defaultdict(list)
     points = PackedPoints()
-    for source, wish in generator.sample(wishes, len(wishes)):
-        members = [source.point(parameters) for parameters in wish.points]
+    for source, request in generator.sample(requests, len(requests)):
+        members = [source.point(parameters) for parameters in request.points]
         generator.shuffle(members)
         for each in members:
             if each.indexed.id not in made:
                 made[each.indexed.id], points[each.indexed.id] = each, each.point
-        group = Group(tuple(each.indexed.id for each in members), wish.repeat, max(each.retries for each in members))
+        group = Group(tuple(each.indexed.id for each in members), request.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
-        pair = ",".join(wish.pair or ())
-        alike[Terms(largest.pool, largest.task_size, services_of(group, points), wish.purpose, pair)].append(group)
+        pair = ",".join(request.pair or ())
+        alike[Terms(largest.pool, largest.task_size, services_of(group, points), request.purpose, pair)].append(group)
     tasks, contents, sizes = list[Task](), {}, {}
     slots = max(pool.workers * pool.slots for pool in plan.pools.values())
-    usual_size = usual_task_size(sum(len(wish.points) for _, wish in wishes), slots)
-    turns = {",".join(wish.pair): turn for turn, (_, wish) in enumerate(wishes) if wish.pair}  # pairs come pass by pass
+    usual_size = usual_task_size(sum(len(request.points) for _, request in requests), slots)
+    turns = {
+        ",".join(request.pair): turn for turn, (_, request) in enumerate(requests) if request.pair
+    }  # pairs come pass by pass
     for (pool, size, services, purpose, pair), own in sorted(
         alike.items(), key=lambda item: turns.get(item[0].pair, 0)
     ):

@@ -102,7 +102,7 @@ class Launcher:
 
     def _with_nodes(self, ready: list[Submission]) -> list[Submission]:
         """A job for pairs takes the nodes that are free, so it waits until the run's other jobs have left theirs."""
-        others = [each for each in ready if not self._plan.pools[each.name.pool].most_nodes]
+        others = [each for each in ready if not self._plan.pools[each.name.pool].max_nodes]
         if others or any(not job.is_pending for job in self._tracker.live_jobs):
             self._quiet_since = time.monotonic()
         if others or not ready or (len(self._plan.pools) > 1 and time.monotonic() < self._quiet_since + QUIET_TIME):

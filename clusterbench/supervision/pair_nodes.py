@@ -32,7 +32,7 @@ def choose_nodes(tracker: Tracker, pool: str, avoid: Collection[str] = ()) -> Ch
     for offered, is_free in (usable & scheduler.idle_nodes(plan), True), (usable, False):
         chosen: set[str] = set()
         for pair in filter(offered.issuperset, pairs):
-            if len(chosen) + sum(node not in chosen for node in pair) <= plan.pools[pool].most_nodes:
+            if len(chosen) + sum(node not in chosen for node in pair) <= plan.pools[pool].max_nodes:
                 chosen.update(pair)
         if chosen:
             return Choice(frozenset(chosen), is_free)

@@ -52,10 +52,10 @@ def _built_in_metrics(index: Index) -> dict[str, list[str]]:
             for name, rule in rules.get("metrics", {}).items()
             if name in BUILT_IN_METRICS and name != "seconds" and rule.keys().isdisjoint(["regex", "json", "formula"])
         ]
-        for rules in index.readings
+        for rules in index.output_rules
     ]
     return {
-        point.id: [name for name in named[point.reading] if name == "cpu_seconds" or not point.image]
+        point.id: [name for name in named[point.rules] if name == "cpu_seconds" or not point.image]
         for point in (index.points if index.outside and index.earlier_labels and any(named) else ())
     }
 

@@ -10,7 +10,7 @@ from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import Task
 from clusterbench.questions.bisect.question import Bisect
 from clusterbench.questions.fabric.strategy import Pairs
-from clusterbench.questions.question import Strategy, Wish
+from clusterbench.questions.question import GroupRequest, Strategy
 from clusterbench.questions.sweep.repeats import AutoRepeats
 from clusterbench.run_results.load import mirror
 from clusterbench.run_results.measurements import MeasurementReader, point_of
@@ -58,13 +58,13 @@ class Steerer:
         while True:
             self._note_new_tasks()
             self._read_finished_tasks()
-            wishes = self._ask(absent)
+            requests = self._ask(absent)
             unfinished = {subject.source for subject in self._subjects.values() if not subject.is_done}
             open_pools = sorted({pool for source in unfinished for pool in source.recipe.pools.values()})
-            if not wishes and open_pools == self._index.open_pools:
+            if not requests and open_pools == self._index.open_pools:
                 return
             number = self._index.batches + 1
-            batch = make_batch(self._tracker.plan, self._index, wishes, open_pools)
+            batch = make_batch(self._tracker.plan, self._index, requests, open_pools)
             is_mine = self._tracker.directory.create(batch_file(number), **vars(batch))
             self._tracker.add_batches(at_least=number)
             # After another steerer's batch, ask again at once, unless its file has yet to show up here.
@@ -101,7 +101,7 @@ class Steerer:
     def _read_finished_tasks(self) -> None:
         if not (finished := [task for name, task in self._unread.items() if not self._tracker.tallies[name].left]):
             return
-        with mirror(self._tracker, finished, with_logs=any(self._index.readings)) as root:
+        with mirror(self._tracker, finished, with_logs=any(self._index.output_rules)) as root:
             for task in finished:
                 rows = self._reader.read(root, [task])
                 if self._is_late(task, rows):
@@ -122,20 +122,20 @@ class Steerer:
             return False
         return time.monotonic() < self._late_since.setdefault(task.name, time.monotonic()) + self._delay
 
-    def _ask(self, absent: frozenset[str]) -> list[tuple[StoredBenchmark, Wish]]:
+    def _ask(self, absent: frozenset[str]) -> list[tuple[StoredBenchmark, GroupRequest]]:
         subjects = [subject for subject in self._subjects.values() if not subject.is_done]
-        rooms, wishes = self._rooms(subjects), []
+        free_slots, requests = self._free_slots(subjects), []
         for subject in subjects:
-            if subject.asked != (state := (len(subject.planned), subject.pending, rooms[subject], absent)):
+            if subject.asked != (state := (len(subject.planned), subject.pending, free_slots[subject], absent)):
                 rows = list(subject.planned.values())
                 self._reader.complete(rows)
                 with subject.source.explaining_errors():
-                    own = subject.strategy.next(rows, rooms[subject], absent)
+                    own = subject.strategy.next(rows, free_slots[subject], absent)
                 subject.asked = None if own else state
-                wishes += [(subject.source, wish) for wish in own]
-        return wishes
+                requests += [(subject.source, request) for request in own]
+        return requests
 
-    def _rooms(self, subjects: list[Subject]) -> dict[Subject, int]:
+    def _free_slots(self, subjects: list[Subject]) -> dict[Subject, int]:
         """Each subject may fill the slots. Together they get twice as many, so that a slot seldom waits for a batch."""
         pools, tallies = self._tracker.plan.pools, self._tracker.tallies
         under_way = Counter(

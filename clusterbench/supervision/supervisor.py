@@ -39,7 +39,7 @@ class Supervisor:
         self._steerer: Steerer | None = None
         self._closer = RoundCloser(tracker)
         self._absent: frozenset[str] = frozenset()  # with `each_pair`: the nodes that cannot be had, as last listed
-        self._written_off: set[str] = set()  # the ids of the jobs whose end is no person's wish to stop this command
+        self._written_off: set[str] = set()  # jobs that ended before we attached, or that we cancelled
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
     def attach(self, notes: dict[str, RoundNotes]) -> set[str]:
@@ -131,7 +131,7 @@ class Supervisor:
             )
             self._make_room(live)
         for pool in (unfinished & live.keys()) - self.stopped.keys():
-            if self._plan.pools[pool].most_nodes and not self.launcher.is_due(pool):
+            if self._plan.pools[pool].max_nodes and not self.launcher.is_due(pool):
                 self._replace_if_useless(pool, live[pool])
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not needed and self._has_lasted("", "finished", 10)
@@ -169,7 +169,7 @@ class Supervisor:
             current[0].reason,
             {name for job in self._tracker.live_jobs if not job.is_pending for name in expand(job.nodes)},
         )
-        is_for_pairs = bool(self._plan.pools[pool].most_nodes)
+        is_for_pairs = bool(self._plan.pools[pool].max_nodes)
         awaits_our_jobs = ours if is_for_pairs else node and (node in ours or (ours and current[0].awaits_own_jobs))
         if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)

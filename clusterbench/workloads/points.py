@@ -168,11 +168,16 @@ class PointMaker:
         benchmark: BenchmarkConfig,
         position: int,
         runtime: str | None,
-        surroundings: Mapping[str, list[Any]],
+        environment_identity: Mapping[str, list[Any]],
         generations: Mapping[str, int],
     ) -> None:
-        """`position` is the benchmark's in the index, and `surroundings` are by request."""
-        self._benchmark, self._position, self._runtime, self._surroundings = benchmark, position, runtime, surroundings
+        """`position` is the benchmark's in the index, and `environment_identity` are by request."""
+        self._benchmark, self._position, self._runtime, self._environment_identity = (
+            benchmark,
+            position,
+            runtime,
+            environment_identity,
+        )
         self._generations = generations
         self._scales = bool(describe(benchmark).scaling)
 
@@ -182,8 +187,10 @@ class PointMaker:
         benchmark, sweep = self._benchmark, self._benchmark.sweep
         point = make_point(benchmark, parameters, settings, shipped, self._generations)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
-        surroundings = self._surroundings[benchmark.demand(settings).request_id]
-        key = point_id(point, benchmark.name, named, settings.slots, point.image and self._runtime, surroundings)
+        environment_identity = self._environment_identity[benchmark.demand(settings).request_id]
+        key = point_id(
+            point, benchmark.name, named, settings.slots, point.image and self._runtime, environment_identity
+        )
         values = tuple(parameters[name] for name in sweep.names)
         derived = tuple(sweep.variables.value(name, parameters) for name in sweep.variables.derived)
         size = ranks_and_cores(settings) if self._scales else (0, 0)

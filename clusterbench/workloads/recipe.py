@@ -31,10 +31,17 @@ class Recipe:
 
     cases: Sequence[Mapping[str, str]]
     where: Mapping[str, list[str]]
-    surroundings: dict[str, list[Any]]  # by request
+    environment_identity: dict[str, list[Any]]  # by request
     shipped_by: Sequence[str]  # the parameters on which shipping depends
     shipped: dict[str, Any] = field(default_factory=dict)  # by `shipping_key`: the fields of `Shipped`
     pools: dict[str, str] = field(default_factory=dict)  # by `pool_key`
+
+    @classmethod
+    def decode(cls, stored: dict[str, Any]) -> "Recipe":
+        """Before format 3, `environment_identity` was called `surroundings`."""
+        return cls(
+            **{"environment_identity" if name == "surroundings" else name: each for name, each in stored.items()}
+        )
 
     def shipping_key(self, parameters: Parameters) -> str:
         return json.dumps([parameters[name] for name in self.shipped_by])
@@ -61,7 +68,7 @@ class StoredBenchmark:
         config = from_plain(plan.config, Origin("the run's config", Path()))
         assert isinstance(config, Keys)
         keys, from_readers = with_readers(loader.suite(name, config)[name], loader.problems)
-        self.recipe = recipe = Recipe(**index.recipes[name])
+        self.recipe = recipe = Recipe.decode(index.recipes[name])
         sweep_keys = validate(SweepKeys, only(keys, ["params", "constraints", "exclude", "scaling"]), loader.problems)
         variables = Variables(index.benchmarks[position].parameters, keys.get("vars"), loader.problems)
         loader.raise_problems()
@@ -70,7 +77,7 @@ class StoredBenchmark:
         settings = with_pair_defaults(only(keys, Settings.model_fields.keys() - SHIPPED_KEYS))
         self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
         generations = index.outside.generations if index.outside else {}
-        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.surroundings, generations)
+        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.environment_identity, generations)
         self._made: dict[tuple[str, ...], MadePoint] = {}
 
     def point(self, parameters: Parameters) -> MadePoint:

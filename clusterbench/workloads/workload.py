@@ -43,7 +43,7 @@ class SplitContext:
     started: Collection[str] = ()  # the tasks that have a results folder
     read: Callable[[list[str]], Mapping[str, bytes]] = lambda names: {}  # files of the run directory
 
-    def surroundings(self, config: Config, demand: Demand) -> list[Any]:
+    def environment_identity(self, config: Config, demand: Demand) -> list[Any]:
         """All about the place of a run that can change a value, and so enters each id."""
         return [self.backend, config.site.setup, self.clusters[demand].workers_per_node, *demand.request.hardware()]
 

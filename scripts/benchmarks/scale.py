@@ -64,7 +64,7 @@ def steps(run: Path, points: int, repeats: int) -> dict[str, Cost]:
     return costs
 
 
-def looks(run: Path, points: int) -> list[Ratio]:
+def checkpoints(run: Path, points: int) -> list[Ratio]:
     deploy(run, config(points))
     merge, work = cost(CLUSTERBENCH, "results", run).wall, f"on {points:,} measurements without metrics"
     return [
@@ -79,7 +79,7 @@ def large() -> Iterator[Ratio]:
         shells = cost("bash", "-c", "seq 20000 | xargs -n1 sh -c true").cpu
         for step, (_, cpu, _) in costs.items():
             yield Ratio(f"{step} {LARGE:,} measurements", "`sh -c true` 20,000 times", cpu, shells, "CPU s", 2)
-        yield from looks(Path(name, "run"), LARGE)
+        yield from checkpoints(Path(name, "run"), LARGE)
 
 
 def huge(repeats: int) -> Iterator[Ratio]:

@@ -6,7 +6,7 @@ from clusterbench.run_results.model import Attempt, Measurement, Metric, Node, R
 from clusterbench.rundir.index import Benchmark, Comparison
 
 RATE = Metric("rate", "GB/s", "higher")
-ASIDE_SECONDS = Metric("seconds", "s", "lower", gates=False)
+ASIDE_SECONDS = Metric("seconds", "s", "lower", is_primary=False)
 XEON = Node("Xeon 8480", 112, "6.1.0")
 _ids = count()
 

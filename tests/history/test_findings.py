@@ -40,7 +40,7 @@ def test_a_step_keeps_the_history_red_for_as_long_as_it_is_there():
         (TIME, "better", 0),
         (RATE, "worse", 3),
         (replace(RATE, better=None), "changed", 0),
-        (replace(RATE, gates=False), "worse", 0),
+        (replace(RATE, is_primary=False), "worse", 0),
     ],
 )
 def test_only_a_bad_step_in_a_metric_that_gates_fails(metric, verdict, status):

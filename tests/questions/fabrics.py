@@ -52,16 +52,16 @@ class Simulation:
         return self
 
     def step(self, strategy, absent=()):
-        wishes = strategy.next(self.planned, 1, absent)
-        for wish in wishes:
-            name = f"{wish.pair}.{wish.repeat}"
+        requests = strategy.next(self.planned, 1, absent)
+        for request in requests:
+            name = f"{request.pair}.{request.repeat}"
             pending = Measurement(
-                name, "net", {}, wish.repeat, name, name, "missing", purpose=wish.purpose, pair=wish.pair
+                name, "net", {}, request.repeat, name, name, "missing", purpose=request.purpose, pair=request.pair
             )
             self.planned.append(self._measured(pending, absent))
-        partners = Counter(node for pair in {wish.pair for wish in wishes} for node in pair)
+        partners = Counter(node for pair in {request.pair for request in requests} for node in pair)
         self.rounds += max(partners.values(), default=0)
-        return wishes
+        return requests
 
     def _measured(self, pending, absent):
         pair = pending.pair

@@ -10,7 +10,7 @@ from clusterbench import load_config
 from clusterbench.config.sweep.space import Space
 from clusterbench.findings.run import analyse
 from clusterbench.questions.bisect.question import Bisect
-from clusterbench.questions.question import Wish
+from clusterbench.questions.question import GroupRequest
 from clusterbench.questions.sweep.repeats import AutoRepeats
 from clusterbench.questions.tune.strategy import Tune
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
@@ -31,20 +31,20 @@ SHAPES = {
 }
 
 
-def measured(wish, value_of):
+def measured(request, value_of):
     """`value_of` takes a point and a repeat, and gives None for an invalid one."""
-    group = f"{wish.points}.{wish.repeat}"
-    for point in wish.points:
-        value = value_of(point, wish.repeat)
+    group = f"{request.points}.{request.repeat}"
+    for point in request.points:
+        value = value_of(point, request.repeat)
         status, values = ("invalid", ()) if value is None else ("ok", (Value(TIME, value),))
-        yield Measurement("", "b", point, wish.repeat, "", group, status, values=values, purpose=wish.purpose)
+        yield Measurement("", "b", point, request.repeat, "", group, status, values=values, purpose=request.purpose)
 
 
 def steer(strategy, value_of, slots=1, rows=(), until=lambda rows: False):
     """All of a batch is measured before the next is planned."""
     rows = list(rows)
-    while not until(rows) and (wishes := strategy.next(rows, slots)):
-        rows += [row for wish in wishes for row in measured(wish, value_of)]
+    while not until(rows) and (requests := strategy.next(rows, slots)):
+        rows += [row for request in requests for row in measured(request, value_of)]
     return rows
 
 
@@ -57,7 +57,7 @@ def compared(old, new, repeats=None, comparisons=1):
         return float((old if point["variant"] == "old" else new)[repeat])
 
     if repeats:
-        rows = [row for repeat in range(repeats) for row in measured(Wish(VARIANTS, repeat, ""), value_of)]
+        rows = [row for repeat in range(repeats) for row in measured(GroupRequest(VARIANTS, repeat, ""), value_of)]
     else:
         rows = steer(AutoRepeats(benchmark, VARIANTS), value_of)
     return analyse(RunResults("run", [benchmark], rows)).comparisons[0]

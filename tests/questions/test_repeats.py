@@ -8,7 +8,7 @@ import pytest
 
 from clusterbench.questions.sweep.repeats import AutoRepeats
 from clusterbench.rundir.index import Benchmark, Stopping
-from clusterbench.stats.checkpoints import LOOKS, looks, median_ranks, pair_ranks
+from clusterbench.stats.checkpoints import CHECKPOINTS, checkpoints, median_ranks, pair_ranks
 from tests.questions.simulation import SHAPES, compared, measured, mix, right_and_pairs, sides, steer, summarised
 
 LONE = Benchmark("b", stopping=Stopping(0.01, 128))
@@ -32,7 +32,11 @@ def test_the_medians_intervals_hold_at_all_looks_together():
 
 
 def test_a_larger_max_keeps_the_earlier_looks_and_their_widths():
-    assert looks(30) == [7, 10, 14, 20, 28, 30] and looks(7) == [7] and looks(200)[-3:] == [128, 192, 200]
+    assert (
+        checkpoints(30) == [7, 10, 14, 20, 28, 30]
+        and checkpoints(7) == [7]
+        and checkpoints(200)[-3:] == [128, 192, 200]
+    )
     assert pair_ranks(40).items() <= pair_ranks(128).items() and median_ranks(40).items() <= median_ranks(128).items()
 
 
@@ -57,7 +61,7 @@ def test_a_quiet_point_stops_at_the_first_look_and_a_noisy_one_goes_on():
     random = np.random.default_rng(0)
     quiet, noisy = (summarised(SHAPES["normal"](random, scale, 128)) for scale in (0.001, 0.025))
     assert len(quiet.series.values) == 7 < len(noisy.series.values) < 128
-    assert len(noisy.series.values) in LOOKS
+    assert len(noisy.series.values) in CHECKPOINTS
     assert noisy.median * 0.99 <= noisy.low < noisy.high <= noisy.median * 1.01
 
 
@@ -69,10 +73,10 @@ def test_among_many_comparisons_a_change_needs_more_pairs_but_same_does_not():
 
 def test_nothing_is_decided_while_a_planned_repeat_is_pending():
     strategy = AutoRepeats(LONE, [{}])
-    rows = [row for wish in strategy.next([], 99) for row in measured(wish, lambda _, repeat: 1 + repeat)]
+    rows = [row for request in strategy.next([], 99) for row in measured(request, lambda _, repeat: 1 + repeat)]
     assert len(rows) == 7
     assert strategy.next([replace(rows[0], status="missing", values=()), *rows[1:]], 99) == []
-    assert [wish.repeat for wish in strategy.next(rows[::-1], 99)] == [7, 8, 9]
+    assert [request.repeat for request in strategy.next(rows[::-1], 99)] == [7, 8, 9]
 
 
 def test_a_failed_repeat_is_made_up_for_but_a_point_that_always_fails_is_left():

@@ -11,7 +11,7 @@ import pytest
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
 from clusterbench.findings.run import analyse
-from clusterbench.report.formats.csv_files import inert, write_csv
+from clusterbench.report.formats.csv_files import escape_formula, write_csv
 from clusterbench.report.formats.json_file import read_json, write_json
 from clusterbench.run_results.model import Metric, RunResults
 from clusterbench.run_results.secrets import without_secrets
@@ -85,12 +85,12 @@ def test_a_suite_shares_columns_without_mixing_them_up(write):
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-O2", "@SUM(A1)", "\t=1", " =1", "\r=1", "-1+1", "-1\n=2"])
 def test_formulas_are_disarmed(text):
-    assert inert(text) == f"'{text}"
+    assert escape_formula(text) == f"'{text}"
 
 
 @pytest.mark.parametrize("text", ["-3", "+1.5", "-1e-4", "-.5", "3.10", "a=b", "it's", ""])
 def test_numbers_and_plain_text_are_untouched(text):
-    assert inert(text) == text
+    assert escape_formula(text) == text
 
 
 def test_no_cell_of_any_file_is_a_formula(example):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tests.soak.benchmarks import is_steered
 from tests.soak.ledger import Execution, Measurement, read_ledger
 
-LOOKS = (7, 10, 14)  # the numbers of repeats at which `repeats: auto` may stop
+CHECKPOINTS = (7, 10, 14)  # the numbers of repeats at which `repeats: auto` may stop
 TRIES = 2  # of a command that fails, with the default `retries`
 GIVEN_UP = re.compile(r"(its worker or node died|its job was stopped) under it")
 
@@ -79,7 +79,7 @@ def _least_planned(config, reported):
     planned = set()
     for point in product(config["params"]["n"], config["params"]["variant"]):
         reached = [measurement.repeat + 1 for measurement in reported if measurement[:2] == point]
-        repeats = max([LOOKS[0], *reached]) if is_steered(config) else config["repeats"]
+        repeats = max([CHECKPOINTS[0], *reached]) if is_steered(config) else config["repeats"]
         planned.update(Measurement(*point, repeat) for repeat in range(repeats))
     return planned
 
@@ -124,7 +124,7 @@ def counted_twice(evidence):
     summaries = {(row["n"], row["variant"]): row for row in evidence.summary if row["metric"] == "took"}
     for point, own in values.items():
         row, is_auto = summaries.get(point), isinstance(evidence.config.get("repeats"), dict)
-        used = own[: max((look for look in LOOKS if is_auto and look <= len(own)), default=None)]
+        used = own[: max((look for look in CHECKPOINTS if is_auto and look <= len(own)), default=None)]
         if not row or int(row["samples"]) != len(own) or abs(float(row["median"]) - median(used)) > 1e-6:
             yield f"the summary of {point} is not that of its {len(own)} values: {row}"
 

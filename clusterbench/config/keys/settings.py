@@ -121,7 +121,7 @@ class Mpi(ConfigSection):
         return self.model_dump(exclude=None if self.threads else {"threads"})
 
 
-class Service(ConfigSection):
+class ServiceKeys(ConfigSection):
     command: Filled
     """It must stay in the foreground, and listen on $CLUSTERBENCH_PORT."""
     ready: Filled | None = None
@@ -147,7 +147,7 @@ class Settings(ConfigSection):
     """Like `prepare`, but made once for the run, and kept in its directory."""
     build_timeout: Duration | None = None
     """For each of `activate`, `build` and `prepare`. Default: 1h, or the job's time limit if that is less."""
-    service: Annotated[Service, short_for("command", Service)] | None = None
+    service: Annotated[ServiceKeys, short_for("command", ServiceKeys)] | None = None
     """A server that is started outside the timing, and serves many measurements."""
     secrets: Annotated[tuple[Annotated[Line, AfterValidator(_variable)], ...], one_or_more(str)] = ()
     """Variables that are passed on by name, and never stored."""

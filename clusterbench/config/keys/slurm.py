@@ -32,7 +32,7 @@ def _word(text: str) -> str:
     return text
 
 
-def one_to_an_item(options: Iterable[str]) -> list[str]:
+def normalise_options(options: Iterable[str]) -> list[str]:
     """One argument to an item: `--mem 4G` becomes `--mem=4G`, and `-C a100` becomes `-Ca100`."""
     arguments: list[str] = []
     for option in options:
@@ -54,7 +54,7 @@ def setting_of(option: str) -> str:
 
 
 def _sbatch_options(options: tuple[str, ...]) -> tuple[str, ...]:
-    arguments = one_to_an_item(options)
+    arguments = normalise_options(options)
     for argument in arguments:
         for long, short in (OWN_OPTIONS | KEYED_OPTIONS).items():
             if argument.partition("=")[0] == long or argument[:2] == short:
@@ -127,7 +127,7 @@ class SlurmKeys(ConfigSection):
     def has_memory_option(self) -> bool:
         return "--mem" in map(setting_of, self.options)
 
-    def generosity(self) -> tuple[bool, float, float]:
+    def size_key(self) -> tuple[bool, float, float]:
         """A sort key by which the request with the most memory, and then the most time, comes last."""
         return self.memory == 0, self.memory or 0, self.time or 0
 

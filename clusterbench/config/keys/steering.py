@@ -19,7 +19,7 @@ def _within(least: int, most: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-class AutoRepeats(ConfigSection):
+class RepeatsKeys(ConfigSection):
     precision: Fraction = 0.01
     """How near both ends of the median's interval must be to it. With `compare`, `min_effect` counts instead."""
     max: Annotated[Count, _within(FEWEST_REPEATS, MOST_REPEATS)] = 128
@@ -28,15 +28,15 @@ class AutoRepeats(ConfigSection):
 _COUNT = TypeAdapter[int](Count, config={"defer_build": True})
 
 
-def _repeats(value: Any) -> int | AutoRepeats:
+def _repeats(value: Any) -> int | RepeatsKeys:
     if isinstance(value, dict) or value == "auto":
-        return AutoRepeats.model_validate({} if value == "auto" else value)
+        return RepeatsKeys.model_validate({} if value == "auto" else value)
     if isinstance(value, str) and value.isalpha():
         raise ValueError(f"'{value}' is not a whole number; write one such as 3, or auto")
     return _COUNT.validate_python(value)
 
 
-Repeats = Annotated[int | AutoRepeats, PlainValidator(_repeats, json_schema_input_type=Count | AutoRepeats)]
+Repeats = Annotated[int | RepeatsKeys, PlainValidator(_repeats, json_schema_input_type=Count | RepeatsKeys)]
 
 
 class TuneKeys(ConfigSection):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from clusterbench.config.keys.slurm import one_to_an_item, setting_of
+from clusterbench.config.keys.slurm import normalise_options, setting_of
 from clusterbench.config.keys.values import as_list
 from clusterbench.config.yaml.tree import (
     Items,
@@ -121,7 +121,7 @@ def overlay_request(lower: Keys, upper: Keys) -> Keys:
         return merged
     try:
         old_options, new_options = (
-            one_to_an_item(scalars(keys["options"])) if keys.get("options") and not is_none(keys["options"]) else []
+            normalise_options(scalars(keys["options"])) if keys.get("options") and not is_none(keys["options"]) else []
             for keys in (old, new)
         )
     except ValueError:  # keep both lists whole, for validation to name the bad item

@@ -12,7 +12,7 @@ from typing import Any
 from ..format.plan import JobName, Plan, Pool
 from ..system import cpus, gpus
 from ..system.processes import execute
-from .system import Placement, Refused
+from .system import Refused, SlotPlace
 
 
 class LocalBatch:
@@ -25,12 +25,12 @@ class LocalBatch:
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
         self._pool = pool
 
-    def take_place(self) -> Placement:
+    def take_place(self) -> SlotPlace:
         place, places = int(os.environ["CLUSTERBENCH_PLACE"]), self._pool.workers * self._pool.slots
         cpus.take_share(place, places, cpus.allowed())
         gpus.take_share(place, places, self._pool.gpus)
         worker, node = place // self._pool.slots, socket.gethostname()
-        return Placement(f"local{worker}", worker, node, [node], place, places)
+        return SlotPlace(f"local{worker}", worker, node, [node], place, places)
 
     def memory_limit(self) -> int:
         return 0

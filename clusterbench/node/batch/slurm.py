@@ -20,7 +20,7 @@ from ..format.storage import create, read_files
 from ..system import cpus, gpus, signals
 from ..system.processes import execute, mpi_family
 from . import slurm_commands
-from .system import Placement
+from .system import SlotPlace
 
 USUAL_MOST_STEPS = 40_000
 STEP_VARIABLES = re.compile(r"SLURM_(STEP\w*|PROCID|LOCALID|GTIDS|NTASKS\w*|NPROCS|CPU_BIND\w*|SRUN_COMM\w*)")
@@ -38,13 +38,13 @@ class SlurmBatch:
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None:
         self._root, self._plan, self._pool = root, plan, pool
 
-    def take_place(self) -> Placement:
+    def take_place(self) -> SlotPlace:
         node = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
         nodes = expand(os.environ["SLURM_JOB_NODELIST"]) if self._pool.mpi_nodes > 1 else [node]
         place, places = _number("PROCID"), self._pool.slots
         shares_cores = places > 1 and self._keep_apart(place, places)
         job = os.environ["SLURM_JOB_ID"]
-        return Placement(job, int(os.environ.get("SLURM_ARRAY_TASK_ID", job)), node, nodes, place, places, shares_cores)
+        return SlotPlace(job, int(os.environ.get("SLURM_ARRAY_TASK_ID", job)), node, nodes, place, places, shares_cores)
 
     def _keep_apart(self, place: int, places: int) -> bool:
         """Whether srun binds the slots depends on the site, so check, and bind them if need be. True if that fails."""

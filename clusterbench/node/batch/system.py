@@ -17,7 +17,7 @@ class QueueFull(Refused):
     """The user has as many jobs as the site allows, for now."""
 
 
-class Placement(NamedTuple):
+class SlotPlace(NamedTuple):
     job: str
     worker: int  # the jobs of a round have consecutive numbers, as far as the batch system allows
     node: str
@@ -36,7 +36,7 @@ class BatchSystem(Protocol):
 
     def __init__(self, root: Path, plan: Plan, pool: Pool) -> None: ...
 
-    def take_place(self) -> Placement:
+    def take_place(self) -> SlotPlace:
         """Where this slot runs. From now on, the process has only the slot's own CPUs and GPUs."""
 
     def memory_limit(self) -> int:

@@ -139,7 +139,7 @@ class Pool:
     time_limit: float | None = None
     request: str = ""  # for people: how it differs from the other pools
     is_steered: bool = False  # batches add to its tasks
-    most_nodes: int = 0  # with `each_pair`: of one job, which measures many pairs at once
+    max_nodes: int = 0  # with `each_pair`: of one job, which measures many pairs at once
 
     def workers_for(self, tasks: int, more_to_come: bool = False) -> int:
         return self.workers if more_to_come else max(1, min(self.workers, -(-tasks // self.slots)))
@@ -181,6 +181,8 @@ class Plan:
     def decode(cls, data: bytes) -> Plan:
         fields = json.loads(data)
         shared = {name: fields[name] for name in ("gpus", "exclude", "time_limit")}
+        for pool in fields["pools"].values():
+            pool.setdefault("max_nodes", pool.pop("most_nodes", 0))  # as it was called before format 3
         fields.update(
             layout=Layout(**fields["layout"]),
             pools={name: Pool(**{**shared, **pool}) for name, pool in fields["pools"].items()},

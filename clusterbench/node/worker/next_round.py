@@ -32,7 +32,7 @@ class NextRound:
         self._pool = run.plan.pools[name.pool]
         # With `each_node`, a job standing by for every node would double the queue, so those wait for the time limit.
         # With `each_pair`, the command chooses the nodes of each round.
-        self._queues_ahead = slot.batch.is_cluster and not self._pool.node and not self._pool.most_nodes
+        self._queues_ahead = slot.batch.is_cluster and not self._pool.node and not self._pool.max_nodes
         self._startable: dict[frozenset[str], bool] = {}
         self._check_time = time.monotonic() + QUEUING_TIME
         self._listed: list[str] = []  # the notes that there were as this slot began

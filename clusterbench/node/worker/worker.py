@@ -26,7 +26,7 @@ from .next_round import NextRound
 LAST_RESORT_WAIT = 2  # seconds for another node or slot to take what has failed here
 SECOND_OPINION_WAIT = 30
 STEERING_WAIT = 30  # seconds for the steering command to plan more, on top of the file system's delay
-TASKS_BETWEEN_LOOKS = 4  # for a retry, while all goes well
+TASKS_BETWEEN_RETRY_CHECKS = 4  # for a retry, while all goes well
 
 
 def idle_pause(waited: float, expects_batch: bool) -> float:
@@ -48,7 +48,7 @@ class Worker:
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
         lanes = 1 if self._pool.node else self._pool.workers * self._pool.slots
         self._lanes = Lanes(self._claims, lanes, slot.worker * self._pool.slots + slot.number)
-        self._until_look = 0
+        self._until_retry_check = 0
         self._next_round = NextRound(run, name, order, slot)
         self._health = Health(run, slot)
         self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
@@ -97,11 +97,11 @@ class Worker:
     def _claim(self) -> Offer | None:
         """Retries come first: they also tell a slot whose commands all fail whether that is its own fault."""
         signals.check()
-        self._until_look -= 1
-        if self._until_look <= 0 or not self._health.is_proven:
+        self._until_retry_check -= 1
+        if self._until_retry_check <= 0 or not self._health.is_proven:
             if offer := self._claim_released():
                 return offer
-            self._until_look = TASKS_BETWEEN_LOOKS
+            self._until_retry_check = TASKS_BETWEEN_RETRY_CHECKS
         return self._await_second_opinion() or self._claim_fresh() or self._await_work()
 
     def _claim_fresh(self) -> Offer | None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.index import Bisection, Stopping
 from clusterbench.stats.changes import Change, Match, by_concern, pairs_of
-from clusterbench.stats.checkpoints import looks
+from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import Series, gather
 
 ENDS, VOTE, CULPRIT = "ends", "vote", "culprit"
@@ -60,7 +60,7 @@ class BisectionResult:
         return self.suspects[0] if self.is_confirmed and len(self.suspects) == 1 else None
 
 
-class Pairs:
+class PairedRuns:
     """The measurements, by purpose and by the two commits."""
 
     def __init__(self, bisection: Bisection, measurements: Sequence[Measurement]) -> None:
@@ -90,7 +90,7 @@ class Pairs:
         """By the rule of `repeats: auto`: the most telling result so far, and the pairs that it still needs."""
         from clusterbench.stats.verdicts import judge  # it loads scipy
 
-        made, sizes = len(self.rows.get((purpose, first, second), ())) // 2, looks(MOST_PAIRS)
+        made, sizes = len(self.rows.get((purpose, first, second), ())) // 2, checkpoints(MOST_PAIRS)
         stopping = Stopping(0, MOST_PAIRS, max(1, len(matches)))
         changes = judge([match._replace(stopping=stopping) for match in matches if match.new], paired=True)
         best = min(changes, key=by_concern, default=None)
@@ -106,16 +106,18 @@ class Pairs:
 
 def bisect(bisection: Bisection, measurements: Sequence[Measurement]) -> BisectionResult:
     """It follows from the measurements alone. While one is pending, it wants nothing."""
-    result = _bisect(bisection, Pairs(bisection, measurements))
+    result = _bisect(bisection, PairedRuns(bisection, measurements))
     if any(each.status == "missing" for each in measurements):
         return replace(result, wanted=None)
     return replace(result, is_finished=not result.wanted)
 
 
-def _bisect(bisection: Bisection, pairs: Pairs) -> BisectionResult:
+def _bisect(bisection: Bisection, pairs: PairedRuns) -> BisectionResult:
     last, metric = len(bisection.commits) - 1, bisection.metric
     matches = pairs.matches(ENDS, 0, last)
-    followed = [each for each in matches if (each.series.metric.name == metric if metric else each.series.metric.gates)]
+    followed = [
+        each for each in matches if (each.series.metric.name == metric if metric else each.series.metric.is_primary)
+    ]
     ends, wanted = pairs.test(followed, ENDS, 0, last)
     result = BisectionResult(bisection, wanted, ends=ends)
     if wanted or not (ends and ends.changed):

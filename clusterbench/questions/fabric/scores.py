@@ -12,7 +12,7 @@ from typing import NamedTuple
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair, Pairing
 from clusterbench.stats.node_scores import FLOOR, MAD_TO_DEVIATION, hardware, lead_over, robust_limit
-from clusterbench.stats.series import Series, decides, gather
+from clusterbench.stats.series import Series, can_fail_run, gather
 from clusterbench.stats.summaries import missed_limits
 
 RETEST = "retest"  # the purpose of a measurement that was made because of a doubt
@@ -81,7 +81,7 @@ def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Ma
             reading.failure = reading.failure or each.reason or each.status
     all_series = gather(measurements)
     kinds = {node: hardware(nodes.get(node)) for node in pairing.nodes}
-    _score(_leads([each for each in all_series if decides(each.metric)], reading_of, pairing, kinds), pairing)
+    _score(_leads([each for each in all_series if can_fail_run(each.metric)], reading_of, pairing, kinds), pairing)
     for limit in missed_limits(all_series):
         for source, value in reversed(limit.misses):
             reading_of(source).lag = f"{limit.series.metric.name} {limit.describe(value)}"

@@ -10,7 +10,7 @@ from clusterbench.findings.run import without_cycle_collection
 from clusterbench.questions.fabric.blame import RETESTS, Blame, blame
 from clusterbench.questions.fabric.passes import across_leaves, inside_leaves, round_robin
 from clusterbench.questions.fabric.scores import RETEST, Link, score_links
-from clusterbench.questions.question import Wish
+from clusterbench.questions.question import GroupRequest
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair, Pairing
 
@@ -27,13 +27,13 @@ class Pairs:
         self._is_surveyed = False
 
     @without_cycle_collection()
-    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], free_slots: int, absent: Collection[str] = ()) -> list[GroupRequest]:
         # Each stage waits for the one before, so that its pairs share the fabric only with their like.
         pending = [each.pair for each in planned if each.status == "missing" and each.pair]
         if any(first not in absent and second not in absent for first, second in pending):
             return []
-        if not self._is_surveyed and (wishes := self._survey(planned)):
-            return wishes
+        if not self._is_surveyed and (requests := self._survey(planned)):
+            return requests
         self._is_surveyed = True
         links = score_links(self._pairing, planned, self._hardware())
         verdict = blame(self._pairing, links)
@@ -43,7 +43,7 @@ class Pairs:
         visits: Counter[Pair | None] = Counter()
         for each in planned:
             visits[each.pair] = max(visits[each.pair], each.repeat // self._pairing.repeats + 1)
-        return [wish for pair in pairs for wish in self._wishes(pair, visits[pair], RETEST)]
+        return [request for pair in pairs for request in self._requests(pair, visits[pair], RETEST)]
 
     @cached_property
     def _stages(self) -> dict[str, list[Pair]]:
@@ -61,16 +61,20 @@ class Pairs:
         """As the scheduler lists the nodes, which is how it numbers their ranks."""
         return pair if self._places[pair[0]] < self._places[pair[1]] else (pair[1], pair[0])
 
-    def _wishes(self, pair: Pair, visit: int, purpose: str) -> Iterator[Wish]:
+    def _requests(self, pair: Pair, visit: int, purpose: str) -> Iterator[GroupRequest]:
         repeats = range(visit * self._pairing.repeats, (visit + 1) * self._pairing.repeats)
-        return (Wish(tuple(family), repeat, purpose, pair) for repeat in repeats for family in self._families)
+        return (GroupRequest(tuple(family), repeat, purpose, pair) for repeat in repeats for family in self._families)
 
-    def _survey(self, planned: Sequence[Measurement]) -> list[Wish]:
+    def _survey(self, planned: Sequence[Measurement]) -> list[GroupRequest]:
         """What the first stage that is not wholly planned still lacks."""
         known = {(each.pair, each.repeat, *each.parameters.values()) for each in planned}
         for purpose, pairs in self._stages.items():
-            wishes = (wish for pair in pairs for wish in self._wishes(pair, 0, purpose))
-            if lacking := [wish for wish in wishes if (wish.pair, wish.repeat, *wish.points[0].values()) not in known]:
+            requests = (request for pair in pairs for request in self._requests(pair, 0, purpose))
+            if lacking := [
+                request
+                for request in requests
+                if (request.pair, request.repeat, *request.points[0].values()) not in known
+            ]:
                 return lacking
         return []
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from clusterbench.analysis.references import ReferenceCheck
 from clusterbench.run_results.model import Labels, Measurement, RunResults
 from clusterbench.stats.node_scores import FLOOR, NODES_NEEDED, Score, hardware
-from clusterbench.stats.series import decides
+from clusterbench.stats.series import can_fail_run
 from clusterbench.stats.summaries import MissedLimit
 from clusterbench.wording import counted, hostlist, natural, some
 
@@ -147,7 +147,7 @@ def node_warnings(collected: RunResults, scores: Sequence[Score], verdicts: Sequ
     directed: dict[str, bool] = defaultdict(bool)
     for measurement in collected.measurements:
         if measurement.values and not directed[measurement.benchmark]:
-            directed[measurement.benchmark] = any(decides(each.metric) for each in measurement.values)
+            directed[measurement.benchmark] = any(can_fail_run(each.metric) for each in measurement.values)
     if aimless := [name for name, has_direction in directed.items() if not has_direction]:
         yield f"{some(aimless)} cannot gate or find a slow node; set 'better: higher' or 'better: lower' on a metric"
     compared = {score.node for score in scores if score.peers > 1}

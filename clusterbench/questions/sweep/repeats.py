@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import count, islice
 
 from clusterbench.findings.run import compare_variants
-from clusterbench.questions.question import Wish
+from clusterbench.questions.question import GroupRequest
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.index import Benchmark
-from clusterbench.stats.checkpoints import looks
+from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import gather
 from clusterbench.stats.stopping import unsettled
 from clusterbench.stats.summaries import summarise
@@ -20,15 +20,16 @@ class AutoRepeats:
         assert benchmark.stopping
         self._benchmark, self._variants, self._most = benchmark, tuple(variants), benchmark.stopping.most
 
-    def next(self, planned: Sequence[Measurement], room: int, absent: Collection[str] = ()) -> list[Wish]:
+    def next(self, planned: Sequence[Measurement], free_slots: int, absent: Collection[str] = ()) -> list[GroupRequest]:
         # Fast values arrive first, so deciding on some of the planned repeats would be biased.
         if any(each.status == "missing" for each in planned):
             return []
-        repeats, sizes = {each.repeat for each in planned}, looks(self._most)
+        repeats, sizes = {each.repeat for each in planned}, checkpoints(self._most)
         wanted = sizes[0] - len(repeats) if len(repeats) < sizes[0] else self._lacking(planned, len(repeats), sizes)
         unused = (repeat for repeat in count() if repeat not in repeats)
         return [
-            Wish(self._variants, repeat, REPEAT) for repeat in islice(unused, min(wanted, self._most - len(repeats)))
+            GroupRequest(self._variants, repeat, REPEAT)
+            for repeat in islice(unused, min(wanted, self._most - len(repeats)))
         ]
 
     def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:

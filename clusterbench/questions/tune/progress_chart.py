@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from clusterbench.questions.tune.winners import SearchResult, Trial
+from clusterbench.questions.tune.winners import SearchResult, TriedPoint
 from clusterbench.report.charts import Axis, Band, Chart, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.wording import quantity
@@ -37,14 +37,14 @@ def progress_chart(title: str, search: SearchResult) -> Chart:
     return Chart(title, Axis("points tried", from_zero=True), axis, layers, bands, CAPTION)
 
 
-def _kind(search: SearchResult, trial: Trial) -> str:
+def _kind(search: SearchResult, trial: TriedPoint) -> str:
     status = trial.measurement.status
     if trial.value is None:
         return status if status in ("invalid", "missing") else "lost"
     return "winner" if trial.measurement.parameters == search.winner else "tried"
 
 
-def _text(search: SearchResult, trial: Trial) -> str:
+def _text(search: SearchResult, trial: TriedPoint) -> str:
     outcome = f"{search.metric.name}: {quantity(trial.value, search.metric.unit)}"
     if trial.value is None:
         outcome = trial.measurement.reason or "missed a limit"

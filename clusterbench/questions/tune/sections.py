@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clusterbench.questions.tune.progress_chart import progress_chart
-from clusterbench.questions.tune.winners import SearchResult, Trial
+from clusterbench.questions.tune.winners import SearchResult, TriedPoint
 from clusterbench.report.charts import Chart
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.points import STATUS_LABELS
@@ -66,12 +66,12 @@ def _winners(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) 
 
 
 def _trials(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Table:
-    def best_first(search: SearchResult) -> list[tuple[SearchResult, int, Trial]]:
+    def best_first(search: SearchResult) -> list[tuple[SearchResult, int, TriedPoint]]:
         sign = -1 if search.metric.better == "higher" else 1
         numbered = [(search, place, trial) for place, trial in enumerate(search.trials, 1)]
         return sorted(numbered, key=lambda each: (each[2].value is None, sign * (each[2].value or 0)))
 
-    def row(search: SearchResult, place: int, trial: Trial) -> list[str]:
+    def row(search: SearchResult, place: int, trial: TriedPoint) -> list[str]:
         status = trial.measurement.status
         return [
             *(search.benchmark if suite else "", labelled(search.problem), search.choice(trial.measurement.parameters)),

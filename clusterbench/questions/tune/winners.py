@@ -14,7 +14,7 @@ from clusterbench.stats.summaries import INTERVAL, Summary, summarise
 from clusterbench.wording import counted, labelled, natural, percent, quantity, some, stretch
 
 
-class Trial(NamedTuple):
+class TriedPoint(NamedTuple):
     measurement: Measurement
     value: float | None  # None if it has failed or is missing, or misses the limit of another metric
 
@@ -24,7 +24,7 @@ class SearchResult:
     benchmark: str
     problem: Labels
     metric: Metric
-    trials: Sequence[Trial]  # in the order in which they were planned
+    trials: Sequence[TriedPoint]  # in the order in which they were planned
     winner: Mapping[str, str] | None = None  # all of its parameters. Without a summary, it only leads so far
     summary: Summary | None = None  # of the runs that took no part in choosing it
     runs: Sequence[Measurement] = ()  # those
@@ -64,7 +64,7 @@ def _result(benchmark: Benchmark, values: tuple[str, ...], measurements: list[Me
     contest = Contest(search, measurements)
     found = [(each.trial, value_of(each.trial, search.metric)) for each in contest.entrants]
     metric = next((value.metric for _, value in found if value), Metric(search.metric))
-    trials = [Trial(trial, value.value if value else None) for trial, value in found]
+    trials = [TriedPoint(trial, value.value if value else None) for trial, value in found]
     result = SearchResult(benchmark.name, tuple(zip(search.per, values, strict=True)), metric, trials)
     if not (winner := contest.leader):
         return result

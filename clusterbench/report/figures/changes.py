@@ -10,7 +10,7 @@ from clusterbench.report.figures.axes import ends
 from clusterbench.stats.changes import Change, by_concern
 from clusterbench.wording import between, counted, labelled, percent, quantity, some
 
-LOOKS: dict[str, tuple[Colour, Shape]] = {
+LINE_STYLES: dict[str, tuple[Colour, Shape]] = {
     "same": ("quiet", "dot"),
     "inconclusive": ("unclear", "diamond"),
     "changed": ("unclear", "square"),
@@ -79,7 +79,7 @@ def _layers(shown: Sequence[Change], marks: Sequence[Mark]) -> list[Layer]:
     for each, mark in zip(shown, marks, strict=True):
         own["lost" if each.base_median is None else "zero" if each.change is None else each.word].append(mark)
     return [
-        *(Layer(word, own[word], colour, shape) for word, (colour, shape) in LOOKS.items()),
+        *(Layer(word, own[word], colour, shape) for word, (colour, shape) in LINE_STYLES.items()),
         Layer("the baseline is zero", own["zero"], "quiet", "cross"),
         Layer("no value: failed or missing", own["lost"], "bad", "cross"),
     ]

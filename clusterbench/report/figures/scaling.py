@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from clusterbench.report.charts import LOOKS, Axis, Chart, Layer, Mark
+from clusterbench.report.charts import LINE_STYLES, Axis, Chart, Layer, Mark
 from clusterbench.report.figures.axes import swept_axis
 from clusterbench.report.points import Points
 from clusterbench.stats.scaling import Scaling, Step, ranks_and_cores
@@ -12,7 +12,7 @@ from clusterbench.wording import labelled, quantity
 
 def scaling_charts(studies: Sequence[Scaling], points: Points) -> Iterator[Chart]:
     groups: dict[str, list[Scaling]] = defaultdict(list)
-    gating = [study for study in studies if study.steps[0].summary.series.metric.gates]
+    gating = [study for study in studies if study.steps[0].summary.series.metric.is_primary]
     for study in gating or studies:
         series = study.steps[0].summary.series
         groups[f"{series.benchmark} {series.metric.name}"].append(study)
@@ -21,10 +21,10 @@ def scaling_charts(studies: Sequence[Scaling], points: Points) -> Iterator[Chart
 
 
 def _chart(name: str, studies: list[Scaling], points: Points, efficiency: bool) -> Chart:
-    shown = studies[: len(LOOKS)]
+    shown = studies[: len(LINE_STYLES)]
     sizes = {step.size for study in shown for step in study.steps}
     ideals, layers, crosses = [], [], []
-    for study, (colour, shape) in zip(shown, LOOKS, strict=False):
+    for study, (colour, shape) in zip(shown, LINE_STYLES, strict=False):
         ideal = [Mark(step.size, 1 if efficiency else step.scale) for step in study.steps]
         ideals.append(Layer("ideal", ideal, "quiet", "none", "dashed"))
         marks = [Mark(step.size, step.efficiency if efficiency else step.speed_up, _text(step)) for step in study.steps]

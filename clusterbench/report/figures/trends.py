@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from clusterbench.findings.run import Findings
-from clusterbench.report.charts import LOOKS, Axis, Chart, Layer
+from clusterbench.report.charts import LINE_STYLES, Axis, Chart, Layer
 from clusterbench.report.figures.axes import as_numbers, swept_axis
 from clusterbench.report.figures.marks import Placed, PointMarks
 from clusterbench.report.points import Points
@@ -79,7 +79,7 @@ def _panels(summaries: Sequence[Summary], along: str, values: Values) -> dict[La
         for key, line in lines.items():
             panel = tuple(label for label in key if label[0] == split)
             panels[panel][tuple(label for label in key if label[0] != split)] = line
-        if len(panels) <= MOST_PANELS and len({key for own in panels.values() for key in own}) <= len(LOOKS):
+        if len(panels) <= MOST_PANELS and len({key for own in panels.values() for key in own}) <= len(LINE_STYLES):
             # A line keeps its place, and so its colour, in a panel that lacks some of the others.
             keys = dict.fromkeys(key for own in panels.values() for key in own)
             return {panel: {key: own.get(key, []) for key in keys} for panel, own in panels.items()}
@@ -88,7 +88,7 @@ def _panels(summaries: Sequence[Summary], along: str, values: Values) -> dict[La
 
 def _lines(title: str, along: str, lines: Mapping[Labels, list[Placed]], marks: PointMarks) -> Chart:
     layers = []
-    for (key, line), (colour, shape) in zip(lines.items(), LOOKS, strict=False):
+    for (key, line), (colour, shape) in zip(lines.items(), LINE_STYLES, strict=False):
         layer = marks.layer(labelled(key), sorted(line, key=lambda each: each[0]), colour, shape)
         layers.append(layer._replace(line="solid") if len(line) <= MOST_JOINED else layer)
     placed = [each for line in lines.values() for each in line]

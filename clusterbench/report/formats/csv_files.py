@@ -26,15 +26,15 @@ def write_csv(path: Path, rows: Rows) -> None:
 @lru_cache(maxsize=4096, typed=True)
 def _spelling(cell: str | float) -> str:
     """Cached, since most cells repeat one nearby. Not for a zero, whose sign the cache would not tell apart."""
-    return inert(cell) if isinstance(cell, str) else str(cell)
+    return escape_formula(cell) if isinstance(cell, str) else str(cell)
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
-def beside(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
+def rename_on_clash(users: Collection[str], ours: Iterable[str], suffix: str = "_") -> Iterator[str]:
     """Where a user has chosen the name of one of our columns, ours gives way."""
     for name in ours:
         if name in users:
@@ -51,7 +51,7 @@ class LabelColumns:
         self.names = list(dict.fromkeys(names))
 
     def header(self, *columns: str) -> list[str]:
-        return ["benchmark", *self.names, *beside(self.names, columns)]
+        return ["benchmark", *self.names, *rename_on_clash(self.names, columns)]
 
     @classmethod
     def of(cls, all_series: Sequence[Series], rows: bool = True) -> "LabelColumns":
@@ -72,13 +72,13 @@ def results(findings: Findings) -> Rows:
     measured = [series.metric.name for series in all_series if not series.row]
     plain = list(dict.fromkeys(["seconds", *findings.collected.plain_metrics, *measured]))
     # In a suite, one benchmark's metric may have the name of another's parameter.
-    titles = [*beside(labelling.names, plain, "_metric")]
+    titles = [*rename_on_clash(labelling.names, plain, "_metric")]
     derived = list({name: None for each in findings.collected.benchmarks for name in each.derived})
-    derived_titles = [*beside([*labelling.names, *titles], derived, "_var")]
+    derived_titles = [*rename_on_clash([*labelling.names, *titles], derived, "_var")]
     has_purposes = bool(findings.searches or findings.fabrics)
     ours = ["slot", "attempt_count", "reason", "measurement_id", "node_list", "artifact_folder"]
     ours += ["measured_for"] if has_purposes else []
-    last = [*beside([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
+    last = [*rename_on_clash([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
         values = {metric.name: value for metric, value, row in each.values if not row}
@@ -220,10 +220,10 @@ def best(findings: Findings) -> Rows:
     benchmarks = {each.name: each for each in findings.collected.benchmarks if each.search}
     labelling = LabelColumns(name for each in benchmarks.values() for name in each.parameters)
     derived = list({name: None for each in benchmarks.values() for name in each.derived})
-    titles = [*beside(labelling.names, derived, "_var")]
+    titles = [*rename_on_clash(labelling.names, derived, "_var")]
     default = ["change", "verdict", "change_low", "change_high", "default_median"]
     ours = ["metric", "median", "low", "high", "points_tried", *default, "unit", "samples", "tied_with", "reason"]
-    yield ["benchmark", *labelling.names, *beside([*labelling.names, *titles], ours), *titles]
+    yield ["benchmark", *labelling.names, *rename_on_clash([*labelling.names, *titles], ours), *titles]
     for search in findings.searches:
         summary, against, variables = search.summary, search.default, search.runs[0].derived if search.runs else None
         yield [

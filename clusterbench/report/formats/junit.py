@@ -23,7 +23,7 @@ class Problem(NamedTuple):
     log: str = ""
 
 
-class Outcome(NamedTuple):
+class CaseResult(NamedTuple):
     """Of a case that has not passed."""
 
     element: Literal["failure", "error", "skipped"]
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 class Case(NamedTuple):
     measurements: list[Measurement]  # none for the case that stands for the whole run
-    outcome: Outcome | None
+    outcome: CaseResult | None
 
 
 class Suite:
@@ -91,17 +91,17 @@ def _time(measurements: Sequence[Measurement]) -> str:
     return f"{sum([each.counted.seconds or 0 for each in measurements if each.counted]):.3f}"
 
 
-def _skipped(point: Sequence[Measurement]) -> Outcome | None:
+def _skipped(point: Sequence[Measurement]) -> CaseResult | None:
     has_passed = any(each.status == "ok" for each in point)
-    return None if has_passed else Outcome("skipped", printable(point[0].reason, 1000))
+    return None if has_passed else CaseResult("skipped", printable(point[0].reason, 1000))
 
 
-def _bad_outcome(problems: Sequence[Problem]) -> Outcome:
+def _bad_outcome(problems: Sequence[Problem]) -> CaseResult:
     """What was never measured is an error, since CI counts `skipped` as a pass."""
     texts = [printable(problem.text, 1000) for problem in problems]
     more = [f"and {len(texts) - MOST_LINES:,} more"] if len(texts) > MOST_LINES else []
     logs = [last_lines(problem.log, MOST_LINES) for problem in problems if problem.log][:1]
-    return Outcome(
+    return CaseResult(
         "error" if all(problem.kind == "missing" for problem in problems) else "failure",
         brief(texts),
         problems[0].kind,

@@ -19,7 +19,11 @@ def is_undecided(changes: Sequence[Change]) -> bool:
 def sections(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Iterator[Section]:
     if not changes:
         return
-    main = [each for each in changes if each.gates] or [each for each in changes if each.series.metric.gates] or changes
+    main = (
+        [each for each in changes if each.gates]
+        or [each for each in changes if each.series.metric.is_primary]
+        or changes
+    )
     chosen = set(map(id, main))
     section = Section("Comparison", _method(changes, paired), _table(main, suite, paired, capacity))
     if aside := [each for each in changes if id(each) not in chosen]:
@@ -73,7 +77,7 @@ def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capac
     columns = [
         *naming.columns,
         Column("against"),
-        Column("verdict", "verdict" if any(each.series.metric.gates for each in shown) else "text"),
+        Column("verdict", "verdict" if any(each.series.metric.is_primary for each in shown) else "text"),
         *numbers("change", "95% interval"),
         *values(
             min(baselines) if len(baselines) == 1 else "baseline", min(variants) if len(variants) == 1 else "variant"

@@ -15,10 +15,10 @@ METHOD = "Speed-up is a ratio of medians, beside the fewest cores measured. Effi
 def sections(studies: Sequence[Scaling], suite: bool, points: Points, capacity: Capacity) -> Iterator[Section]:
     if not (steps := [step for study in studies for step in study.steps]):
         return
-    gating = [step for step in steps if step.summary.series.metric.gates]
+    gating = [step for step in steps if step.summary.series.metric.is_primary]
     section = Section("Scaling", METHOD, _table(gating or steps, suite, capacity))
     if gating and capacity.full:
-        aside = [step for step in steps if not step.summary.series.metric.gates]
+        aside = [step for step in steps if not step.summary.series.metric.is_primary]
         section.folds = [Fold("Metrics that cannot gate", _table(aside, suite, capacity))]
     yield illustrated(section, scaling_charts(studies, points), capacity)
 

@@ -24,8 +24,8 @@ def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator
     groups = [group for group in points.by_metric if group[0].series.benchmark not in told]
     if collected.logic or not any(group[0].series.values for group in groups):
         return
-    main = [group for group in groups if group[0].series.metric.gates] or groups
-    aside = [group for group in groups if not group[0].series.metric.gates] if main is not groups else []
+    main = [group for group in groups if group[0].series.metric.is_primary] or groups
+    aside = [group for group in groups if not group[0].series.metric.is_primary] if main is not groups else []
     over = "nodes" if collected.each_node and len(findings.nodes) > 1 else "samples"
     method = f"Medians over {over}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
     if findings.stopping:

@@ -8,7 +8,7 @@ from typing import Any
 from clusterbench.config.units import kind_of, unit_named
 from clusterbench.run_results.metrics.numbers import Printed, Quantity, read_number
 from clusterbench.run_results.metrics.reduction import Reduction
-from clusterbench.run_results.metrics.sources import Found, Source
+from clusterbench.run_results.metrics.sources import Found, NumberSource
 from clusterbench.run_results.metrics.texts import Absent, TextOf, Truncated
 from clusterbench.run_results.model import Labels, Metric, Value, label
 
@@ -24,7 +24,7 @@ class MetricReader:
 
     def __init__(self, name: str, fields: dict[str, Any], warnings: Warnings, is_in_formula: bool = False) -> None:
         self.metric, self._fields, self._warnings = metric_of(name, fields), fields, warnings
-        self._sources = [Source(name, each, fields) for each in (fields, *fields.get("otherwise", ()))]
+        self._sources = [NumberSource(name, each, fields) for each in (fields, *fields.get("otherwise", ()))]
         self._is_strict, self._is_in_formula = "strict" in fields, is_in_formula
         self._unit = self.metric.unit if unit_named(self.metric.unit) else None  # that we can convert to
         self.is_table = any(source.row_names for source in self._sources)
@@ -91,7 +91,7 @@ class MetricReader:
         self._warnings[f"metric {self.metric.name}: {message}"] = None
 
 
-def _found(source: Source, text_of: TextOf) -> Found:
+def _found(source: NumberSource, text_of: TextOf) -> Found:
     try:
         return source.find(text_of(source.file))
     except Truncated as ends:

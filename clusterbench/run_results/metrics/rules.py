@@ -30,7 +30,7 @@ class Rules:
             if name == "seconds" or name in self._metrics.keys() - printed.keys() - self._formulas.keys()
         }
         if self._metrics and "seconds" not in self._metrics:
-            self._built_in["seconds"] = replace(self._built_in["seconds"], gates=False)
+            self._built_in["seconds"] = replace(self._built_in["seconds"], is_primary=False)
         tables = {reader.metric.name for reader in self.readers if reader.is_table}
         tables.update(name for name, formula in self._formulas.items() if tables.intersection(formula.names))
         unlisted = {"seconds", *tables, *(name for name, fields in self._metrics.items() if fields.get("optional"))}

@@ -16,7 +16,7 @@ from clusterbench.run_results.model import Labels
 Found = Iterator[tuple[Labels, Printed | ValueError]]  # each number with its table row, in the order of the text
 
 
-class Source:
+class NumberSource:
     def __init__(self, name: str, fields: dict[str, Any], rule: dict[str, Any]) -> None:
         """`rule` is the whole metric's, and `fields` are those of this one place to look."""
         self._name, self._fields, self._rule = name, fields, rule

@@ -20,8 +20,8 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
     # On a shared node with SMT, two slots would otherwise be given the two threads of one core.
     needs_cores = 1 < pool.slots <= most_cores and not keys.exclusive and not keys.cpus
     values: dict[str, object] = {
-        "nodes": f"2-{pool.most_nodes}" if pool.most_nodes else pool.mpi_nodes or 1,
-        "no-kill": bool(pool.most_nodes),  # a node that dies must not end the other pairs
+        "nodes": f"2-{pool.max_nodes}" if pool.max_nodes else pool.mpi_nodes or 1,
+        "no-kill": bool(pool.max_nodes),  # a node that dies must not end the other pairs
         "ntasks-per-node": tasks,
         "ntasks-per-core": needs_cores and "1",
         "cpus-per-task": max(1, keys.cpus // tasks)

@@ -103,7 +103,7 @@ class SlurmScheduler:
     def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
         from clusterbench.schedulers.slurm.request import interactive
 
-        options = interactive(self._host, [*pool.options, *["--nodes=2"] * bool(pool.most_nodes)], pool.exclude)
+        options = interactive(self._host, [*pool.options, *["--nodes=2"] * bool(pool.max_nodes)], pool.exclude)
         # Like a job script, an interactive step has all of the first node, and leaves it free for the steps of MPI.
         step = ["srun", "--interactive", "--preserve-env", "--mpi=none", *(["--pty"] if has_terminal else [])]
         return slurm_commands.command(plan.cluster, "salloc", *options, "--job-name=clusterbench-shell", *step)

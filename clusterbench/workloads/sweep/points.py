@@ -71,8 +71,8 @@ class SweepPoints:
     ) -> Iterator[tuple[Parameters, Point, IndexedPoint, Variant]]:
         """Ships what the points need, and notes that in the recipe."""
         position = [each.name for each in self.index.benchmarks].index(benchmark.name)
-        runtime, surroundings = self._config.site.runtime, self._surroundings_of(benchmark)
-        maker = PointMaker(benchmark, position, runtime, surroundings, self._context.generations)
+        runtime, environment_identity = self._config.site.runtime, self._environment_identity_of(benchmark)
+        maker = PointMaker(benchmark, position, runtime, environment_identity, self._context.generations)
         for parameters, settings in benchmark.points(among=among):
             shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
             point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))
@@ -178,10 +178,14 @@ class SweepPoints:
 
     def _recipe(self, benchmark: BenchmarkConfig) -> Recipe:
         sweep = benchmark.sweep
-        return Recipe(sweep.keys.cases, sweep.where, self._surroundings_of(benchmark), benchmark.inputs(*SHIPPED_KEYS))
+        return Recipe(
+            sweep.keys.cases, sweep.where, self._environment_identity_of(benchmark), benchmark.inputs(*SHIPPED_KEYS)
+        )
 
-    def _surroundings_of(self, benchmark: BenchmarkConfig) -> dict[str, list[Any]]:
-        return {demand.request_id: self._context.surroundings(self._config, demand) for demand in benchmark.demands}
+    def _environment_identity_of(self, benchmark: BenchmarkConfig) -> dict[str, list[Any]]:
+        return {
+            demand.request_id: self._context.environment_identity(self._config, demand) for demand in benchmark.demands
+        }
 
     def _keep(self, variants: dict[str, Variant], fits: Callable[[Group], bool]) -> set[str]:
         """Keep the earlier groups of these points, unless only a fixed plan that never ran has them. Returns ids."""
@@ -225,4 +229,4 @@ class SweepPoints:
         if not demand.each_pair:
             return pool
         cluster = self._context.clusters[demand]
-        return replace(pool, node="", most_nodes=max(2, cluster.max_nodes or len(cluster.nodes)))
+        return replace(pool, node="", max_nodes=max(2, cluster.max_nodes or len(cluster.nodes)))

@@ -146,5 +146,5 @@ def _earlier_tasks(wanted: Wanted, context: SplitContext) -> tuple[dict[str, Ind
         tasks[name] = old._replace(groups=groups, retired=retired)
         if kept:
             # Its groups ask for the same hardware, but some may since have been given more time or memory.
-            needs[name] = max(own_needs, key=lambda need: need.demand.request.generosity())
+            needs[name] = max(own_needs, key=lambda need: need.demand.request.size_key())
     return tasks, needs, {place: list(own.values()) for place, own in unplaced.items()}

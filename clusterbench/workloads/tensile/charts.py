@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from clusterbench.report.charts import LOOKS, Axis, Chart, Layer, Mark
+from clusterbench.report.charts import LINE_STYLES, Axis, Chart, Layer, Mark
 from clusterbench.report.figures.axes import suits_log
 from clusterbench.run_results.model import LogicSummary
 from clusterbench.wording import counted, number
@@ -26,7 +26,7 @@ def _chart(output: LogicSummary) -> Chart:
     layers = [Layer(counted(len(wins) - len(named), "other kernel"), marks[None], "quiet", "speck")]
     layers += [
         Layer(f"{kernel} ({counted(count, 'size')})", marks[kernel], *look)
-        for (kernel, count), look in zip(named.items(), LOOKS, strict=False)
+        for (kernel, count), look in zip(named.items(), LINE_STYLES, strict=False)
     ]
     volume = Axis("m x n x batch x k", "log" if suits_log([_volume(each[0]) for each in output.best]) else "number")
     caption = "The best efficiency at each size, coloured by its kernel."

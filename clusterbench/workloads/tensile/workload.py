@@ -38,7 +38,7 @@ class TensileWorkload:
             return f"{config.site.layout.tasks}/{name}/{name}.yaml"
 
         def group(name: str, text: bytes) -> Group:
-            key = point_id(common, name, digest(text), settings.slots, context.surroundings(config, demand))
+            key = point_id(common, name, digest(text), settings.slots, context.environment_identity(config, demand))
             return Group((key,), 0, settings.retries)
 
         # An earlier shard is kept only if its id is unchanged, which means that it would be run in the same way.
