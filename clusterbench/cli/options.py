@@ -14,7 +14,9 @@ def ssh_options(command: Command) -> Command:
     """The command gets `ssh`: an `Ssh`, or None if neither option was given."""
 
     @click.option("--ssh-config", type=click.Path(exists=True, dir_okay=False), help="In place of ~/.ssh/config.")
-    @click.option("--ssh", type=click.Choice(["paramiko", "openssh"]), help="[default: whichever the host needs]")
+    @click.option(
+        "--ssh", type=click.Choice(["paramiko", "openssh"]), help="[default: openssh if installed, else paramiko]"
+    )
     @functools.wraps(command)
     def with_ssh(*arguments: Any, ssh_config: str | None, ssh: Any, **options: Any) -> None:
         from clusterbench.rundir.address import Ssh

@@ -42,11 +42,6 @@ class HostUnreachable(ClusterbenchError):
     """No connection could be made, but a later try may succeed."""
 
 
-class NeedsOpenSsh(ClusterbenchError):
-    def __init__(self, name: str, feature: str) -> None:
-        super().__init__(f"{name}: paramiko cannot use {feature}; pass --ssh openssh to use the ssh program")
-
-
 class SshConnection(Protocol):
     stream: "socket.socket | paramiko.Channel"  # It carries the input and output of REMOTE_COMMAND.
     stderr: "StderrReader"

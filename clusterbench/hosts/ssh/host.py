@@ -11,7 +11,7 @@ from typing import Literal
 from clusterbench.errors import ConnectionLost
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
-from clusterbench.hosts.ssh.connection import HostUnreachable, NeedsOpenSsh, SshConnection
+from clusterbench.hosts.ssh.connection import HostUnreachable
 from clusterbench.hosts.ssh.openssh_client import OpenSshConnection
 from clusterbench.hosts.ssh.rpc import ConnectionDropped, RpcSession
 from clusterbench.hosts.ssh.ssh_config import check_name, resolve
@@ -24,7 +24,7 @@ UPLOAD_TRIES = 50  # An upload gets more, since each try goes on where the last 
 
 
 class SshHost:
-    """Connects on first use. The default `client` is paramiko, unless the host needs what only ssh can do."""
+    """Connects on first use. The default `client` is the ssh program where it is installed, else paramiko."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class SshHost:
     ) -> None:
         check_name(name)
         self.name = name
-        self.client = client  # If it is None, the first connection chooses.
+        self.client = client or ("openssh" if shutil.which("ssh") else "paramiko")
         self._config = config and config.absolute()
         self.flags: Sequence[str] = [
             f"--{flag}={value}" for flag, value in [("ssh-config", self._config), ("ssh", client)] if value
@@ -112,19 +112,8 @@ class SshHost:
 
     def _connect(self) -> RpcSession:
         host = resolve(self.name, self._config)
-        may_switch = not self.client and shutil.which("ssh")
-        if self.client != "openssh" and not (may_switch and any(hop.needs_openssh() for hop in host.route())):
-            # paramiko is slow to import, so it is loaded only for a host that uses it.
-            from clusterbench.hosts.ssh.paramiko_client import ParamikoConnection
+        if self.client == "openssh":
+            return RpcSession(self.name, OpenSshConnection(host))
+        from clusterbench.hosts.ssh.paramiko_client import ParamikoConnection  # paramiko is slow to import.
 
-            try:
-                return self._start_session("paramiko", ParamikoConnection(host))
-            except NeedsOpenSsh:
-                if not may_switch:
-                    raise
-        return self._start_session("openssh", OpenSshConnection(host))
-
-    def _start_session(self, client: Literal["paramiko", "openssh"], connection: SshConnection) -> RpcSession:
-        session = RpcSession(self.name, connection)
-        self.client = client
-        return session
+        return RpcSession(self.name, ParamikoConnection(host))

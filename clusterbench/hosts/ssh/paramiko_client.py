@@ -8,18 +8,18 @@ import threading
 import paramiko
 from paramiko.ssh_exception import IncompatiblePeer
 
+from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts.ssh import known_hosts
 from clusterbench.hosts.ssh.connection import (
     CONNECT_SECONDS,
     KEEPALIVE_SECONDS,
     REMOTE_COMMAND,
     HostUnreachable,
-    NeedsOpenSsh,
     SshConnection,
     StderrReader,
     last_lines,
 )
-from clusterbench.hosts.ssh.paramiko_login import Authenticator
+from clusterbench.hosts.ssh.paramiko_login import USE_OPENSSH, Authenticator
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
@@ -46,7 +46,7 @@ class ParamikoConnection(SshConnection):
         except BaseException as error:
             self.close()
             if isinstance(error, IncompatiblePeer):
-                raise NeedsOpenSsh(hop.name, "the server's algorithms") from error
+                raise _unsupported(hop, "the server's algorithms") from error
             if isinstance(error, OSError | EOFError | paramiko.SSHException):
                 reason = last_lines(f"{error}\n{self._proxy.stderr.text() if self._proxy else ''}") or "it hung up"
                 raise HostUnreachable(
@@ -82,13 +82,10 @@ class ParamikoConnection(SshConnection):
         return b""
 
     def _connect(self, hop: HostConfig) -> None:
+        for keyword in ("RevokedHostKeys", "KnownHostsCommand"):  # Either may revoke a key that known_hosts trusts.
+            if hop.enabled(keyword):
+                raise _unsupported(hop, keyword)
         known = known_hosts.keys_for(hop)
-        trusted = [key for key in known if not key.marker]
-        has_authority = any(key.marker == "@cert-authority" for key in known)
-        if hop.enabled("RevokedHostKeys"):
-            raise NeedsOpenSsh(hop.name, "RevokedHostKeys")
-        if has_authority and not trusted:
-            raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
         seconds = int(hop["ConnectTimeout"]) if hop["ConnectTimeout"].isdigit() else 0
         if not seconds:  # A ProxyCommand is given longer, since it may prompt the user.
             seconds = LOGIN_SECONDS if hop.enabled("ProxyCommand") else CONNECT_SECONDS
@@ -97,14 +94,14 @@ class ParamikoConnection(SshConnection):
         transport.banner_timeout = transport.handshake_timeout = seconds
         transport.auth_timeout = LOGIN_SECONDS
         # A server has keys of several types, so ask for one that we can check. GCM is paramiko's fastest cipher.
-        types = {key.key_type for key in trusted}
+        types = {key.key_type for key in known if not key.marker}
         offer = transport.get_security_options()
         offer.key_types = sorted(offer.key_types, key=lambda name: ("ssh-rsa" if "rsa" in name else name) not in types)
         offer.ciphers = sorted(offer.ciphers, key=lambda name: "gcm" not in name)
         transport.start_client(timeout=2 * seconds)
         if problem := known_hosts.problem_with(transport.get_remote_server_key().get_base64(), known):
-            if problem == "changed" and has_authority:
-                raise NeedsOpenSsh(hop.name, "a certificate authority for host keys")
+            if problem != "revoked" and any(key.marker == "@cert-authority" for key in known):
+                raise _unsupported(hop, "a certificate authority for host keys")
             raise known_hosts.host_key_error(hop, problem)
         with contextlib.closing(Authenticator(transport, hop)) as authenticator:
             authenticator.log_in()
@@ -120,3 +117,7 @@ class ParamikoConnection(SshConnection):
         connection = socket.create_connection(address, seconds)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return connection
+
+
+def _unsupported(hop: HostConfig, feature: str) -> ClusterbenchError:
+    return ClusterbenchError(f"{hop.name}: paramiko cannot use {feature}; {USE_OPENSSH}")

@@ -17,9 +17,9 @@ import paramiko
 from paramiko.pkey import PublicBlob
 
 from clusterbench.errors import ClusterbenchError
-from clusterbench.hosts.ssh.connection import NeedsOpenSsh
 from clusterbench.hosts.ssh.ssh_config import HostConfig
 
+USE_OPENSSH = "install OpenSSH if it is missing, and pass --ssh openssh"
 _METHOD_KEYWORDS = {
     "publickey": "PubkeyAuthentication",
     "keyboard-interactive": "KbdInteractiveAuthentication",
@@ -36,7 +36,6 @@ class Authenticator:
         self._can_prompt = not host.enabled("BatchMode") and _has_terminal()
         self._max_prompts = int(host["NumberOfPasswordPrompts"] or 3) if self._can_prompt else 0
         self._agent: paramiko.Agent | None = None
-        self._unsupported_key = ""  # If no other key is accepted, the ssh program may still get in with this one.
 
     def log_in(self) -> None:
         accepted: Sequence[str] = []
@@ -44,8 +43,6 @@ class Authenticator:
             self._transport.auth_none(self._user)  # The server's refusal lists the methods that it accepts.
         except paramiko.BadAuthenticationType as error:
             accepted = error.allowed_types
-        if "gssapi-with-mic" in accepted and self._host.enabled("GSSAPIAuthentication"):
-            raise NeedsOpenSsh(self._host.name, "Kerberos (GSSAPI)")
         attempts: dict[str, Iterator[Callable[[], list[str]]]] = {
             "publickey": (partial(self._transport.auth_publickey, self._user, key) for key in self._keys()),
             "keyboard-interactive": repeat(self._try_keyboard_interactive, self._max_prompts),
@@ -72,7 +69,8 @@ class Authenticator:
         hint = "" if self._can_prompt else "; nothing can be asked for without a terminal or under BatchMode"
         return ClusterbenchError(
             f"{self._host.name}: the login was refused (as {self._user}, it accepts {', '.join(accepted)}{hint});"
-            f" check the user and key with `{self._host.ssh_command()}`, and if that works, pass --ssh openssh"
+            f" check the user and key with `{self._host.ssh_command()}`. paramiko cannot use Kerberos, certificates,"
+            f" security keys or some key formats; for those, {USE_OPENSSH}"
         )
 
     def _keys(self) -> Iterator[paramiko.PKey]:
@@ -88,12 +86,10 @@ class Authenticator:
                 except (TypeError, paramiko.PasswordRequiredException):
                     encrypted.append(file)
                 except Exception:  # Each key format that paramiko cannot read fails with a different class.
-                    self._unsupported_key = f"the key {file}"
+                    continue
         if not self._host.enabled("IdentitiesOnly"):
             yield from in_agent.values()
         yield from filter(None, map(self._decrypt, encrypted))
-        if self._unsupported_key:
-            raise NeedsOpenSsh(self._host.name, self._unsupported_key)
 
     def _agent_keys(self) -> dict[bytes, paramiko.PKey]:
         if self._host["IdentityAgent"] == "none":
@@ -101,13 +97,9 @@ class Authenticator:
         try:
             self._agent = paramiko.Agent()
         except (paramiko.SSHException, OSError, ValueError):
-            self._unsupported_key = "the agent"
             return {}
         keys = self._agent.get_keys()
-        supported = [key for key in keys if not key.name.startswith("sk-") and "-cert-" not in key.name]
-        if len(supported) < len(keys):
-            self._unsupported_key = "the agent's certificate or security key"
-        return {key.asbytes(): key for key in supported}
+        return {key.asbytes(): key for key in keys if not key.name.startswith("sk-") and "-cert-" not in key.name}
 
     def _decrypt(self, file: Path) -> paramiko.PKey | None:
         for _ in range(self._max_prompts):

@@ -18,19 +18,6 @@ from clusterbench.hosts.ssh.connection import last_lines
 
 MAX_JUMPS = 10
 _OFF = ("", "no", "false", "none")
-_OPENSSH_ONLY = (
-    "BindAddress",
-    "BindInterface",
-    "CertificateFile",
-    "GSSAPIKeyExchange",
-    "HostbasedAuthentication",
-    "KnownHostsCommand",
-    "NoHostAuthenticationForLocalhost",
-    "PKCS11Provider",
-    "ProxyUseFdpass",
-    "RevokedHostKeys",
-    "VerifyHostKeyDNS",
-)
 
 
 @dataclass(frozen=True)
@@ -85,25 +72,6 @@ class HostConfig:
         config = ["-F", str(self.file)] if self.file else []
         port = ["-p", self["Port"]] if self["Port"] != "22" else []
         return shlex.join(["ssh", *config, *port, self.name])
-
-    def needs_openssh(self) -> bool:
-        """Whether the config alone shows that paramiko would not log in as `ssh` does."""
-        return (
-            any(map(self.enabled, _OPENSSH_ONLY))
-            or self["IdentityAgent"] not in ("", "none", "SSH_AUTH_SOCK")
-            or (
-                self.enabled("ControlPath")
-                and (self.enabled("ControlMaster") or self.path(self["ControlPath"]).exists())
-            )
-            or any(os.path.exists(f"{file}-cert.pub") or _is_security_key(file) for file in self.identity_files())
-        )
-
-
-def _is_security_key(file: Path) -> bool:
-    try:
-        return Path(f"{file}.pub").read_bytes().startswith(b"sk-")
-    except OSError:
-        return file.name.endswith("_sk") and os.path.exists(file)
 
 
 def check_name(name: str) -> None:

@@ -52,16 +52,13 @@ def test_a_hashed_line_for_one_of_the_servers_keys_is_enough(site, connect, clie
 def test_a_list_of_revoked_keys_is_honoured(site, connect):
     with pytest.raises(ClusterbenchError, match="its host key is revoked"):
         hostname(connect(site.config(RevokedHostKeys=f"{site.host_key}.pub")))
-    with pytest.raises(ClusterbenchError, match="paramiko cannot use RevokedHostKeys"):
-        hostname(connect(site.config(RevokedHostKeys=f"{site.host_key}.pub"), "paramiko"))
 
 
-def test_a_site_with_a_certificate_authority_goes_to_the_ssh_program(site, connect, tmp_path):
+def test_a_site_with_a_certificate_authority_needs_the_ssh_program(site, connect, tmp_path):
     authority, key = make_key(tmp_path / "authority"), make_key(site.lab.folder() / "key")
     subprocess.run(["ssh-keygen", "-q", "-s", authority, "-h", "-I", "host", "-n", site.address, key], check=True)
     site.known_hosts.write_text(f"@cert-authority * {public(authority)}\n")
     config = site.config(Port=site.sshd(HostKey=key, HostCertificate=f"{key}-cert.pub"))
-    host = connect(config)
-    assert (hostname(host), host.client) == ("login", "openssh")
+    assert hostname(connect(config)) == "login"
     with pytest.raises(ClusterbenchError, match=r"cannot use a certificate authority.*--ssh openssh"):
         hostname(connect(config, "paramiko"))

@@ -26,9 +26,7 @@ host.close()
 """
 
 
-def test_paramiko_is_the_default_and_needs_no_ssh_program(site, connect, monkeypatch):
-    host = connect(site.config())
-    assert (hostname(host), host.client) == ("login", "paramiko")
+def test_paramiko_serves_a_machine_with_no_ssh_program(site, connect, monkeypatch):
     monkeypatch.setenv("PATH", "")
     config = site.config(UserKnownHostsFile=site.lab.directory / "conf/known_hosts", User="nobody")
     assert hostname(connect(config, name="labuser@login")) == "login"
@@ -90,21 +88,24 @@ def test_other_kinds_of_key_work(site, connect, kind):
 
 
 @pytest.mark.parametrize("in_agent", [False, True])
-def test_a_user_certificate_goes_to_the_ssh_program(site, connect, tmp_path, monkeypatch, in_agent):
+def test_a_user_certificate_needs_the_ssh_program(site, connect, tmp_path, monkeypatch, in_agent):
     authority, key = make_key(site.lab.folder() / "authority"), make_key(tmp_path / "key")
     subprocess.run(["ssh-keygen", "-q", "-s", authority, "-I", "user", "-n", "labuser", key], check=True)
     if in_agent:
         monkeypatch.setenv("SSH_AUTH_SOCK", site.agent(key))
     port = site.sshd(TrustedUserCAKeys=f"{authority}.pub")
-    host = connect(site.config(Port=port, IdentityFile=tmp_path / "absent" if in_agent else key))
-    assert (hostname(host), host.client) == ("login", "openssh")
+    config = site.config(Port=port, IdentityFile=tmp_path / "absent" if in_agent else key)
+    assert hostname(connect(config)) == "login"
+    if in_agent:  # paramiko may load a certificate that lies beside its key
+        with pytest.raises(ClusterbenchError, match=r"login was refused.*certificates.*--ssh openssh"):
+            hostname(connect(config, "paramiko"))
 
 
-@pytest.mark.parametrize("server", [{"Ciphers": "chacha20-poly1305@openssh.com"}, {"GSSAPIAuthentication": "yes"}])
-def test_a_server_that_wants_more_than_paramiko_has_goes_to_the_ssh_program(site, connect, server):
-    config = site.config(Port=site.sshd(**server), GSSAPIAuthentication="yes", PreferredAuthentications="publickey")
-    host = connect(config)
-    assert (hostname(host), host.client) == ("login", "openssh")
+def test_a_cipher_that_paramiko_lacks_needs_the_ssh_program(site, connect):
+    config = site.config(Port=site.sshd(Ciphers="chacha20-poly1305@openssh.com"))
+    assert hostname(connect(config)) == "login"
+    with pytest.raises(ClusterbenchError, match=r"cannot use the server's algorithms.*--ssh openssh"):
+        hostname(connect(config, "paramiko"))
 
 
 def test_a_control_master_spares_the_login(site, connect):

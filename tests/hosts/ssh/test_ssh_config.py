@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from clusterbench.errors import UsageError
+from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.hosts import operations
 from clusterbench.hosts.ssh.host import SshHost
 from clusterbench.hosts.ssh.ssh_config import resolve
 
@@ -72,21 +73,18 @@ def test_with_no_ssh_program_include_is_refused_rather_than_skipped(config, monk
 
 
 @pytest.mark.parametrize(
-    ("text", "files", "wanted"),
-    [
-        ("", {}, False),
-        ("GSSAPIAuthentication yes", {}, False),  # Debian's default; the server's offer decides
-        ("ControlPath {}/master", {}, False),
-        ("ControlPath {}/master", {"master": ""}, True),
-        ("ControlPath {}/master\nControlMaster auto", {}, True),
-        ("IdentityAgent {}/agent", {}, True),
-        ("CertificateFile {}/certificate", {}, True),
-        ("", {"key-a-cert.pub": ""}, True),
-        ("", {"key-a.pub": "sk-ssh-ed25519@openssh.com AAAA"}, True),
-        ("", {"key-a.pub": "ssh-ed25519 AAAA"}, False),
-    ],
+    ("has_ssh", "asked", "chosen"),
+    [(True, None, "openssh"), (False, None, "paramiko"), (True, "paramiko", "paramiko"), (False, "openssh", "openssh")],
 )
-def test_the_ssh_program_is_wanted_only_for_what_paramiko_lacks(reader, config, tmp_path, text, files, wanted):
-    for name, content in files.items():
-        (tmp_path / name).write_text(content)
-    assert resolve("a", config(text.format(tmp_path))).needs_openssh() == wanted
+def test_the_client_is_the_ssh_program_where_it_is_installed(tmp_path, monkeypatch, has_ssh, asked, chosen):
+    if has_ssh:
+        (tmp_path / "ssh").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert SshHost("login", client=asked).client == chosen
+
+
+@pytest.mark.parametrize("keyword", ["RevokedHostKeys", "KnownHostsCommand"])
+def test_paramiko_refuses_a_source_of_revoked_keys_that_it_cannot_read(reader, config, connect, keyword):
+    host = connect(config(f"{keyword} /bin/true\nProxyCommand /bin/false"), "paramiko")
+    with pytest.raises(ClusterbenchError, match=f"^login: paramiko cannot use {keyword}; install OpenSSH"):
+        host.call(operations.read, [])
