@@ -57,6 +57,13 @@ def test_short_files_that_mislead_statistical_detectors_are_read_exactly(tmp_pat
         assert bool(warnings) == (encoding == "cp1252" and not text.isascii())
 
 
+def test_a_windows_1252_line_does_not_garble_the_utf_8_around_it(tmp_path):
+    (tmp_path / "file").write_bytes("a: café\r".encode() + "b: 5 €\r".encode("cp1252"))
+    warnings = []
+    assert read_text(tmp_path / "file", warnings) == "a: café\nb: 5 €\n"
+    assert len(warnings) == 1 and "file:2: is not UTF-8" in warnings[0]
+
+
 def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
     assert load(tmp_path, "Sizes\nn\n1\n2\n", "command: x {{ n }}\ncases: cases.csv")[0] == [{"n": "1"}, {"n": "2"}]
 
@@ -78,7 +85,7 @@ def test_a_title_above_a_single_column_is_not_a_case(tmp_path):
         ("", "is empty"),
         (b"PK\x03\x04\x14\x00", "control character"),
         (b"name,n\na,\x81\n", ":2: holds the control character"),
-        (CLEAN.encode("utf-16")[:-1], "control character"),
+        (CLEAN.encode("utf-16")[:-1], ":1: is not valid UTF-16"),
     ],
 )
 def test_a_table_that_could_be_misread_is_refused(tmp_path, table, message):
