@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, stdtr
+
+from clusterbench.stats.rank_distributions import mann_whitney_cdfs
 
 Floats = NDArray[np.float64]
 
@@ -65,23 +66,9 @@ def _rank_sum_p_values(ranks: Floats) -> Floats:
     distance = np.abs(np.cumsum(ranks - (length + 1) / 2)[before - 1])
     tails: Floats = ndtr(-distance / np.sqrt(pairs * (length + 1) / 12))
     exact = shorter <= EXACT_UP_TO
-    tails[exact] = _exact_tails(length)[shorter[exact], np.ceil(pairs / 2 - distance)[exact].astype(int)]
+    cdfs = mann_whitney_cdfs(length, min(EXACT_UP_TO, length // 2))
+    tails[exact] = cdfs[shorter[exact], np.ceil(pairs / 2 - distance)[exact].astype(int)]
     return 2 * tails
-
-
-@lru_cache(maxsize=128)
-def _exact_tails(length: int) -> Floats:
-    """At [k, u]: the chance that k of so many runs win at most u of their pairs with the others."""
-    most = min(EXACT_UP_TO, length // 2)
-    size = most * (length - most) // 2 + 2
-    tails = np.ones((most + 1, size))
-    # The counts are the coefficients of a Gaussian binomial: each k multiplies by (1 - q^(n-k+1)) / (1 - q^k).
-    for k in range(1, most + 1):
-        factor, counts = length - k + 1, np.zeros(size + -size % k)
-        counts[:size] = tails[k - 1]
-        counts[factor:size] -= tails[k - 1, :-factor]
-        tails[k] = counts.reshape(-1, k).cumsum(axis=0).ravel()[:size] * k / factor
-    return tails
 
 
 def _gap_p_value(values: Floats, cut: int, jitter: float) -> float:

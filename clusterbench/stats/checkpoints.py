@@ -65,13 +65,13 @@ def pair_ranks(most: int, comparisons: int = 1) -> dict[int, int]:
     """
     import numpy as np
 
+    from clusterbench.stats.rank_distributions import signed_rank_cdf
+
     scores = np.linspace(-8, 8, 801)
     alive = np.exp(-(scores**2) / 2)  # the chance of each score, if no look has erred yet
     alive /= alive.sum()
-    sums, done, ranks = np.ones(1), 0, dict[int, int]()  # the chance of each sum of ranks
+    done, ranks = 0, dict[int, int]()
     for size, progress in _schedule(most):
-        for rank in range(done + 1, size + 1):
-            sums = (np.pad(sums, (0, rank)) + np.pad(sums, (rank, 0))) / 2
         if done:
             steps = np.exp(-((scores[:, None] - scores * (done / size) ** 0.5) ** 2) / (2 - 2 * done / size))
             alive = steps / steps.sum(axis=0) @ alive
@@ -79,7 +79,7 @@ def pair_ranks(most: int, comparisons: int = 1) -> dict[int, int]:
         # Most is kept for the late looks, which settle the noisy points. On those the most pairs are spent.
         unspent = _allowance(MARGIN * progress**2) / comparisons - (1 - below[-1])
         level = NormalDist().cdf(float(np.interp(unspent, below, edges))) if done else _allowance(0) / comparisons
-        tails = np.cumsum(sums)
+        tails = signed_rank_cdf(size)
         if rank := int((tails <= level).sum()):
             alive *= np.clip((edges - NormalDist().inv_cdf(float(tails[rank - 1]))) / 0.02, 0, 1)
         # The whole range costs nothing more once an earlier look has had an interval, since it holds that interval.

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import optimize, stats
 
 from clusterbench.stats.power import ALPHA
+from clusterbench.stats.rank_distributions import mann_whitney_cdfs, signed_rank_cdf
 
 Floats = NDArray[np.float64]
 
@@ -108,11 +109,7 @@ def _paired_rank(pairs: int) -> int:
     total = pairs * (pairs + 1) // 2
     if pairs > EXACT_PAIRS:
         return _normal_rank(total / 2, total * (2 * pairs + 1) / 12)
-    ways = [1] + [0] * total  # to reach each sum of ranks
-    for rank in range(1, pairs + 1):
-        for reached in range(total, rank - 1, -1):
-            ways[reached] += ways[reached - rank]
-    return _exact_rank(ways)
+    return _exact_rank(signed_rank_cdf(pairs))
 
 
 @cache
@@ -120,19 +117,12 @@ def _unpaired_rank(base: int, new: int) -> int:
     total = base * new
     if total > EXACT_PRODUCT:
         return _normal_rank(total / 2, total * (base + new + 1) / 12)
-    ways = [1] + [0] * total  # to reach each U: the coefficients of a Gaussian binomial
-    for step in range(1, min(base, new) + 1):
-        top = max(base, new) + step
-        for reached in range(total, top - 1, -1):
-            ways[reached] -= ways[reached - top]
-        for reached in range(step, total + 1):
-            ways[reached] += ways[reached - step]
-    return _exact_rank(ways)
+    return _exact_rank(mann_whitney_cdfs(base + new, min(base, new))[-1])
 
 
-def _exact_rank(ways: list[int]) -> int:
-    """How many of a statistic's lowest values fit in one tail. scipy has the tests, but not these quantiles."""
-    return int((np.cumsum(ways) / sum(ways) <= ALPHA / 2).sum())
+def _exact_rank(cdf: Floats) -> int:
+    """How many of a statistic's lowest values fit in one tail."""
+    return int((cdf <= ALPHA / 2).sum())
 
 
 def _normal_rank(mean: float, variance: float) -> int:
