@@ -2,17 +2,25 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations
 from statistics import median, median_high
-from typing import NamedTuple
 
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair, Pairing
-from clusterbench.stats.node_scores import FLOOR, MAD_TO_DEVIATION, hardware, lead_over, robust_limit
-from clusterbench.stats.series import Series, can_fail_run, gather
+from clusterbench.stats.node_scores import (
+    FLOOR,
+    MAD_TO_DEVIATION,
+    PeerGroup,
+    grouped,
+    hardware,
+    leads_over_peers,
+    robust_limit,
+    speed_of,
+)
+from clusterbench.stats.series import gather
 from clusterbench.stats.summaries import missed_limits
 
 RETEST = "retest"  # the purpose of a measurement that was made because of a doubt
@@ -57,21 +65,20 @@ class Link:
         return [each for each in self.readings if each.is_retest]
 
 
-class PeerGroup(NamedTuple):
-    metric: str
-    hardware: tuple[str, ...]  # of both ends
-    distance: int
-
-
 def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Mapping[str, Node]) -> list[Link]:
     """`measurements` are those of one benchmark."""
     readings: dict[tuple[Pair, int], Reading] = {}
+    kinds = {node: hardware(nodes.get(node)) for node in pairing.nodes}
 
     def reading_of(measurement: Measurement) -> Reading:
         assert measurement.pair
         if (key := (measurement.pair, measurement.repeat // pairing.repeats)) not in readings:
             readings[key] = Reading(measurement.pair, measurement.purpose == RETEST)
         return readings[key]
+
+    def like_readings(own: Iterable[Reading]) -> Iterator[tuple[Hashable, list[Reading]]]:
+        groups = grouped(own, lambda each: (*sorted(kinds[node] for node in each.pair), pairing.distance(each.pair)))
+        return ((kind, peers) for kind, peers in groups.items() if len({each.pair for each in peers}) > 1)
 
     for each in measurements:
         reading = reading_of(each)
@@ -80,8 +87,7 @@ def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Ma
         elif each.has_failed:
             reading.failure = reading.failure or each.reason or each.status
     all_series = gather(measurements)
-    kinds = {node: hardware(nodes.get(node)) for node in pairing.nodes}
-    _score(_leads([each for each in all_series if can_fail_run(each.metric)], reading_of, pairing, kinds), pairing)
+    _score(leads_over_peers(all_series, reading_of, like_readings, median_high), pairing)
     for limit in missed_limits(all_series):
         for source, value in reversed(limit.misses):
             reading_of(source).lag = f"{limit.series.metric.name} {limit.describe(value)}"
@@ -101,37 +107,12 @@ def _links(readings: Iterable[Reading], pairing: Pairing, kinds: Mapping[str, st
     return iter(links.values())
 
 
-def _leads(
-    all_series: Sequence[Series],
-    reading_of: Callable[[Measurement], Reading],
-    pairing: Pairing,
-    kinds: Mapping[str, str],
-) -> dict[PeerGroup, dict[Reading, list[float]]]:
-    """Each reading's lead over its peers at each point, as a logarithm."""
-    leads: dict[PeerGroup, dict[Reading, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for series in all_series:
-        sign, samples = 1 if series.metric.better == "higher" else -1, defaultdict(list)
-        for source, value in series.samples():
-            samples[reading_of(source)].append(sign * value)
-        groups: dict[PeerGroup, dict[Reading, float]] = defaultdict(dict)
-        for reading, values in samples.items():
-            both = tuple(sorted(kinds[node] for node in reading.pair))
-            groups[PeerGroup(series.metric.name, both, pairing.distance(reading.pair))][reading] = median(values)
-        for group, medians in groups.items():
-            if len({reading.pair for reading in medians}) > 1:
-                usual = median_high(medians.values())
-                for reading, value in medians.items():
-                    leads[group][reading].append(lead_over(value, usual))
-    return leads
-
-
-def _score(leads: Mapping[PeerGroup, Mapping[Reading, list[float]]], pairing: Pairing) -> None:
+def _score(leads: Mapping[PeerGroup, Mapping[Reading, float]], pairing: Pairing) -> None:
     limit = robust_limit(sum(map(len, leads.values())), FALSE_SUSPECTS)
-    for group, own in leads.items():
-        typical = {reading: median(values) for reading, values in own.items()}
+    for group, typical in leads.items():
         centre, margin = _usual(typical, limit, pairing)
         for reading, lead in typical.items():
-            speed, is_slow = round(math.expm1(min(lead - centre, 700)), 10), lead < centre - margin
+            speed, is_slow = speed_of(lead - centre), lead < centre - margin
             if reading.speed is None or (not is_slow, speed) < (not reading.lag, reading.speed):
                 reading.speed, reading.metric = speed, group.metric
                 reading.lag = f"{group.metric} is {-speed:.1%} slower than between like pairs" if is_slow else ""
