@@ -8,8 +8,7 @@ from pathlib import Path
 from .batch.registry import BATCH_SYSTEMS
 from .batch.system import BatchSystem
 from .containers.registry import RUNTIMES
-from .containers.runtime import last_lines
-from .faults import NodeFault
+from .faults import NodeFault, last_lines
 from .measure.mpi import mpirun
 from .system import cpus, gpus, memory
 from .system.processes import execute, mpi_family

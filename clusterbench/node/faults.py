@@ -21,3 +21,9 @@ class PointCannotRun(Exception):
 
 class Stopped(Exception):
     """The worker was told to end."""
+
+
+def last_lines(output: str) -> str:
+    """The end of a program's output, for a one-line message."""
+    lines = ("".join(filter(str.isprintable, line.expandtabs(1))).strip() for line in output.splitlines())
+    return " / ".join([line for line in lines if line][-3:])

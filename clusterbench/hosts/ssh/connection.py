@@ -75,9 +75,3 @@ class StderrReader:
     def text(self) -> str:
         self._thread.join(1)  # A ControlMaster may hold the stream open for hours, so the wait has a limit.
         return self._tail.decode(errors="replace")
-
-
-def last_lines(output: str) -> str:
-    """Shorten a program's output to fit in a one-line message."""
-    lines = ("".join(filter(str.isprintable, line)).strip() for line in output.splitlines())
-    return " / ".join([line for line in lines if line][-3:])[-400:]

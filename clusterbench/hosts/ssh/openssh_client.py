@@ -11,11 +11,11 @@ from clusterbench.hosts.ssh.connection import (
     REMOTE_COMMAND,
     HostUnreachable,
     SshConnection,
-    last_lines,
 )
 from clusterbench.hosts.ssh.known_hosts import HostKeyProblem, host_key_error, lookup_name
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
+from clusterbench.node.faults import last_lines
 
 _SSH_FAILED = 255  # ssh keeps this exit status for its own errors.
 _LOGIN_REFUSED = r".*(Permission denied \(|Too many authentication failures|verification failed).*"

@@ -17,11 +17,11 @@ from clusterbench.hosts.ssh.connection import (
     HostUnreachable,
     SshConnection,
     StderrReader,
-    last_lines,
 )
 from clusterbench.hosts.ssh.paramiko_login import USE_OPENSSH, Authenticator
 from clusterbench.hosts.ssh.process import SocketProcess
 from clusterbench.hosts.ssh.ssh_config import HostConfig
+from clusterbench.node.faults import last_lines
 
 LOGIN_SECONDS = 180  # The user may have to fetch a phone for the second factor.
 WINDOW_BYTES = 8 << 20

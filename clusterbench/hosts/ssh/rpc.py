@@ -16,7 +16,8 @@ from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import P, T
 from clusterbench.hosts.ssh import remote_files, rpc_server
-from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, HostUnreachable, SshConnection, last_lines
+from clusterbench.hosts.ssh.connection import LISTENING, NO_PYTHON, HostUnreachable, SshConnection
+from clusterbench.node.faults import last_lines
 from clusterbench.node.system import programs
 
 START_SECONDS = 180.0  # This leaves time for login prompts and slow start-up files.
@@ -97,7 +98,7 @@ class RpcSession:
                 f"{self._name}: no Python 3.7 or newer is on the PATH of a login shell;"
                 " load one in ~/.bash_profile there, as with `module load python`"
             )
-        printed = last_lines(f"{output.decode(errors='replace')}\n{self._connection.stderr.text()}")
+        printed = last_lines(f"{output.decode(errors='replace')}\n{self._connection.stderr.text()}")[-400:]
         what = "ended" if time.monotonic() < deadline else f"took over {START_SECONDS:g} s"
         raise self._connection.login_error() or HostUnreachable(
             f"{self._name}: the login {what} before Python could start ({printed or 'it printed nothing'});"

@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from clusterbench.errors import UsageError
-from clusterbench.hosts.ssh.connection import last_lines
+from clusterbench.node.faults import last_lines
 
 MAX_JUMPS = 10
 _OFF = ("", "no", "false", "none")

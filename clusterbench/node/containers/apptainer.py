@@ -10,14 +10,14 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..faults import NodeFault
+from ..faults import NodeFault, last_lines
 from ..format.image import Image
 from ..format.storage import SharedRun, create, names
 from ..slot import Slot
 from ..system import signals
 from ..system.gpus import MASKS
 from ..system.processes import execute, locked
-from .runtime import Container, last_lines, require_space, unpack, verified_archive
+from .runtime import Container, require_space, unpack, verified_archive
 
 CONVERSION_TIMEOUT = 3600
 TURN = 600  # seconds after which another worker converts too, in case the first has died

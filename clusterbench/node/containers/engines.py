@@ -11,13 +11,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..faults import NodeFault
+from ..faults import NodeFault, last_lines
 from ..format.image import Image
 from ..format.plan import digest
 from ..format.storage import SharedRun
 from ..slot import Slot
 from ..system.processes import execute, locked
-from .runtime import PRIVATE_TMP, Container, last_lines, private_folder, require_space, unpack, verified_archive
+from .runtime import PRIVATE_TMP, Container, private_folder, require_space, unpack, verified_archive
 
 LOAD_TIMEOUT = 7200
 

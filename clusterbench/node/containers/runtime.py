@@ -106,7 +106,3 @@ def unpack(archive: Path, destination: IO[bytes]) -> None:
         destination.flush()
     except (OSError, EOFError, zlib.error) as error:
         raise NodeFault(f"cannot unpack {archive.name}: {error}; check the space in TMPDIR") from None
-
-
-def last_lines(text: str) -> str:
-    return " / ".join(text.strip().splitlines()[-3:])

@@ -15,10 +15,10 @@ import time
 import uuid
 from pathlib import Path
 
-from ..faults import NodeFault
+from ..faults import NodeFault, last_lines
 from ..system import memory, processes, signals
 from ..system.shell import BASH, CHUNK, Command, Outcome, Write, time_left
-from .runtime import PRIVATE_TMP, Container, Runtime, last_lines
+from .runtime import PRIVATE_TMP, Container, Runtime
 
 START_TIMEOUT = 600
 # Some runtimes show a container its own control group as the root, and others show it the whole tree.
