@@ -1,4 +1,4 @@
-"""Numbers, counts and node lists as people read them."""
+"""Numbers, counts, node lists and foreign text as people read them."""
 
 import re
 from collections import defaultdict
@@ -12,6 +12,8 @@ TIMES = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 DECIMAL = ("", "k", "M", "G", "T", "P", "E")
 BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 PREFIXED = re.compile(r"(?P<prefix>[kKMGTPE]i?|)(?P<base>(B|bit|(?i:flop))(/s|/sec)?|b/s|[bB]ps|(?i:flops)|Hz|W|J)")
+# Controls, lone surrogates, and the marks that reorder or break a line.
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -90,8 +92,23 @@ def percent(change: float | None) -> str:
 def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 120:
-        return f"{seconds:.1f} s"
+        return f"{round(seconds, 1):g} s"
     return f"{minutes} min" if minutes < 120 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def printable(text: str, limit: int | None = None) -> str:
+    """One line in which every control character is spelled out."""
+    text = UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return text if limit is None else clipped(text, limit)
+
+
+def printable_lines(text: str) -> str:
+    """`printable`, but line ends and tabs stay."""
+    return UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\n\t" else printable(found[0]), text)
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
 def counted(count: int, noun: str) -> str:

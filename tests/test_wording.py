@@ -1,6 +1,6 @@
 import pytest
 
-from clusterbench.wording import quantity, stretch
+from clusterbench.wording import duration, printable, printable_lines, quantity, stretch
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,15 @@ from clusterbench.wording import quantity, stretch
 )
 def test_a_quantity_takes_the_prefix_that_reads_best(value, unit, text):
     assert quantity(value, unit) == text
+
+
+def test_control_characters_are_spelled_out():
+    assert printable("a\tb\n\x1b[0m") == r"a\tb\n\x1b[0m"
+    assert printable_lines("a\tb\n\x1b[0m\r") == "a\tb\n" + r"\x1b[0m\r"
+
+
+def test_a_duration_is_as_precise_as_its_size_deserves():
+    assert [duration(each) for each in (0.44, 45, 600, 7500)] == ["0.4 s", "45 s", "10 min", "2 h 5 min"]
 
 
 def test_the_ends_of_an_interval_share_a_unit_and_can_be_told_apart():

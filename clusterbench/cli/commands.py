@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from clusterbench.cli import options
-from clusterbench.cli.display import StderrProgress, display, echo, printable
+from clusterbench.cli.display import StderrProgress, display, echo
 from clusterbench.errors import UsageError
+from clusterbench.wording import printable_lines
 
 STEP_FLAGS = {
     "deploy_only": {"deploy"},
@@ -126,11 +127,11 @@ def logs(address: str | None, filters: tuple[str, ...], everything: bool, follow
     with open_run(*recall(address, ssh), StderrProgress()) as directory:
         last_heading = None
         for heading, output in logs.follow(directory, filters) if follow else ():
-            click.echo(b"" if heading == last_heading else f"\n==> {printable(heading)}\n".encode(), nl=False)
+            click.echo(b"" if heading == last_heading else f"\n==> {printable_lines(heading)}\n".encode(), nl=False)
             click.echo(output, nl=False)
             last_heading = heading
         for heading, output in logs.excerpts(directory, filters, everything) if last_heading is None else ():
-            click.secho(f"==> {printable(heading)}", bold=True)
+            click.secho(f"==> {printable_lines(heading)}", bold=True)
             click.echo(output, nl=not output.endswith(b"\n"))
             last_heading = heading
         if last_heading is None:

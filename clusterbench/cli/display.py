@@ -1,6 +1,5 @@
 """Progress: a bar with an ETA on a terminal, and plain lines in a log."""
 
-import re
 import sys
 import time
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clusterbench.progress import Progress
+from clusterbench.wording import duration, printable_lines
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -17,26 +17,16 @@ if TYPE_CHECKING:
 LOG_PAUSE = 10, 300  # seconds between lines: at first, and at most
 
 
-def printable(text: str) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
-
-
 def echo(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(printable(line))
-
-
-def duration(seconds: float) -> str:
-    minutes, second = divmod(round(seconds), 60)
-    hours, minute = divmod(minutes, 60)
-    return f"{hours} h {minute:02d} min" if hours else f"{minute} min {second:02d} s" if minute else f"{second} s"
+        click.echo(printable_lines(line))
 
 
 class StderrProgress(Progress):
     """For a command whose output is data: only a lost connection has anything to say, on standard error."""
 
     def say(self, message: str) -> None:
-        click.echo(printable(message), err=True)
+        click.echo(printable_lines(message), err=True)
 
     warn = say
 
@@ -49,11 +39,11 @@ class LineProgress(Progress):
 
     def say(self, message: str) -> None:
         self.close()  # the next update draws a bar again, below the line
-        click.echo(printable(message))
+        click.echo(printable_lines(message))
 
     def warn(self, message: str) -> None:
         self.close()
-        click.secho(f"warning: {printable(message)}", err=True, fg="yellow")
+        click.secho(f"warning: {printable_lines(message)}", err=True, fg="yellow")
 
     def update(self, activity: str, done: int, total: int | None, unit: str = "") -> None:
         now = time.monotonic()
@@ -66,7 +56,8 @@ class LineProgress(Progress):
         scale, suffix = (1e6, " MB") if unit == "bytes" else (1, f" {unit}".rstrip())
         text = f"{done / scale:,.0f}{f' of {total / scale:,.0f}' if total else ''}{suffix}"
         if total and self._baseline < done < total and self._first_move:
-            text += f", about {duration((now - self._first_move) / (done - self._baseline) * (total - done))} left"
+            left = (now - self._first_move) / (done - self._baseline) * (total - done)
+            text += f", about {duration(round(left))} left"
         self._show(text, done, total, now)
 
     def _show(self, text: str, done: int, total: int | None, now: float) -> None:
@@ -93,7 +84,7 @@ class BarProgress(LineProgress):
             self.close()
             return
         row = Table.grid(padding=(0, 1))
-        row.add_row(Text(printable(self._activity)), ProgressBar(total, done, width=30), Text(text))
+        row.add_row(Text(printable_lines(self._activity)), ProgressBar(total, done, width=30), Text(text))
         self._live = self._live or Live(
             console=Console(stderr=True),
             transient=True,

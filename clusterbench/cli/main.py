@@ -15,10 +15,10 @@ from clusterbench.cli import commands, setting_up
 from clusterbench.cli.bisect import bisect
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
-from clusterbench.cli.display import printable
 from clusterbench.cli.history import history
 from clusterbench.errors import ClusterbenchError, suggestion
 from clusterbench.version import __version__
+from clusterbench.wording import printable_lines
 
 INTERRUPTED = 130
 PARAMETERS = "--benchmark-parameters"
@@ -106,5 +106,5 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
     except (ClusterbenchError, OSError) as error:
-        click.echo(printable(str(error)), err=True)
+        click.echo(printable_lines(str(error)), err=True)
         sys.exit(getattr(error, "exit_status", 1))

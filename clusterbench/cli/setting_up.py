@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from clusterbench.cli import options
-from clusterbench.cli.display import display, echo, printable
+from clusterbench.cli.display import display, echo
 from clusterbench.errors import UsageError, suggestion
+from clusterbench.wording import printable_lines
 
 COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -63,7 +64,7 @@ def doctor(
     has_problems = False
     with display() as progress, open_run(address, ssh, progress) as directory:
         for subject, outcome, text in doctor(config, directory, backend, wait, progress):
-            click.echo(f"{click.style(f'{outcome:8}', fg=COLOURS[outcome])}{subject}: {printable(text)}")
+            click.echo(f"{click.style(f'{outcome:8}', fg=COLOURS[outcome])}{subject}: {printable_lines(text)}")
             has_problems |= outcome == "problem"
     sys.exit(int(has_problems))
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from clusterbench.cli.display import duration
 from clusterbench.run_results.model import label
 from clusterbench.supervision.status import Status
+from clusterbench.wording import duration
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -90,7 +90,7 @@ def describe_status(status: Status) -> Iterator[str]:
     elif status.is_open:
         yield "An attached `clusterbench run` steers it, and plans more as results arrive."
     if status.seconds_left is not None:
-        yield f"ETA: about {duration(status.seconds_left)} left"
+        yield f"ETA: about {duration(round(status.seconds_left))} left"
     for activity, count in status.jobs.items():
         yield f"  {count} job(s) {activity}"
         own = [job for job in status.job_list if activity in (job["state"], f"pending: {job['reason']}")]

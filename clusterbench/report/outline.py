@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 from clusterbench.report.charts import Chart
+from clusterbench.wording import clipped as clipped
+from clusterbench.wording import printable as printable
 
 Tone = Literal["good", "unclear", "bad"]
 
@@ -24,8 +26,6 @@ TONES: dict[str, Tone] = {
     "incomplete": "bad",
 }
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
-# Controls, lone surrogates, and the marks that reorder or break a line.
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 class Capacity(NamedTuple):
@@ -120,16 +120,6 @@ class Outline:
     exclude: str = ""  # a hostlist
     sections: list[Section] = field(default_factory=list)
     subjects: Sequence[tuple[str, str]] = ()  # what names such as BASE stand for; unlike `facts`, shown everywhere
-
-
-def printable(text: str, limit: int | None = None) -> str:
-    """One line in which every control character is spelled out."""
-    text = UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-    return text if limit is None else clipped(text, limit)
-
-
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
 def last_lines(log: str, count: int) -> str:

@@ -62,7 +62,7 @@ class Repository:
     def log(self, *arguments: str) -> list[Commit]:
         lines = self.git("rev-list", "--encoding=UTF-8", "--format=%H %ct %s", *arguments, "--").split("\n")
         rows = [line.split(" ", 2) for line in lines if line and not line.startswith("commit ")]
-        return [Commit(full, _printable(subject), int(time or 0)) for full, time, subject in rows]
+        return [Commit(full, _blank_controls(subject), int(time or 0)) for full, time, subject in rows]
 
     def find(self, rev: str) -> Commit | None:
         if all(self.answer("show-ref", "--verify", f"refs/{kind}/{rev}") for kind in ("heads", "tags")):
@@ -117,5 +117,5 @@ def local_repository(folder: str) -> Repository:
     return repository
 
 
-def _printable(text: str) -> str:
+def _blank_controls(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)

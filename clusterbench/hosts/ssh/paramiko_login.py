@@ -18,6 +18,7 @@ from paramiko.pkey import PublicBlob
 
 from clusterbench.errors import ClusterbenchError
 from clusterbench.hosts.ssh.ssh_config import HostConfig
+from clusterbench.wording import printable_lines
 
 USE_OPENSSH = "install OpenSSH if it is missing, and pass --ssh openssh"
 _METHOD_KEYWORDS = {
@@ -120,7 +121,7 @@ class Authenticator:
         answers: SimpleQueue[list[str]] = SimpleQueue()
 
         def relay(title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
-            questions.put((f"{title}\n{instructions}".strip(), prompts))
+            questions.put((f"{title}\n{instructions}".replace("\r\n", "\n").strip(), prompts))
             return answers.get()
 
         attempt = ThreadPoolExecutor().submit(self._transport.auth_interactive, self._user, relay)
@@ -129,7 +130,7 @@ class Authenticator:
             typed = []
             try:
                 if heading:
-                    Path("/dev/tty").write_text(f"{_printable(heading)}\n")
+                    Path("/dev/tty").write_text(f"{printable_lines(heading)}\n")
                 typed = [_prompt(f"({self._host.name}) {text}", echo) for text, echo in prompts]
             finally:
                 answers.put(typed)  # paramiko's thread waits for an answer, even after Ctrl-C.
@@ -151,14 +152,9 @@ def _has_terminal() -> bool:
     return True
 
 
-def _printable(text: str) -> str:
-    """A server's text must not send control codes to the terminal."""
-    return "".join(character for character in text if character.isprintable() or character == "\n")
-
-
 def _prompt(text: str, echo: bool = False) -> str:
     if not echo:
-        return getpass.getpass(_printable(text))
-    Path("/dev/tty").write_text(_printable(text))
+        return getpass.getpass(printable_lines(text))
+    Path("/dev/tty").write_text(printable_lines(text))
     with open("/dev/tty") as terminal:
         return terminal.readline().rstrip("\n")
