@@ -38,7 +38,7 @@ def split_address(address: Address) -> tuple[str, str]:
 def open_run(
     address: Address | RunDirectory, ssh: Ssh | None = None, progress: Progress = SILENT
 ) -> Iterator[RunDirectory]:
-    """A Location is passed through, so that several steps can share one connection."""
+    """An open RunDirectory is passed through, so that several steps can share one connection."""
     if isinstance(address, RunDirectory):
         yield address
         return

@@ -58,10 +58,10 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
 
 def _at_last_checkpoint(match: Match, stopping: Stopping) -> Change:
     """By the rule of `repeats: auto`. There is no p-value, since an ordinary one does not allow for the stopping."""
-    look = last_checkpoint(len(match.new), stopping.most)
-    scaled = _scale(match._replace(base=match.base[: look or None], new=match.new[: look or None]))
+    checkpoint = last_checkpoint(len(match.new), stopping.most)
+    scaled = _scale(match._replace(base=match.base[: checkpoint or None], new=match.new[: checkpoint or None]))
     shift, among_all = (
-        rank_tests.paired_shift(scaled.differences, pair_ranks(stopping.most, comparisons).get(look, 0))
+        rank_tests.paired_shift(scaled.differences, pair_ranks(stopping.most, comparisons).get(checkpoint, 0))
         for comparisons in (1, stopping.comparisons)
     )
     return _change(match, scaled, shift, among_all.excludes_zero, f"{CHECKPOINTS[0]} pairs needed")

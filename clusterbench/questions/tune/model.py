@@ -1,6 +1,6 @@
 """A Gaussian process that guesses how the untried points of a space would rank.
 
-Two points are alike by exp(-distance). Each parameter adds to the distance a weight if the two differ in it, and
+The kernel is exp(-distance). Each parameter adds to the distance a weight if two points differ in it, and
 another for each step between them. The weights are fitted to the results, which tells the parameters that matter.
 """
 
@@ -44,25 +44,25 @@ class Model:
             self._fit(points[spread], scores[spread])
             self._fitted = len(points)
         noise, known = float(np.exp(self._logs[-1])), np.vstack([points, pending])
-        factor = linalg.cholesky(self._likeness(known, known) + noise * np.eye(len(known)), lower=True)
+        factor = linalg.cholesky(self._kernel(known, known) + noise * np.eye(len(known)), lower=True)
         weights = linalg.cho_solve((factor[: len(points), : len(points)], True), scores)
-        means = self._likeness(candidates, points) @ weights.astype(np.float32)
+        means = self._kernel(candidates, points) @ weights.astype(np.float32)
         shortlist = np.argsort(means, kind="stable")[: max(SHORTLIST, count)]
         candidates, means = candidates[shortlist], means[shortlist]
         # What each known point explains of each candidate. A pick adds a row, as if it had been measured.
         explained = np.zeros((len(known) + count, len(candidates)))
-        explained[: len(known)] = linalg.solve_triangular(factor, self._likeness(candidates, known).T, lower=True)
+        explained[: len(known)] = linalg.solve_triangular(factor, self._kernel(candidates, known).T, lower=True)
         variances, picks = 1 - (explained**2).sum(axis=0), []
         for row in range(len(known), len(explained)):
             pick = int(np.argmin(means - OPTIMISM * np.sqrt(variances.clip(0))))
-            shared = self._likeness_to(candidates, candidates[pick]) - explained[:row, pick] @ explained[:row]
+            shared = self._kernel_to(candidates, candidates[pick]) - explained[:row, pick] @ explained[:row]
             explained[row] = shared / np.sqrt(max(variances[pick], 0) + noise)
             variances -= explained[row] ** 2
             means[pick] = np.inf
             picks.append(int(shortlist[pick]))
         return picks
 
-    def _likeness(self, many: Codes, few: Codes) -> NDArray[np.float32]:
+    def _kernel(self, many: Codes, few: Codes) -> NDArray[np.float32]:
         """A row for each of `many`. Distances are worked out once for each value, and summed by a sparse product."""
         weights, tables, columns, offset = np.exp(self._logs[:-1]).reshape(2, -1), [], [], 0
         for parameter, (for_differing, for_a_step) in enumerate(weights.T):
@@ -76,7 +76,7 @@ class Model:
         has_value = sparse.csr_array((np.ones(many.size, np.float32), np.stack(columns, axis=1).ravel(), rows))
         return np.exp(has_value @ -np.vstack(tables).astype(np.float32))  # type: ignore[no-any-return]
 
-    def _likeness_to(self, many: Codes, one: Codes) -> Floats:
+    def _kernel_to(self, many: Codes, one: Codes) -> Floats:
         return np.asarray(np.exp(-self._gaps(many, one) @ np.exp(self._logs[:-1])))
 
     def _gaps(self, these: Codes, those: Codes) -> Floats:
@@ -89,16 +89,18 @@ class Model:
         size = len(points)
         gaps = self._gaps(points[:, None], points[None]).reshape(size * size, -1)
 
-        def unlikeliness(logs: Floats) -> tuple[float, Floats]:
+        def neg_log_posterior(logs: Floats) -> tuple[float, Floats]:
             weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
-            likeness = np.exp(-gaps @ weights).reshape(size, size)
-            factor = linalg.cho_factor(likeness + noise * np.eye(size), lower=True)
+            kernel = np.exp(-gaps @ weights).reshape(size, size)
+            factor = linalg.cho_factor(kernel + noise * np.eye(size), lower=True)
             inverse = linalg.cho_solve(factor, np.eye(size))
             solved, off_prior = inverse @ scores, logs - self._prior
-            pull = (inverse - np.outer(solved, solved)) / 2  # the slope by each entry of the matrix
-            slopes = np.append(-weights * ((pull * likeness).ravel() @ gaps), noise * np.trace(pull))
+            gradient = (inverse - np.outer(solved, solved)) / 2  # by each entry of the covariance matrix
+            by_logs = np.append(-weights * ((gradient * kernel).ravel() @ gaps), noise * np.trace(gradient))
             misfit = scores @ solved / 2 + np.log(np.diag(factor[0])).sum()
-            return float(misfit + off_prior @ off_prior / 2), slopes + off_prior
+            return float(misfit + off_prior @ off_prior / 2), by_logs + off_prior
 
         bounds = [(-7, 2)] * len(self._logs)
-        self._logs = optimize.minimize(unlikeliness, self._logs, jac=True, bounds=bounds, options={"maxiter": 25}).x
+        self._logs = optimize.minimize(
+            neg_log_posterior, self._logs, jac=True, bounds=bounds, options={"maxiter": 25}
+        ).x
