@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from clusterbench.config.keys.repeats import RepeatsKeys
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
-from clusterbench.config.keys.steering import RepeatsKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.sweep.points import Parameters, Sweep
 from clusterbench.config.sweep.space import Space

@@ -11,10 +11,10 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.expressions.language import expression
 from clusterbench.config.keys.credentials import credentials_in
 from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
+from clusterbench.config.keys.repeats import FEWEST_REPEATS
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.slurm import SlurmKeys
-from clusterbench.config.keys.steering import FEWEST_REPEATS
 from clusterbench.config.steering_checks import Fault, steering_faults
 from clusterbench.config.sweep.points import MAX_MEASUREMENTS
 from clusterbench.config.sweep.variables import Variables

@@ -25,8 +25,8 @@ from clusterbench.stats.changes import (
     fail,
     pair_up,
 )
+from clusterbench.stats.influences import Ranking, rank, ranking_verdict
 from clusterbench.stats.node_scores import Score, hardware, score_nodes
-from clusterbench.stats.ranking import Ranking, rank, ranking_verdict
 from clusterbench.stats.scaling import Scaling, scaling_studies, scaling_verdict
 from clusterbench.stats.series import Series, gather
 from clusterbench.stats.stopping import Savings, savings, stopping_verdict

@@ -4,12 +4,13 @@ from clusterbench.findings.run import Findings
 from clusterbench.questions.bisect import sections as bisection
 from clusterbench.questions.fabric import sections as fabric
 from clusterbench.questions.nodes import sections as nodes
+from clusterbench.questions.sweep import scaling_sections as scaling
 from clusterbench.questions.sweep import sections as best
 from clusterbench.questions.sweep import unsettled as stopping
 from clusterbench.questions.tune import sections as searches
 from clusterbench.report.outline import Capacity, Outline, printable
 from clusterbench.report.points import Points
-from clusterbench.report.sections import comparison, limits, references, scaling, setting, summary, troubles
+from clusterbench.report.sections import comparison, limits, references, setting, summary, troubles
 from clusterbench.report.sections.parts import facts, tone, warning_lines
 from clusterbench.wording import hostlist
 from clusterbench.workloads.tensile import answer as logic

@@ -11,9 +11,9 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator
 from clusterbench.config.keys.credentials import shown_url
 from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource, fetched_source
 from clusterbench.config.keys.metrics import Checks, Metrics
+from clusterbench.config.keys.repeats import Repeats
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
-from clusterbench.config.keys.steering import Repeats
 from clusterbench.config.keys.values import (
     ConfigSection,
     Count,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from clusterbench.config.keys.names import name_problem
-from clusterbench.config.keys.steering import TuneKeys
+from clusterbench.config.keys.repeats import TuneKeys
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.keys.values import existing

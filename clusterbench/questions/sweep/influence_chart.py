@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clusterbench.report.charts import Axis, Chart, Layer, Mark
-from clusterbench.stats.ranking import Influence
+from clusterbench.stats.influences import Influence
 
 
 def influence_chart(subject: str, influences: Sequence[Influence]) -> Chart:

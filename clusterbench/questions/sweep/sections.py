@@ -11,7 +11,7 @@ from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.sections.summary import summary_table
 from clusterbench.report.tables import numbers, table, value_cell, values
-from clusterbench.stats.ranking import Ranking
+from clusterbench.stats.influences import Ranking
 
 LARGE = 20  # points
 TOP = 5

@@ -10,7 +10,7 @@ from clusterbench.report.figures.axes import as_numbers, swept_axis
 from clusterbench.report.figures.marks import Placed, PointMarks
 from clusterbench.report.points import Points
 from clusterbench.run_results.model import Labels
-from clusterbench.stats.ranking import best_first, influences, varying
+from clusterbench.stats.influences import best_first, influences, varying
 from clusterbench.stats.summaries import Summary
 from clusterbench.wording import counted, labelled, quantity, some
 

@@ -8,7 +8,7 @@ from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, 
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cell, table, value_cell, values
-from clusterbench.stats.ranking import best_first
+from clusterbench.stats.influences import best_first
 from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
 from clusterbench.wording import some
 

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
+from clusterbench.config.keys.repeats import FEWEST_REPEATS
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
-from clusterbench.config.keys.steering import FEWEST_REPEATS
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.report.figures.scaling import scaling_charts
+from clusterbench.questions.sweep.scaling_charts import scaling_charts
 from clusterbench.report.outline import Capacity, Fold, Section, Table
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
