@@ -12,9 +12,7 @@ def parse_effect(text: str) -> float:
 
 
 def configured_effect(run: RunResults, benchmark: str, default: float) -> float:
-    config = run.provenance.get("config", {})
-    own = config.get("benchmarks", {}).get(benchmark, {})
     try:
-        return parse_effect((config | own)["min_effect"])
+        return parse_effect(run.keys_of(benchmark)["min_effect"])
     except (LookupError, TypeError, ValueError):
         return default

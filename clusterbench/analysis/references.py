@@ -8,12 +8,13 @@ from functools import cache
 from statistics import median
 from typing import Literal, NamedTuple
 
+from clusterbench.analysis.checks import Check
 from clusterbench.config.stored_reference import Reference
 from clusterbench.config.units import convert
 from clusterbench.node.format.hostlist import expand
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.stats.series import Series
-from clusterbench.wording import counted, labelled, quantity, some
+from clusterbench.wording import counted, quantity
 
 ROUNDING = 1e-9  # so that a median at the very edge of its tolerance is inside
 
@@ -50,6 +51,14 @@ class ReferenceCheck(NamedTuple):
         """One that cannot be tested is no pass."""
         return self.verdict in ("worse", "untested")
 
+    def as_check(self) -> Check:
+        if not self.is_missed:
+            return Check.of(self.series, "reference", "passed", "")
+        where = f" on {self.node}" if self.node else ""
+        return Check.of(
+            self.series, "missed reference", "unknown" if self.lacks_unit else "bad", f"{where}: {self.text}"
+        )
+
     @property
     def text(self) -> str:
         reference, unit = self.reference, self.series.metric.unit
@@ -75,11 +84,11 @@ class _Lookup:
         self._names = {tuple(name for name, _ in each.labels) for each in references}
         self._positions: dict[tuple[str, str, Labels], list[int]] = defaultdict(list)
         for position, each in enumerate(references):
-            self._positions[each.benchmark, each.metric, _plain(each.labels)].append(position)
+            self._positions[each.benchmark, each.metric, plain(each.labels)].append(position)
 
     def matching(self, series: Series) -> list[Reference]:
         """The most specific comes last; of two that are equally so, the one that was given later."""
-        labels = dict(_plain(series.labels))
+        labels = dict(plain(series.labels))
         keys = [tuple((name, labels[name]) for name in names) for names in self._names if labels.keys() >= set(names)]
         positions = [
             position
@@ -91,13 +100,15 @@ class _Lookup:
         return sorted(found, key=lambda each: len(each.labels) + bool(each.benchmark) + bool(each.nodes))
 
 
-def _plain(labels: Labels) -> Labels:
+def plain(labels: Labels) -> Labels:
     """Programs that edit tables write 12 as 12.0, or the reverse."""
     return tuple((name, re.sub(r"^(-?\d+)\.0$", r"\1", value)) for name, value in labels)
 
 
-def check_references(collected: RunResults, all_series: Sequence[Series]) -> tuple[list[ReferenceCheck], list[str]]:
-    """The checks, the worst first, and warnings."""
+def check_references(
+    collected: RunResults, all_series: Sequence[Series]
+) -> tuple[list[ReferenceCheck], list[Reference]]:
+    """The checks, the worst first, and the references that match nothing although their benchmark has values."""
     if not collected.references:
         return [], []
     lookup, on_each_node = _Lookup(collected.references), collected.on_each_node
@@ -113,7 +124,7 @@ def check_references(collected: RunResults, all_series: Sequence[Series]) -> tup
     checks.sort(key=lambda each: (not each.is_missed, -(math.inf if each.change is None else abs(each.change))))
     ran = {name for series in all_series if series.values for name in ("", series.benchmark)}
     idle = [each for each in collected.references if each.benchmark in ran and each not in matched]
-    return checks, list(_warnings(idle, checks))
+    return checks, idle
 
 
 @cache
@@ -137,25 +148,19 @@ def _expected(reference: Reference, metric: Metric) -> float | None:
         return None
 
 
-def _warnings(idle: Sequence[Reference], checks: Sequence[ReferenceCheck]) -> Iterator[str]:
+def references_verdict(checks: Sequence[ReferenceCheck], idle: Sequence[Check]) -> Iterator[str]:
+    total = counted(len(checks), "reference check")
+    if missed := [each for each in checks if each.is_missed]:
+        worst = missed[0]
+        where = f"{worst.series.point} on {worst.node}" if worst.node else worst.series.point
+        such = ":" if len(missed) == 1 else ", such as"
+        yield f"{len(missed):,} of {total} missed{such} {worst.series.metric.name} in {where}, where {worst.text}."
+    elif checks:
+        yield f"{total} passed."
     if idle:
-        names = some([f"{each.source} ({_subject(each)})" for each in idle])
-        verb = "matches" if len(idle) == 1 else "match"
-        yield f"{counted(len(idle), 'reference')} {verb} nothing that was measured, and so tested nothing: {names}"
+        yield f"{counted(len(idle), 'reference')} tested nothing{':' if len(idle) == 1 else ', such as'} {idle[0].why}."
+
+
+def reference_warnings(checks: Sequence[ReferenceCheck]) -> Iterator[str]:
     if better := sum(each.verdict == "better" for each in checks):
         yield f"in {counted(better, 'check')} the median beats its reference by over the tolerance; is it out of date?"
-
-
-def _subject(reference: Reference) -> str:
-    fields = [("benchmark", reference.benchmark), *reference.labels, ("node", reference.nodes)]
-    return labelled(field for field in [*fields, ("metric", reference.metric)] if field[1])
-
-
-def references_verdict(checks: Sequence[ReferenceCheck]) -> str:
-    total = counted(len(checks), "reference check")
-    if not (missed := [each for each in checks if each.is_missed]):
-        return f"{total} passed."
-    worst = missed[0]
-    where = f"{worst.series.point} on {worst.node}" if worst.node else worst.series.point
-    such = ":" if len(missed) == 1 else ", such as"
-    return f"{len(missed):,} of {total} missed{such} {worst.series.metric.name} in {where}, where {worst.text}."

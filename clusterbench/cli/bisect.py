@@ -1,5 +1,6 @@
 """clusterbench bisect CONFIG RUN GOOD..BAD"""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -31,14 +32,15 @@ def bisect(
 ) -> None:
     """Find the commit of the config's git source that changed a metric.
 
-    Repeat the command to resume it.
+    To resume it, repeat the command, or use `clusterbench run`.
     """
     from clusterbench.config.load import load_config
+    from clusterbench.findings.run_outline import run_outline
     from clusterbench.report.formats.terminal import show
     from clusterbench.steps.bisect import bisect
 
     with display() as progress:
         outcome = bisect(load_config(path, sites, assignments, where=where), progress=progress, **arguments)
-    show(outcome.findings)
+    show(partial(run_outline, outcome.findings))
     echo([f"\nResults: {outcome.folder}"])
     context.exit(outcome.exit_status)

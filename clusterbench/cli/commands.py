@@ -65,7 +65,6 @@ def deploy(paths: tuple[str, ...], **arguments: Any) -> None:
 @options.detach_option
 @options.retry_option
 @options.interrupt_option
-@click.option("--cluster-backend", "backend", type=click.Choice(["slurm", "local"], False), hidden=True)
 @options.output_option
 @options.ssh_options
 @click.option("--background", metavar="LOG", hidden=True)

@@ -1,5 +1,6 @@
 """clusterbench compare BASE NEW"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,11 @@ def compare(context: click.Context, /, base: str, new: str, output: Path | None,
 
     Each is a run directory, [user@]host:folder, the folder of a downloaded report, or its results.json.
     """
-    from clusterbench.report.formats.terminal import show_contrast
+    from clusterbench.findings.two_runs_outline import contrast_outline
+    from clusterbench.report.formats.terminal import show
     from clusterbench.steps.compare import compare
 
     found = compare(base, new, output, **options)
-    show_contrast(found)
+    show(partial(contrast_outline, found))
     click.echo(f"Report: {output / 'report.html'}" if output else "Add --output DIR for the full report.")
     context.exit(found.exit_status)

@@ -1,5 +1,6 @@
 """clusterbench history SOURCE..."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,10 @@ def history(context: click.Context, /, sources: tuple[str, ...], output: Path | 
     its results.json. The exit status is 3 for as long as the present level is worse than an earlier one.
     """
     from clusterbench.history.outline import history_outline
-    from clusterbench.report.formats import terminal
+    from clusterbench.report.formats.terminal import show
     from clusterbench.steps.history import history
 
     found = history(sources, output, **options)
-    terminal.show_outline(history_outline(found, terminal.CAPACITY))
+    show(partial(history_outline, found))
     click.echo(f"Report: {output / 'report.html'}" if output else "Add --output DIR for the full report.")
     context.exit(found.exit_status)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -118,9 +119,17 @@ class Pipeline:
             if "results" in self.steps and directory.scheduler(directory.plan().backend).is_cluster:
                 import_module("clusterbench.steps.results")
 
-        measure(directory, self.detach, self.retry_failed, self.cancel_on_interrupt, progress, load_reporting)
+        measure(
+            directory,
+            progress,
+            detach=self.detach,
+            retry_failed=self.retry_failed,
+            cancel_on_interrupt=self.cancel_on_interrupt,
+            on_wait=load_reporting,
+        )
 
     def _results(self, directory: RunDirectory, overrides: list[str | Keys], progress: Progress) -> int:
+        from clusterbench.findings.run_outline import run_outline
         from clusterbench.report.formats.terminal import show
         from clusterbench.steps.results import results
 
@@ -139,7 +148,7 @@ class Pipeline:
             just_ran="run" in self.steps,
             progress=progress,
         )
-        show(outcome.findings)
+        show(partial(run_outline, outcome.findings))
         echo([f"\nResults: {outcome.folder}"])
         if "deploy" in self.steps and outcome.exit_status != 1:
             from clusterbench.deployment.delivery import mark_delivered
@@ -176,7 +185,7 @@ def run_in_background(address: str, ssh: Ssh | None, log: str) -> int:
     with open_run(address, ssh) as directory:
         progress = BackgroundProgress(directory, log)
         try:
-            tracker = measure(directory, False, False, False, progress, progress.attached)
+            tracker = measure(directory, progress, on_wait=progress.attached)
         except Exception as error:  # nobody is there to see it otherwise
             progress.warn(f"steering has stopped: {error}")
             raise

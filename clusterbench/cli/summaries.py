@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from clusterbench.node.format.plan import Placement
 from clusterbench.run_results.model import label
 from clusterbench.supervision.status import Status
 from clusterbench.wording import duration
@@ -16,6 +17,7 @@ MAX_LISTED = 12
 
 def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = False) -> Iterator[str]:
     from clusterbench.config.keys.values import clock_time
+    from clusterbench.questions.registry import question_of
     from clusterbench.wording import some
 
     plan, points = deployment.plan, deployment.index.points
@@ -24,22 +26,15 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = Fals
         what = f"{what} planned so far" if plan.tasks else "its measurements are planned as it runs"
     yield f"{plan.name}: {what}, seed {plan.seed}"
     for benchmark in deployment.index.benchmarks:
-        if stopping := benchmark.stopping:
-            yield f"  {benchmark.name}: more repeats are planned as results arrive, up to {stopping.most} for a point"
-        if search := benchmark.search:
-            each = f" for each {' and '.join(search.per)}" if search.per else ""
-            yield f"  {benchmark.name}: it tries up to {search.budget:,} point(s){each}, then confirms the winner"
-        if pairing := benchmark.pairing:
-            leaves = f" on {len(pairing.by_leaf(pairing.nodes)):,} leaf switch(es)" if pairing.switches else ""
-            pairs = f"all {pairing.all_pairs:,} pair(s)" if pairing.mode == "all" else "a few pairs for each"
-            yield f"  {benchmark.name}: {pairs} of {len(pairing.nodes):,} nodes{leaves}, then each suspect again"
+        if steering := question_of(benchmark).describe_plan():
+            yield f"  {benchmark.name}: {steering}"
     pinned: Counter[str] = Counter()
     for pool in plan.pools.values():
         limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
         terms = "".join(f", {term}" for term in (pool.request, limit) if term)
-        if pool.node:
+        if pool.placement is Placement.NODE:
             pinned[("for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)") + terms] += 1
-        elif pool.max_nodes:
+        elif pool.placement is Placement.PAIR:
             yield f"  one job for the pairs, on the free nodes, up to {pool.max_nodes:,}{terms}"
         else:
             shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"

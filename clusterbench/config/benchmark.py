@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from clusterbench.config.keys.bisect import BisectKeys
+from clusterbench.config.keys.fetched import GitSource
 from clusterbench.config.keys.repeats import RepeatsKeys
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
@@ -15,6 +17,7 @@ from clusterbench.config.sweep.points import Parameters, Sweep
 from clusterbench.config.sweep.space import Space
 from clusterbench.config.yaml.tree import Items, Keys, Scalar, Tree, nested, only, placed, scalars
 from clusterbench.node.format.placeholders import PLACEHOLDER, fill
+from clusterbench.node.format.plan import Placement
 
 EXAMPLES = 2000
 
@@ -25,10 +28,9 @@ class Demand:
 
     request: SlurmKeys = field(compare=False)
     request_id: str
-    each_node: bool
+    placement: Placement
     slots: int
     has_mpi: bool
-    each_pair: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class BenchmarkConfig:
     sweep: Sweep
     keys: Keys  # those of `Settings`
     from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
-    bisected: Mapping[str, Any] | None = None  # under `bisect`: the fields of the index's `Bisection`
+    bisect: BisectKeys | None = None
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
     _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
 
@@ -62,6 +64,9 @@ class BenchmarkConfig:
                 key: self._value(key, self.worked_out(key, contents, point, problems), problems)
                 for key, contents in varying.items()
             }
+            if self.bisect:
+                files, rev = values.get("files", fixed.files), point[self.bisect.parameter]
+                values["files"] = tuple(each.at(rev) if isinstance(each, GitSource) else each for each in files)
             yield point, fixed.model_copy(update=values) if values else fixed
 
     @cached_property
@@ -78,7 +83,13 @@ class BenchmarkConfig:
     def inputs(self, *keys: str) -> tuple[str, ...]:
         """The parameters on which these keys depend."""
         variables = self.sweep.variables
-        return variables.inputs(*variables.placeholders(only(self.keys, keys)))
+        commit = [self.bisect.parameter] if self.bisect and "files" in keys else []
+        return variables.inputs(*variables.placeholders(only(self.keys, keys)), *commit)
+
+    @cached_property
+    def placement(self) -> Placement:
+        settings = validate(Settings, only(self.keys, ["each_node", "each_pair"]), []) or Settings()
+        return Placement.PAIR if settings.each_pair else Placement.NODE if settings.each_node else Placement.ANYWHERE
 
     @cached_property
     def auto_repeats(self) -> RepeatsKeys | None:
@@ -119,7 +130,7 @@ class BenchmarkConfig:
 
     def demand(self, settings: Settings) -> Demand:
         # Equal `slurm` keys share one object.
-        key = id(settings.slurm), settings.each_node, settings.slots, bool(settings.mpi), settings.each_pair
+        key = id(settings.slurm), self.placement, settings.slots, bool(settings.mpi)
         if key not in self._demands:
             request = settings.slurm or SlurmKeys()
             self._demands[key] = Demand(request, request.identity(), *key[1:])

@@ -14,7 +14,7 @@ from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.layers import tensile
-from clusterbench.config.layers.defaults import with_pair_defaults
+from clusterbench.config.layers.defaults import with_defaults
 from clusterbench.config.layers.includes import ConfigFiles, File
 from clusterbench.config.layers.merging import is_none, merge, overlay_change, without_unset
 from clusterbench.config.layers.suite import inherit, with_final_benchmarks, without_absent
@@ -199,9 +199,8 @@ class ConfigLoader:
         used = [name for content in braces(keys) for name in names_in(content)]
         sweep = read_sweep(keys, used, selection.patterns, self.problems, self.warnings)
         own = self.without_placeholders(
-            only(keys, Settings.model_fields), ["slots", "secrets", "each_node", "each_pair"]
+            only(with_defaults(keys), Settings.model_fields), ["slots", "secrets", "each_node", "each_pair"]
         )
-        own = with_pair_defaults(own)
         if sweep:
             own = self.fillable(own, sweep.variables)
         if not sweep or not sweep.size:

@@ -19,6 +19,7 @@ SUMMARY_COLUMNS = (
     *("samples", "low", "high", "sample_min", "sample_max", "interval_kind", "spread", "samples_planned"),
     "limit_misses",
 )
+KEY_COLUMNS = ("benchmark", "metric", "median", "value")
 MOST_PROBLEMS = 20
 
 
@@ -57,12 +58,14 @@ def read_references(
         own = list(_table(entry, problems, warnings) if is_table else _reference(entry, problems))
         named = {each.benchmark for each in own}
         # A site file serves many configs. What this config says is meant for its own benchmarks.
-        if entry.origin.label in (str(config), "--set references") and own and named.isdisjoint(["", *benchmarks]):
+        is_binding = entry.origin.label in (str(config), "--set references")
+        own = [replace(each, is_binding=is_binding) for each in own]
+        if is_binding and own and named.isdisjoint(["", *benchmarks]):
             if is_table and len(named) == 1 and "benchmarks" not in keys:  # each is named after its file
                 own = [replace(each, benchmark="") for each in own]
             else:
                 name = own[0].benchmark
-                warnings.append(f"{entry.origin}: references: no benchmark is '{name}'; {suggestion(name, benchmarks)}")
+                problems.append(f"{entry.origin}: references: no benchmark is '{name}'; {suggestion(name, benchmarks)}")
         references += [each for each in own if not each.benchmark or each.benchmark in benchmarks]
     return references
 
@@ -84,12 +87,17 @@ def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Ref
     if not (table := validate(ReferenceTable, keys, problems)):
         return
     path = Path(table.table)
-    rows = read_table(path, ["benchmark", "metric", "median", "value"], warnings)
-    header = list(next(iter(rows.values()), {}))
-    if "metric" not in header or ("value" in header) == ("median" in header):
+    rows = read_table(path, [spell(name) for name in KEY_COLUMNS for spell in (str, str.title, str.upper)], warnings)
+    if not _has_our_headings(header := list(next(iter(rows.values()), {}))):
+        ours = {
+            name: name.lower() for name in header if name.lower() in ReferenceEntry.model_fields.keys() | {"median"}
+        }
+        header = [ours.get(name, name) for name in header]
+        rows = {line: dict(zip(header, row.values(), strict=True)) for line, row in rows.items()}
+    if not _has_our_headings(header):
         raise UsageError(
             f"{path}:1: is no table of references; give rows under the headings `metric` and either `value` or "
-            "`median`, in lower case, as in a summary.csv"
+            "`median`, as in a summary.csv"
         )
     is_summary = "samples" in header
     is_parameter = is_summary and "tolerance" in header[: header.index("metric")]
@@ -109,6 +117,10 @@ def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Ref
                 problems.append(f"{path}:{line}: is for the same point and metric as line {first}; keep one")
             if not table.benchmark or each.benchmark in ("", table.benchmark):
                 yield replace(each, benchmark=each.benchmark or table.benchmark, is_from_summary=is_summary)
+
+
+def _has_our_headings(header: Collection[str]) -> bool:
+    return "metric" in header and ("value" in header) != ("median" in header)
 
 
 def _our_column(name: str, header: Collection[str]) -> str:

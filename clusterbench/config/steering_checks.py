@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.names import BUILT_IN_METRICS
-from clusterbench.config.keys.repeats import RepeatsKeys, TuneKeys
+from clusterbench.config.keys.repeats import RepeatsKeys
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
+from clusterbench.config.keys.tune import TuneKeys
 from clusterbench.errors import suggestion
 
 Fault = tuple[list[str], str]  # the path of a key, and what is wrong with it

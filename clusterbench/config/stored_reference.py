@@ -17,6 +17,7 @@ class Reference:
     nodes: str = ""  # a hostlist
     source: str = ""  # the file and line
     is_from_summary: bool = False  # then it was not chosen, and holds only if its metric gates
+    is_binding: bool = False  # the config's own, and so meant to test something. A shared file serves many configs
 
     @classmethod
     def decode(cls, labels: list[list[str]], **fields: Any) -> "Reference":

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain
 
 from clusterbench.node.format.plan import Plan, Point, Pool
+from clusterbench.questions.registry import question_of
 from clusterbench.rundir.index import Index
 from clusterbench.wording import node_hours
 from clusterbench.workloads.packed_points import PackedPoints
@@ -36,7 +37,7 @@ def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Seque
     if builds := {point.key_of("build") for point in points.having("build")}:
         more = (
             " so far; the steering may need more"
-            if any(each.search or each.bisection for each in index.benchmarks)
+            if any(question_of(each).chooses_points for each in index.benchmarks)
             else ""
         )
         yield f"{len(builds):,} build(s) for each kind of node{more}."

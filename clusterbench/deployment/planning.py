@@ -13,7 +13,7 @@ from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.deployment.publishing import Draft, index_file, named
 from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.deployment.takeover import take_over
-from clusterbench.node.format.plan import Plan, Pool, Task, digest, encode
+from clusterbench.node.format.plan import Placement, Plan, Pool, Task, digest, encode
 from clusterbench.rundir.index import Outside
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
@@ -41,7 +41,6 @@ def make_plan(
     index.bundles = shipper.bundles
     index.outside = with_first_look(outside, target, split.points.program_names, shipper.watched)
     pools = _pools(config, scheduler, target, split)
-    first = next(iter(pools.values()))
     plan = Plan(
         run_id=target.run_id,
         name=config.name,
@@ -57,11 +56,8 @@ def make_plan(
         images=shipper.images,
         runtime=site.runtime,
         interpreter=sys.executable,
-        gpus=first.gpus,
         cluster=cluster.name,
-        exclude=first.exclude,
         max_array=cluster.max_array,
-        time_limit=first.time_limit,
         node_wait=site.node_wait,
         fs_delay=site.fs_delay,
         config=json.loads(json.dumps(config.resolved)),
@@ -90,7 +86,7 @@ def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Sp
     for name, (pool, demand) in sorted(wanted.items()):
         cluster, request = target.clusters[demand], demand.request
         wanted_workers = config.site.workers or max(1, cluster.workers // (pool.mpi_nodes or 1))
-        most = 1 if pool.node or pool.max_nodes else wanted_workers
+        most = wanted_workers if pool.placement is Placement.ANYWHERE else 1
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
         pools[name] = replace(

@@ -4,9 +4,8 @@ import contextlib
 import json
 import re
 import secrets
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
@@ -124,20 +123,7 @@ def publish(directory: RunDirectory, draft: Draft) -> None:
 
 
 def publish_plan(directory: RunDirectory, plan: Plan) -> None:
-    _write_manifest(
-        directory, {"clusterbench": plan.clusterbench, "format_version": plan.format_version} | asdict(plan)
-    )
-
-
-def amend_plan(directory: RunDirectory, plan: Plan, changed: Sequence[str]) -> None:
-    """Change only these fields. The run's workers may be an earlier release's, which would fail on a new one."""
-    stored = json.loads(directory.read([MANIFEST])[MANIFEST])
-    _write_manifest(directory, stored | {name: getattr(plan, name) for name in ("file", *changed)})
-
-
-def _write_manifest(directory: RunDirectory, fields: dict[str, Any]) -> None:
+    fields = {"clusterbench": plan.clusterbench, "format_version": plan.format_version} | asdict(plan)
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
     manifest = f"{{\n{lines}\n}}\n".encode()
-    directory.host.call(
-        operations.write_changed, {directory.path(name): manifest for name in (fields["file"], MANIFEST)}
-    )
+    directory.host.call(operations.write_changed, {directory.path(name): manifest for name in (plan.file, MANIFEST)})

@@ -24,14 +24,15 @@ from clusterbench.config.sweep.points import Sweep
 from clusterbench.config.sweep.selection import Selection
 from clusterbench.config.sweep.variables import Variables, braces, names_in
 from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate, only, overlay, placed, without
-from clusterbench.deployment.publishing import amend_plan, index_file, named
+from clusterbench.deployment.publishing import index_file, named, publish_plan
 from clusterbench.deployment.reuse import FILES, HARDWARE_KEYS, MEASURED_KEYS, changed_keys
 from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import SILENT, Progress
+from clusterbench.rundir.benchmark import Benchmark, Comparison
 from clusterbench.rundir.directory import RunDirectory
-from clusterbench.rundir.index import Benchmark, Comparison, Index
+from clusterbench.rundir.index import Index
 from clusterbench.wording import some
 from clusterbench.workloads.points import OutputRules
 
@@ -87,7 +88,8 @@ def reread(
     plan_now = named(replace(plan, format_version=FORMAT_VERSION, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):
         directory.write({file: data})
-        amend_plan(directory, plan_now, ["format_version", "index", "config"])
+        # An earlier release's workers cannot read this manifest.
+        publish_plan(directory, plan_now if plan.format_version == FORMAT_VERSION else replace(plan_now, code=""))
 
 
 def _edits(deployed: Keys, keys: Keys, before: dict[str, Keys], now: dict[str, Keys]) -> list[str]:
@@ -168,20 +170,19 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
             loader.raise_problems()
             points[place] = points[place]._replace(rules=readings.position(settings, benchmark))
         new = validate(SweepKeys, only(keys, ["compare", "min_effect", "scaling"]), loader.problems) or SweepKeys()
-        benchmarks.append(
-            replace(old, comparison=_comparison(old, new, cases, keys, loader.problems), scaling_kind=new.scaling)
-        )
+        comparison = _comparison(old, new, cases, keys, loader.problems)
+        benchmarks.append(replace(old, comparison=comparison, scaling_kind=new.scaling, min_effect=new.min_effect))
     return replace(index, benchmarks=benchmarks, output_rules=readings.all, points=points)
 
 
 def _comparison(
     old: Benchmark, new: SweepKeys, cases: Sequence[dict[str, str]], keys: Keys, problems: list[str]
 ) -> Comparison | None:
-    """The pairs were made at deploy, so only the baseline and `min_effect` can change."""
+    """The pairs were made at deploy, so only the baseline can change."""
     if not old.comparison:
         return None
     parameter = old.comparison.parameter
     baseline = new.compare.get(parameter, old.comparison.baseline)
     if all(case[parameter] != baseline for case in cases):
         problems.append(f"{keys['compare'].origin}: the run has no {parameter}={baseline}; deploy it first")
-    return replace(old.comparison, baseline=baseline, min_effect=new.min_effect)
+    return replace(old.comparison, baseline=baseline)

@@ -1,27 +1,25 @@
 """Putting images, input files and datasets into the run directory, each once."""
 
-import contextlib
-import hashlib
-import os
 import tempfile
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
-from clusterbench.config.own_output import REPORT_MARKER, is_own_output
+from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.format.dataset import Dataset
 from clusterbench.node.format.image import Image
-from clusterbench.node.format.plan import MARKER, digest, encode
+from clusterbench.node.format.plan import MARKER, digest
 from clusterbench.node.system import programs
 from clusterbench.progress import Progress
+from clusterbench.sources.bundles import bundled, listed_in, upload
 from clusterbench.sources.fetcher import Fetcher
-from clusterbench.sources.tree import Member, Tree
+from clusterbench.sources.tree import Tree
 
 BUILD_LOG = "dockerBuildLog.log"
 
@@ -71,14 +69,7 @@ class DryRunShipper:
         return self.watched[path]
 
     def _bundle(self, settings: Settings) -> str:
-        listed = {name: path for entry in (*settings.local_files, *settings.templates) for name, path in entry}
-        local = dict(sorted(member for name, path in listed.items() for member in _members(name, path)))
-        tree = Tree()
-        for name, path in local.items():
-            tree.add(name, Member.of_path(path))
-        with contextlib.ExitStack() as open_sources:
-            fetched = self.sources.add(settings.fetched_files, tree, open_sources)
-            name = f"Files/{_content_digest(local, fetched)}.tar"
+        with bundled(listed_in(settings), settings.fetched_files, self.sources) as (name, tree):
             self._store_files(name, tree)
         return name
 
@@ -104,10 +95,7 @@ class RunShipper(DryRunShipper):
         return stage(source, self._directory.host, self._directory.root, self._progress)
 
     def _store_files(self, name: str, tree: Tree) -> None:
-        with tempfile.NamedTemporaryFile() as file:
-            tree.write(file)
-            file.flush()
-            self._directory.host.upload(Path(file.name), self._directory.path(name), self._progress)
+        upload(tree, self._host, self._directory.path(name), self._progress)
 
     def _make_image(self, source: ImageSource) -> Image:
         from clusterbench.images.prepare import export, obtain, push
@@ -156,22 +144,3 @@ class RunShipper(DryRunShipper):
                 f"{image.source}: the image is for the architecture {image.architecture}, but the nodes are "
                 f"{' and '.join(nodes)}; set image.platform to linux/{platform}"
             )
-
-
-def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[str, Path]]:
-    """Links are followed. What changes by itself is left out, since it would make every measurement look new."""
-    if path.is_file():
-        yield name, path
-    elif path.is_dir() and path.resolve() not in above:
-        yield name, path
-        for child in path.iterdir():
-            if child.name not in (".git", "__pycache__") and not is_own_output(child):
-                yield from _members(os.path.normpath(f"{name}/{child.name}"), child, above | {path.resolve()})
-
-
-def _content_digest(local: dict[str, Path], fetched: list[object]) -> str:
-    content = hashlib.sha256(b"".join(map(encode, fetched)))
-    for name, path in local.items():
-        checksum = operations.checksum(str(path)) if path.is_file() else ""
-        content.update(os.fsencode(f"{name}\0{checksum}\0{path.stat().st_mode & 0o100}\0"))
-    return content.hexdigest()[:16]

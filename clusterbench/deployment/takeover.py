@@ -45,9 +45,6 @@ def _is_same_work(previous: Plan, earlier: Index, plan: Plan, index: Index) -> b
 
 
 def _steering(plan: Plan, index: Index) -> object:
-    """All that steering goes by. A bisection ships more as it goes, which changes nothing that was shipped before."""
-    bisected = {benchmark.name for benchmark in index.benchmarks if benchmark.bisection}
-    recipes = {
-        name: recipe | {"shipped": None} if name in bisected else recipe for name, recipe in index.recipes.items()
-    }
+    """All that steering goes by. Where it ships more as it goes, that changes nothing that was shipped before."""
+    recipes = {name: own | {"shipped": None} if own.get("late_files") else own for name, own in index.recipes.items()}
     return plan.config, index.benchmarks, recipes, index.outside and index.outside.generations

@@ -5,24 +5,21 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.findings.run import Findings, without_cycle_collection
+from clusterbench.findings.run import Findings
 from clusterbench.findings.run_outline import run_outline
-from clusterbench.findings.two_runs_outline import contrast_outline
+from clusterbench.findings.tables import tables
+from clusterbench.garbage import without_cycle_collection
 from clusterbench.hosts import operations
 from clusterbench.hosts.local import LocalHost
 from clusterbench.progress import Progress
-from clusterbench.report.formats import csv_files, html, markdown
-from clusterbench.report.formats.json_file import write_bisection_json, write_contrast_json, write_json
+from clusterbench.report.files import write_report
+from clusterbench.report.formats.json_file import write_json
 from clusterbench.report.formats.junit import write_junit
 from clusterbench.rundir.address import Address
 from clusterbench.rundir.directory import RunDirectory
-
-if TYPE_CHECKING:
-    from clusterbench.findings.two_runs import RunComparison
 
 
 def deliver(
@@ -79,25 +76,15 @@ def write_output(output: Address, write: Callable[[Path], list[str]]) -> None:
 @without_cycle_collection()
 def write_reports(findings: Findings, folder: Path) -> list[str]:
     """The names of the files written; those that do not apply are left out."""
-    sheets = {f"{name}.csv": rows for name, rows in csv_files.tables(findings).items()}
-    for name, rows in sheets.items():
-        csv_files.write_csv(folder / name, rows)
-    write_json(folder / "results.json", findings)
-    write_junit(folder / "junit.xml", findings)
-    (folder / "report.md").write_text(markdown.markdown(run_outline(findings, markdown.CAPACITY)), encoding="utf-8")
-    (folder / "report.html").write_text(html.page(partial(run_outline, findings)), encoding="utf-8")
-    files = [*sheets, "results.json", "junit.xml", "report.md", "report.html"]
-    if findings.bisection:
-        write_bisection_json(folder / "bisect.json", findings)
-        files.append("bisect.json")
-    return files
-
-
-def write_contrast(contrast: "RunComparison", folder: Path) -> list[str]:
-    csv_files.write_csv(folder / "comparison.csv", csv_files.comparison(contrast.comparisons))
-    write_contrast_json(folder / "comparison.json", contrast)
-    (folder / "report.md").write_text(
-        markdown.markdown(contrast_outline(contrast, markdown.CAPACITY)), encoding="utf-8"
-    )
-    (folder / "report.html").write_text(html.page(partial(contrast_outline, contrast)), encoding="utf-8")
-    return ["comparison.csv", "comparison.json", "report.md", "report.html"]
+    write_json(folder / "results.json", findings.collected, findings.verdict, findings.exit_status)
+    write_junit(folder / "junit.xml", findings.collected, findings.checks, findings.verdict, findings.warnings)
+    documents = {
+        name: {**document, "verdict": findings.verdict}
+        for answer in findings.answers.values()
+        for name, document in answer.documents.items()
+    }
+    return [
+        "results.json",
+        "junit.xml",
+        *write_report(folder, partial(run_outline, findings), tables(findings), documents),
+    ]

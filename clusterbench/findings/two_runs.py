@@ -4,25 +4,25 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from clusterbench.analysis.checks import Check, exit_status
+from clusterbench.analysis.comparison_checks import comparison_checks, too_few_sentence
 from clusterbench.analysis.comparison_headline import comparison_verdict
+from clusterbench.analysis.coverage import Coverage
 from clusterbench.analysis.effects import configured_effect
 from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.config.units import convert, kind_of
+from clusterbench.findings.run import UNFINISHED, completeness, searched_by
+from clusterbench.questions.question import Question
+from clusterbench.questions.registry import questions_of
 from clusterbench.run_results.model import Labels, RunResults
-from clusterbench.stats.changes import (
-    Change,
-    FailOn,
-    Match,
-    comparison_warnings,
-    fail,
-)
-from clusterbench.stats.series import Series, execution_of, gather
+from clusterbench.rundir.benchmark import MIN_EFFECT
+from clusterbench.stats.changes import Change, FailOn, Match, comparison_warnings
+from clusterbench.stats.series import Series, can_fail_run, execution_of
 from clusterbench.stats.summaries import MissedLimit, limits_verdict, missed_limits
 from clusterbench.stats.verdicts import judge
-from clusterbench.wording import counted, hostlist
+from clusterbench.wording import counted, hostlist, some
 
-DEFAULT_MIN_EFFECT = 0.02
 CONFOUNDED = "nodes are confounded with the change"
 
 SeriesByKey = dict[tuple[str, Labels, str, str], Series]  # by benchmark, labels, metric and kind of unit
@@ -32,7 +32,7 @@ SeriesByKey = dict[tuple[str, Labels, str, str], Series]  # by benchmark, labels
 class RunComparison:
     base: RunResults
     new: RunResults
-    fail_on: FailOn
+    checks: Sequence[Check]
     comparisons: Sequence[Change]
     only_base: Sequence[Series]
     only_new: Sequence[Series]
@@ -54,18 +54,19 @@ class RunComparison:
 
     @property
     def exit_status(self) -> int:
-        if shortfall(self.base) or shortfall(self.new) or not self.comparisons:
-            return 1
-        return 3 if fail(self.comparisons, self.fail_on) else 0
+        return exit_status(self.checks)
 
     @property
     def verdict(self) -> str:
         runs = dict(zip(self.short_names, (self.base, self.new), strict=True))
-        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := shortfall(run))]
+        sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := _gaps(run))]
+        if lost := [check.why for check in self.checks if check.kind == "gap"]:
+            sentences.append(f"{self.short_names[1]} has no value for {some(lost)}.")
         if self.newly_missed:
             sentences.append(limits_verdict(self.newly_missed, "newly missed"))
         nothing = "Nothing to compare: the runs share no point and metric."
         sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
+        sentences += too_few_sentence(self.checks)
         if self.confounded:
             sentences.append("The nodes differ too, and may be the cause or hide one.")
         if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
@@ -78,31 +79,34 @@ def contrast(
 ) -> RunComparison:
     """`min_effect` defaults to each benchmark's own in NEW's config."""
     effects = {
-        each.name: configured_effect(new, each.name, DEFAULT_MIN_EFFECT) if min_effect is None else min_effect
+        each.name: configured_effect(new, each.name, MIN_EFFECT) if min_effect is None else min_effect
         for each in new.benchmarks
     }
     # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
-    is_fleet = any(run.each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
+    is_fleet = any(run.on_each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
 
     def samples(series: Series, run: RunResults) -> list[float]:
         return series.node_medians() if is_fleet and series.benchmark in run.on_each_node else series.values
 
     # A lone benchmark is named after its config, which may have been copied or renamed.
-    named = any(len(run.benchmarks) > 1 or "chosen" in run.provenance.get("config", {}) for run in (base, new))
-    before, after = _index(base, named), _index(new, named)
+    named = any(len(run.benchmarks) > 1 or run.chosen for run in (base, new))
+    earlier, later = (questions_of(run.benchmarks, run.measurements) for run in (base, new))
+    before, after = _index(earlier, named), _index(later, named)
     assumed = [] if base.has_printed_units else _assume_units(before, after)
     shared = [(_in_unit(before[key], series.metric.unit), series) for key, series in after.items() if key in before]
     matches = [
         Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
     ]
     changes = judge(matches, paired=False)
-    confounding = list(_confounding(shared))
+    confounding, only_base = list(_confounding(shared)), [series for key, series in before.items() if key not in after]
+    checks = [*completeness(base, earlier), *completeness(new, later), *_gap_checks(only_base, base, new, later, named)]
+    checks += comparison_checks(changes, fail_on, paired=False) if changes else [Check("nothing shared", "unknown")]
     return RunComparison(
         base=base,
         new=new,
-        fail_on=fail_on,
+        checks=checks,
         comparisons=changes,
-        only_base=[series for key, series in before.items() if key not in after],
+        only_base=only_base,
         only_new=[series for key, series in after.items() if key not in before],
         differences=list(differences(base, new)),
         confounded=bool(confounding),
@@ -121,16 +125,35 @@ def contrast(
     )
 
 
-def _index(run: RunResults, named: bool) -> SeriesByKey:
+def _gaps(run: RunResults) -> str:
+    is_all_invalid = run.measurements and all(each.status == "invalid" for each in run.measurements)
+    return ", ".join(
+        filter(None, [shortfall(run), UNFINISHED * run.is_open, "nothing is valid" * bool(is_all_invalid)])
+    )
+
+
+def _gap_checks(
+    only_base: Sequence[Series], base: RunResults, new: RunResults, questions: Sequence[Question], named: bool
+) -> Iterator[Check]:
+    """For what gates and NEW still asks for, but has no value of."""
+    coverage = Coverage(new, (series for each in questions for series in each.series()), searched_by(questions))
+    for series in only_base:
+        now = series if named else replace(series, benchmark=new.benchmarks[0].name)
+        if series.values and can_fail_run(series.metric) and coverage.absence(now, base, series.benchmark) == "gap":
+            yield Check("gap", "unknown", f"{series.metric.name} in {now.point}")
+
+
+def _index(questions: Sequence[Question], named: bool) -> SeriesByKey:
     """Values in units of different kinds, or with and without one, are not the same metric."""
     return {
         (
             series.benchmark if named else "",
-            tuple(sorted(series.labels)),
+            tuple(sorted(series.point_identity + series.row)),
             series.metric.name,
             kind_of(series.metric.unit),
         ): series
-        for series in gather(run.measurements)
+        for question in questions
+        for series in question.series()
     }
 
 

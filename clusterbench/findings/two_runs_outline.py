@@ -1,15 +1,17 @@
 """The report of one run against another."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clusterbench.report.diffs import diff
-from clusterbench.report.outline import Capacity, Column, Outline, Section, printable
+from clusterbench.report.formats.json_file import FORMAT
+from clusterbench.report.outline import Capacity, Column, Outline, Section
 from clusterbench.report.sections import comparison, limits, setting
 from clusterbench.report.sections.parts import facts, tone, warning_lines
 from clusterbench.report.tables import PointColumns, table
 from clusterbench.run_results.model import RunResults
-from clusterbench.wording import counted, labelled
+from clusterbench.stats.series import Series
+from clusterbench.wording import counted, labelled, printable
 
 if TYPE_CHECKING:
     from clusterbench.findings.two_runs import RunComparison
@@ -28,11 +30,10 @@ def contrast_outline(contrast: "RunComparison", capacity: Capacity) -> Outline:
     if capacity.full:
         sections += setting.sections(contrast.new, " of NEW")
     base, new = contrast.short_names
-    is_unsure = contrast.confounded or comparison.is_undecided(contrast.comparisons)
     return Outline(
         title=printable(f"{new} against {base}", 200),
         verdict=printable(contrast.verdict, 2000),
-        tone=tone(bool(contrast.exit_status or contrast.newly_missed), is_unsure),
+        tone="bad" if contrast.newly_missed else tone(contrast.checks, contrast.confounded),
         warnings=warning_lines(contrast.warnings),
         sections=sections,
         subjects=[
@@ -69,3 +70,26 @@ def _differences(contrast: "RunComparison", capacity: Capacity) -> Section:
         diffs=[diff(*each, most_lines=2 * capacity.log_lines) for each in shown],
         notes=[f"{counted(rest, 'more difference')} left out."] if rest else [],
     )
+
+
+def document(contrast: "RunComparison") -> dict[str, Any]:
+    """comparison.json: what comparison.csv has no row for."""
+
+    def named(series: Series) -> dict[str, Any]:
+        metric = series.metric
+        return {
+            "benchmark": series.benchmark,
+            "parameters": dict(series.labels),
+            "metric": metric.name,
+            "unit": metric.unit,
+        }
+
+    return {
+        "format": FORMAT,
+        "verdict": contrast.verdict,
+        "exit_status": contrast.exit_status,
+        "warnings": contrast.warnings,
+        "differences": [difference._asdict() for difference in contrast.differences],
+        "only_base": [named(series) for series in contrast.only_base],
+        "only_new": [named(series) for series in contrast.only_new],
+    }

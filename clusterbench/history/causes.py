@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.history.runs import Run
 from clusterbench.history.trends import LevelChange
+from clusterbench.questions.registry import question_of
 
 
 def also_changed(before: Run, after: Run) -> list[Difference]:
@@ -21,6 +22,8 @@ def bisect_command(shift: LevelChange, runs: Sequence[Run]) -> str:
     if shift.kind == "drift" or not good or not bad or good == bad:
         return ""
     series, setting = shift.series, runs[shift.first_run_after].setting
+    if any(question_of(each).chooses_points for each in setting.benchmarks if each.name == series.benchmark):
+        return ""  # it has no one point to follow
     config = setting.provenance.get("config", {})
     file = "CONFIG" if "name" in config else f"{setting.name}.yaml"  # a run is named after its file, by default
     point = {"benchmark": series.benchmark} if "benchmarks" in config else {}

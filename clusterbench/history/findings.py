@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from clusterbench.analysis.checks import Check, exit_status
 from clusterbench.analysis.effects import configured_effect
 from clusterbench.errors import ClusterbenchError
+from clusterbench.history.absences import Absences, absences
 from clusterbench.history.choosing import check_name, run_named
 from clusterbench.history.cuts import SHORTEST
 from clusterbench.history.runs import Run, Source, timeline
 from clusterbench.history.tracks import Track, tracks_of
 from clusterbench.history.trends import LevelChange, Trend, trend_of
-from clusterbench.stats.series import Series, can_fail_run
+from clusterbench.stats.series import can_fail_run
 from clusterbench.wording import counted, percent, some
 
 MIN_EFFECT = 0.03  # above a comparison's, since nights differ by more than pairs do
@@ -25,7 +27,7 @@ RUNS_NEEDED = 2 * SHORTEST  # for the clearest of steps, in one series
 class History:
     runs: Sequence[Run]  # the oldest first
     trends: Sequence[Trend]  # the worst first
-    unmeasured: Sequence[Series]  # those that gate, and that the last run tried in vain to measure
+    absences: Absences
     warnings: Sequence[str]
 
     @cached_property
@@ -52,8 +54,16 @@ class History:
         return any(trend.gates and len(trend.track.runs) >= RUNS_NEEDED for trend in self.trends)
 
     @property
+    def checks(self) -> list[Check]:
+        checks = [Check.of(trend.series, "regression", "bad", " is worse than before") for trend in self.worse]
+        checks += [Check.of(series, "gap", "unknown", " has no value in the last run") for series in self.absences.gaps]
+        doubt = self.absences.doubt if self.trends else "nothing has a value"
+        return [*checks, Check("last run", "unknown" if doubt else "passed", doubt)]
+
+    @property
     def exit_status(self) -> int:
-        return 3 if self.worse else 1 if self.unmeasured or not self.trends else 0
+        """A step that is open stays bad news, whatever the last run lacks."""
+        return exit_status(self.checks, bad_beats_unknown=True)
 
     @property
     def verdict(self) -> str:
@@ -67,8 +77,8 @@ def analyse_history(
     for flag, names in ("--accept", accept), ("--since", [since] if since else []):
         for name in names:
             check_name(flag, name)
-    runs, subjects, warnings = timeline(sources)
-    if not runs:
+    runs, subjects, last, warnings = timeline(sources)
+    if not (runs and last):
         raise ClusterbenchError("none of the sources has measured anything yet; wait for them, or give others")
     if since and (first := run_named(since, runs)) is None:
         warnings.append(f"--since {since} names none of these runs, so all of them count")
@@ -76,10 +86,15 @@ def analyse_history(
         runs = runs[first:]
     accepted = {name: run_named(name, runs) for name in accept}
     tracks = tracks_of(runs, subjects, warnings)
-    trends = list(_trends(tracks, runs, min_effect, [run for run in accepted.values() if run is not None]))
+    absent = absences(tracks, runs, last)
+    dropped = set(absent.dropped)
+    trends = [
+        trend.retired() if trend.track in dropped else trend
+        for trend in _trends(tracks, runs, min_effect, [run for run in accepted.values() if run is not None])
+    ]
     warnings += [*_idle_acceptances(accepted, trends), *_doubts(runs, tracks)]
     trends.sort(key=lambda each: (not each.gates, -abs(each.loss), -abs(each.suspect), not each.shifts))
-    return History(runs, trends, _unmeasured(tracks, runs), list(dict.fromkeys(warnings)))
+    return History(runs, trends, absent, list(dict.fromkeys(warnings)))
 
 
 def _trends(tracks: list[Track], runs: list[Run], min_effect: float | None, accepted: list[int]) -> Iterator[Trend]:
@@ -93,15 +108,6 @@ def _trends(tracks: list[Track], runs: list[Run], min_effect: float | None, acce
         )
         trend = trend_of(track, alpha, effects[benchmark] if min_effect is None else min_effect, accepted)
         yield trend if track.runs[-1] == latest[benchmark] else replace(trend, suspect=0)
-
-
-def _unmeasured(tracks: list[Track], runs: list[Run]) -> list[Series]:
-    return [
-        series
-        for track in tracks
-        if can_fail_run((series := track.series).metric) and track.runs[-1] < len(runs) - 1
-        if (series.benchmark, tuple(sorted(series.parameters.items()))) in runs[-1].unmeasured
-    ]
 
 
 def _idle_acceptances(accepted: dict[str, int | None], trends: list[Trend]) -> Iterator[str]:
@@ -152,6 +158,10 @@ def _sentences(history: History) -> Iterator[str]:
         such = ":" if len(suspects) == 1 else ", such as"
         example = f"{series.metric.name} {size(suspects[0].suspect)} in {series.point}"
         yield f"The last run is a suspect in {len(suspects):,} series{such} {example}."
-    if lost := history.unmeasured:
+    if doubt := history.absences.doubt:
+        yield f"Incomplete: {doubt}."
+    elif lost := history.absences.gaps:
         names = some([f"{series.metric.name} in {series.point}" for series in lost])
         yield f"Incomplete: the last run has no value for {names}."
+    if dropped := [track.series for track in history.absences.dropped if track.series.metric.is_primary]:
+        yield f"No longer measured: {some([f'{series.metric.name} in {series.point}' for series in dropped])}."

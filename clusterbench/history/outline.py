@@ -10,11 +10,11 @@ from clusterbench.history.choosing import name_of
 from clusterbench.history.findings import History, size
 from clusterbench.history.runs import Run
 from clusterbench.history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
-from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table, clipped, printable
+from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table
 from clusterbench.report.sections.parts import tone, warning_lines
 from clusterbench.report.tables import PointColumns, numbers, stretch_cell, table, value_cell, values
 from clusterbench.stats.series import can_fail_run
-from clusterbench.wording import counted, some
+from clusterbench.wording import clipped, counted, printable, some
 
 MOST_DIFFERENCES = 8
 ROWS_FOR_EACH_CHART = 50
@@ -27,7 +27,7 @@ def history_outline(history: History, capacity: Capacity) -> Outline:
     return Outline(
         title=printable(f"History of {some(names)}", 200),
         verdict=printable(history.verdict, 2000),
-        tone=tone(history.exit_status != 0, is_unsure),
+        tone=tone(history.checks, is_unsure),
         facts=[("runs", f"{len(runs):,}"), ("first", runs[0].date), ("last", runs[-1].date)],
         warnings=warning_lines(history.warnings),
         sections=list(_sections(history, capacity)),

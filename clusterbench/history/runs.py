@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clusterbench.findings.run import summaries_of
 from clusterbench.history.cuts import Floats
-from clusterbench.questions.tune.winners import search_results
+from clusterbench.questions.registry import questions_of
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
-from clusterbench.stats.series import execution_of, gather
-from clusterbench.stats.summaries import Summary, summarise
+from clusterbench.stats.series import execution_of
+from clusterbench.stats.summaries import Summary
 from clusterbench.wording import labelled, some
 
 FULL_HASH = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,}$")
@@ -40,13 +41,12 @@ class SeriesName(NamedTuple):
 class Run:
     """What one deploy measured. A year of them must fit in memory, so it keeps no single values."""
 
-    source: str
+    source: Source
     started: float
     labels: Mapping[str, str]
     setting: RunResults  # with just enough measurements to show its nodes and images
     subjects: Positions  # in `Timeline.subjects`
     figures: Floats  # for each of those: median, low, high and the number of samples
-    unmeasured: set[tuple[str, Labels]]  # the points of which a measurement failed or is missing
 
     @property
     def time(self) -> str:
@@ -65,6 +65,7 @@ class Run:
 class Timeline(NamedTuple):
     runs: list[Run]  # the oldest first
     subjects: list[SeriesName]
+    last: Source | None  # it may have measured nothing
     warnings: list[str]
 
 
@@ -73,6 +74,7 @@ class _Digest(NamedTuple):
     executions: Positions
     runs: list[Run]
     source: Source
+    deployed: float | None  # if it has measured nothing
 
 
 def timeline(sources: Iterable[Source]) -> Timeline:
@@ -88,9 +90,14 @@ def timeline(sources: Iterable[Source]) -> Timeline:
         elif not seen.issuperset(executions):
             runs += _digest(digest.source, subjects, seen).runs
         seen.update(executions)
-    empty = [each.source.name for each in digests if not each.runs]
+    runs.sort(key=lambda run: run.started)
+    times = {each.source: each.deployed for each in digests if each.deployed} | {
+        run.source: run.started for run in runs
+    }
+    last = max(times, key=times.__getitem__, default=None)
+    empty = [each.source.name for each in digests if not each.runs and each.source != last]
     warnings = [f"nothing was measured in {some(empty)}, which is left out"] if empty else []
-    return Timeline(sorted(runs, key=lambda run: run.started), list(subjects), warnings)
+    return Timeline(runs, list(subjects), last, warnings)
 
 
 def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> _Digest:
@@ -107,13 +114,13 @@ def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> 
     runs = [
         run
         for earlier, measurements in by_labels.items()
-        for run in _run(source.name, results, {**results.labels, **dict(earlier)}, measurements, subjects)
+        for run in _run(source, results, {**results.labels, **dict(earlier)}, measurements, subjects)
     ]
-    return _Digest(ended, np.array(executions, np.int64), runs, source)
+    return _Digest(ended, np.array(executions, np.int64), runs, source, results.deployed)
 
 
 def _run(
-    source: str,
+    source: Source,
     results: RunResults,
     labels: Mapping[str, str],
     measurements: Sequence[Measurement],
@@ -124,15 +131,11 @@ def _run(
         return
     positions, figures = [], []
     for series, median, low, high, *_ in _summaries(results, measurements):
-        subject = SeriesName(series.benchmark, tuple(series.parameters.items()), series.row, series.metric)
+        parameters = tuple(each for each in series.parameters.items() if each[0] not in series.searched)
+        subject = SeriesName(series.benchmark, parameters, series.row, series.metric)
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
     places = {(each.image, *each.nodes): each for each in measurements if each.values}
-    unmeasured = {
-        (each.benchmark, tuple(sorted(each.parameters.items())))
-        for each in measurements
-        if each.status not in ("ok", "invalid")
-    }
     setting = replace(results, measurements=list(places.values()), logic=(), references=())
     yield Run(
         source,
@@ -141,17 +144,13 @@ def _run(
         setting,
         np.array(positions, np.int64),
         np.array(figures, float).reshape(-1, 4),
-        unmeasured,
     )
 
 
 def _summaries(results: RunResults, measurements: Sequence[Measurement]) -> Iterator[Summary]:
-    """A search tries other points each time, so what is followed is each problem's winner, whichever that is."""
-    on_each_node = results.on_each_node
-    stoppings = {each.name: each.stopping for each in results.benchmarks if not each.search}
-    for series in gather(each for each in measurements if each.benchmark in stoppings):
-        if series.values:
-            yield summarise(series, series.benchmark in on_each_node, stoppings[series.benchmark])
-    for search in search_results(results):
-        if search.summary and search.runs[-1] in measurements:
-            yield search.summary._replace(series=replace(search.summary.series, parameters=dict(search.problem)))
+    """Of these measurements. Where the points were chosen, it takes all of the run's to tell which stand for it."""
+    own, whole = (questions_of(results.benchmarks, each) for each in (measurements, results.measurements))
+    ids = {each.id for each in measurements}
+    for part, question in zip(own, whole, strict=True):
+        series = (question if question.chooses_points else part).series()
+        yield from summaries_of(question, [each for each in series if each.values and each.sources[-1].id in ids])

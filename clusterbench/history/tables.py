@@ -6,7 +6,7 @@ from functools import cache
 
 from clusterbench.history.causes import also_changed, bisect_command
 from clusterbench.history.findings import History
-from clusterbench.report.formats.csv_files import LabelColumns, Rows
+from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
 from clusterbench.stats.series import can_fail_run
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -35,7 +35,7 @@ class LevelChange:
     before: float
     after: float
     verdict: Literal["worse", "better", "changed"]
-    state: Literal["open", "accepted", "recovered", ""]  # of one that is worse
+    state: Literal["open", "accepted", "recovered", "no longer measured", ""]  # of one that is worse
 
     @property
     def change(self) -> float:
@@ -58,6 +58,11 @@ class Trend:
     @property
     def gates(self) -> bool:
         return can_fail_run(self.series.metric)
+
+    def retired(self) -> "Trend":
+        """Once its series has left the config, it has no present level, and so fails nothing."""
+        shifts = [replace(each, state="no longer measured") if each.state == "open" else each for each in self.shifts]
+        return replace(self, shifts=shifts, loss=0, suspect=0)
 
 
 class _Move(NamedTuple):

@@ -81,6 +81,10 @@ def sizes(folder: str) -> dict[str, int]:
     return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
 
 
+def modified(path: str) -> float:
+    return os.stat(path).st_mtime
+
+
 def read(paths: Sequence[str], start: int = 0) -> dict[str, bytes]:
     """The files that exist, from `start` on; a negative one counts from the end."""
     found = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, Stopped
-from .format.plan import MANIFEST, JobName, Plan
+from .format.plan import MANIFEST, JobName, Placement, Plan
 from .format.rounds import RoundOrder, note_path
 from .format.storage import SharedRun, create, read_when_visible
 from .slot import Slot
@@ -45,7 +45,7 @@ def main(job_name: str) -> int:
             run.file(file)
         pool = run.plan.pools[name.pool]
         batch = BATCH_SYSTEMS[run.plan.backend](root, run.plan, pool)
-        worker = PairWorker if pool.max_nodes else Worker
+        worker = PairWorker if pool.placement is Placement.PAIR else Worker
         worker(run, name, order, Slot(batch, pool, name.round)).work()
     except Stopped:
         pass

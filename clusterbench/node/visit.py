@@ -14,7 +14,7 @@ from pathlib import Path
 from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, PointCannotRun, Stopped
 from .format.journal import Journal
-from .format.plan import Plan, Point, Pool
+from .format.plan import Placement, Plan, Point, Pool
 from .format.seal import Sealer
 from .format.storage import SharedRun, visible
 from .measure.runner import Runner
@@ -29,7 +29,7 @@ def visit(root: Path, request: str, patience: float) -> int:
     run = SharedRun(root, Plan.decode(visible(root / asked["plan"], patience).read_bytes()))
     pool = run.plan.pools[asked["pool"]]
     slot = _first_slot(run, pool)
-    point = Point(**asked["point"]).between(slot.nodes) if pool.max_nodes else Point(**asked["point"])
+    point = Point(**asked["point"]).between(slot.nodes) if pool.placement is Placement.PAIR else Point(**asked["point"])
     journal = Journal(slot.scratch, "visit", Sealer("", []))
     try:
         with contextlib.closing(Runner(run, slot, pool, 0)) as runner:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from clusterbench.report.outline import Diff, DiffLine, Span, printable
-from clusterbench.wording import counted
+from clusterbench.report.outline import Diff, DiffLine, Span
+from clusterbench.wording import counted, printable
 
 WORD = re.compile(r"\w{1,40}|\W")
 CONTEXT = 30  # letters kept on either side of a change

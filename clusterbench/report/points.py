@@ -1,11 +1,11 @@
 """Every point that was planned, with what became of it: one without a value must not look like a success."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from clusterbench.analysis.failures import STATUS_WORDS
-from clusterbench.findings.run import Findings
 from clusterbench.run_results.model import Measurement
 from clusterbench.stats.series import PointKey, Series, point_key
 from clusterbench.stats.summaries import Summary, summarise
@@ -14,21 +14,22 @@ STATUS_LABELS = {"failed": "failed", "timeout": "timed out", "no_metric": "no me
 
 
 class Points:
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, measurements: Iterable[Measurement], summaries: Sequence[Summary]) -> None:
         self.lost: dict[PointKey, list[Measurement]] = defaultdict(list)  # neither ok nor invalid
         self._invalid = set()
-        for each in findings.collected.measurements:
+        for each in measurements:
             if each.status == "invalid":
                 self._invalid.add(point_key(each))
             elif each.status != "ok":
                 self.lost[point_key(each)].append(each)
-        self.by_metric = self._with_gaps(findings.summaries)
+        self._summaries = summaries
 
-    def _with_gaps(self, summaries: Sequence[Summary]) -> list[list[Summary]]:
+    @cached_property
+    def by_metric(self) -> list[list[Summary]]:
         """The summaries of each benchmark and metric, and then an empty one for each point that has no such value."""
         groups: dict[tuple[str, str], list[Summary]] = defaultdict(list)
         troubled: dict[str, dict[PointKey, Series]] = defaultdict(dict)
-        for summary in summaries:
+        for summary in self._summaries:
             series = summary.series
             if series.values:
                 groups[series.benchmark, series.metric.name].append(summary)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from clusterbench.report.outline import Column, Sortable, Table, printable
+from clusterbench.report.outline import Column, Sortable, Table
 from clusterbench.stats.series import Series
-from clusterbench.wording import counted, labelled, quantity, stretch
+from clusterbench.wording import counted, labelled, printable, quantity, stretch
 
 MOST_PARAMETER_COLUMNS = 8
 Row = TypeVar("Row")

@@ -9,7 +9,8 @@ from pathlib import Path
 from sys import intern
 
 from clusterbench.config.keys.names import BUILT_IN_METRICS
-from clusterbench.node.format.plan import Group, Task
+from clusterbench.hosts import operations
+from clusterbench.node.format.plan import MANIFEST, Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
 from clusterbench.run_results.hardware import Hardware
@@ -42,7 +43,7 @@ class MeasurementReader:
     def __init__(self, tracker: Tracker, with_tails: bool) -> None:
         """`with_tails` adds the end of each failure's output."""
         self._plan, self._index, self._with_tails = tracker.plan, tracker.index, with_tails
-        self._notes = tracker.directory.notes(tracker.plan)
+        self._directory, self._notes = tracker.directory, tracker.directory.notes(tracker.plan)
         self._is_live = not tracker.is_finished and any(job.is_active for job in tracker.jobs)
         self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
         self._rules: list[Rules] = []
@@ -78,9 +79,8 @@ class MeasurementReader:
 
     def results(self, root: Path, tasks: Sequence[Task]) -> RunResults:
         plan = self._plan
-        each_node = any(pool.node for pool in plan.pools.values())
         measurements = self.read(root, tasks)
-        if each_node:
+        if plan.is_pinned:
             measurements.sort(key=lambda row: (row.node, row.slot or 0))
         measurements.sort(key=attrgetter("repeat"))
         positions = {key: position for position, key in enumerate(self._points)}
@@ -95,7 +95,6 @@ class MeasurementReader:
             self._index.benchmarks,
             measurements,
             nodes=self.nodes(),
-            each_node=each_node,
             partial=self._is_live,
             is_open=bool(self._index.open_pools),
             faults={node: why for notes in self._notes.values() for node, why in notes.faults().items()},
@@ -107,8 +106,12 @@ class MeasurementReader:
             references=self._index.references,
             labels=plan.labels,
             reused=self._reuse(),
+            deployed=None if any(each.counted for each in measurements) else self._deployed(),
             provenance=provenance,
         )
+
+    def _deployed(self) -> float:
+        return self._directory.host.call(operations.modified, self._directory.path(MANIFEST))
 
     def _drop_outdated(self, measurements: list[Measurement]) -> None:
         outdated = dict(self._versions.outdated())

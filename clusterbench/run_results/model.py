@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
-from clusterbench.rundir.index import Benchmark, Pair
+from clusterbench.node.format.plan import Placement
+from clusterbench.rundir.benchmark import Benchmark
+from clusterbench.rundir.index import Pair
 
 MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing", "invalid"]
 Labels = tuple[tuple[str, str], ...]
@@ -155,7 +157,6 @@ class RunResults:
     benchmarks: Sequence[Benchmark]
     measurements: Sequence[Measurement]  # in the config's order
     nodes: Mapping[str, Node] = field(default_factory=dict)
-    each_node: bool = False
     partial: bool = False  # jobs were still queued or running
     is_open: bool = False  # its steering had not finished
     faults: Mapping[str, str] = field(default_factory=dict)  # node -> why it could not measure
@@ -168,6 +169,7 @@ class RunResults:
     references: Sequence[Reference] = field(default_factory=list)
     labels: Mapping[str, str] = field(default_factory=dict)  # of the latest deploy, such as the commit
     reused: Sequence[Reuse] = ()
+    deployed: float | None = None  # in seconds since 1970; known only of a run in which nothing has been measured
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
 
     @property
@@ -184,5 +186,21 @@ class RunResults:
 
     @property
     def on_each_node(self) -> set[str]:
-        """The names of the benchmarks with `each_node`."""
-        return {each.name for each in self.benchmarks if (self.each_node if each.each_node is None else each.each_node)}
+        """The names of those benchmarks."""
+        return {each.name for each in self.benchmarks if each.placement is Placement.NODE}
+
+    @property
+    def noun(self) -> str:
+        """What one of its measurements is called."""
+        return "task" if self.logic else "measurement"
+
+    @property
+    def chosen(self) -> str:
+        """The flags by which part of the config was chosen, if it was."""
+        return str(self.provenance.get("config", {}).get("chosen", ""))
+
+    def keys_of(self, benchmark: str) -> Mapping[str, Any]:
+        """Its keys, as they were typed."""
+        config = self.provenance.get("config", {})
+        own = config.get("benchmarks", {}).get(benchmark, {})
+        return {**config, **own, "metrics": {**(config.get("metrics") or {}), **(own.get("metrics") or {})}}

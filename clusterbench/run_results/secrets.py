@@ -117,7 +117,7 @@ def _with_renamed_values(results: RunResults, renamed: Mapping[str, str]) -> Run
         replace(
             each,
             comparison=each.comparison and replace(each.comparison, baseline=new(each.comparison.baseline)),
-            search=each.search and replace(each.search, default=_masked(each.search.default, new)),
+            settings=_masked(each.settings, new),
         )
         for each in results.benchmarks
     ]

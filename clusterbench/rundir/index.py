@@ -1,126 +1,20 @@
 """What a plan's points are, which task holds each, and how to read their output. Only the command reads this."""
 
 import json
-import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Task, encode, read_groups
 from clusterbench.node.format.program_names import ProgramName
+from clusterbench.rundir.benchmark import Benchmark
 
 EarlierLabels = dict[str, list[tuple[int, dict[str, str]]]]  # by task: each earlier deploy's last round and labels
 Pair = tuple[str, str]  # two nodes, that of rank 0 first
 LOGIN_SHELL = "login_shell"  # among the generations, that of `slurm.login_shell`
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    parameter: str
-    baseline: str
-    followers: tuple[str, ...] = ()  # `cases` columns that change with the parameter
-    min_effect: float = 0.02
-
-
-@dataclass(frozen=True, slots=True)
-class Stopping:
-    """`repeats: auto`."""
-
-    precision: float
-    most: int
-    comparisons: int = 1  # how many sets of variants the run has, which share the chance of a false change
-
-
-@dataclass(frozen=True, slots=True)
-class Search:
-    """`tune`."""
-
-    metric: str
-    budget: int
-    per: tuple[str, ...] = ()
-    default: dict[str, str] = field(default_factory=dict)
-    min_effect: float = 0.02
-
-    @property
-    def width(self) -> int:
-        """The most points to try at once. With more, too few results would be in to choose them by."""
-        return min(self.budget, max(16, self.budget // 4))
-
-
-@dataclass(frozen=True, slots=True)
-class Bisection:
-    parameter: str  # whose values are the commits
-    commits: tuple[str, ...]  # full hashes, from the good end to the bad one
-    subjects: tuple[str, ...]
-    metric: str = ""  # empty for whichever that can gate has changed most
-    min_effect: float = 0.02
-
-
-@dataclass(frozen=True, slots=True)
-class Pairing:
-    """`each_pair`."""
-
-    mode: str  # quick or all
-    nodes: tuple[str, ...]  # in the scheduler's order
-    switches: dict[str, list[str]] = field(default_factory=dict)  # by node: from its leaf upwards. Empty if unknown
-    repeats: int = 1  # of each point, at one visit to a pair
-
-    @property
-    def all_pairs(self) -> int:
-        return math.comb(len(self.nodes), 2)
-
-    def leaf(self, node: str) -> str:
-        return self.switches[node][0] if node in self.switches else ""
-
-    def by_leaf(self, nodes: Collection[str]) -> dict[str, list[str]]:
-        leaves: dict[str, list[str]] = {}
-        for node in filter(set(nodes).__contains__, self.nodes):
-            leaves.setdefault(self.leaf(node), []).append(node)
-        return leaves
-
-    def route(self, pair: Pair) -> frozenset[str]:
-        """The one or two leaves that its traffic passes."""
-        return frozenset(map(self.leaf, pair))
-
-    def distance(self, pair: Pair) -> int:
-        """How many levels of switches its traffic climbs above the leaves: 0 within one."""
-        first, second = self.switches.get(pair[0], ()), self.switches.get(pair[1], ())
-        return sum(one != other for one, other in zip_longest(first, second))
-
-
-@dataclass(frozen=True, slots=True)
-class Benchmark:
-    name: str
-    parameters: tuple[str, ...] = ()
-    comparison: Comparison | None = None
-    scaling: tuple[str, ...] = ()  # the parameters that set the number of MPI ranks or threads
-    scaling_kind: str | None = None  # weak or strong, if the config says which
-    derived: tuple[str, ...] = ()  # the `vars` that depend on a parameter
-    each_node: bool | None = None  # None in format 1, where it holds for the whole run
-    stopping: Stopping | None = None
-    search: Search | None = None
-    bisection: Bisection | None = None
-    pairing: Pairing | None = None
-
-    @property
-    def subject(self) -> tuple[str, ...]:
-        """The parameters that name what is steered as one: a search's problem, all of a fabric, or else a family."""
-        if self.search:
-            return self.search.per
-        return () if self.bisection or self.pairing else self.family
-
-    @property
-    def family(self) -> tuple[str, ...]:
-        """The parameters that name a set of variants, or else a point."""
-        varied = (self.comparison.parameter, *self.comparison.followers) if self.comparison else ()
-        return tuple(name for name in self.parameters if name not in varied)
-
-    def subject_of(self, parameters: Mapping[str, str]) -> tuple[str, ...]:
-        return tuple(parameters[name] for name in self.subject)
 
 
 class IndexedPoint(NamedTuple):
@@ -225,8 +119,9 @@ class Index:
         def groups_of(rows: list[Any]) -> list[Group]:
             return [Group(ids(*points), repeat, retries) for points, repeat, retries in rows]
 
+        is_pinned = any(node for _, _, node, *_ in fields["tasks"].values())
         fields.update(
-            benchmarks=[_benchmark(**benchmark) for benchmark in fields["benchmarks"]],
+            benchmarks=[Benchmark.decode(each, is_pinned, bool(fields["merging"])) for each in fields["benchmarks"]],
             references=[Reference.decode(**each) for each in fields.get("references", ())],
             outside=fields.get("outside") and Outside.decode(**fields["outside"]),
             points=[IndexedPoint(*point) for point in fields["points"]],
@@ -243,17 +138,6 @@ class Index:
 
     def planned(self) -> Iterator[tuple[str, IndexedTask]]:
         return ((name, assignment) for name, assignment in self.tasks.items() if assignment.groups)
-
-
-def _benchmark(**fields: Any) -> Benchmark:
-    def with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
-        return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
-
-    kinds = {"comparison": Comparison, "stopping": Stopping, "search": Search}
-    for name, kind in (kinds | {"bisection": Bisection, "pairing": Pairing}).items():
-        if fields.get(name):
-            fields[name] = kind(**with_tuples(fields[name]))
-    return Benchmark(**with_tuples(fields))
 
 
 def measurements_in(groups: list[Group]) -> int:

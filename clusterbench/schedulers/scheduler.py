@@ -31,7 +31,8 @@ class Cluster(NamedTuple):
     name: str | None = None  # at a site with several clusters
     max_nodes: int | None = None  # of one job
     most_cores: int = 0  # of any node
-    switches: Mapping[str, list[str]] = {}  # with `each_pair`, by node: from its leaf upwards. Empty if unknown
+    switches: Mapping[str, list[str]] = {}  # for pairs, by node: from its leaf upwards. Empty if unknown
+    doubts: Sequence[str] = ()  # warnings about the values themselves, which the report repeats
 
 
 class Job(NamedTuple):
@@ -70,7 +71,7 @@ class Submission(NamedTuple):
     name: JobName
     workers: int
     avoid: Collection[str] = ()  # nodes to keep off, if there are others
-    nodes: Collection[str] = ()  # with `each_pair`, those to take
+    nodes: Collection[str] = ()  # for pairs, those to take
 
 
 class Finding(NamedTuple):

@@ -19,4 +19,4 @@ def _sweeps_revisions(benchmark: BenchmarkConfig) -> bool:
     files, variables = benchmark.keys.get("files"), benchmark.sweep.variables
     entries = files if isinstance(files, Items) else [files]
     revisions = [entry["rev"] for entry in entries if isinstance(entry, Keys) and "rev" in entry]
-    return any(variables.inputs(*variables.placeholders(rev)) for rev in revisions)
+    return bool(benchmark.bisect) or any(variables.inputs(*variables.placeholders(rev)) for rev in revisions)

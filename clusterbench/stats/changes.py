@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from clusterbench.run_results.model import Labels, Measurement
-from clusterbench.rundir.index import Benchmark, Comparison, Stopping
+from clusterbench.rundir.benchmark import Benchmark, Stopping
 from clusterbench.stats.power import repeats_needed, unpaired_repeats_needed
 from clusterbench.stats.series import Series, can_fail_run
 from clusterbench.wording import counted, some
@@ -55,15 +55,17 @@ class Change:
         return can_fail_run(self.series.metric)
 
     @property
+    def rules_out_regression(self) -> bool:
+        """Whether all of its interval is better than a loss of `min_effect`."""
+        better, least = self.series.metric.better, self.match.min_effect
+        if self.low is None or self.high is None or not better:
+            return False
+        return self.low >= -least if better == "higher" else self.high <= least
+
+    @property
     def word(self) -> str:
         """The verdict for a reader, to whom "inconclusive" would hide a clear change that has no direction."""
         return "changed" if self.changed and self.verdict == "inconclusive" else self.verdict
-
-
-def fail(changes: Sequence[Change], fail_on: FailOn) -> bool:
-    """Where nothing can gate, the run as a whole is inconclusive."""
-    verdicts = {change.verdict for change in changes if change.gates} or {"inconclusive"}
-    return bool(changes) and not verdicts.isdisjoint({"worse", fail_on})
 
 
 def by_concern(change: Change) -> tuple[bool, int, float]:
@@ -74,18 +76,15 @@ def by_concern(change: Change) -> tuple[bool, int, float]:
 
 def pair_up(benchmarks: Sequence[Benchmark], all_series: Sequence[Series]) -> list[Match]:
     """Match each variant with its baseline. A value whose partner is lost, or ran elsewhere, is left out."""
-    compared = {benchmark.name: benchmark.comparison for benchmark in benchmarks if benchmark.comparison}
-    stoppings = {benchmark.name: benchmark.stopping for benchmark in benchmarks}
-    points: dict[tuple[str, Labels], list[Series]] = defaultdict(list)
+    compared = {benchmark.name: benchmark for benchmark in benchmarks if benchmark.comparison}
+    points: dict[tuple[str, tuple[str, ...]], list[Series]] = defaultdict(list)
     for series in all_series:
-        if comparison := compared.get(series.benchmark):
-            varied = (comparison.parameter, *comparison.followers)
-            shared = sorted(label for label in series.parameters.items() if label[0] not in varied)
-            points[series.benchmark, tuple(shared)].append(series)
+        if benchmark := compared.get(series.benchmark):
+            points[benchmark.name, benchmark.family_of(series.parameters)].append(series)
     return [
         match
         for (name, _), point in points.items()
-        for match in _with_stopping(list(_pair_point(compared[name], point)), stoppings[name])
+        for match in _with_stopping(list(_pair_point(compared[name], point)), compared[name].stopping)
     ]
 
 
@@ -101,7 +100,9 @@ def _with_stopping(matches: list[Match], stopping: Stopping | None) -> list[Matc
     return [match._replace(stopping=shares[can_fail_run(match.series.metric)]) for match in matches]
 
 
-def _pair_point(comparison: Comparison, point: list[Series]) -> Iterator[Match]:
+def _pair_point(benchmark: Benchmark, point: list[Series]) -> Iterator[Match]:
+    comparison = benchmark.comparison
+    assert comparison
     baselines: dict[tuple[str, Labels], Series] = {}
     variants: dict[Labels, dict[tuple[str, Labels], Series]] = defaultdict(dict)
     for series in point:
@@ -114,7 +115,7 @@ def _pair_point(comparison: Comparison, point: list[Series]) -> Iterator[Match]:
             variant = own.get(key)
             if variant is None or not variant.values:  # What the variant lost still gets a row.
                 variant = replace(either, parameters=dict(parameters), values=[], sources=[])
-            yield Match(variant, name, *pairs_of(baselines.get(key), variant), comparison.min_effect)
+            yield Match(variant, name, *pairs_of(baselines.get(key), variant), benchmark.min_effect)
 
 
 def pairs_of(baseline: Series | None, variant: Series) -> tuple[list[float], list[float]]:

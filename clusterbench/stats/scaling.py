@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clusterbench.run_results.model import Labels, Measurement
-from clusterbench.rundir.index import Benchmark
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.summaries import Summary
 
 
@@ -15,7 +15,6 @@ class Step(NamedTuple):
     size: float  # its cores
     scale: float  # over the fewest cores
     speed_up: float  # in work done per second
-    relative_ranks: float
 
     @property
     def efficiency(self) -> float:
@@ -53,7 +52,10 @@ def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Sca
     varied = (*benchmark.scaling, *followers)
     lines: dict[tuple[str, Labels], list[tuple[float, float, Summary]]] = defaultdict(list)
     for summary in own:
-        series, size = summary.series, _ranks_and_cores(benchmark, summary)[1]
+        series, size = (
+            summary.series,
+            cores_of(benchmark.scaling, summary.series.parameters, next(iter(summary.series.sources), None)),
+        )
         if series.metric.better and size > 0 and summary.median is not None and summary.median > 0:
             rate = summary.median if series.metric.better == "higher" else 1 / summary.median
             if benchmark.scaling_kind == "weak" and series.metric.better == "lower":
@@ -62,32 +64,19 @@ def _studies(benchmark: Benchmark, summaries: Sequence[Summary]) -> Iterator[Sca
             lines[series.metric.name, shared].append((size, rate, summary))
     for (_, shared), line in lines.items():
         line.sort(key=lambda step: step[0])
-        least, base, first = line[0]
-        ranks = [
-            _ranks_and_cores(benchmark, summary)[0] / _ranks_and_cores(benchmark, first)[0] for *_, summary in line
-        ]
+        least, base, _ = line[0]
         if len(line) > 1:
-            steps = [
-                Step(summary, size, size / least, rate / base, own)
-                for (size, rate, summary), own in zip(line, ranks, strict=True)
-            ]
+            steps = [Step(summary, size, size / least, rate / base) for size, rate, summary in line]
             yield Scaling(benchmark.scaling, followers, shared, steps, benchmark.scaling_kind)
 
 
-def _ranks_and_cores(benchmark: Benchmark, summary: Summary) -> tuple[float, float]:
-    return ranks_and_cores(benchmark.scaling, summary.series.parameters, next(iter(summary.series.sources), None))
-
-
-def ranks_and_cores(
-    scaling: Sequence[str], parameters: Mapping[str, str], source: Measurement | None
-) -> tuple[float, float]:
+def cores_of(scaling: Sequence[str], parameters: Mapping[str, str], source: Measurement | None) -> float:
     if source and source.cores:
-        return float(source.ranks), float(source.cores)
+        return source.cores
     try:  # format 1 does not record them, but there the parameters are the counts of nodes and ranks
-        ranks = math.prod(float(parameters[name]) for name in scaling)
+        return math.prod(float(parameters[name]) for name in scaling)
     except (KeyError, ValueError):
-        ranks = 0
-    return ranks, ranks
+        return 0
 
 
 def _followers(benchmark: Benchmark, summaries: list[Summary]) -> tuple[str, ...]:

@@ -1,14 +1,19 @@
 """Measurements regrouped by what was measured: one series for each point, table row and metric."""
 
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
 
+from clusterbench.config.units import kind_of
 from clusterbench.run_results.model import SECONDS, Labels, Measurement, Metric
 from clusterbench.wording import labelled
 
 PointKey = tuple[str, ...]
+TIME_NAME = re.compile(
+    r"(?i)(^|[\W_])([mun]?s|[mun]?secs?|seconds|elapsed|duration|latency|cycles)($|[\W_])|time($|[\W_])"
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -20,6 +25,11 @@ class Series:
     planned: int  # measurements of the point, with a value or without
     values: list[float]
     sources: list[Measurement]  # of each value
+    searched: tuple[str, ...] = ()  # the parameters whose values are part of the answer, as a winner's are
+
+    @property
+    def point_identity(self) -> Labels:
+        return identity(self.parameters, self.searched)
 
     @property
     def labels(self) -> Labels:
@@ -43,6 +53,18 @@ class Series:
 def can_fail_run(metric: Metric) -> bool:
     """Whether a change in this metric can fail the run."""
     return metric.is_primary and metric.better is not None
+
+
+def is_impossible(metric: Metric, value: float) -> bool:
+    """A time of zero or less: the work was skipped, or is too short for its timer."""
+    if value > 0 or metric.better != "lower":
+        return False
+    return kind_of(metric.unit) == "time" if metric.unit else bool(TIME_NAME.search(metric.name))
+
+
+def identity(parameters: Mapping[str, str], searched: Collection[str]) -> Labels:
+    """What makes a point the same in another run."""
+    return tuple(sorted(each for each in parameters.items() if each[0] not in searched))
 
 
 def point_key(of: Series | Measurement) -> PointKey:

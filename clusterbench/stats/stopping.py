@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clusterbench.run_results.model import label
-from clusterbench.rundir.index import Benchmark
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.changes import Change
 from clusterbench.stats.series import Series
 from clusterbench.stats.summaries import Summary
@@ -53,10 +53,10 @@ def savings(benchmark: Benchmark, summaries: Sequence[Summary], changes: Sequenc
     most, repeats = benchmark.stopping.most, {}
     subjects: dict[tuple[str, ...], tuple[list[Summary], list[Change]]] = defaultdict(lambda: ([], []))
     for summary in (each for each in summaries if each.series.benchmark == benchmark.name):
-        subjects[benchmark.subject_of(summary.series.parameters)][0].append(summary)
+        subjects[benchmark.family_of(summary.series.parameters)][0].append(summary)
         repeats[tuple(summary.series.parameters.values())] = summary.series.planned
     for change in (each for each in changes if each.series.benchmark == benchmark.name):
-        subjects[benchmark.subject_of(change.series.parameters)][1].append(change)
+        subjects[benchmark.family_of(change.series.parameters)][1].append(change)
     at_max = {
         label(benchmark.name, series.parameters.items()): None
         for subject in subjects.values()

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from clusterbench.run_results.model import Measurement
-from clusterbench.rundir.index import Stopping
+from clusterbench.rundir.benchmark import Stopping
 from clusterbench.stats.checkpoints import CHECKPOINTS, last_checkpoint, median_ranks
 from clusterbench.stats.power import ALPHA, repeats_needed
 from clusterbench.stats.series import Series
@@ -102,19 +102,15 @@ def limits_verdict(limits: Sequence[MissedLimit], missed: str = "missed") -> str
     return f"{counted(len(limits), 'limit')} {missed}{such} {example}."
 
 
-def summary_verdict(summaries: Sequence[Summary]) -> str:
-    """A sentence on the first metric. For points that can be ranked, `ranking_verdict` says more."""
+def summary_verdict(summaries: Sequence[Summary], is_suite: bool) -> str:
+    """A sentence on one benchmark's first metric. For points that can be ranked, `ranking_verdict` says more."""
     measured = [each for each in summaries if each.series.values]
     first = next((each for each in measured if each.series.metric.is_primary), None)
     if first is None:
         return "Nothing was measured." if not measured else "No metric has a value."
     benchmark, metric = first.series.benchmark, first.series.metric
-    medians = [
-        each.median or 0
-        for each in measured
-        if each.series.metric.name == metric.name and each.series.benchmark == benchmark
-    ]
-    name = metric.name if measured[-1].series.benchmark == benchmark else f"{metric.name} of {benchmark}"
+    medians = [each.median or 0 for each in measured if each.series.metric.name == metric.name]
+    name = f"{metric.name} of {benchmark}" if is_suite else metric.name
     if len(medians) > 1:
         ends = stretch(min(medians), max(medians), metric.unit)
         return f"Over {len(medians):,} points, {name} ranges from {ends}."

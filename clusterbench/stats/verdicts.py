@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterbench.rundir.index import Stopping
+from clusterbench.rundir.benchmark import Stopping
 from clusterbench.stats import rank_tests
 from clusterbench.stats.changes import Change, Match, Verdict
 from clusterbench.stats.checkpoints import CHECKPOINTS, last_checkpoint, pair_ranks

@@ -3,8 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from clusterbench.findings.files import check_output, write_contrast, write_output
+from clusterbench.findings.files import check_output, write_output
 from clusterbench.findings.two_runs import RunComparison, contrast
+from clusterbench.findings.two_runs_outline import contrast_outline, document
+from clusterbench.report.files import write_report
+from clusterbench.report.sections import comparison
 from clusterbench.rundir.address import Address, Ssh
 from clusterbench.stats.changes import FailOn
 from clusterbench.steps.load import read_results
@@ -24,5 +27,6 @@ def compare(
     found = contrast(read_results(base, ssh), read_results(new, ssh), fail_on, min_effect)
     found = replace(found, addresses=(str(base), str(new)))
     if output:
-        write_output(output, partial(write_contrast, found))
+        tables, documents = {"comparison": comparison.rows(found.comparisons)}, {"comparison": document(found)}
+        write_output(output, lambda folder: write_report(folder, partial(contrast_outline, found), tables, documents))
     return found

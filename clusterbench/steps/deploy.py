@@ -26,7 +26,7 @@ from clusterbench.supervision.remeasuring import outdated
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.registry import workload_for
-from clusterbench.workloads.workload import Shipper, Split, SplitContext, SteeredWork, Workload
+from clusterbench.workloads.workload import Split, SplitContext, SteeredWork, Workload
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,6 @@ class Deployment:
     reused: int  # finished under an earlier deploy
     reused_failures: int
     steered: Sequence[SteeredWork]
-    shipper: Shipper  # for what a bisection ships later
     changes: Sequence[str]  # because of which earlier measurements are not reused
 
 
@@ -79,20 +78,19 @@ def deploy(
             planned = _plan(config, workload, replace(target, fresh=True), shipper, labels)
         target, context, split, draft, changes = planned
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
-            progress.warn(warning)
+            if warning not in config.warnings:  # those came before anything was built
+                progress.warn(warning)
         changes = [*changes, *differences(target, draft, shipper)] if points_left_out(context, split.index) else []
         if not dry_run:
             put_in_force(target, draft, cost is not None, progress)
         tracker = Tracker(directory, draft.plan, draft.index)
         reused = _count_reused(target, tracker, progress)
-        if draft.plan.first_batch and not (dry_run or any(each.bisected for each in config.benchmarks)):
+        if draft.plan.first_batch and not dry_run:
             from clusterbench.supervision.steering import Steerer
 
             Steerer(tracker).step()
         plan, index, points, steered = tracker.plan, tracker.index, split.points, split.steered
-        return Deployment(
-            str(directory), plan, index, points, draft.scripts, tracker.total, *reused, steered, shipper, changes
-        )
+        return Deployment(str(directory), plan, index, points, draft.scripts, tracker.total, *reused, steered, changes)
 
 
 def _plan(
@@ -101,7 +99,8 @@ def _plan(
     outside, changes = look_again(target, config)
     context = target.context(shipper, outside.generations)
     split = workload.split(config, context)
-    split.index.warnings.extend(shipper.sources.warnings)
+    doubts = [doubt for cluster in target.clusters.values() for doubt in cluster.doubts]
+    split.index.warnings[:0] = dict.fromkeys([*config.warnings, *doubts, *shipper.sources.warnings])
     labels = commit_label(config, shipper.sources.commits) | labels
     return _Planned(
         target, context, split, make_plan(config, workload, target, split, shipper, labels, outside), changes

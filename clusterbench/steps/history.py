@@ -8,10 +8,12 @@ from pathlib import Path
 
 from clusterbench.errors import UsageError
 from clusterbench.findings.files import check_output, write_output
-from clusterbench.findings.run import without_cycle_collection
-from clusterbench.history.files import write_history
+from clusterbench.garbage import without_cycle_collection
 from clusterbench.history.findings import History, analyse_history
+from clusterbench.history.outline import history_outline
 from clusterbench.history.runs import Source
+from clusterbench.history.tables import history_rows, step_rows
+from clusterbench.report.files import write_report
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.load import load_statuses
 from clusterbench.run_results.model import RunResults
@@ -44,7 +46,8 @@ def history(
         opened = _sources(addresses, ssh, connections)
         found = analyse_history(opened, [accept] if isinstance(accept, str) else accept, since, min_effect)
         if output:
-            write_output(output, partial(write_history, found))
+            tables = {"history": history_rows(found), "steps": step_rows(found)}
+            write_output(output, lambda folder: write_report(folder, partial(history_outline, found), tables, {}))
     return found
 
 

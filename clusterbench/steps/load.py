@@ -7,7 +7,7 @@ from typing import Any
 
 from clusterbench.errors import UsageError, suggestion
 from clusterbench.findings.run import Findings, analyse
-from clusterbench.report.formats.csv_files import tables
+from clusterbench.findings.tables import tables
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.load import load_whole
 from clusterbench.run_results.model import RunResults

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clusterbench.findings.files import deliver
-from clusterbench.findings.run import Findings, analyse, without_cycle_collection
+from clusterbench.findings.run import Findings, analyse
+from clusterbench.garbage import without_cycle_collection
 from clusterbench.node.format.plan import Layout
 from clusterbench.progress import SILENT, Progress
 from clusterbench.run_results.load import load_whole

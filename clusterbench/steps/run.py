@@ -1,7 +1,5 @@
 """Step 2: have the workers measure what is missing."""
 
-from collections.abc import Callable
-
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
@@ -17,11 +15,10 @@ def run(
     cancel_on_interrupt: bool = False,
     ssh: Ssh | None = None,
     progress: Progress = SILENT,
-    meanwhile: Callable[[], object] = lambda: None,
 ) -> Status:
-    """Submit workers, unless the run has some already, and wait for them unless `detach`.
-
-    `meanwhile` is called as the wait begins, for work that can be done while the jobs are queued.
-    """
+    """Submit workers, unless the run has some already, and wait for them unless `detach`."""
     with open_run(run, ssh, progress) as directory:
-        return summarise(measure(directory, detach, retry_failed, cancel_on_interrupt, progress, meanwhile))
+        tracker = measure(
+            directory, progress, detach=detach, retry_failed=retry_failed, cancel_on_interrupt=cancel_on_interrupt
+        )
+        return summarise(tracker)

@@ -1,4 +1,4 @@
-"""From what the strategies request for to a batch of tasks."""
+"""From what the strategies request to a batch of tasks."""
 
 import json
 import random
@@ -9,7 +9,6 @@ from typing import NamedTuple
 from clusterbench.node.format.batches import Batch
 from clusterbench.node.format.plan import Group, Plan, Task, digest
 from clusterbench.questions.question import GroupRequest
-from clusterbench.questions.sweep.repeats import REPEAT
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
@@ -25,6 +24,7 @@ class Terms(NamedTuple):
     services: tuple[str, ...]
     purpose: str
     pair: str
+    may_merge: bool
 
 
 def make_batch(
@@ -44,17 +44,18 @@ def make_batch(
         group = Group(tuple(each.indexed.id for each in members), request.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
         pair = ",".join(request.pair or ())
-        alike[Terms(largest.pool, largest.task_size, services_of(group, points), request.purpose, pair)].append(group)
+        alike[
+            Terms(largest.pool, largest.task_size, services_of(group, points), request.purpose, pair, request.may_merge)
+        ].append(group)
     tasks, contents, sizes = list[Task](), {}, {}
     slots = max(pool.workers * pool.slots for pool in plan.pools.values())
     usual_size = usual_task_size(sum(len(request.points) for _, request in requests), slots)
-    turns = {
-        ",".join(request.pair): turn for turn, (_, request) in enumerate(requests) if request.pair
-    }  # pairs come pass by pass
-    for (pool, size, services, purpose, pair), own in sorted(
+    # Pairs come pass by pass.
+    turns = {",".join(request.pair): turn for turn, (_, request) in enumerate(requests) if request.pair}
+    for (pool, size, services, purpose, pair, may_merge), own in sorted(
         alike.items(), key=lambda item: turns.get(item[0].pair, 0)
     ):
-        groups = merged(own, points, generator) if len(services) > 1 and purpose == REPEAT else own
+        groups = merged(own, points, generator) if len(services) > 1 and may_merge else own
         pin = IndexedTask([], [], pair, None, size).pin
         purposes |= {group.key + pin: purpose for group in groups}
         for chunk in chunks(groups, size or (measurements_in(groups) if pair else usual_size)):

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.batches import batch_file
-from clusterbench.node.format.plan import JobName
+from clusterbench.node.format.plan import JobName, Placement
 from clusterbench.node.format.rounds import RoundNotes, RoundOrder, note_path
 from clusterbench.progress import Progress
 from clusterbench.rundir.secrets import require_secrets
@@ -28,7 +28,7 @@ class Launcher:
         self.is_queue_full = False
         self.begun: set[str] = set()  # the pools that this command has started, or has found running
         self._quiet_since = 0.0
-        self._asked: dict[str, Submission] = {}  # by pool, with `each_pair`: its latest
+        self._asked: dict[str, Submission] = {}  # by pool for pairs: its latest
 
     def is_due(self, pool: str) -> bool:
         return pool in self._due
@@ -40,7 +40,7 @@ class Launcher:
         return {pool for pool, node in pinned.items() if node in idle}
 
     def has_better_nodes(self, pool: str) -> bool:
-        """With `each_pair`: whether a new job could start at once, on other nodes than the last has asked for."""
+        """Of a pool for pairs: whether a new job could start at once, on other nodes than the last has asked for."""
         last = self._asked.get(pool)
         try:
             choice = choose_nodes(self._tracker, pool, last.avoid if last else ())
@@ -102,7 +102,7 @@ class Launcher:
 
     def _with_nodes(self, ready: list[Submission]) -> list[Submission]:
         """A job for pairs takes the nodes that are free, so it waits until the run's other jobs have left theirs."""
-        others = [each for each in ready if not self._plan.pools[each.name.pool].max_nodes]
+        others = [each for each in ready if self._plan.pools[each.name.pool].placement is not Placement.PAIR]
         if others or any(not job.is_pending for job in self._tracker.live_jobs):
             self._quiet_since = time.monotonic()
         if others or not ready or (len(self._plan.pools) > 1 and time.monotonic() < self._quiet_since + QUIET_TIME):

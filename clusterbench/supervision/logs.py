@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from clusterbench.config.sweep.selection import matches, patterns_by_name
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Task
@@ -66,9 +67,13 @@ def _telling_tasks(tracker: Tracker, filters: Sequence[str]) -> list[Task]:
         latest = max(sealed, key=lambda task: sealed[task][2], default=None)
         return [task for task in tasks if task not in sealed or task == latest]
     points = index.points
-    for name, _, value in (wanted.partition("=") for wanted in filters if "=" in wanted):
+    for name, patterns in patterns_by_name(wanted for wanted in filters if "=" in wanted).items():
         places = [each.parameters.index(name) if name in each.parameters else None for each in index.benchmarks]
-        points = [each for each in points if (place := places[each.benchmark]) is None or each.values[place] == value]
+        points = [
+            each
+            for each in points
+            if (place := places[each.benchmark]) is None or matches(each.values[place], patterns)
+        ]
     ids = {point.id for point in points}
     return [task for task in tasks if any(not ids.isdisjoint(group.points) for group in index.tasks[task.name].groups)]
 
@@ -89,19 +94,19 @@ def _fields(row: Measurement, attempt: Attempt | None) -> dict[str, list[str]]:
         "task": row.task,
         "status": row.status,
         "repeat": row.repeat,
+        "measurement_id": row.id,
     }
-    fields |= {"slot": place.slot, **row.parameters}
+    fields |= {"slot": place.slot, **(row.derived or {}), **row.parameters}
     return {"node": place.nodes, **{name: [str(value)] for name, value in fields.items()}}
 
 
 def _matches(row: Measurement, attempt: Attempt | None, filters: Sequence[str]) -> bool:
     fields = _fields(row, attempt) if filters else {}
     unnamed = (row.benchmark, row.task, row.status, row.id, *fields.get("node", ()))
-    parts = (wanted.partition("=") for wanted in filters)
+    named = patterns_by_name(wanted for wanted in filters if "=" in wanted)
     return all(
-        value in fields.get(name, ()) if equals else name in unnamed or is_published_id(name, row.id)
-        for name, equals, value in parts
-    )
+        any(matches(value, patterns) for value in fields.get(name, ())) for name, patterns in named.items()
+    ) and all(word in unnamed or is_published_id(word, row.id) for word in filters if "=" not in word)
 
 
 def _heading(row: Measurement, attempt: Attempt) -> str:

@@ -3,7 +3,6 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.node.format.rounds import RoundNotes
@@ -15,40 +14,36 @@ from clusterbench.supervision.jobs import cancel_run, list_jobs, remove_leftover
 from clusterbench.supervision.remeasuring import Chosen, failed, outdated, set_aside
 from clusterbench.supervision.supervisor import Replaced, Supervisor
 
-if TYPE_CHECKING:
-    from clusterbench.workloads.recipe import Ship
-
 MOST_PASSES = 3  # another follows each one during which a program was replaced
 
 
 def measure(
     directory: RunDirectory,
-    detach: bool,
-    retry_failed: bool,
-    cancel_on_interrupt: bool,
     progress: Progress,
-    meanwhile: Callable[[], object],
-    ship: "Ship | None" = None,
+    *,
+    detach: bool = False,
+    retry_failed: bool = False,
+    cancel_on_interrupt: bool = False,
+    on_wait: Callable[[], object] = lambda: None,
 ) -> Tracker:
+    """`on_wait` is called as the wait for the jobs begins."""
     for passes_left in reversed(range(MOST_PASSES)):
         plan = directory.plan()
         tracker = Tracker(directory, plan, directory.index(plan))
-        if not ship and tracker.index.open_pools and any(each.bisection for each in tracker.index.benchmarks):
-            raise UsageError(f"{directory}: is a bisection, which needs its repository; repeat `clusterbench bisect`")
         try:
-            supervisor = _start(Supervisor(tracker, progress, ship), tracker, retry_failed, progress)
+            supervisor = _start(Supervisor(tracker, progress), tracker, retry_failed, progress)
             if not detach and (not tracker.is_finished or tracker.live_jobs):
-                meanwhile()
+                on_wait()
                 supervisor.follow()
         except Replaced:
             progress.say("The run has been deployed again; going on with the new plan.")
-            return measure(directory, detach, False, cancel_on_interrupt, progress, meanwhile, ship)
+            return measure(directory, progress, detach=detach, cancel_on_interrupt=cancel_on_interrupt, on_wait=on_wait)
         except KeyboardInterrupt:
             _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
             raise
         if detach or supervisor.stopped or not passes_left or not outdated(tracker):
             break
-        retry_failed, meanwhile = False, lambda: None
+        retry_failed, on_wait = False, lambda: None
     remove_leftovers(tracker)
     _report_obstacles(supervisor, tracker, detach, progress)
     if detach and tracker.index.open_pools:
@@ -66,6 +61,10 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
     if tracker.is_finished and not (retry_failed or again):
         progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
         return supervisor
+    if not tracker.plan.code:
+        raise UsageError(
+            f"{tracker.directory}: an earlier release deployed it; deploy again, which reuses what is measured"
+        )
     list_jobs(tracker, progress)
     tracker.directory.note_path(tracker.plan.run_id)
     busy = supervisor.attach(notes)
@@ -116,7 +115,7 @@ def _report_obstacles(supervisor: Supervisor, tracker: Tracker, detach: bool, pr
         progress.say(f"To resume: {resume}")
     if detach and supervisor.launcher.is_queue_full:
         raise ClusterbenchError(f"{name}'s limit on your jobs kept some from being submitted; to add them: {resume}")
-    if detach and len(supervisor.stopped) and not any(pool.node for pool in tracker.plan.pools.values()):
+    if detach and len(supervisor.stopped) and not tracker.plan.is_pinned:
         raise ClusterbenchError(
             f"{name} refused the request; correct the config's `{tracker.plan.backend}` keys, and deploy again"
         )

@@ -1,4 +1,4 @@
-"""With `each_pair`, one job takes many nodes: which it should ask for, and which are out of its reach."""
+"""A job for pairs takes many nodes: which it should ask for, and which are out of its reach."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.hostlist import expand
+from clusterbench.node.format.plan import Placement
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.rundir.index import Pair
 from clusterbench.rundir.tracker import Tracker
@@ -43,11 +44,12 @@ def choose_nodes(tracker: Tracker, pool: str, avoid: Collection[str] = ()) -> Ch
 def absent_nodes(tracker: Tracker) -> frozenset[str]:
     """The nodes that the steering should not wait for. Call it after a listing that succeeded."""
     absent: set[str] = set()
-    for benchmark in (each for each in tracker.index.benchmarks if each.pairing):
-        assert benchmark.pairing
+    for benchmark in (each for each in tracker.index.benchmarks if each.placement is Placement.PAIR):
+        from clusterbench.questions.registry import question_of  # it is slow to import
+
         for pool in set(tracker.index.recipes[benchmark.name]["pools"].values()).intersection(tracker.index.open_pools):
             if (present := _present(tracker, pool)) is not None:
-                absent.update(node for node in benchmark.pairing.nodes if node not in present)
+                absent.update(node for node in question_of(benchmark).nodes if node not in present)
     return frozenset(absent)
 
 

@@ -1,24 +1,28 @@
 """The steering loop: read what has been measured, ask the strategies what to measure next, and publish that."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from clusterbench.config.sweep.space import Space
 from clusterbench.node.format.batches import batch_file
 from clusterbench.node.format.plan import Task
-from clusterbench.questions.bisect.question import Bisect
-from clusterbench.questions.fabric.strategy import Pairs
-from clusterbench.questions.question import GroupRequest, Strategy
-from clusterbench.questions.sweep.repeats import AutoRepeats
+from clusterbench.questions.question import GroupRequest, SteeringStart, Strategy
+from clusterbench.questions.registry import question_of
 from clusterbench.run_results.load import mirror
 from clusterbench.run_results.measurements import MeasurementReader, point_of
 from clusterbench.run_results.model import Measurement
-from clusterbench.rundir.index import Benchmark
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.batching import make_batch
-from clusterbench.workloads.recipe import Ship, StoredBenchmark
+from clusterbench.workloads.recipe import StoredBenchmark
+
+
+class SubjectState(NamedTuple):
+    planned: int
+    pending: int
+    free_slots: int
+    absent: frozenset[str]
 
 
 @dataclass(eq=False)
@@ -29,20 +33,22 @@ class Subject:
     source: StoredBenchmark
     planned: dict[str, Measurement] = field(default_factory=dict)  # by id
     pending: int = 0
-    asked: tuple[int, int, int, frozenset[str]] | None = None  # the state in which it last wished for nothing
+    last_idle_state: SubjectState | None = None  # in which its strategy last requested nothing
 
     @property
     def is_done(self) -> bool:
-        return not self.pending and self.asked is not None and self.asked[:2] == (len(self.planned), 0)
+        idle = self.last_idle_state
+        return idle is not None and idle.planned == len(self.planned) and not (idle.pending or self.pending)
 
 
 class Steerer:
     """All that it knows comes from the run directory, so it may be killed at any moment, and two do no harm."""
 
-    def __init__(self, tracker: Tracker, ship: Ship | None = None) -> None:
+    def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._index = tracker, tracker.index
         self._reader = MeasurementReader(tracker, with_tails=False)
-        self._subjects = dict(_subjects(tracker, ship, self._reader))
+        self._subjects = dict(_subjects(tracker, self._reader))
+        self._questions = list(map(question_of, self._index.benchmarks))
         self._points: dict[str, tuple[Subject | None, str, dict[str, str]]] = {}  # by id: also benchmark and parameters
         self._tasks_seen = 0
         self._unread: dict[str, Task] = {}
@@ -75,7 +81,7 @@ class Steerer:
         index, tasks = self._index, self._tracker.plan.tasks
         for point in index.points[len(self._points) :]:
             benchmark, parameters = index.benchmarks[point.benchmark], index.parameters_of(point)
-            subject = self._subjects.get((benchmark.name, benchmark.subject_of(parameters)))
+            subject = self._subjects.get((benchmark.name, self._questions[point.benchmark].subject_of(parameters)))
             self._points[point.id] = subject, benchmark.name, parameters
         for task in tasks[self._tasks_seen :]:
             assignment = index.tasks[task.name]
@@ -126,12 +132,13 @@ class Steerer:
         subjects = [subject for subject in self._subjects.values() if not subject.is_done]
         free_slots, requests = self._free_slots(subjects), []
         for subject in subjects:
-            if subject.asked != (state := (len(subject.planned), subject.pending, free_slots[subject], absent)):
+            state = SubjectState(len(subject.planned), subject.pending, free_slots[subject], absent)
+            if state != subject.last_idle_state:
                 rows = list(subject.planned.values())
                 self._reader.complete(rows)
                 with subject.source.explaining_errors():
                     own = subject.strategy.next(rows, free_slots[subject], absent)
-                subject.asked = None if own else state
+                subject.last_idle_state = None if own else state
                 requests += [(subject.source, request) for request in own]
         return requests
 
@@ -151,35 +158,13 @@ class Steerer:
         return {subject: max(0, shares[subject.source] - under_way[subject]) for subject in subjects}
 
 
-def _subjects(
-    tracker: Tracker, ship: Ship | None, reader: MeasurementReader
-) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
+def _subjects(tracker: Tracker, reader: MeasurementReader) -> Iterator[tuple[tuple[str, tuple[str, ...]], Subject]]:
     """Each by its benchmark, and the values that name it."""
-    for position, benchmark in enumerate(tracker.index.benchmarks):
-        if benchmark.name in tracker.index.recipes:
-            source = StoredBenchmark(tracker.plan, tracker.index, position, ship)
-            for values, strategy in _strategies(tracker, benchmark, source, reader):
+    plan, index = tracker.plan, tracker.index
+    for position, benchmark in enumerate(index.benchmarks):
+        if benchmark.name in index.recipes:
+            source = StoredBenchmark(tracker.directory, plan, index, position)
+            points = [index.parameters_of(point) for point in index.points if point.benchmark == position]
+            start = SteeringStart(source.sweep, points, plan.seed, reader.nodes)
+            for values, strategy in question_of(benchmark).strategies(start):
                 yield (benchmark.name, values), Subject(strategy, source)
-
-
-def _strategies(
-    tracker: Tracker, benchmark: Benchmark, source: StoredBenchmark, reader: MeasurementReader
-) -> Iterator[tuple[tuple[str, ...], Strategy]]:
-    if benchmark.search:
-        from clusterbench.questions.tune.strategy import Tune  # it loads scipy
-
-        for problem, space in Space(source.sweep).parts(benchmark.search.per):
-            yield benchmark.subject_of(problem), Tune(benchmark.search, space, f"{tracker.plan.seed} {problem}")
-        return
-    if benchmark.bisection:
-        yield (), Bisect(benchmark.bisection, source.recipe.cases[0])
-        return
-    families = defaultdict(list)
-    for point in tracker.index.points:
-        if tracker.index.benchmarks[point.benchmark] is benchmark:
-            parameters = tracker.index.parameters_of(point)
-            families[tuple(parameters[name] for name in benchmark.family)].append(parameters)
-    if benchmark.pairing:
-        yield (), Pairs(benchmark.pairing, list(families.values()), str(tracker.plan.seed), reader.nodes)
-        return
-    yield from ((values, AutoRepeats(benchmark, variants)) for values, variants in families.items())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from clusterbench.hosts import operations
 from clusterbench.node.format.hostlist import expand
+from clusterbench.node.format.plan import Placement
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
@@ -18,7 +19,6 @@ from clusterbench.supervision.pair_nodes import absent_nodes, has_lost_its_worke
 
 if TYPE_CHECKING:
     from clusterbench.supervision.steering import Steerer
-    from clusterbench.workloads.recipe import Ship
 
 STUCK_PATIENCE = 60  # seconds for which a reason must last before a job is given up, and loses its place in the queue
 
@@ -28,8 +28,8 @@ class Replaced(Exception):
 
 
 class Supervisor:
-    def __init__(self, tracker: Tracker, progress: Progress, ship: "Ship | None" = None) -> None:
-        self._tracker, self._progress, self._ship = tracker, progress, ship
+    def __init__(self, tracker: Tracker, progress: Progress) -> None:
+        self._tracker, self._progress = tracker, progress
         self._directory, self._plan = tracker.directory, tracker.plan
         self.launcher = Launcher(tracker, progress)
         self.stopped: dict[str, str] = self.launcher.refusals  # by pool: why nothing more is done for it
@@ -38,7 +38,7 @@ class Supervisor:
         self._fs_delay: float | None = None
         self._steerer: Steerer | None = None
         self._closer = RoundCloser(tracker)
-        self._absent: frozenset[str] = frozenset()  # with `each_pair`: the nodes that cannot be had, as last listed
+        self._absent: frozenset[str] = frozenset()  # the nodes of pairs that cannot be had, as last listed
         self._written_off: set[str] = set()  # jobs that ended before we attached, or that we cancelled
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
@@ -61,7 +61,7 @@ class Supervisor:
         if not self._steerer:
             from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
 
-            self._steerer = Steerer(tracker, self._ship)
+            self._steerer = Steerer(tracker)
         self._steerer.step(self._absent)
 
     def follow(self) -> None:
@@ -131,7 +131,7 @@ class Supervisor:
             )
             self._make_room(live)
         for pool in (unfinished & live.keys()) - self.stopped.keys():
-            if self._plan.pools[pool].max_nodes and not self.launcher.is_due(pool):
+            if self._plan.pools[pool].placement is Placement.PAIR and not self.launcher.is_due(pool):
                 self._replace_if_useless(pool, live[pool])
         # Once all is recorded, a job that lingers (on a dead node, say) is not waited for long.
         is_lingering = not needed and self._has_lasted("", "finished", 10)
@@ -169,7 +169,7 @@ class Supervisor:
             current[0].reason,
             {name for job in self._tracker.live_jobs if not job.is_pending for name in expand(job.nodes)},
         )
-        is_for_pairs = bool(self._plan.pools[pool].max_nodes)
+        is_for_pairs = self._plan.pools[pool].placement is Placement.PAIR
         awaits_our_jobs = ours if is_for_pairs else node and (node in ours or (ours and current[0].awaits_own_jobs))
         if awaits_our_jobs or not all(job.is_pending for job in current):
             self._since.pop((pool, "pending"), None)

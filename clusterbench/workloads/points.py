@@ -1,6 +1,7 @@
 """From a benchmark's settings to what a node runs, and to the id by which its results are known."""
 
 import glob
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,8 +12,11 @@ from clusterbench.config.sweep.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names
+from clusterbench.questions.registry import asked_by
 from clusterbench.run_results.model import label
-from clusterbench.rundir.index import LOGIN_SHELL, Benchmark, Bisection, Comparison, IndexedPoint, Search, Stopping
+from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
+from clusterbench.rundir.index import LOGIN_SHELL, IndexedPoint
+from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.packed_points import DEFAULTS, given
 from clusterbench.workloads.workload import Shipper
 
@@ -134,30 +138,31 @@ class OutputRules:
         return self._positions[key][0]
 
 
-def describe(benchmark: BenchmarkConfig) -> Benchmark:
-    sweep, mpi = benchmark.sweep, benchmark.keys.get("mpi")
-    comparison = None
-    if compared := sweep.compared:
-        comparison = Comparison(compared, sweep.keys.compare[compared], sweep.followers(), sweep.keys.min_effect)
-    sizes: list[Tree | None] = [only(mpi, ["nodes", "ranks_per_node", "threads"])] if isinstance(mpi, Keys) else []
-    if isinstance(env := benchmark.keys.get("env"), Keys) and (mpi or sweep.keys.scaling):
-        sizes.append(env.get(THREADS))
-    variables = sweep.variables
-    scaling = variables.inputs(*(content for tree in sizes for content in variables.placeholders(tree)))
-    each_node = any(demand.each_node for demand in benchmark.demands)
-    auto, tune = benchmark.auto_repeats, sweep.keys.tune
+def describe(benchmark: BenchmarkConfig, cluster: Cluster) -> Benchmark:
+    sweep, auto = benchmark.sweep, benchmark.auto_repeats
+    question, settings = asked_by(benchmark, cluster)
+    compared = sweep.compared
     return Benchmark(
         benchmark.name,
         sweep.names,
-        comparison,
-        () if tune else scaling,  # the points that a search tries are no scaling study
+        Comparison(compared, sweep.keys.compare[compared], sweep.followers()) if compared else None,
+        () if question.chooses_points else _scaling_parameters(benchmark),
         sweep.keys.scaling,
-        variables.derived,
-        each_node,
-        stopping=Stopping(auto.precision, auto.max) if auto else None,
-        bisection=Bisection(**benchmark.bisected) if benchmark.bisected else None,
-        search=Search(tune.metric, tune.budget, tune.per, tune.default, sweep.keys.min_effect) if tune else None,
+        sweep.variables.derived,
+        Stopping(auto.precision, auto.max) if auto else None,
+        sweep.keys.min_effect,
+        benchmark.placement,
+        question.name,
+        json.loads(encode(settings)),
     )
+
+
+def _scaling_parameters(benchmark: BenchmarkConfig) -> tuple[str, ...]:
+    mpi, variables = benchmark.keys.get("mpi"), benchmark.sweep.variables
+    sizes: list[Tree | None] = [only(mpi, ["nodes", "ranks_per_node", "threads"])] if isinstance(mpi, Keys) else []
+    if isinstance(env := benchmark.keys.get("env"), Keys) and (mpi or benchmark.sweep.keys.scaling):
+        sizes.append(env.get(THREADS))
+    return variables.inputs(*(content for tree in sizes for content in variables.placeholders(tree)))
 
 
 class PointMaker:
@@ -172,14 +177,9 @@ class PointMaker:
         generations: Mapping[str, int],
     ) -> None:
         """`position` is the benchmark's in the index, and `environment_identity` are by request."""
-        self._benchmark, self._position, self._runtime, self._environment_identity = (
-            benchmark,
-            position,
-            runtime,
-            environment_identity,
-        )
-        self._generations = generations
-        self._scales = bool(describe(benchmark).scaling)
+        self._benchmark, self._position, self._runtime = benchmark, position, runtime
+        self._environment_identity, self._generations = environment_identity, generations
+        self._scales = bool(_scaling_parameters(benchmark))
 
     def make(
         self, parameters: Mapping[str, str], settings: Settings, shipped: Shipped, reading: int

@@ -1,7 +1,7 @@
 """Making a steered benchmark's points from the run directory alone, long after its deploy."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import validate
-from clusterbench.config.layers.defaults import with_pair_defaults
+from clusterbench.config.layers.defaults import with_defaults
 from clusterbench.config.load import ConfigLoader
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.sweep.points import Parameters, Sweep
@@ -19,10 +19,12 @@ from clusterbench.config.sweep.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Origin, from_plain, only
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Plan, Point
+from clusterbench.progress import SILENT
+from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index, IndexedPoint
+from clusterbench.sources.bundles import upload
+from clusterbench.sources.late_files import LateFiles
 from clusterbench.workloads.points import OutputRules, PointMaker, Shipped
-
-Ship = Callable[[Parameters], Shipped]
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Recipe:
     shipped_by: Sequence[str]  # the parameters on which shipping depends
     shipped: dict[str, Any] = field(default_factory=dict)  # by `shipping_key`: the fields of `Shipped`
     pools: dict[str, str] = field(default_factory=dict)  # by `pool_key`
+    late_files: dict[str, Any] | None = None  # the fields of `LateFiles`, if steering ships what `shipped` lacks
 
     @classmethod
     def decode(cls, stored: dict[str, Any]) -> "Recipe":
@@ -61,9 +64,8 @@ class MadePoint(NamedTuple):
 
 
 class StoredBenchmark:
-    def __init__(self, plan: Plan, index: Index, position: int, ship: Ship | None = None) -> None:
-        """`ship` is for points that the deploy has shipped nothing for."""
-        self._ship = ship
+    def __init__(self, directory: RunDirectory, plan: Plan, index: Index, position: int) -> None:
+        self._directory = directory
         name, loader = index.benchmarks[position].name, ConfigLoader()
         config = from_plain(plan.config, Origin("the run's config", Path()))
         assert isinstance(config, Keys)
@@ -74,7 +76,7 @@ class StoredBenchmark:
         loader.raise_problems()
         assert sweep_keys
         self.sweep = Sweep(sweep_keys.model_copy(update={"cases": recipe.cases}), variables, recipe.where)
-        settings = with_pair_defaults(only(keys, Settings.model_fields.keys() - SHIPPED_KEYS))
+        settings = only(with_defaults(keys), Settings.model_fields.keys() - SHIPPED_KEYS)
         self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
         generations = index.outside.generations if index.outside else {}
         self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.environment_identity, generations)
@@ -92,18 +94,24 @@ class StoredBenchmark:
         ((_, settings),) = benchmark.points(problems, [parameters])
         if problems:
             raise ValueError(problems[0])
-        if stored := self.recipe.shipped.get(self.recipe.shipping_key(parameters)):
-            shipped = Shipped(*stored)
-        elif self._ship:
-            shipped = self._ship(parameters)
-        else:
-            raise UsageError("this run is a bisection, which needs its repository; repeat `clusterbench bisect`")
+        stored = self.recipe.shipped.get(self.recipe.shipping_key(parameters))
+        shipped = Shipped(*stored) if stored else self._ship(parameters)
         reading = self._rules.position(settings, benchmark)
         pool = self.recipe.pools[
             pool_key(benchmark.demand(settings).request_id, settings.mpi.nodes if settings.mpi else 0)
         ]
         point, indexed = self._maker.make(parameters, settings, shipped, reading)
         return MadePoint(point, indexed, self._rules.all[reading], pool, settings.retries, settings.task_size)
+
+    def _ship(self, parameters: Parameters) -> Shipped:
+        """All but its files is as for any other point."""
+        if not self.recipe.late_files:
+            raise UsageError(
+                f"{self._directory}: was started by an earlier release; repeat the command that started it"
+            )
+        with LateFiles(**self.recipe.late_files).bundled(parameters) as (name, tree):
+            upload(tree, self._directory.host, self._directory.path(name), SILENT)
+        return Shipped(*next(iter(self.recipe.shipped.values())))._replace(files=name)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from clusterbench.node.format.plan import Layout, Plan
+from clusterbench.questions.question import Answer, Evidence
 from clusterbench.run_results.load import Outputs
 from clusterbench.run_results.model import RunResults
 from clusterbench.rundir.directory import RunDirectory
@@ -25,6 +26,15 @@ def outputs_of(plan: Plan) -> Outputs:
     from clusterbench.workloads.tensile.partials import Partials
 
     return Partials()
+
+
+def answer_of_workload(evidence: Evidence) -> Answer | None:
+    """For a workload whose benchmarks ask no question."""
+    if not evidence.collected.logic:
+        return None
+    from clusterbench.workloads.tensile.answer import answer
+
+    return answer(evidence.collected.logic)
 
 
 def load_without_plan(

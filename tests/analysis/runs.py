@@ -3,7 +3,7 @@
 from itertools import count
 
 from clusterbench.run_results.model import Attempt, Measurement, Metric, Node, RunResults, Value
-from clusterbench.rundir.index import Benchmark, Comparison
+from clusterbench.rundir.benchmark import Benchmark, Comparison
 
 RATE = Metric("rate", "GB/s", "higher")
 ASIDE_SECONDS = Metric("seconds", "s", "lower", is_primary=False)

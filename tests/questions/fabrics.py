@@ -5,11 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from clusterbench.findings.run import analyse
+from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.questions.fabric.scores import score_links
 from clusterbench.questions.fabric.strategy import Pairs
 from clusterbench.questions.fabric.verdicts import judge_fabric
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
-from clusterbench.rundir.index import Benchmark, Pairing
+from clusterbench.rundir.benchmark import Benchmark
 
 RATE = Metric("rate", "Gbit/s", "higher")
 

@@ -10,11 +10,13 @@ from clusterbench import load_config
 from clusterbench.config.sweep.space import Space
 from clusterbench.findings.run import analyse
 from clusterbench.questions.bisect.question import Bisect
+from clusterbench.questions.bisect.votes import Bisection
 from clusterbench.questions.question import GroupRequest
 from clusterbench.questions.sweep.repeats import AutoRepeats
-from clusterbench.questions.tune.strategy import Tune
+from clusterbench.questions.tune.contest import Search
+from clusterbench.questions.tune.question import Tune
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
-from clusterbench.rundir.index import Benchmark, Bisection, Comparison, Search, Stopping
+from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 
 TIME = Metric("time", "ms", "lower")
 VARIANTS = {"variant": "old"}, {"variant": "new"}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from clusterbench.findings.files import write_reports
+from clusterbench.findings.tables import tables
 from clusterbench.questions.fabric.strategy import Pairs
-from clusterbench.report.formats.csv_files import tables
 from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.model import Metric, Node
 from tests.questions.fabrics import RATE, Simulation, pairing, with_leaves

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from clusterbench.questions.sweep.repeats import AutoRepeats
-from clusterbench.rundir.index import Benchmark, Stopping
+from clusterbench.rundir.benchmark import Benchmark, Stopping
 from clusterbench.stats.checkpoints import CHECKPOINTS, checkpoints, median_ranks, pair_ranks
 from tests.questions.simulation import SHAPES, compared, measured, mix, right_and_pairs, sides, steer, summarised
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from clusterbench.run_results.model import SECONDS, LogicSummary, Metric, Value
-from clusterbench.rundir.index import Comparison
+from clusterbench.rundir.benchmark import Comparison
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")

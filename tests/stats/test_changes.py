@@ -4,7 +4,7 @@ import pytest
 
 from clusterbench.findings.run import analyse
 from clusterbench.run_results.model import SECONDS, Metric, Value
-from clusterbench.rundir.index import Comparison
+from clusterbench.rundir.benchmark import Comparison
 from tests.analysis.runs import RATE, ab_run, pairs, repeats, run, unmeasured
 
 BASE = [100, 140, 90, 120, 105, 80, 111, 97]  # Nodes differ far more than the builds do.

@@ -87,6 +87,9 @@ class GitSource(FetchedSource):
     def location(self) -> str:
         return self.git
 
+    def at(self, rev: str) -> "GitSource":
+        return self.model_copy(update={"rev": rev})
+
 
 def fetched_source(keys: Keys) -> FetchedSource:
     if ("url" in keys) == ("git" in keys):

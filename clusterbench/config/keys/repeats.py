@@ -1,28 +1,18 @@
-"""The keys that leave it to the run what to measure next."""
+"""The key `repeats`."""
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PlainValidator, TypeAdapter
+from pydantic import PlainValidator, TypeAdapter
 
-from clusterbench.config.keys.values import ConfigSection, Count, Fraction, Line, Lines, Text
+from clusterbench.config.keys.values import ConfigSection, Count, Fraction, within
 
-FEWEST_REPEATS, MOST_REPEATS = 7, 1000  # of `repeats: auto`. Fewer give no interval that holds over several looks
-MAX_BUDGET = 100_000
-
-
-def _within(least: int, most: int) -> AfterValidator:
-    def check(value: int) -> int:
-        if not least <= value <= most:
-            raise ValueError(f"{value:,} is out of range; give {least} to {most:,}")
-        return value
-
-    return AfterValidator(check)
+FEWEST_REPEATS, MOST_REPEATS = 7, 1000  # of `repeats: auto`. Fewer give no interval that holds over several checkpoints
 
 
 class RepeatsKeys(ConfigSection):
     precision: Fraction = 0.01
     """How near both ends of the median's interval must be to it. With `compare`, `min_effect` counts instead."""
-    max: Annotated[Count, _within(FEWEST_REPEATS, MOST_REPEATS)] = 128
+    max: Annotated[Count, within(FEWEST_REPEATS, MOST_REPEATS)] = 128
 
 
 _COUNT = TypeAdapter[int](Count, config={"defer_build": True})
@@ -37,14 +27,3 @@ def _repeats(value: Any) -> int | RepeatsKeys:
 
 
 Repeats = Annotated[int | RepeatsKeys, PlainValidator(_repeats, json_schema_input_type=Count | RepeatsKeys)]
-
-
-class TuneKeys(ConfigSection):
-    metric: Line = "seconds"
-    """What to make best. It needs `better`."""
-    per: Lines = ()
-    """The parameters that name a problem. All others are searched."""
-    budget: Annotated[Count, _within(1, MAX_BUDGET)]
-    """How many points to try for each problem, invalid ones included."""
-    default: dict[str, Text] = {}
-    """A value for each searched parameter. Each winner is compared with this point."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from clusterbench.config.expressions.operands import as_number
-from clusterbench.config.keys.repeats import TuneKeys
+from clusterbench.config.keys.tune import TuneKeys
 from clusterbench.config.keys.values import ConfigSection, Fraction, Lines, Text, Texts, as_list, one_or_more
 
 MAX_VALUES = 1_000_000  # of one range

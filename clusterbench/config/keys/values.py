@@ -167,3 +167,12 @@ def _in_working_folder(name: str) -> str:
 
 
 WorkingFile = Annotated[Line, AfterValidator(_in_working_folder)]
+
+
+def within(least: int, most: int) -> AfterValidator:
+    def check(value: int) -> int:
+        if not least <= value <= most:
+            raise ValueError(f"{value:,} is out of range; give {least} to {most:,}")
+        return value
+
+    return AfterValidator(check)

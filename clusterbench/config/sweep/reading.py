@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from clusterbench.config.keys.names import name_problem
-from clusterbench.config.keys.repeats import TuneKeys
 from clusterbench.config.keys.sweep import SweepKeys
+from clusterbench.config.keys.tune import TuneKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.keys.values import existing
 from clusterbench.config.sweep.points import Sweep

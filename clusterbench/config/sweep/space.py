@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 
@@ -18,7 +19,7 @@ class Space:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, self._keys = sweep, sweep.keys
 
-    def parts(self, names: tuple[str, ...]) -> list[tuple[Parameters, "Space"]]:
+    def parts(self, names: Sequence[str]) -> list[tuple[Parameters, "Space"]]:
         """For each combination of these parameters that has a point: its values, and its points."""
         params = {name: values for name, values in self._keys.params.items() if name in names}
         cases = {tuple(item for item in case.items() if item[0] in names): None for case in self._keys.cases}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Any, NamedTuple
 
 from .image import Image
@@ -122,6 +123,14 @@ class Task(NamedTuple):
         return self.pair.split(",")
 
 
+class Placement(str, Enum):
+    """Where work runs."""
+
+    ANYWHERE = "anywhere"
+    NODE = "node"  # in each slot of one node
+    PAIR = "pair"  # between two nodes, of a job that holds many
+
+
 @dataclass(frozen=True)
 class Pool:
     """One resource request, with its own workers and tasks."""
@@ -130,7 +139,7 @@ class Pool:
     slots: int = 1
     mpi_nodes: int = 0
     mpi_ranks: int = 0  # on each node
-    node: str = ""  # with `each_node`
+    node: str = ""  # that it is placed on
     workers: int = 1
     options: list[str] = field(default_factory=list)  # for the scheduler's submit command
     mpi_cpus: int = 0  # on each node: the most that ranks with `threads` need
@@ -139,7 +148,15 @@ class Pool:
     time_limit: float | None = None
     request: str = ""  # for people: how it differs from the other pools
     is_steered: bool = False  # batches add to its tasks
-    max_nodes: int = 0  # with `each_pair`: of one job, which measures many pairs at once
+    placement: Placement = Placement.ANYWHERE
+    max_nodes: int = 0  # of a job for pairs
+
+    @classmethod
+    def decode(cls, stored: dict[str, Any]) -> Pool:
+        if "placement" not in stored:  # before format 3
+            most = stored.pop("most_nodes", 0)
+            stored.update(max_nodes=most, placement="pair" if most else "node" if stored["node"] else "anywhere")
+        return cls(**{**stored, "placement": Placement(stored["placement"])})
 
     def workers_for(self, tasks: int, more_to_come: bool = False) -> int:
         return self.workers if more_to_come else max(1, min(self.workers, -(-tasks // self.slots)))
@@ -161,11 +178,8 @@ class Plan:
     images: dict[str, Image]
     runtime: str | None
     interpreter: str  # the one that deployed the run
-    gpus: int  # this, `exclude` and `time_limit` are the first pool's, and in format 1 every pool's
     cluster: str | None
-    exclude: str
     max_array: int  # 0 where the site has no job arrays
-    time_limit: float | None
     node_wait: float
     fs_delay: float
     config: dict[str, Any]
@@ -180,16 +194,20 @@ class Plan:
     @classmethod
     def decode(cls, data: bytes) -> Plan:
         fields = json.loads(data)
-        shared = {name: fields[name] for name in ("gpus", "exclude", "time_limit")}
-        for pool in fields["pools"].values():
-            pool.setdefault("max_nodes", pool.pop("most_nodes", 0))  # as it was called before format 3
+        # In format 1, these held for every pool.
+        shared = {name: fields.pop(name) for name in ("gpus", "exclude", "time_limit") if name in fields}
         fields.update(
             layout=Layout(**fields["layout"]),
-            pools={name: Pool(**{**shared, **pool}) for name, pool in fields["pools"].items()},
+            pools={name: Pool.decode({**shared, **pool}) for name, pool in fields["pools"].items()},
             tasks=[Task(*task) for task in fields["tasks"]],
             images={key: Image(**image) for key, image in fields["images"].items()},
         )
         return cls(**fields)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether some of its jobs must each have one particular node."""
+        return any(pool.placement is Placement.NODE for pool in self.pools.values())
 
     def task_file(self, task: Task) -> str:
         return f"{self.layout.tasks}/{task.name}/{task.version}.json"

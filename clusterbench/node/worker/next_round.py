@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..batch.system import Refused
 from ..format.leftovers import abandoned
-from ..format.plan import WORK, JobName
+from ..format.plan import WORK, JobName, Placement
 from ..format.rounds import RoundNotes, RoundOrder, note_path
 from ..format.storage import SharedRun, create, names, read_files
 from ..measure.workspace import remove
@@ -31,8 +31,8 @@ class NextRound:
         self._next, self._batch = name._replace(round=name.round + 1), slot.batch
         self._pool = run.plan.pools[name.pool]
         # With `each_node`, a job standing by for every node would double the queue, so those wait for the time limit.
-        # With `each_pair`, the command chooses the nodes of each round.
-        self._queues_ahead = slot.batch.is_cluster and not self._pool.node and not self._pool.max_nodes
+        # For pairs, the command chooses the nodes of each round.
+        self._queues_ahead = slot.batch.is_cluster and self._pool.placement is Placement.ANYWHERE
         self._startable: dict[frozenset[str], bool] = {}
         self._check_time = time.monotonic() + QUEUING_TIME
         self._listed: list[str] = []  # the notes that there were as this slot began
@@ -116,7 +116,7 @@ class NextRound:
         notes = self.notes()
         if notes.get(self._next.round, "queued") or not self.note(f"renewed.{self._slot.job}"):
             return
-        if self._pool.node or notes.get(self._next.round, "refused") or not self._jobs():
+        if self._pool.placement is Placement.NODE or notes.get(self._next.round, "refused") or not self._jobs():
             self._queue()
 
     def retire_slot(self, reason: str) -> None:

@@ -8,7 +8,7 @@ from itertools import filterfalse, islice
 
 from ..faults import NodeFault, SlotFault, Stopped
 from ..format.journal import Journal
-from ..format.plan import Group, JobName, Point, Task
+from ..format.plan import Group, JobName, Placement, Point, Task
 from ..format.records import TaskRecords, attempt_name
 from ..format.rounds import RoundOrder
 from ..format.seal import Sealer
@@ -46,12 +46,13 @@ class Worker:
         self._find_new_tasks()
         self._neighbours = Neighbours(slot)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
-        lanes = 1 if self._pool.node else self._pool.workers * self._pool.slots
+        is_pinned = self._pool.placement is Placement.NODE
+        lanes = 1 if is_pinned else self._pool.workers * self._pool.slots
         self._lanes = Lanes(self._claims, lanes, slot.worker * self._pool.slots + slot.number)
         self._until_retry_check = 0
         self._next_round = NextRound(run, name, order, slot)
         self._health = Health(run, slot)
-        self._has_other_slot = not self._pool.node and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
+        self._has_other_slot = not is_pinned and (self._pool.slots > 1 or (slot.places > 1 and bool(slot.gpus)))
         self._idle_since: float | None = None  # of all the slots on this node
         self._steering_wait = STEERING_WAIT + (run.plan.fs_delay if slot.batch.is_cluster else 0)
         self._has_whole_job = True  # nothing has used up any of the time limit yet

@@ -1,15 +1,16 @@
-"""From a config with a git source to one whose points are that source's commits."""
+"""From a config with a git source to the one benchmark and point that a bisection follows."""
 
 from dataclasses import replace
 
 from clusterbench.config.benchmark import BenchmarkConfig
+from clusterbench.config.keys.bisect import BisectKeys
 from clusterbench.config.keys.fetched import GitSource
 from clusterbench.config.keys.settings import Settings
-from clusterbench.config.keys.site import Site
+from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.load import Config, ConfigLoader
-from clusterbench.config.sweep.points import Parameters
-from clusterbench.config.sweep.selection import Selection
-from clusterbench.config.yaml.tree import Items, Keys, from_plain, only, placed, without
+from clusterbench.config.sweep.points import Parameters, Sweep
+from clusterbench.config.sweep.variables import Variables
+from clusterbench.config.yaml.tree import without
 from clusterbench.errors import UsageError, suggestion
 from clusterbench.progress import Progress
 from clusterbench.run_results.model import label
@@ -34,12 +35,21 @@ def over_commits(config: Config, span: str, metric: str | None, progress: Progre
     while parameter in benchmark.sweep.variables.names:
         parameter += "_"
     hashes = tuple(commit.hash for commit in commits)
-    derived = ConfigLoader().checked(
-        config.path, _keys(config, benchmark, point, parameter, hashes), False, Selection()
+    keys = SweepKeys(min_effect=benchmark.sweep.keys.min_effect).model_copy(
+        update={"cases": (point,), "params": {parameter: hashes}}
     )
-    bisected = {"parameter": parameter, "commits": hashes, "subjects": tuple(commit.subject for commit in commits)}
-    fields = bisected | {"metric": metric or "", "min_effect": benchmark.sweep.keys.min_effect}
-    return replace(derived, benchmarks=(replace(derived.benchmarks[0], bisected=fields),))
+    definitions = ConfigLoader().suite(benchmark.name, config.resolved)[benchmark.name].get("vars")
+    variables = Variables([*point, parameter], definitions, [])
+    followed = BenchmarkConfig(
+        benchmark.name,
+        Sweep(keys, variables),
+        without(benchmark.keys, ["repeats", "each_node", "each_pair"]),
+        benchmark.from_readers,
+        BisectKeys(parameter, hashes, [commit.subject for commit in commits], metric or ""),
+    )
+    followed.demand(settings)
+    # One worker does it all, so that each commit is built once.
+    return replace(config, site=config.site.model_copy(update={"workers": 1}), benchmarks=(followed,), references=())
 
 
 def _only_point(config: Config) -> tuple[BenchmarkConfig, Parameters, Settings]:
@@ -59,21 +69,3 @@ def _only_point(config: Config) -> tuple[BenchmarkConfig, Parameters, Settings]:
         )
     ((benchmark, point),) = points
     return benchmark, point, next(benchmark.points(among=[point]))[1]
-
-
-def _keys(
-    config: Config, benchmark: BenchmarkConfig, point: Parameters, parameter: str, commits: tuple[str, ...]
-) -> Keys:
-    """One worker does it all, so that each commit is built once."""
-    own = ConfigLoader().suite(benchmark.name, config.resolved)[benchmark.name]
-    files = benchmark.keys["files"]  # unlike the resolved config, these still have their logins
-    revision = {"rev": from_plain(f"{{{{ {parameter} }}}}", files.origin)}
-    entries = [
-        placed(Keys(entry | revision), entry.origin) if isinstance(entry, Keys) and "git" in entry else entry
-        for entry in (files if isinstance(files, Items) else [files])
-    ]
-    ours = {"name": benchmark.name, "cases": [point], "params": {parameter: commits}, "workers": 1}
-    keys = only(config.resolved, Site.model_fields) | only(own, [*Settings.model_fields, "vars", "min_effect"])
-    keys |= {name: from_plain(value, files.origin) for name, value in ours.items()}
-    keys["files"] = placed(Items(entries), files.origin)
-    return without(placed(Keys(keys), config.resolved.origin), ["repeats", "each_node", "each_pair", "task_size"])

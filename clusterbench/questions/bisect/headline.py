@@ -1,6 +1,7 @@
 """What a bisection has found, in words."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from clusterbench.questions.bisect.votes import BisectionResult
 from clusterbench.run_results.model import label
@@ -42,6 +43,8 @@ def bisection_verdict(result: BisectionResult) -> Iterator[str]:
             why = "all but the last do not build or run" if is_blocked else "the noise hides which"
             yield f"The change lies in the range {span}, of {counted(len(result.suspects), 'commit')}; {why}."
             yield f"Over that range, {test}."
+        elif result.is_too_large:
+            yield f"No commit explains the ends: {span} gave {test}, but later commits have undone part of that."
         else:
             yield f"No commit is confirmed, so the change may be gradual. The search led to {span}, which gave {test}."
         yield f"Between the ends, {_size(ends)}."
@@ -54,3 +57,31 @@ def _size(change: Change) -> str:
     word = f", {change.verdict}" if change.verdict in ("better", "worse") else ""
     interval = f" (95% interval {percent(change.low)} to {percent(change.high)})" if change.low is not None else ""
     return f"{name} {percent(change.change) or 'moved from zero'}{word}{interval}"
+
+
+def document(result: BisectionResult) -> dict[str, Any]:
+    """bisect.json."""
+    commits = result.bisection.commits
+
+    def tested(change: Change | None) -> dict[str, Any] | None:
+        if not change:
+            return None
+        sizes = {name: getattr(change, name) for name in ("change", "low", "high", "verdict")}
+        return {
+            "metric": change.series.metric.name,
+            "row": dict(change.series.row),
+            **sizes,
+            "pairs": len(change.match.new),
+        }
+
+    return {
+        "commit": None if result.culprit is None else commits[result.culprit],
+        "outcome": outcome(result),
+        "good": commits[0],
+        "bad": commits[-1],
+        "range": [commits[each] for each in result.suspects] if result.is_confirmed else [],
+        "skipped": [commits[each] for each in result.broken],
+        "ends": tested(result.ends),
+        "confirmation": tested(result.confirmation),
+        "votes": [{"commit": commits[commit], "change": change} for commit, change in result.votes],
+    }

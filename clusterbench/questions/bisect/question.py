@@ -1,15 +1,83 @@
-"""`bisect`: plan the pairs that the bisection wants next."""
+"""`bisect`. Its commits are no sweep: only their pairs can be compared, so no series stands for it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from clusterbench.questions.bisect.votes import bisect
-from clusterbench.questions.question import GroupRequest
+from clusterbench.analysis.checks import Check
+from clusterbench.questions.bisect import sections
+from clusterbench.questions.bisect.headline import bisection_verdict, document
+from clusterbench.questions.bisect.votes import Bisection, bisect
+from clusterbench.questions.question import (
+    Answer,
+    EarlierGroup,
+    Evidence,
+    GroupRequest,
+    Parameters,
+    Question,
+    Steering,
+    SteeringStart,
+    Strategy,
+)
 from clusterbench.run_results.model import Measurement
-from clusterbench.rundir.index import Bisection
+from clusterbench.schedulers.scheduler import Cluster
+from clusterbench.stats.series import Series
+
+if TYPE_CHECKING:
+    from clusterbench.config.benchmark import BenchmarkConfig
 
 
-class Bisect:
-    def __init__(self, bisection: Bisection, point: Mapping[str, str]) -> None:
+class Bisect(Question):
+    name, chooses_points, expects_failures = "bisect", True, True
+
+    @cached_property
+    def bisection(self) -> Bisection:
+        return Bisection(**self.benchmark.settings, min_effect=self.benchmark.min_effect)
+
+    @classmethod
+    def asked_by(cls, config: "BenchmarkConfig", cluster: Cluster) -> dict[str, Any] | None:
+        return config.bisect._asdict() if config.bisect else None
+
+    def plan(self, config: "BenchmarkConfig") -> Steering:
+        """Only the ends are shipped now, and each other commit when it is first needed."""
+
+        def keeps(earlier: EarlierGroup) -> bool:
+            return len(earlier.group.points) == 2 and bool(earlier.purpose) and not earlier.pair
+
+        (case,), bisection = config.sweep.keys.cases, self.bisection
+        ends = [{**case, bisection.parameter: bisection.commits[end]} for end in (0, -1)]
+        return Steering(lambda points: 1, lambda points: 0, keeps, ends)
+
+    def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
+        return ()
+
+    def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
+        yield (), Bisector(self.bisection, start.sweep.keys.cases[0])
+
+    def series(self) -> list[Series]:
+        return []
+
+    @classmethod
+    def answer(cls, evidence: Evidence) -> Answer | None:
+        """A change is what it is asked to find, so none is bad news."""
+        if not (questions := cls.among(evidence)):
+            return None
+        result = bisect(questions[0].bisection, questions[0].measurements, evidence.collected.is_open)
+        headline = list(bisection_verdict(result))
+        doubt = "" if result.culprit is not None else headline[0]
+        return Answer(
+            headline=headline,
+            checks=[Check("bisection", "passed" if result.is_finished and result.ends else "unknown", doubt)],
+            sections=partial(sections.sections, result),
+            documents={"bisect": document(result)},
+            result=result,
+        )
+
+
+class Bisector:
+    """Plans the pairs that the bisection wants next."""
+
+    def __init__(self, bisection: Bisection, point: Parameters) -> None:
         """`point` has all parameters but the commit."""
         self._bisection, self._point = bisection, point
 

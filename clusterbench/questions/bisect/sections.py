@@ -15,8 +15,8 @@ from clusterbench.wording import counted, percent
 METHOD = "Each pair sets one commit against the good end, in one slot. The culprit's own test is made afresh."
 
 
-def sections(result: BisectionResult | None, capacity: Capacity) -> Iterator[Section]:
-    if not (result and result.ends):
+def sections(result: BisectionResult, capacity: Capacity) -> Iterator[Section]:
+    if not result.ends:
         return
     bisection, changes = result.bisection, defaultdict(list)
     for commit, change in result.votes:

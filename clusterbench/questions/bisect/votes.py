@@ -2,7 +2,8 @@
 
 All measurements are pairs in one slot. First the ends must be shown to differ. Then each *vote* sets one commit against
 the good end, and shifts the chances of where the change lies; the next vote goes to the commit that halves those. So a
-wrong vote is outweighed, where plain halving would never recover. Last, the culprit is tested against its parent.
+wrong vote is outweighed, where plain halving would never recover. Then the culprit is tested against its parent.
+Last, some later commits get a vote, since one that is as good as the good end shows that the change was undone.
 """
 
 import math
@@ -14,7 +15,7 @@ from statistics import median
 from typing import NamedTuple
 
 from clusterbench.run_results.model import Labels, Measurement
-from clusterbench.rundir.index import Bisection, Stopping
+from clusterbench.rundir.benchmark import MIN_EFFECT, Stopping
 from clusterbench.stats.changes import Change, Match, by_concern, pairs_of
 from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import Series, gather
@@ -24,6 +25,18 @@ MOST_PAIRS, MOST_VOTES = 128, 200
 PAIRS_FOR_SIZE = 20
 CERTAINTY = 0.998
 STRONGEST_VOTE = math.log(20)  # no vote shifts the odds by more, however quiet the ends were
+SURELY_GOOD = -math.log(10_000)  # the evidence at which a commit clears all before it
+LATER_VOTES = 4
+LEAST_SHARE, MOST_SHARE = 0.4, 1.25  # of the ends' change, that a culprit may have made
+
+
+@dataclass(frozen=True, slots=True)
+class Bisection:
+    parameter: str  # whose values are the commits
+    commits: Sequence[str]  # full hashes, from the good end to the bad one
+    subjects: Sequence[str]
+    metric: str = ""  # empty for whichever that can gate has changed most
+    min_effect: float = MIN_EFFECT
 
 
 class Wanted(NamedTuple):
@@ -53,7 +66,22 @@ class BisectionResult:
         if not (self.is_finished and self.ends and self.confirmation and self.confirmation.changed):
             return False
         # Any long stretch of a gradual change differs a little, so a range must hold most of the change.
-        return _shift(self.confirmation) / (_shift(self.ends) or 1) > (0 if len(self.suspects) == 1 else 0.5)
+        share = _shift(self.confirmation) / (_shift(self.ends) or 1)
+        return share > (0 if len(self.suspects) == 1 else 0.5) and not (self.is_too_small or self.is_too_large)
+
+    @property
+    def is_too_small(self) -> bool:
+        """Whether the suspects' change surely is, to explain the ends."""
+        return bool(
+            self.ends and self.confirmation and _sizes(self.confirmation)[1] < LEAST_SHARE * _sizes(self.ends)[0]
+        )
+
+    @property
+    def is_too_large(self) -> bool:
+        """Then later commits have undone some of it, or all."""
+        return bool(
+            self.ends and self.confirmation and _sizes(self.confirmation)[0] > MOST_SHARE * _sizes(self.ends)[1]
+        )
 
     @property
     def culprit(self) -> int | None:
@@ -104,9 +132,14 @@ class PairedRuns:
         return best, Wanted((first, second), lacking, purpose) if lacking > 0 else None
 
 
-def bisect(bisection: Bisection, measurements: Sequence[Measurement]) -> BisectionResult:
-    """It follows from the measurements alone. While one is pending, it wants nothing."""
+def bisect(bisection: Bisection, measurements: Sequence[Measurement], is_open: bool = True) -> BisectionResult:
+    """It follows from the measurements alone. While one is pending, it wants nothing.
+
+    Once its steering has ended, it asks for no later votes, which a run before format 3 never made.
+    """
     result = _bisect(bisection, PairedRuns(bisection, measurements))
+    if is_open and result.confirmation and result.confirmation.changed and not result.wanted:
+        result = replace(result, wanted=_later_vote(result))
     if any(each.status == "missing" for each in measurements):
         return replace(result, wanted=None)
     return replace(result, is_finished=not result.wanted)
@@ -132,7 +165,7 @@ def _bisect(bisection: Bisection, pairs: PairedRuns) -> BisectionResult:
     sides = {commit: [each for each in same_series(VOTE, 0, commit) if each.new] for commit in voted}
     votes = [Vote(commit, change) for commit, own in sides.items() for match in own for change in pair_changes(match)]
     broken = sorted(commit for commit in voted if not sides[commit] and _has_ended(pairs.rows[VOTE, 0, commit]))
-    chances = _chances(last, votes, ends)
+    chances = _chances(_evidence(last, votes, ends))
     # Only commits that run can tell their neighbours apart.
     below, borders = list(accumulate(chances)), sorted(set(range(last + 1)).difference(broken))
     first, second = max(pairwise(borders), key=lambda span: below[span[1]] - below[span[0]])
@@ -147,6 +180,33 @@ def _bisect(bisection: Bisection, pairs: PairedRuns) -> BisectionResult:
         return replace(result, wanted=Wanted((0, untried[0]), 1, VOTE))  # it may not build
     confirmation, wanted = pairs.test(same_series(CULPRIT, first, second), CULPRIT, first, second)
     return replace(result, wanted=wanted, suspects=range(first + 1, second + 1), confirmation=confirmation)
+
+
+def _later_vote(result: BisectionResult) -> Wanted | None:
+    """One that may show that the suspects' change was undone."""
+    assert result.ends and result.confirmation
+    last, changes = len(result.bisection.commits) - 1, defaultdict(list)
+    for commit, change in result.votes:
+        changes[commit].append(change)
+    later = [commit for commit in range(result.suspects[-1] + 1, last) if commit not in result.broken]
+    evidence = _evidence(last, result.votes, result.ends)
+    wanted = [commit for commit in later if evidence[commit] < 0]
+    spread = dict.fromkeys(later[len(later) * part // (LATER_VOTES + 1)] for part in range(1, LATER_VOTES + 1) if later)
+    if result.is_too_large:  # halve the way to the first commit that has lost the most of it
+        high, low = _shift(result.confirmation), _shift(result.ends)
+        shares = {commit: (median(changes[commit]) - low) / (high - low) for commit in later if changes[commit]}
+        after = min((commit for commit, share in shares.items() if share < 0.5), default=last)
+        before = max((commit for commit in shares if commit < after), default=0)
+        between = [commit for commit in later if before < commit < after]
+        wanted += between[len(between) // 2 :][:1]
+    wanted += [commit for commit in spread if not changes[commit]]
+    return Wanted((0, wanted[0]), 1, VOTE) if wanted and len(result.votes) < MOST_VOTES else None
+
+
+def _sizes(change: Change) -> tuple[float, float]:
+    """The least and the most that its interval allows."""
+    ends = [_shift(change)] if change.low is None or change.high is None else [change.low, change.high]
+    return 0 if min(ends) < 0 < max(ends) else min(map(abs, ends)), max(map(abs, ends))
 
 
 def _is_vague(change: Change) -> bool:
@@ -167,8 +227,8 @@ def _shift(change: Change) -> float:
     return median(pair_changes(change.match))
 
 
-def _chances(last: int, votes: Sequence[Vote], ends: Change) -> list[float]:
-    """For each commit, that it is the first to have the change. The noise is taken from the ends, with heavy tails."""
+def _evidence(last: int, votes: Sequence[Vote], ends: Change) -> list[float]:
+    """For each commit, that it has the change, as the logarithm of odds. The noise is the ends', with heavy tails."""
     step = _shift(ends)
     scatter = 1.5 * median(abs(change - step) for change in pair_changes(ends.match))  # about a standard deviation
     width = max(scatter, abs(step) / 4) or 1
@@ -176,11 +236,17 @@ def _chances(last: int, votes: Sequence[Vote], ends: Change) -> list[float]:
     def misfit(distance: float) -> float:
         return 2 * math.log1p((distance / width) ** 2 / 3)  # Student's t with three degrees of freedom
 
-    evidence = [0.0] * (last + 1)  # that a commit has the change, as the logarithm of odds
+    evidence = [0.0] * (last + 1)
     for commit, change in votes:
         evidence[commit] += max(-STRONGEST_VOTE, min(STRONGEST_VOTE, misfit(change) - misfit(change - step)))
-    scores = list(accumulate(reversed(evidence)))[::-1][1:]  # the first to have it gives it to all that follow
+    return evidence
+
+
+def _chances(evidence: list[float]) -> list[float]:
+    """For each commit, that it is the first of those which have the change from there to the bad end."""
+    first = 1 + max((commit for commit, odds in enumerate(evidence) if odds <= SURELY_GOOD), default=0)
+    scores = list(accumulate(reversed(evidence)))[::-1][first:]
     best = max(scores)
     weights = [math.exp(score - best) for score in scores]
     total = sum(weights)
-    return [0.0, *(weight / total for weight in weights)]
+    return [*[0.0] * first, *(weight / total for weight in weights)]

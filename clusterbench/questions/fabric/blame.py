@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.questions.fabric.scores import Link
-from clusterbench.rundir.index import Pairing
 
 RETESTS = 2  # that must be bad too, before a suspect is blamed
 MOST = 0.75  # Noise lets a few pairs of a slightly slow part pass, so this share stands for "every partner".

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from clusterbench.rundir.index import Pair, Pairing
+from clusterbench.questions.fabric.pairing import Pairing
+from clusterbench.rundir.index import Pair
 
 Pass = list[Pair]
 

@@ -1,49 +1,121 @@
-"""What a deploy fixes for `each_pair`. The pairs themselves are planned by the steering."""
+"""`each_pair`. A deploy fixes the nodes and the points; the pairs are planned by the steering."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from clusterbench.config.benchmark import BenchmarkConfig
-from clusterbench.config.checks import too_large
-from clusterbench.config.sweep.points import MAX_MEASUREMENTS
+from clusterbench.analysis.checks import Check
 from clusterbench.errors import UsageError
-from clusterbench.node.format.plan import Group
-from clusterbench.rundir.index import Pairing
+from clusterbench.node.format.plan import Placement
+from clusterbench.questions.fabric import sections
+from clusterbench.questions.fabric.blind_spots import fabric_warnings
+from clusterbench.questions.fabric.pairing import Pairing
+from clusterbench.questions.fabric.scores import RETEST, score_links
+from clusterbench.questions.fabric.strategy import Pairs
+from clusterbench.questions.fabric.verdicts import UNCONFIRMED, Fabric, fabric_verdict, judge_fabric, node_verdicts
+from clusterbench.questions.question import (
+    Answer,
+    EarlierGroup,
+    Evidence,
+    Parameters,
+    Question,
+    Steering,
+    SteeringStart,
+    Strategy,
+)
 from clusterbench.schedulers.scheduler import Cluster
-from clusterbench.workloads.sweep.tasks import Family, Needs, Place, common_terms
-from clusterbench.workloads.workload import SplitContext
+from clusterbench.stats.series import Series, gather
+
+if TYPE_CHECKING:
+    from clusterbench.config.benchmark import BenchmarkConfig
 
 
-def pairing_of(benchmark: BenchmarkConfig, cluster: Cluster, repeats: int) -> Pairing:
-    key = benchmark.keys["each_pair"]
-    if len(cluster.nodes) < 2:
-        raise UsageError(
-            f"{key.origin}: each_pair needs two nodes or more, and has only {cluster.nodes[0]}; run it on a cluster, "
-            "select more nodes, or leave this benchmark out"
+class EachPair(Question):
+    name, has_purposes = "fabric", True
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing(**self.benchmark.settings)
+
+    @classmethod
+    def asked_by(cls, config: "BenchmarkConfig", cluster: Cluster) -> dict[str, Any] | None:
+        from clusterbench.config.checks import too_large
+        from clusterbench.config.sweep.points import MAX_MEASUREMENTS
+
+        if config.placement is not Placement.PAIR:
+            return None
+        key, repeats = config.keys["each_pair"], next(config.points())[1].repeats
+        assert isinstance(repeats, int)
+        if len(cluster.nodes) < 2:
+            raise UsageError(
+                f"{key.origin}: each_pair needs two nodes or more, and has only {cluster.nodes[0]}; run it on a "
+                "cluster, select more nodes, or leave this benchmark out"
+            )
+        pairing = Pairing(str(key), tuple(cluster.nodes), dict(cluster.switches), repeats)
+        if (total := pairing.most_surveyed * repeats * len(config.sweep.rows)) > MAX_MEASUREMENTS:
+            raise UsageError(f"{key.origin}: on {len(cluster.nodes):,} nodes, {too_large(total)}")
+        return asdict(pairing)
+
+    def plan(self, config: "BenchmarkConfig") -> Steering:
+        pairing, nodes = self.pairing, set(self.nodes)
+
+        def most(points: Sequence[Parameters]) -> int:
+            """If each pair and each node had to be measured twice more."""
+            return (3 * pairing.most_surveyed + 2 * len(nodes)) * pairing.repeats * len(points)
+
+        def keeps(earlier: EarlierGroup) -> bool:
+            return bool(earlier.pair and nodes >= set(earlier.pair)) and (
+                earlier.has_started or earlier.is_same_question
+            )
+
+        return Steering(lambda points: 1, most, keeps)
+
+    def describe_plan(self) -> str:
+        pairing = self.pairing
+        leaves = f" on {len(pairing.by_leaf(pairing.nodes)):,} leaf switch(es)" if pairing.switches else ""
+        pairs = f"all {pairing.all_pairs:,} pair(s)" if pairing.mode == "all" else "a few pairs for each"
+        return f"{pairs} of {len(pairing.nodes):,} nodes{leaves}, then each suspect again"
+
+    @property
+    def nodes(self) -> Sequence[str]:
+        return self.pairing.nodes
+
+    def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
+        return ()
+
+    def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
+        families = defaultdict(list)
+        for point in start.points:
+            families[self.benchmark.family_of(point)].append(point)
+        yield (), Pairs(self.pairing, list(families.values()), str(start.seed), start.hardware)
+
+    def series(self) -> list[Series]:
+        """Retests go to the bad pairs, and so would pull the fabric's median down."""
+        return gather(each for each in self.measurements if each.purpose != RETEST)
+
+    @classmethod
+    def answer(cls, evidence: Evidence) -> Answer | None:
+        hardware, is_suite = evidence.collected.nodes, evidence.collected.is_suite
+        fabrics = [
+            judge_fabric(each.benchmark.name, each.pairing, score_links(each.pairing, each.measurements, hardware))
+            for each in cls.among(evidence)
+        ]
+        if not fabrics:
+            return None
+        return Answer(
+            headline=[fabric_verdict(fabric, is_suite) for fabric in fabrics],
+            checks=[check for fabric in fabrics for check in _checks(fabric)],
+            sections=partial(sections.sections, fabrics, is_suite),
+            tables={"links": partial(sections.rows, fabrics)},
+            warnings=[warning for fabric in fabrics for warning in fabric_warnings(fabric, hardware)],
+            result={"fabrics": fabrics, "nodes": [verdict for fabric in fabrics for verdict in node_verdicts(fabric)]},
         )
-    pairing = Pairing(str(key), tuple(cluster.nodes), dict(cluster.switches), repeats)
-    if (total := _surveyed(pairing) * repeats * len(benchmark.sweep.rows)) > MAX_MEASUREMENTS:
-        raise UsageError(f"{key.origin}: on {len(cluster.nodes):,} nodes, {too_large(total)}")
-    return pairing
 
 
-def _surveyed(pairing: Pairing) -> int:
-    """At most. `quick` has four passes."""
-    return pairing.all_pairs if pairing.mode == "all" else min(pairing.all_pairs, 2 * len(pairing.nodes))
-
-
-def most_readings(pairing: Pairing) -> int:
-    """If each pair and each node had to be measured twice more."""
-    return 3 * _surveyed(pairing) + 2 * len(pairing.nodes)
-
-
-def earlier_pairs(
-    pairing: Pairing, families: list[Family], context: SplitContext
-) -> Iterator[tuple[Place, Group, Needs]]:
-    """The groups of earlier deploys that still count. One that never started stays only if the same is asked for."""
-    terms = {frozenset(variant.id for variant in family): common_terms(family) for family in families}
-    is_same, nodes = any(each.pairing == pairing for each in context.previous.benchmarks), set(pairing.nodes)
-    for name, task in context.previous.tasks.items():
-        if task.pair and nodes.issuperset(task.pair) and (is_same or name in context.started):
-            for group in task.known:
-                if own := terms.get(frozenset(group.points)):
-                    yield (task.node, None), group._replace(retries=own[0]), own[1]
+def _checks(fabric: Fabric) -> Iterator[Check]:
+    for culprit in fabric.culprits:
+        yield Check(f"bad {culprit.kind}", "bad", f"{culprit.name}: {culprit.reason}", fabric.benchmark)
+    for suspect in fabric.unconfirmed:
+        yield Check("unconfirmed", "unknown", f"{suspect.kind} {suspect.name} {UNCONFIRMED}", fabric.benchmark)

@@ -8,8 +8,9 @@ from fractions import Fraction
 from itertools import combinations
 from statistics import median, median_high
 
+from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.run_results.model import Measurement, Node
-from clusterbench.rundir.index import Pair, Pairing
+from clusterbench.rundir.index import Pair
 from clusterbench.stats.node_scores import (
     FLOOR,
     MAD_TO_DEVIATION,

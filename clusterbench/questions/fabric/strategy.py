@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cached_property
 from itertools import chain
 
-from clusterbench.findings.run import without_cycle_collection
+from clusterbench.garbage import without_cycle_collection
 from clusterbench.questions.fabric.blame import RETESTS, Blame, blame
+from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.questions.fabric.passes import across_leaves, inside_leaves, round_robin
 from clusterbench.questions.fabric.scores import RETEST, Link, score_links
 from clusterbench.questions.question import GroupRequest
 from clusterbench.run_results.model import Measurement, Node
-from clusterbench.rundir.index import Pair, Pairing
+from clusterbench.rundir.index import Pair
 
 PASSES = 2  # of `quick`, inside the leaves and again across them
 

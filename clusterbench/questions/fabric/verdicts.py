@@ -8,10 +8,10 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from clusterbench.questions.fabric.blame import Suspect, blame
-from clusterbench.questions.fabric.scores import Link, score_links
+from clusterbench.questions.fabric.pairing import Pairing
+from clusterbench.questions.fabric.scores import Link
 from clusterbench.questions.nodes.verdicts import NodeVerdict
-from clusterbench.run_results.model import RunResults
-from clusterbench.rundir.index import Pair, Pairing
+from clusterbench.rundir.index import Pair
 from clusterbench.stats.node_scores import Score
 from clusterbench.wording import counted, hostlist, natural, some
 
@@ -56,15 +56,6 @@ class Fabric:
     def leaves(self) -> dict[str, list[str]]:
         """Those that have a measured node."""
         return self.pairing.by_leaf({node for link in self.measured for node in link.pair})
-
-
-def judge_fabrics(collected: RunResults) -> list[Fabric]:
-    fabrics = []
-    for benchmark in collected.benchmarks:
-        if pairing := benchmark.pairing:
-            own = [each for each in collected.measurements if each.benchmark == benchmark.name]
-            fabrics.append(judge_fabric(benchmark.name, pairing, score_links(pairing, own, collected.nodes)))
-    return fabrics
 
 
 def judge_fabric(benchmark: str, pairing: Pairing, links: Sequence[Link]) -> Fabric:

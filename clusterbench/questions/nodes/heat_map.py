@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from clusterbench.findings.run import Findings
+from clusterbench.questions.nodes.verdicts import NodeVerdict
 from clusterbench.report.charts import Axis, Chart, Colour, Layer, Mark
+from clusterbench.run_results.model import Measurement, RunResults
 from clusterbench.stats.node_scores import FLOOR, Score
 from clusterbench.wording import counted, natural, percent
 
@@ -24,16 +25,16 @@ Cell = Score | str  # a score, "failed" or "no score"
 Grid = dict[str, dict[str, Cell]]  # by column, and then by node
 
 
-def heat_maps(findings: Findings) -> Iterator[Chart]:
-    if not findings.scores:
+def heat_maps(verdicts: Sequence[NodeVerdict], scores: Sequence[Score], fleet: RunResults) -> Iterator[Chart]:
+    if not scores:
         return
-    grid = _cells(findings)
+    grid = _cells(scores, fleet.measurements)
     caption = "Speed beside the median of like hardware, in the worst slot."
     if len(grid) > MOST_COLUMNS:
         caption += f" Only the {MOST_COLUMNS} with the worst results of {counted(len(grid), 'benchmark')} are shown."
         worst = sorted(grid, key=lambda column: min(map(_worst_first, grid[column].values())))[:MOST_COLUMNS]
         grid = {column: cells for column, cells in grid.items() if column in worst}
-    nodes = [each.node for each in findings.nodes]
+    nodes = [each.node for each in verdicts]
     if len(nodes) > MOST_NODES:
         yield _close_up(f"The {MOST_NODES // 2} worst nodes", nodes[: MOST_NODES // 2], grid, caption)
         yield _fleet(sorted(nodes, key=natural), grid, caption)
@@ -41,21 +42,20 @@ def heat_maps(findings: Findings) -> Iterator[Chart]:
         yield _close_up("Node by benchmark", sorted(nodes, key=natural), grid, caption)
 
 
-def _cells(findings: Findings) -> Grid:
+def _cells(scores: Sequence[Score], measurements: Sequence[Measurement]) -> Grid:
     metrics: dict[str, dict[str, None]] = defaultdict(dict)
-    for score in findings.scores:
+    for score in scores:
         metrics[score.benchmark][score.metric] = None
 
     def column(benchmark: str, metric: str) -> str:
         return f"{benchmark} {metric}" if len(metrics[benchmark]) > 1 else benchmark
 
     cells: Grid = defaultdict(dict)
-    for score in sorted(findings.scores, key=lambda score: (score.slow, -score.speed)):
+    for score in sorted(scores, key=lambda score: (score.slow, -score.speed)):
         cells[column(score.benchmark, score.metric)][score.node] = score
-    for failure in findings.failures:
-        for each in (each for each in failure.measurements if each.status != "missing" and not each.pair):
-            for metric in metrics.setdefault(each.benchmark, {"": None}):
-                cells[column(each.benchmark, metric)][each.node] = "failed"
+    for each in (each for each in measurements if each.has_failed):
+        for metric in metrics.setdefault(each.benchmark, {"": None}):
+            cells[column(each.benchmark, metric)][each.node] = "failed"
     columns = (column(benchmark, metric) for benchmark, names in metrics.items() for metric in names)
     return {name: cells[name] for name in columns}
 

@@ -1,16 +1,16 @@
-"""`repeats: auto`: measure up to the next look, until the answer is settled."""
+"""`repeats: auto`: measure up to the next checkpoint, until the answer is settled."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count, islice
 
-from clusterbench.findings.run import compare_variants
 from clusterbench.questions.question import GroupRequest
 from clusterbench.run_results.model import Measurement
-from clusterbench.rundir.index import Benchmark
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import gather
 from clusterbench.stats.stopping import unsettled
 from clusterbench.stats.summaries import summarise
+from clusterbench.stats.variants import compare_variants
 
 REPEAT = "repeat"
 
@@ -28,12 +28,12 @@ class AutoRepeats:
         wanted = sizes[0] - len(repeats) if len(repeats) < sizes[0] else self._lacking(planned, len(repeats), sizes)
         unused = (repeat for repeat in count() if repeat not in repeats)
         return [
-            GroupRequest(self._variants, repeat, REPEAT)
+            GroupRequest(self._variants, repeat, REPEAT, may_merge=True)
             for repeat in islice(unused, min(wanted, self._most - len(repeats)))
         ]
 
     def _lacking(self, planned: Sequence[Measurement], repeats: int, sizes: list[int]) -> int:
-        """How many more repeats reach the next look. A failed one is made up for, unless most of them fail."""
+        """How many more repeats reach the next checkpoint. A failed one is made up for, unless most of them fail."""
         series = gather(sorted(planned, key=lambda each: each.repeat))
         changes = compare_variants([self._benchmark], series)
         summaries = [] if changes else [summarise(each, stopping=self._benchmark.stopping) for each in series]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clusterbench.report.charts import LINE_STYLES, Axis, Chart, Layer, Mark
 from clusterbench.report.figures.axes import swept_axis
 from clusterbench.report.points import Points
-from clusterbench.stats.scaling import Scaling, Step, ranks_and_cores
+from clusterbench.stats.scaling import Scaling, Step, cores_of
 from clusterbench.wording import labelled, quantity
 
 
@@ -52,7 +52,7 @@ def _lost(study: Scaling, points: Points) -> Iterator[Mark]:
     for first, *_ in points.lost.values():
         is_shared = all(first.parameters.get(name, value) == value for name, value in study.shared)
         if first.benchmark == study.steps[0].summary.series.benchmark and is_shared:
-            _, cores = ranks_and_cores(study.parameters, first.parameters, first)
+            cores = cores_of(study.parameters, first.parameters, first)
             if cores > 0:
                 yield Mark(cores, None, f"{labelled(first.parameters.items())}\n{first.reason or first.status}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clusterbench.questions.sweep.scaling_charts import scaling_charts
+from clusterbench.report.formats.csv_files import LabelColumns, Rows
 from clusterbench.report.outline import Capacity, Fold, Section, Table
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
@@ -26,7 +27,7 @@ def sections(studies: Sequence[Scaling], suite: bool, points: Points, capacity: 
 def _table(steps: Sequence[Step], suite: bool, capacity: Capacity) -> Table:
     shown = steps[: capacity.rows]
     naming = PointColumns([step.summary.series for step in shown], suite)
-    rows = (
+    cells = (
         [
             *naming.cells(step.summary.series),
             value_cell(step.summary.median, step.summary.series.metric.unit),
@@ -35,4 +36,14 @@ def _table(steps: Sequence[Step], suite: bool, capacity: Capacity) -> Table:
         for step in shown
     )
     columns = [*naming.columns, *values("median"), *numbers("speed-up", "ideal", "efficiency")]
-    return table(columns, rows, len(steps), "scaling.csv")
+    return table(columns, cells, len(steps), "scaling.csv")
+
+
+def rows(studies: Sequence[Scaling]) -> Rows:
+    steps = [step for study in studies for step in study.steps]
+    labelling = LabelColumns.of([step.summary.series for step in steps])
+    yield labelling.header("metric", "median", "unit", "speed_up", "parallel_efficiency", "relative_cores")
+    for step in steps:
+        series = step.summary.series
+        figures = step.summary.median, series.metric.unit, step.speed_up, step.efficiency, step.scale
+        yield [*labelling.series_cells(series), *figures]

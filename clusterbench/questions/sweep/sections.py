@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from clusterbench.findings.run import Findings
 from clusterbench.questions.sweep.influence_chart import influence_chart
+from clusterbench.questions.sweep.ranking import Ranking
 from clusterbench.report.charts import Chart
 from clusterbench.report.figures.trends import rows_chart
 from clusterbench.report.outline import Capacity, Column, Section, Table
@@ -11,7 +11,6 @@ from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.sections.summary import summary_table
 from clusterbench.report.tables import numbers, table, value_cell, values
-from clusterbench.stats.influences import Ranking
 
 LARGE = 20  # points
 TOP = 5
@@ -25,10 +24,9 @@ METHOD = (
 )
 
 
-def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator[Section]:
-    suite = findings.collected.is_suite
+def sections(rankings: Sequence[Ranking], suite: bool, points: Points, capacity: Capacity) -> Iterator[Section]:
     leading: dict[str, Ranking] = {}
-    for ranking in findings.rankings.values():
+    for ranking in rankings:
         if len(ranking.points) > LARGE:
             leading.setdefault(ranking.best.series.benchmark, ranking)
     if leading and capacity.full:  # Elsewhere the summary comes first, and begins with them.
@@ -43,8 +41,7 @@ def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator
 
 
 def _subject(ranking: Ranking, suite: bool) -> str:
-    series = ranking.best.series
-    return f"{series.metric.name} of {series.benchmark}" if suite else series.metric.name
+    return f"{ranking.subject} of {ranking.best.series.benchmark}" if suite else ranking.subject
 
 
 def _top_chart(ranking: Ranking, suite: bool, points: Points) -> Chart:

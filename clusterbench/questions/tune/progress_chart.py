@@ -47,5 +47,5 @@ def _kind(search: SearchResult, trial: TriedPoint) -> str:
 def _text(search: SearchResult, trial: TriedPoint) -> str:
     outcome = f"{search.metric.name}: {quantity(trial.value, search.metric.unit)}"
     if trial.value is None:
-        outcome = trial.measurement.reason or "missed a limit"
+        outcome = trial.measurement.reason or trial.fault
     return f"{search.choice(trial.measurement.parameters)}\n{outcome}"

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from clusterbench.questions.tune.progress_chart import progress_chart
 from clusterbench.questions.tune.winners import SearchResult, TriedPoint
 from clusterbench.report.charts import Chart
+from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.points import STATUS_LABELS
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import heads, numbers, stretch_cell, table, value_cell, values
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.wording import between, labelled, percent, some
 
 METHOD = (
@@ -19,8 +21,6 @@ METHOD = (
 
 
 def sections(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Iterator[Section]:
-    if not searches:
-        return
     yield Section("Winners", METHOD, _winners(searches, suite, capacity))
     if capacity.full:
         tried = sum(len(search.trials) for search in searches)
@@ -76,11 +76,7 @@ def _trials(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -
         return [
             *(search.benchmark if suite else "", labelled(search.problem), search.choice(trial.measurement.parameters)),
             *(search.metric.name, value_cell(trial.value, search.metric.unit)),
-            ""
-            if trial.value is not None
-            else "missed a limit"
-            if status == "ok"
-            else STATUS_LABELS.get(status, status),
+            trial.fault if status == "ok" else STATUS_LABELS.get(status, status),
             f"{place:,}",
         ]
 
@@ -88,3 +84,29 @@ def _trials(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -
     columns += [*values("one sample"), Column("status", "verdict"), *numbers("order tried")]
     groups = [best_first(search) for search in searches]
     return table(columns, (row(*each) for each in heads(groups, capacity.rows)), sum(map(len, groups)), "results.csv")
+
+
+def rows(benchmarks: Sequence[Benchmark], searches: Sequence[SearchResult]) -> Rows:
+    labelling = LabelColumns(name for each in benchmarks for name in each.parameters)
+    derived = list({name: None for each in benchmarks for name in each.derived})
+    titles = [*rename_on_clash(labelling.names, derived, "_var")]
+    default = ["change", "verdict", "change_low", "change_high", "default_median"]
+    ours = ["metric", "median", "low", "high", "points_tried", *default, "unit", "samples", "tied_with", "reason"]
+    yield ["benchmark", *labelling.names, *rename_on_clash([*labelling.names, *titles], ours), *titles]
+    for search in searches:
+        summary, against, variables = search.summary, search.default, search.runs[0].derived if search.runs else None
+        yield [
+            *labelling.cells(search.benchmark, search.winner or dict(search.problem)),
+            search.metric.name,
+            *((summary.median, summary.low, summary.high) if summary else [None] * 3),
+            search.tried,
+            *(
+                (against.change, against.verdict, against.low, against.high, against.base_median)
+                if against
+                else [None] * 5
+            ),
+            *(search.metric.unit, len(summary.series.values) if summary else 0),
+            "; ".join(map(search.choice, search.ties)),
+            search.caveat,
+            *[(variables or {}).get(name, "") for name in derived],
+        ]

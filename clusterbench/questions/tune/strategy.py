@@ -7,15 +7,14 @@ from collections.abc import Collection, Sequence
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space
 from clusterbench.questions.question import GroupRequest
-from clusterbench.questions.tune.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest
+from clusterbench.questions.tune.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest, Search
 from clusterbench.questions.tune.proposals import Proposer
 from clusterbench.run_results.model import Measurement
-from clusterbench.rundir.index import Search
 
 RANDOM_START = 16
 
 
-class Tune:
+class Tuner:
     def __init__(self, search: Search, space: Space, seed: str) -> None:
         self._search, self._space = search, space
         self._proposer = Proposer(space, search.budget, random.Random(seed))
@@ -32,7 +31,7 @@ class Tune:
                 for each, runs in contest.owed
                 for run in range(runs)
             ]
-        if not (reported := contest.reported()):
+        if not (reported := contest.reported(contest.lineup())):
             return []
         lineup, first = tuple(each.parameters for each in reported), max(each.next_repeat for each in reported)
         return [

@@ -1,22 +1,22 @@
 """What a search has found: for each problem, its winner, beside its ties and the default."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from clusterbench.questions.tune.contest import Contest, Entrant, value_of
-from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
-from clusterbench.rundir.index import Benchmark
+from clusterbench.analysis.failures import STATUS_WORDS
+from clusterbench.questions.tune.contest import NO_TIME, Contest, Entrant, Search, fault_of, printed_value, value_of
+from clusterbench.run_results.model import Labels, Measurement, Metric
 from clusterbench.stats.changes import Change, Match, pairs_of
-from clusterbench.stats.series import Series
+from clusterbench.stats.series import Series, is_impossible
 from clusterbench.stats.summaries import INTERVAL, Summary, summarise
-from clusterbench.wording import counted, labelled, natural, percent, quantity, some, stretch
+from clusterbench.wording import counted, labelled, percent, quantity, some, stretch
 
 
 class TriedPoint(NamedTuple):
     measurement: Measurement
-    value: float | None  # None if it has failed or is missing, or misses the limit of another metric
+    value: float | None
+    fault: str  # why it has none
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,17 @@ class SearchResult:
     ties: Sequence[Mapping[str, str]] = ()  # finalists that those runs could not show to be worse
     default: Change | None = None  # the winner against it
     default_note: str = ""  # why there is no such comparison, though the config names a default
+    is_default_kept: bool = False  # another led, but did not beat it
+    dropped: Sequence[tuple[Mapping[str, str], str]] = ()  # points that looked better than the winner, each with why
+
+    @property
+    def doubt(self) -> str:
+        """Why its winner cannot be relied on, where no failed measurement or missed limit says so."""
+        if not self.summary:
+            return self.caveat
+        if (samples := len(self.summary.series.values)) < sum(not run.has_failed for run in self.runs):
+            return f"only {samples} of its {len(self.runs)} fresh runs gave a valid value"
+        return ""
 
     def choice(self, parameters: Mapping[str, str]) -> str:
         """A point's searched parameters."""
@@ -40,58 +51,69 @@ class SearchResult:
     def caveat(self) -> str:
         if not self.summary:
             return "it leads, but is not confirmed" if self.winner else "no point has passed"
-        return self.default_note and f"not compared with the default, since {self.default_note}"
+        return self.doubt or (self.default_note and f"not compared with the default, since {self.default_note}")
 
     @property
     def tried(self) -> int:
         return sum(trial.measurement.status != "missing" for trial in self.trials)
 
 
-def search_results(collected: RunResults) -> list[SearchResult]:
-    searched = {each.name: each for each in collected.benchmarks if each.search}
-    problems: dict[tuple[str, tuple[str, ...]], list[Measurement]] = defaultdict(list)
-    for each in collected.measurements if searched else ():
-        if benchmark := searched.get(each.benchmark):
-            problems[benchmark.name, benchmark.subject_of(each.parameters)].append(each)
-    order = list(searched)
-    ordered = sorted(problems, key=lambda key: (order.index(key[0]), [natural(value) for value in key[1]]))
-    return [_result(searched[name], values, problems[name, values]) for name, values in ordered]
-
-
-def _result(benchmark: Benchmark, values: tuple[str, ...], measurements: list[Measurement]) -> SearchResult:
-    search = benchmark.search
-    assert search
+def search_result(
+    benchmark: str, search: Search, problem: tuple[str, ...], measurements: Sequence[Measurement]
+) -> SearchResult:
     contest = Contest(search, measurements)
     found = [(each.trial, value_of(each.trial, search.metric)) for each in contest.entrants]
     metric = next((value.metric for _, value in found if value), Metric(search.metric))
-    trials = [TriedPoint(trial, value.value if value else None) for trial, value in found]
-    result = SearchResult(benchmark.name, tuple(zip(search.per, values, strict=True)), metric, trials)
-    if not (winner := contest.leader):
+    trials = [TriedPoint(trial, value.value if value else None, fault_of(trial, metric.name)) for trial, value in found]
+    result = SearchResult(benchmark, tuple(zip(search.per, problem, strict=True)), metric, trials)
+    result = replace(result, dropped=list(_dropped(contest, metric.name)))
+    if not (leader := contest.leader):
         return result
-    reported = contest.reported()
-    series = {each: _series(benchmark.name, each, runs, metric) for each, runs in reported.items()}
-    if winner not in series or not series[winner].values or any(run.status == "missing" for run in reported[winner]):
-        return replace(result, winner=winner.parameters)
+    reported = contest.reported(contest.measured_lineup())
+    series = {each: _series(benchmark, each, runs, metric) for each, runs in reported.items()}
+    if leader not in series or not series[leader].values or any(run.status == "missing" for run in reported[leader]):
+        return replace(result, winner=leader.parameters)
     from clusterbench.stats.verdicts import judge  # scipy takes longer to import than a small run takes
 
-    # Each comparison answers a question of its own, so none is corrected for the others.
-    lead = {
-        other: judge([_match(series[winner], own, search.min_effect)], paired=True)[0] for other, own in series.items()
-    }
-    has_no_default = search.default and contest.default not in lead
+    def lead(one: Entrant, other: Entrant) -> Change:
+        """Each comparison answers a question of its own, so none is corrected for the others."""
+        return judge([_match(series[one], series[other], search.min_effect)], paired=True)[0]
+
+    sound = [each for each, runs in reported.items() if not any(fault_of(run, metric.name) for run in runs)]
+    default = contest.default if contest.default in reported else None
+    winner = default if default and default in sound and lead(leader, default).verdict != "better" else leader
+    has_no_default = search.default and not default
     return replace(
         result,
         winner=winner.parameters,
         summary=summarise(series[winner]),
         runs=reported[winner],
-        ties=[each.parameters for each in contest.rivals() if series[each].values and lead[each].verdict != "better"],
-        default=lead.get(contest.default) if contest.default else None,
+        ties=[
+            each.parameters
+            for each in sound
+            if each not in (winner, default) and lead(winner, each).verdict != "better"
+        ],
+        default=lead(winner, default) if default else None,
         default_note=("it failed" if contest.default else "it is not among the points") if has_no_default else "",
+        is_default_kept=winner is not leader,
     )
 
 
+def _dropped(contest: Contest, metric: str) -> Iterator[tuple[Mapping[str, str], str]]:
+    for each in contest.entrants:
+        if fault_of(each.trial, metric) == NO_TIME:
+            yield each.parameters, NO_TIME
+    for each in contest.dropped:
+        if not contest.leader or each.cost <= contest.leader.cost:
+            run = next(run for run in each.finals if fault_of(run, metric))
+            fault = fault_of(run, metric) if run.status == "ok" else f"{STATUS_WORDS.get(run.status, 'was invalid')}"
+            yield each.parameters, f"{fault} when measured again"
+
+
 def _series(benchmark: str, entrant: Entrant, runs: list[Measurement], metric: Metric) -> Series:
-    found = [(run, value) for run in runs if (value := value_of(run, metric.name))]
+    """With the runs that miss a limit, which the run is then failed for."""
+    printed = [(run, value) for run in runs if (value := printed_value(run, metric.name))]
+    found = [(run, value) for run, value in printed if not is_impossible(value.metric, value.value)]
     values, own = [value.value for _, value in found], next((value.metric for _, value in found), metric)
     return Series(benchmark, entrant.parameters, (), own, len(runs), values, [run for run, _ in found])
 
@@ -104,6 +126,8 @@ def search_verdict(results: Sequence[SearchResult]) -> Iterator[str]:
     """It never says "the best", without more: a search cannot prove that."""
     for result in results[:3]:
         yield _sentence(result, is_named=len({each.benchmark for each in results}) > 1)
+        if result.dropped:
+            yield f"Left out: {some([f'{result.choice(point)} ({why})' for point, why in result.dropped])}."
     if len(results) > 3:
         lacking = sum(not each.summary for each in results[3:])
         without = f", {lacking:,} of them without a confirmed winner" if lacking else ""
@@ -114,13 +138,16 @@ def _sentence(result: SearchResult, is_named: bool) -> str:
     subject = " ".join(filter(None, [result.benchmark if is_named else "", labelled(result.problem)]))
     place, summary = f" for {subject}" if subject else "", result.summary
     if not result.winner:
-        return f"No winner{place}: none of {result.tried:,} tried has passed."
+        again = " every time" if any(trial.value is not None for trial in result.trials) else ""
+        return f"No winner{place}: none of {result.tried:,} tried has passed{again}."
     choice = result.choice(result.winner)
     if not summary:
         return f"Of {result.tried:,} tried{place}, {choice} leads, but is not confirmed."
     ends = f"{'range' if summary.is_range else INTERVAL} {stretch(summary.low, summary.high, result.metric.unit)}"
     value = f"{result.metric.name} {quantity(summary.median, result.metric.unit)} ({ends})"
     ties = f"; tied with {some([result.choice(each) for each in result.ties])}" if result.ties else ""
+    if result.is_default_kept:
+        return f"None of {result.tried:,} tried{place} has beaten the default, so keep {choice}: {value}{ties}."
     return f"The best of {result.tried:,} tried{place} is {choice}: {value}{_against_default(result)}{ties}."
 
 
@@ -130,4 +157,5 @@ def _against_default(result: SearchResult) -> str:
     if change.match.baseline == labelled(change.series.parameters.items()):
         return ", which is the default"
     words = {"same": "the same as", "inconclusive": "not clearly different from"}
-    return f", {words.get(change.verdict, f'{change.verdict} than')} the default ({percent(change.change)})"
+    told = f", {words.get(change.verdict, f'{change.verdict} than')} the default ({percent(change.change)})"
+    return f"{told}; {result.doubt}" if result.doubt else told

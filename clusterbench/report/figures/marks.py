@@ -6,6 +6,7 @@ from typing import Literal
 from clusterbench.report.charts import Band, Colour, Layer, Mark, Shape, thinned
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.report.points import Points
+from clusterbench.run_results.model import Measurement
 from clusterbench.stats.series import Series
 from clusterbench.stats.summaries import Summary
 from clusterbench.wording import counted, labelled, quantity, stretch
@@ -96,7 +97,11 @@ class PointMarks:
     def _samples(self, series: Series) -> list[str]:
         told = [(source, quantity(value, series.metric.unit)) for source, value in series.samples()]
         told += [(each, each.reason or each.status) for each in self.points.losses(series) if not each.values]
-        return [f"{what} (repeat {each.repeat}, {each.node or 'no node'})" for each, what in told]
+        return [f"{what} (repeat {each.repeat}, {_place(each)})" for each, what in told]
 
     def _scaled(self, value: float | None) -> float | None:
         return None if value is None else value / self.divisor
+
+
+def _place(measurement: Measurement) -> str:
+    return " and ".join(measurement.pair) if measurement.pair else measurement.node or "no node"

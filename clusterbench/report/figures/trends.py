@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from clusterbench.findings.run import Findings
 from clusterbench.report.charts import LINE_STYLES, Axis, Chart, Layer
 from clusterbench.report.figures.axes import as_numbers, swept_axis
 from clusterbench.report.figures.marks import Placed, PointMarks
 from clusterbench.report.points import Points
-from clusterbench.run_results.model import Labels
+from clusterbench.run_results.model import Labels, RunResults
 from clusterbench.stats.influences import best_first, influences, varying
 from clusterbench.stats.summaries import Summary
 from clusterbench.wording import counted, labelled, quantity, some
@@ -24,16 +23,16 @@ MOST_GAPS = 5000
 Values = Mapping[str, Sequence[str]]  # of each parameter
 
 
-def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Points) -> Iterator[Chart]:
+def trends(groups: Sequence[Sequence[Summary]], collected: RunResults, points: Points) -> Iterator[Chart]:
     """`groups` holds the summaries of each benchmark and metric."""
     compared = {
         each.name: (each.comparison.parameter, *each.comparison.followers)
-        for each in findings.collected.benchmarks
+        for each in collected.benchmarks
         if each.comparison
     }
     for group in groups:
         benchmark, metric = group[0].series.benchmark, group[0].series.metric
-        title = f"{benchmark}: {metric.name}" if findings.collected.is_suite else metric.name
+        title = f"{benchmark}: {metric.name}" if collected.is_suite else metric.name
         values = varying([each.series for each in group])
         # Versions such as 1.9 and 1.10 look like numbers, but what is compared is a category.
         numeric = [name for name in values if as_numbers(values[name]) and name not in compared.get(benchmark, ())]
@@ -45,8 +44,7 @@ def trends(groups: Sequence[Sequence[Summary]], findings: Findings, points: Poin
         elif len(group) <= MOST_ROWS:
             yield rows_chart(title, group, list(values), points)
         else:
-            ranking = findings.rankings.get((benchmark, metric.name))
-            by_strength = [each.parameter for each in (ranking.influences if ranking else influences(group))]
+            by_strength = [each.parameter for each in influences(group)]
             names = [name for name in by_strength if name in numeric or len(values[name]) <= len(group) / 2]
             marks = PointMarks(group, points)
             yield from (_cloud(title, group, name, values, marks) for name in names[:MOST_CLOUDS])

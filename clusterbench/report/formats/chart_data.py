@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from clusterbench.report.charts import Axis, Chart, Layer, Mark, thinned
-from clusterbench.report.outline import printable
-from clusterbench.wording import counted
+from clusterbench.wording import counted, printable
 
 MARKS_FOR_EACH_DETAIL = 25  # A page with room for 5,000 marks lists 200 samples of a point.
 

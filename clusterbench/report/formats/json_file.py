@@ -3,104 +3,66 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import ujson
-
+from clusterbench.config.stored_reference import Reference
 from clusterbench.errors import UsageError
-from clusterbench.findings.run import Findings
-from clusterbench.questions.bisect.headline import outcome
-from clusterbench.run_results.model import Attempt, Measurement, Metric, RunResults
+from clusterbench.run_results.model import Attempt, LogicSummary, Measurement, Metric, Node, Reuse, RunResults
 from clusterbench.run_results.secrets import without_secrets
-from clusterbench.stats.changes import Change
-from clusterbench.stats.series import Series
-
-if TYPE_CHECKING:
-    from clusterbench.findings.two_runs import RunComparison
+from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 
 FORMAT = 1
 
-_ATTEMPT = [field.name for field in fields(Attempt)]
-_MEASUREMENT = [field.name for field in fields(Measurement)]
-_of_attempt, _of_measurement = attrgetter(*_ATTEMPT), attrgetter(*_MEASUREMENT)
+# The format's keys. Each is the name of the field that holds it, unless `RENAMED` has that.
+RUN = (
+    "name", "benchmarks", "nodes", "partial", "is_open", "faults", "slot_faults", "warnings", "logic", "plain_metrics",
+    "node_hours", "has_printed_units", "references", "labels", "reused", "deployed", "provenance",
+)  # fmt: skip
+KEYS: dict[type, tuple[str, ...]] = {
+    Measurement: (
+        "id", "benchmark", "parameters", "repeat", "task", "group", "status", "reason", "node", "slot", "values",
+        "attempts", "counted", "log_tail", "image", "derived", "ranks", "cores", "purpose", "earlier_labels", "pair",
+    ),
+    Attempt: (
+        "status", "reason", "node", "slot", "job", "started", "seconds", "exit_status", "log", "log_span", "cpus",
+        "gpus", "artifacts", "node_list", "failed_node", "is_running", "cpu_seconds", "peak_memory", "is_set_aside",
+    ),
+    Metric: ("name", "unit", "better", "min", "max", "gates", "unit_may_change"),
+    Benchmark: (
+        "name", "parameters", "comparison", "scaling", "scaling_kind", "derived", "stopping", "min_effect", "placement",
+        "question", "settings",
+    ),
+    Comparison: ("parameter", "baseline", "followers"),
+    Stopping: ("precision", "most", "comparisons"),
+    Node: ("cpu", "cpu_count", "kernel", "gpu", "gpu_driver", "runtime"),
+    LogicSummary: ("file", "kernels", "best"),
+    Reference: (
+        "metric", "value", "unit", "tolerance", "benchmark", "labels", "nodes", "source", "is_from_summary",
+        "is_binding",
+    ),
+    Reuse: ("measurements", "first", "last", "labels"),
+}  # fmt: skip
+RENAMED = {"gates": "is_primary"}
+_GETTERS = {kind: attrgetter(*(RENAMED.get(key, key) for key in keys)) for kind, keys in KEYS.items()}
 
 
-def write_json(path: Path, findings: Findings) -> None:
+def write_json(path: Path, collected: RunResults, verdict: str, exit_status: int) -> None:
     """One measurement to a line, so that the whole is never in memory."""
-    collected = findings.collected
-    encode = json.JSONEncoder(default=_plain).encode
-    head = {"format": FORMAT, "verdict": findings.verdict, "exit_status": findings.exit_status}
-    head["errors"] = []  # always empty, but part of the format
-    head |= {field.name: getattr(collected, field.name) for field in fields(RunResults) if field.name != "measurements"}
+    encode = json.JSONEncoder(default=_plain, check_circular=False).encode
+    head = {"format": FORMAT, "verdict": verdict, "exit_status": exit_status}
+    head |= {key: getattr(collected, key) for key in RUN}
     definitions: dict[Metric, int] = {}
     with path.open("w", encoding="utf-8") as file:
         file.write("{\n")
         file.writelines(f"{encode(key)}: {encode(value)},\n" for key, value in head.items())
         file.write('"measurements": [')
         for index, measurement in enumerate(collected.measurements):
-            record = _record(measurement, definitions)
-            line = ujson.dumps(record, default=_plain, separators=(", ", ": "), escape_forward_slashes=False)
-            file.write((",\n" if index else "\n") + line)
+            file.write((",\n" if index else "\n") + encode(_record(measurement, definitions)))
         file.write(f'\n],\n"metrics": {encode(list(definitions))}\n}}\n')
-
-
-def write_contrast_json(path: Path, contrast: "RunComparison") -> None:
-    """What comparison.csv has no row for."""
-
-    def named(series: Series) -> dict[str, Any]:
-        metric = series.metric
-        return {
-            "benchmark": series.benchmark,
-            "parameters": dict(series.labels),
-            "metric": metric.name,
-            "unit": metric.unit,
-        }
-
-    document = {
-        "format": FORMAT,
-        "verdict": contrast.verdict,
-        "exit_status": contrast.exit_status,
-        "warnings": contrast.warnings,
-        "differences": [difference._asdict() for difference in contrast.differences],
-        "only_base": [named(series) for series in contrast.only_base],
-        "only_new": [named(series) for series in contrast.only_new],
-    }
-    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-
-
-def write_bisection_json(path: Path, findings: Findings) -> None:
-    result = findings.bisection
-    assert result
-    commits = result.bisection.commits
-
-    def tested(change: Change | None) -> dict[str, Any] | None:
-        if not change:
-            return None
-        sizes = {name: getattr(change, name) for name in ("change", "low", "high", "verdict")}
-        return {
-            "metric": change.series.metric.name,
-            "row": dict(change.series.row),
-            **sizes,
-            "pairs": len(change.match.new),
-        }
-
-    document = {
-        "commit": None if result.culprit is None else commits[result.culprit],
-        "outcome": outcome(result),
-        "verdict": findings.verdict,
-        "good": commits[0],
-        "bad": commits[-1],
-        "range": [commits[each] for each in result.suspects] if result.is_confirmed else [],
-        "skipped": [commits[each] for each in result.broken],
-        "ends": tested(result.ends),
-        "confirmation": tested(result.confirmation),
-        "votes": [{"commit": commits[commit], "change": change} for commit, change in result.votes],
-    }
-    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> RunResults:
@@ -112,7 +74,10 @@ def read_json(path: Path) -> RunResults:
             raise UsageError(
                 f"{path}: format {document['format']} is newer than this release reads; upgrade clusterbench"
             )
-        metrics = _validator(list[Metric])(document["metrics"])
+        renamed = [{RENAMED.get(key, key): value for key, value in each.items()} for each in document["metrics"]]
+        metrics = _validator(list[Metric])(renamed)
+        flags = document.get("each_node", False), bool(document["logic"])
+        document["benchmarks"] = [asdict(Benchmark.decode(each, *flags)) for each in document["benchmarks"]]
         for record in document["measurements"]:
             _restore(record, metrics)
         return without_secrets(_validator(RunResults)(document))
@@ -131,16 +96,13 @@ def _validator(kind: Any) -> Callable[[Any], Any]:
     return TypeAdapter(kind).validator.validate_python
 
 
-def _plain(value: Any) -> Any:
-    return asdict(value) if hasattr(value, "__dataclass_fields__") else dict(value)
-
-
-def _attempt(attempt: Attempt) -> dict[str, Any]:
-    return dict(zip(_ATTEMPT, _of_attempt(attempt), strict=True))
+def _plain(value: Any) -> dict[str, Any]:
+    kind = type(value)
+    return dict(zip(KEYS[kind], _GETTERS[kind](value), strict=True)) if kind in KEYS else dict(value)
 
 
 def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[str, Any]:
-    record = dict(zip(_MEASUREMENT, _of_measurement(measurement), strict=True))
+    record = _plain(measurement)
     record["values"] = [
         {
             "metric": metric.name,
@@ -151,7 +113,6 @@ def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[st
         }
         for metric, value, row in measurement.values
     ]
-    record["attempts"] = [_attempt(attempt) for attempt in measurement.attempts]
     if measurement.counted in measurement.attempts:
         record["counted"] = measurement.attempts.index(measurement.counted)
     return record

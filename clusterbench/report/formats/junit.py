@@ -1,26 +1,19 @@
 """junit.xml: a test suite for each benchmark and a test case for each point, for GitLab, Jenkins and their like."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from clusterbench.analysis.failures import STATUS_WORDS
-from clusterbench.findings.run import Findings
+from clusterbench.analysis.checks import Check
 from clusterbench.report.formats.templates import template
-from clusterbench.report.outline import last_lines, printable
-from clusterbench.run_results.model import Measurement, brief, label
-from clusterbench.stats.series import PointKey, Series, by_point, point_key
-from clusterbench.wording import hostlist, labelled, percent
+from clusterbench.report.outline import last_lines
+from clusterbench.run_results.model import Measurement, RunResults, brief
+from clusterbench.stats.series import by_point
+from clusterbench.wording import hostlist, labelled, printable
 
 MOST_LINES = 20  # of a case's problems, and of a log
-
-
-class Problem(NamedTuple):
-    kind: str
-    text: str
-    log: str = ""
 
 
 class CaseResult(NamedTuple):
@@ -50,36 +43,36 @@ class Suite:
         self.cases = ((_name(own), _time(own), outcome) for own, outcome in cases)  # worded only as they are written
 
 
-def write_junit(path: Path, findings: Findings) -> None:
+def write_junit(
+    path: Path, collected: RunResults, checks: Sequence[Check], verdict: str, warnings: Sequence[str]
+) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.writelines(
             template("junit.xml").generate(
-                suites=[Suite(benchmark, cases) for benchmark, cases in _cases(findings).items()],
-                package=findings.collected.name,
-                labels=findings.collected.labels,
-                verdict=findings.verdict,
-                warnings=findings.warnings[:MOST_LINES],
+                suites=[Suite(benchmark, cases) for benchmark, cases in _cases(collected, checks).items()],
+                package=collected.name,
+                labels=collected.labels,
+                verdict=verdict,
+                warnings=warnings[:MOST_LINES],
             )
         )
 
 
-def _cases(findings: Findings) -> dict[str, list[Case]]:
-    """By benchmark."""
-    of_points: dict[PointKey, list[Problem]] = defaultdict(list)
-    for series, problem in _bad_results(findings):
-        of_points[point_key(series)].append(problem)
-    of_benchmarks: dict[str, list[Problem]] = defaultdict(list)
-    for benchmark, problem in _bad_hardware(findings):
-        of_benchmarks[benchmark].append(problem)
-    cases, is_any_red = defaultdict(list), False
-    for key, own in by_point(findings.collected.measurements).items():
-        benchmark = own[0].benchmark
-        problems = [*(_failures(own) if findings.failures else ()), *of_points.get(key, ()), *of_benchmarks[benchmark]]
-        is_red = bool(problems and findings.exit_status)  # a bisection passes although some of its commits fail
-        cases[benchmark].append(Case(own, _bad_outcome(problems) if is_red else _skipped(own)))
-        is_any_red |= is_red
-    if findings.exit_status and not is_any_red:  # it is no one point's fault
-        cases[findings.collected.name].append(Case([], _bad_outcome([Problem("verdict", findings.verdict)])))
+def _cases(collected: RunResults, checks: Sequence[Check]) -> dict[str, list[Case]]:
+    """By benchmark. A check that has not passed fails each point that it concerns, or else a case of its own."""
+    problems: dict[tuple[str, frozenset[tuple[str, str]]], list[Check]] = defaultdict(list)
+    for check in (check for check in checks if check.outcome != "passed"):
+        problems[check.benchmark, frozenset(check.parameters.items())].append(check)
+    shapes = dict.fromkeys(frozenset(name for name, _ in labels) for _, labels in problems)
+    cases, placed = defaultdict(list), set()
+    for point in by_point(collected.measurements).values():
+        benchmark, labels = point[0].benchmark, point[0].parameters.items()
+        keys = dict.fromkeys((benchmark, frozenset(each for each in labels if each[0] in names)) for names in shapes)
+        own = [check for key in keys for check in problems.get(key, ())]
+        cases[benchmark].append(Case(point, _bad_outcome(own) if own else _skipped(point)))
+        placed.update(problems.keys() & keys)
+    if rest := [check for key, own in problems.items() if key not in placed for check in own]:
+        cases[collected.name].append(Case([], _bad_outcome(rest)))
     return cases
 
 
@@ -96,9 +89,9 @@ def _skipped(point: Sequence[Measurement]) -> CaseResult | None:
     return None if has_passed else CaseResult("skipped", printable(point[0].reason, 1000))
 
 
-def _bad_outcome(problems: Sequence[Problem]) -> CaseResult:
+def _bad_outcome(problems: Sequence[Check]) -> CaseResult:
     """What was never measured is an error, since CI counts `skipped` as a pass."""
-    texts = [printable(problem.text, 1000) for problem in problems]
+    texts = [printable(problem.why, 1000) for problem in problems]
     more = [f"and {len(texts) - MOST_LINES:,} more"] if len(texts) > MOST_LINES else []
     logs = [last_lines(problem.log, MOST_LINES) for problem in problems if problem.log][:1]
     return CaseResult(
@@ -107,43 +100,3 @@ def _bad_outcome(problems: Sequence[Problem]) -> CaseResult:
         problems[0].kind,
         "\n".join([*texts[:MOST_LINES], *more, *logs]),
     )
-
-
-def _failures(measurements: Sequence[Measurement]) -> Iterator[Problem]:
-    causes = defaultdict(list)
-    for each in measurements:
-        if each.status in STATUS_WORDS:
-            causes[each.status, each.reason].append(each)
-    for (status, reason), own in causes.items():
-        where = f" on {nodes}" if (nodes := hostlist(each.node for each in own if each.node)) else ""
-        text = f"{len(own):,} of {len(measurements):,} {STATUS_WORDS[status]}{where}{f': {reason}' if reason else ''}"
-        yield Problem(status, text, own[0].log_tail)
-
-
-def _bad_results(findings: Findings) -> Iterator[tuple[Series, Problem]]:
-    for change in findings.comparisons:
-        if change.gates and change.verdict in ("worse", findings.fail_on):
-            text = f"{_metric(change.series)} is {change.verdict} beside {change.match.baseline}"
-            kind = "regression" if change.verdict == "worse" else change.verdict
-            yield change.series, Problem(kind, ": ".join(filter(None, [text, percent(change.change), change.note])))
-    for limit in findings.missed_limits:
-        nodes = hostlist(node for source, _ in limit.misses for node in source.nodes)
-        yield limit.series, Problem("missed limit", f"{_metric(limit.series)} on {nodes}: {limit.text}")
-    for check in findings.missed_references:
-        where = f" on {check.node}" if check.node else ""
-        yield check.series, Problem("missed reference", f"{_metric(check.series)}{where}: {check.text}")
-
-
-def _bad_hardware(findings: Findings) -> Iterator[tuple[str, Problem]]:
-    """Each with the benchmark that shows it, all of whose points it fails."""
-    for node in findings.nodes:
-        if node.verdict == "slow" and node.worst and node.worst.slow:
-            yield node.benchmark, Problem("slow node", f"{node.node}: {node.reason}")
-    for fabric in findings.fabrics:
-        for culprit in fabric.culprits:
-            if culprit.kind == "link":
-                yield fabric.benchmark, Problem("bad link", f"{culprit.name}: {culprit.reason}")
-
-
-def _metric(series: Series) -> str:
-    return label(series.metric.name, series.row)

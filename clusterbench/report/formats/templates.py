@@ -6,7 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from clusterbench.report.outline import Sortable, printable
+from clusterbench.report.outline import Sortable
+from clusterbench.wording import printable
 
 PAGE = Path(__file__).parents[1] / "page"
 

@@ -2,38 +2,23 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 from rich.console import Console
 from rich.text import Text
 
-from clusterbench.findings.run import Findings
-from clusterbench.findings.run_outline import run_outline
-from clusterbench.findings.two_runs_outline import contrast_outline
 from clusterbench.report.formats.text_tables import Line, fitted
 from clusterbench.report.outline import Capacity, Outline, Section
-
-if TYPE_CHECKING:
-    from clusterbench.findings.two_runs import RunComparison
 
 CAPACITY = Capacity(rows=20, causes=5, log_lines=8)
 COLOURS = {"good": "green", "unclear": "yellow", "bad": "red"}
 
 
-def show(findings: Findings) -> None:
-    show_outline(run_outline(findings, CAPACITY))
-
-
-def show_contrast(contrast: "RunComparison") -> None:
-    show_outline(contrast_outline(contrast, CAPACITY))
-
-
-def show_outline(outline: Outline) -> None:
+def show(outline_for: Callable[[Capacity], Outline]) -> None:
     """Tables fit the window. Other lines are left for it to wrap, so that a hostlist or a verdict is copied whole."""
     console = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
     width = console.width if sys.stdout.isatty() or "COLUMNS" in os.environ else sys.maxsize
-    for line in _lines(outline, width):
+    for line in _lines(outline_for(CAPACITY), width):
         console.print(Text.assemble(*((_writable(text), COLOURS.get(style, style)) for text, style in line)))
 
 

@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 
 from clusterbench.report.figures.changes import change_charts
-from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, printable
+from clusterbench.report.formats.csv_files import LabelColumns, Rows
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
 from clusterbench.stats.changes import Change, by_concern
-from clusterbench.wording import between, counted, percent, some
-
-
-def is_undecided(changes: Sequence[Change]) -> bool:
-    gating = [change for change in changes if change.gates]
-    return any(change.verdict == "inconclusive" for change in gating) or bool(changes and not gating)
+from clusterbench.wording import between, counted, percent, printable, some
 
 
 def sections(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capacity) -> Iterator[Section]:
@@ -86,3 +82,18 @@ def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capac
         Column("note"),
     ]
     return table(columns, map(row, shown), len(changes), "comparison.csv")
+
+
+def rows(changes: Sequence[Change]) -> Rows:
+    labelling = LabelColumns.of([change.series for change in changes])
+    sides = ["compared_with", "base_median", "new_median", "unit", "base_samples", "new_samples"]
+    test = ["p_value", "p_adjusted", "can_gate", "reason"]
+    yield labelling.header("metric", "change", "low", "high", "verdict", *sides, *test)
+    for each in changes:
+        yield [
+            *labelling.series_cells(each.series),
+            *(each.change, each.low, each.high, each.verdict),
+            *(each.match.baseline, each.base_median, each.new_median, each.series.metric.unit),
+            *(len(each.match.base), len(each.match.new)),
+            *(each.p_value, each.adjusted_p, "yes" if each.gates else "no", each.note),
+        ]

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from clusterbench.analysis.checks import Check
 from clusterbench.report.charts import Chart
-from clusterbench.report.outline import Capacity, Section, Tone, printable
+from clusterbench.report.outline import Capacity, Section, Tone
 from clusterbench.run_results.model import RunResults
-from clusterbench.wording import counted, duration, node_hours
+from clusterbench.wording import counted, duration, node_hours, printable
 
 MOST_CHARTS = 12  # in a section
 MOST_WARNINGS = 20
@@ -30,8 +31,10 @@ def illustrated(section: Section, charts: Iterable[Chart], capacity: Capacity) -
     return replace(section, charts=shown, notes=notes)
 
 
-def tone(is_bad: bool, is_unsure: bool) -> Tone:
-    return "bad" if is_bad else "unclear" if is_unsure else "good"
+def tone(checks: Sequence[Check], is_unsure: bool) -> Tone:
+    if any(check.outcome != "passed" for check in checks):
+        return "bad"
+    return "unclear" if is_unsure or any(check.why for check in checks) else "good"
 
 
 def first_lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
@@ -45,7 +48,7 @@ def warning_lines(warnings: Sequence[str]) -> list[str]:
 
 def facts(collected: RunResults) -> Iterator[tuple[str, str]]:
     yield from ((printable(name, 60), printable(value, 100)) for name, value in collected.labels.items())
-    yield "tasks" if collected.logic else "measurements", f"{len(collected.measurements):,}"
+    yield f"{collected.noun}s", f"{len(collected.measurements):,}"
     if extent := collected.extent:
         yield "nodes", f"{len(extent.nodes):,}"
         yield "started", f"{datetime.fromtimestamp(extent.start, UTC):%Y-%m-%d %H:%M} UTC"

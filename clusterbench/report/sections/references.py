@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from clusterbench.analysis.references import ReferenceCheck
-from clusterbench.findings.run import Findings
+from clusterbench.report.formats.csv_files import LabelColumns, Rows
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
 from clusterbench.wording import counted, percent
 
 
-def sections(findings: Findings, capacity: Capacity) -> Iterator[Section]:
-    suite, missed = findings.collected.is_suite, findings.missed_references
-    passed = [each for each in findings.references if not each.is_missed]
+def sections(checks: Sequence[ReferenceCheck], suite: bool, capacity: Capacity) -> Iterator[Section]:
+    missed, passed = [each for each in checks if each.is_missed], [each for each in checks if not each.is_missed]
     if missed:
         fold = Fold(f"{counted(len(passed), 'check')} that passed", _table(passed, suite, capacity))
         yield Section("Missed references", table=_table(missed, suite, capacity), folds=[fold])
@@ -22,7 +21,7 @@ def sections(findings: Findings, capacity: Capacity) -> Iterator[Section]:
 def _table(checks: Sequence[ReferenceCheck], suite: bool, capacity: Capacity) -> Table:
     shown = checks[: capacity.rows]
     naming = PointColumns([each.series for each in shown], suite)
-    rows = (
+    cells = (
         [
             *(*naming.cells(each.series), each.node, each.verdict),
             *(value_cell(each.median, each.series.metric.unit), value_cell(each.expected, each.series.metric.unit)),
@@ -33,4 +32,15 @@ def _table(checks: Sequence[ReferenceCheck], suite: bool, capacity: Capacity) ->
     )
     columns = [*naming.columns, Column("node"), Column("verdict", "verdict"), *values("median", "reference")]
     columns += [*numbers("change", "tolerance"), Column("source")]
-    return table(columns, rows, len(checks), "references.csv")
+    return table(columns, cells, len(checks), "references.csv")
+
+
+def rows(checks: Sequence[ReferenceCheck]) -> Rows:
+    labelling = LabelColumns.of([check.series for check in checks])
+    yield labelling.header("metric", "node", "median", "reference", "unit", "tolerance", "change", "verdict", "source")
+    for check in checks:
+        yield [
+            *labelling.series_cells(check.series),
+            *(check.node, check.median, check.expected, check.series.metric.unit, check.reference.tolerance),
+            *(check.change, check.verdict, check.reference.source),
+        ]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from clusterbench.analysis.provenance import flatten
 from clusterbench.report.figures.timeline import timeline
-from clusterbench.report.outline import Capacity, Column, Section, Table, clipped, printable
+from clusterbench.report.outline import Capacity, Column, Section, Table
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import table
 from clusterbench.run_results.hardware import NODE_FACTS
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.secrets import FINGERPRINTS
-from clusterbench.wording import hostlist
+from clusterbench.wording import clipped, hostlist, printable
 
 MOST_SETTINGS = 200
 

@@ -1,55 +1,46 @@
 """The median of each point, metric by metric, and the best first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from clusterbench.findings.run import Findings
 from clusterbench.report.figures.trends import trends
-from clusterbench.report.outline import Capacity, Column, Fold, Section, Table, printable
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cell, table, value_cell, values
-from clusterbench.stats.influences import best_first
-from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
-from clusterbench.wording import some
+from clusterbench.run_results.model import RunResults
+from clusterbench.stats.series import Series
+from clusterbench.stats.summaries import NODE_INTERVAL, NODE_RANGE, SAMPLES_NEEDED, Summary
+from clusterbench.wording import printable, some
 
 Groups = Sequence[Sequence[Summary]]  # each of one benchmark and metric
 
 
-def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator[Section]:
-    collected = findings.collected
-    told = {each.benchmark for each in findings.searches}
-    if not capacity.full:  # The tables of comparisons and of scaling hold their benchmarks' medians already.
-        told |= {each.series.benchmark for each in findings.comparisons}
-        told |= {study.steps[0].summary.series.benchmark for study in findings.scaling}
-    groups = [group for group in points.by_metric if group[0].series.benchmark not in told]
-    if collected.logic or not any(group[0].series.values for group in groups):
+def sections(
+    collected: RunResults, points: Points, benchmarks: Collection[str], ranks: Mapping[Series, int], capacity: Capacity
+) -> Iterator[Section]:
+    """Of these benchmarks. `ranks` orders the rows that it has."""
+    groups = [group for group in points.by_metric if group[0].series.benchmark in benchmarks]
+    if not any(group[0].series.values for group in groups):
         return
+
+    def table_of(groups: Groups) -> Table:
+        rows = [[each for each in group if not points.is_invalid(each.series)] for group in groups]
+        rows = [sorted(own, key=lambda each: ranks.get(each.series, len(ranks))) for own in rows]
+        return summary_table(heads(rows, capacity.rows), collected.is_suite, points, sum(map(len, rows)))
+
     main = [group for group in groups if group[0].series.metric.is_primary] or groups
     aside = [group for group in groups if not group[0].series.metric.is_primary] if main is not groups else []
-    over = "nodes" if collected.each_node and len(findings.nodes) > 1 else "samples"
+    over = "nodes" if any(each.kind in (NODE_INTERVAL, NODE_RANGE) for group in main for each in group) else "samples"
     method = f"Medians over {over}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
-    if findings.stopping:
+    if any(each.stopping for each in collected.benchmarks):
         method += " Where the repeats were automatic, the intervals are widened to allow for that."
-    section = Section("Summary", method, _table(main, findings, points, capacity))
+    section = Section("Summary", method, table_of(main))
     if any(each.is_range for group in main for each in group):
         section.notes = [f"A 95% interval needs {SAMPLES_NEEDED} {over}; with fewer, only the range is shown."]
     if aside and capacity.full:
         names = some(list(dict.fromkeys(group[0].series.metric.name for group in aside)))
-        section.folds = [
-            Fold(printable(f"Metrics that cannot gate: {names}", 300), _table(aside, findings, points, capacity))
-        ]
-    yield illustrated(section, trends([group for group in main if group[0].series.values], findings, points), capacity)
-
-
-def _table(groups: Groups, findings: Findings, points: Points, capacity: Capacity) -> Table:
-    def ordered(group: Sequence[Summary]) -> list[Summary]:
-        valid = [each for each in group if not points.is_invalid(each.series)]
-        if (group[0].series.benchmark, group[0].series.metric.name) in findings.rankings:
-            valid.sort(key=lambda each: (not each.series.values, best_first(each)))
-        return valid
-
-    rows = [ordered(group) for group in groups]
-    return summary_table(heads(rows, capacity.rows), findings.collected.is_suite, points, sum(map(len, rows)))
+        section.folds = [Fold(printable(f"Metrics that cannot gate: {names}", 300), table_of(aside))]
+    yield illustrated(section, trends([group for group in main if group[0].series.values], collected, points), capacity)
 
 
 def summary_table(shown: Sequence[Summary], suite: bool, points: Points, total: int = 0) -> Table:

@@ -4,24 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from clusterbench.analysis.failures import STATUS_WORDS, Failure
-from clusterbench.findings.run import Findings
-from clusterbench.report.outline import Capacity, Column, Excerpt, Fold, Section, clipped, last_lines, printable
+from clusterbench.report.outline import Capacity, Column, Excerpt, Fold, Section, last_lines
 from clusterbench.report.points import Points, status_label
 from clusterbench.report.sections.parts import first_lines
 from clusterbench.report.tables import numbers, table
-from clusterbench.run_results.model import label
-from clusterbench.wording import counted, hostlist, labelled, some
+from clusterbench.run_results.model import RunResults, label
+from clusterbench.wording import clipped, counted, hostlist, labelled, printable, some
 
 
-def sections(findings: Findings, points: Points, capacity: Capacity) -> Iterator[Section]:
-    collected = findings.collected
-    if findings.failures:
-        only_missing = all(each.status == "missing" for each in findings.failures)
-        section = _causes("Missing" if only_missing else "Failures", findings.failures, capacity)
+def sections(
+    collected: RunResults, failures: Sequence[Failure], retried: Sequence[Failure], points: Points, capacity: Capacity
+) -> Iterator[Section]:
+    if failures:
+        only_missing = all(each.status == "missing" for each in failures)
+        section = _causes("Missing" if only_missing else "Failures", failures, capacity)
         section.folds = [_every_point(points, collected.is_suite, capacity)] if capacity.full else []
         yield section
-    if findings.retried:
-        yield _causes("Passed on retry", findings.retried, capacity)
+    if retried:
+        yield _causes("Passed on retry", retried, capacity)
     if collected.faults or collected.slot_faults:
         nodes = defaultdict(list)
         for node, fault in collected.faults.items():

@@ -10,7 +10,7 @@ from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch.system import Refused
-from clusterbench.node.format.plan import JobName, Plan, Pool
+from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission, secrets_of
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class LocalScheduler:
 
     def survey(self, config: Config, demand: Demand) -> Cluster:
         name, cpus = self._host.call(operations.machine)
-        workers, gpus = 1 if demand.each_node else config.site.workers or 1, demand.request.gpus
+        workers, gpus = 1 if demand.placement is Placement.NODE else config.site.workers or 1, demand.request.gpus
         slots = workers * demand.slots
         if 0 < gpus < slots:
             raise UsageError(
@@ -48,7 +48,7 @@ class LocalScheduler:
             warnings.append(f"{slots} slots share {cpus} CPU(s), so measurements will disturb each other")
         if demand.has_mpi:
             warnings.append("the local backend starts all MPI ranks on this machine, whatever mpi.nodes says")
-        return Cluster([name], 1, warnings=warnings, workers_per_node=workers)
+        return Cluster([name], 1, doubts=warnings, workers_per_node=workers)
 
     def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
         return [

@@ -10,7 +10,7 @@ from clusterbench.config.load import Config
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch.slurm_commands import log_pattern
-from clusterbench.node.format.plan import JobName, Plan, Pool
+from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scripts import run_scripts
 
 
@@ -20,8 +20,8 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
     # On a shared node with SMT, two slots would otherwise be given the two threads of one core.
     needs_cores = 1 < pool.slots <= most_cores and not keys.exclusive and not keys.cpus
     values: dict[str, object] = {
-        "nodes": f"2-{pool.max_nodes}" if pool.max_nodes else pool.mpi_nodes or 1,
-        "no-kill": bool(pool.max_nodes),  # a node that dies must not end the other pairs
+        "nodes": f"2-{pool.max_nodes}" if pool.placement is Placement.PAIR else pool.mpi_nodes or 1,
+        "no-kill": pool.placement is Placement.PAIR,  # a node that dies must not end the other pairs
         "ntasks-per-node": tasks,
         "ntasks-per-core": needs_cores and "1",
         "cpus-per-task": max(1, keys.cpus // tasks)

@@ -13,7 +13,7 @@ from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch import slurm_commands
 from clusterbench.node.batch.system import QueueFull, Refused
-from clusterbench.node.format.plan import JobName, Plan, Pool
+from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Submission, secrets_of
 from clusterbench.schedulers.slurm.reasons import NODE_REASONS, explain
 
@@ -67,7 +67,7 @@ class SlurmScheduler:
         return scripts(config, plan, self._root, self._tags[0])
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
-        unusable = self.unusable_nodes(plan) if any(pool.node for pool in plan.pools.values()) else {}
+        unusable = self.unusable_nodes(plan) if plan.is_pinned else {}
         outcomes: list[list[str] | Refused] = []
         for submission in submissions:
             node = plan.pools[submission.name.pool].node
@@ -103,7 +103,9 @@ class SlurmScheduler:
     def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
         from clusterbench.schedulers.slurm.request import interactive
 
-        options = interactive(self._host, [*pool.options, *["--nodes=2"] * bool(pool.max_nodes)], pool.exclude)
+        options = interactive(
+            self._host, [*pool.options, *["--nodes=2"] * (pool.placement is Placement.PAIR)], pool.exclude
+        )
         # Like a job script, an interactive step has all of the first node, and leaves it free for the steps of MPI.
         step = ["srun", "--interactive", "--preserve-env", "--mpi=none", *(["--pty"] if has_terminal else [])]
         return slurm_commands.command(plan.cluster, "salloc", *options, "--job-name=clusterbench-shell", *step)

@@ -15,6 +15,7 @@ from clusterbench.errors import ClusterbenchError, UsageError, suggestion
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
 from clusterbench.node.batch.slurm_commands import command
+from clusterbench.node.format.plan import Placement
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.schedulers.slurm.topology import switches_of
 
@@ -44,10 +45,12 @@ def survey(host: Host, config: Config, demand: Demand, root: str) -> Cluster:
     try:
         asking = _Survey(host, config, demand.request)
         cluster = asking.cluster(host.call(operations.variable, "SBATCH_PARTITION"))
-        return cluster._replace(switches=asking.switches(cluster.nodes)) if demand.each_pair else cluster
+        return (
+            cluster._replace(switches=asking.switches(cluster.nodes)) if demand.placement is Placement.PAIR else cluster
+        )
     except NoAnswer as error:
         slurm = demand.request
-        if demand.each_node or demand.each_pair or slurm.nodelist:
+        if demand.placement is not Placement.ANYWHERE or slurm.nodelist:
             raise NoAnswer(
                 f"Slurm does not answer ({error}), and each_node, each_pair and slurm.nodelist need its list of nodes; "
                 "deploy from a login node, or to [user@]login:folder"

@@ -2,27 +2,27 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
-from clusterbench.config.keys.repeats import FEWEST_REPEATS
 from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space
-from clusterbench.node.format.plan import Group, Point, Pool, encode
-from clusterbench.questions.fabric.question import earlier_pairs, most_readings, pairing_of
-from clusterbench.rundir.index import Benchmark, Bisection, Index, IndexedPoint, Search, Stopping
+from clusterbench.node.format.plan import Placement, Point, Pool, encode
+from clusterbench.questions.question import EarlierGroup, Steering
+from clusterbench.questions.registry import question_of
+from clusterbench.rundir.benchmark import Benchmark
+from clusterbench.rundir.index import Index, IndexedPoint
+from clusterbench.sources.late_files import LateFiles
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import OutputRules, PointMaker, describe, point_id, ship
 from clusterbench.workloads.recipe import Recipe, pool_key
 from clusterbench.workloads.sweep.tasks import Family, Needs, Place, Variant, Work, common_terms
 from clusterbench.workloads.workload import SplitContext, SteeredWork
-
-MOST_FINAL_RUNS = 93  # after one problem's search: 48 among the finalists, and 9 for each of up to 5 reported points
 
 
 class SweepPoints:
@@ -32,38 +32,24 @@ class SweepPoints:
         # The most on one node, for each demand and node count:
         self._ranks: dict[tuple[Demand, int], int] = defaultdict(int)
         self._cpus: dict[tuple[Demand, int], int] = defaultdict(int)
-        self.index = Index([describe(benchmark) for benchmark in config.benchmarks], self._readings.all)
-        self.index.tried, self.index.purposes = dict(context.previous.tried), dict(context.previous.purposes)
+        described = [describe(each, context.clusters[each.demands[0]]) for each in config.benchmarks]
+        self.index = Index(described, self._readings.all, tried=_tried(context.previous, described))
+        self.index.purposes = dict(context.previous.purposes)
         self.points = PackedPoints()
         self.families: deque[Family] = deque()  # with fixed repeats
-        self.steered_work: list[Work] = []  # that earlier deploys and their batches planned
-        self.pair_work: dict[Place, list[Work]] = defaultdict(list)  # the same, for `each_pair`
+        self.kept: dict[Place, list[Work]] = defaultdict(list)  # what earlier deploys and their steering planned
         self._shared_needs = cache(Needs)  # a million points have only a few
         self._steered: list[tuple[Needs, int, int, list[str]]] = []  # with the rest of a `SteeredWork`
         self.timeouts: dict[Demand, float] = defaultdict(float)
         self._compared = 0  # families under `repeats: auto`
-        for point in context.previous.points:
-            earlier = context.previous.benchmarks[point.benchmark]
-            if (
-                earlier.search
-                or earlier.bisection
-                or any(each.search and each.name == earlier.name for each in self.index.benchmarks)
-            ):
-                self.index.tried[point.id] = earlier.name, context.previous.parameters_of(point)
-        for benchmark, described in zip(config.benchmarks, self.index.benchmarks, strict=True):
-            if described.search:
-                self._add_search(benchmark, described.search)
-            elif described.bisection:
-                self._add_bisection(benchmark, described.bisection)
-            elif described.stopping:
-                self._add_auto(benchmark, described.stopping)
-            elif any(demand.each_pair for demand in benchmark.demands):
-                self._add_pairs(benchmark, described)
+        for benchmark, own in zip(config.benchmarks, described, strict=True):
+            if steering := question_of(own).plan(benchmark):
+                self._add_steered(benchmark, own, steering)
             else:
                 self.families += self._add_families(benchmark)
         self.index.benchmarks = [
             replace(each, stopping=each.stopping and replace(each.stopping, comparisons=max(1, self._compared)))
-            for each in self.index.benchmarks
+            for each in described
         ]
 
     def _made(
@@ -77,6 +63,8 @@ class SweepPoints:
             shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
             point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))
             if recipe:
+                if benchmark.bisect and not recipe.late_files:
+                    recipe.late_files = vars(LateFiles.of(benchmark.bisect.parameter, settings))
                 recipe.shipped[recipe.shipping_key(parameters)] = shipped
                 recipe.pools[pool_key(needs.demand.request_id, needs.mpi_nodes)] = self.pool(needs, "").name
             repeats = settings.repeats if isinstance(settings.repeats, int) else 0
@@ -100,106 +88,71 @@ class SweepPoints:
             )
         return [*alone, *compared.values()]
 
-    def _add_auto(self, benchmark: BenchmarkConfig, stopping: Stopping) -> None:
-        recipe = self._recipe(benchmark)
-        families = self._add_families(benchmark, recipe)
-        family_of = {variant.id: {each.id for each in family} for family in families for variant in family}
-        variants = {variant.id: variant for family in families for variant in family}
-
-        def fits(group: Group) -> bool:
-            whole = set().union(*(family_of[key] for key in group.points))
-            return whole == set(group.points) and group.repeat < stopping.most
-
-        self._keep(variants, fits)
-        alike = defaultdict(list)
+    def _add_steered(self, benchmark: BenchmarkConfig, described: Benchmark, steering: Steering) -> None:
+        sweep, environment = benchmark.sweep, self._environment_identity_of(benchmark)
+        recipe = Recipe(sweep.keys.cases, sweep.where, environment, benchmark.inputs(*SHIPPED_KEYS))
+        if steering.examples is None:
+            families = self._add_families(benchmark, recipe)
+            self._keep(described, steering, families)
+            points = list(sweep.points())
+            self._compared += sum(len(family) > 1 for family in families) if described.stopping else 0
+            ids = (each.id for each in self.index.points[-len(points) :])
+            parameters = dict(zip(ids, points, strict=True))
+        else:
+            families, parameters = [], {}
+            for values, point, indexed, variant in self._made(benchmark, steering.examples, recipe):
+                self.points[indexed.id], parameters[indexed.id] = point, values
+                families.append((variant,))
+            self._add_tried(benchmark, described, steering, recipe)
+        alike: dict[Needs, list[Variant]] = defaultdict(list)
         for family in families:
-            alike[common_terms(family)[1]].append(family)
-        for needs, own in alike.items():
-            tries = stopping.most * sum(len(family) * (1 + common_terms(family)[0]) for family in own)
+            alike[common_terms(family)[1]] += family
+        for needs, variants in alike.items():
+            own, tries = [parameters[each.id] for each in variants], 1 + common_terms(variants)[0]
             self._steered.append(
-                (needs, len(own) * FEWEST_REPEATS, tries, [each.id for family in own for each in family])
+                (needs, steering.at_once(own), steering.most(own) * tries, [each.id for each in variants])
             )
-        self._compared += sum(len(family) > 1 for family in families)
         self.index.recipes[benchmark.name] = json.loads(encode(recipe))
 
-    def _add_pairs(self, benchmark: BenchmarkConfig, described: Benchmark) -> None:
-        recipe = self._recipe(benchmark)
-        families = self._add_families(benchmark, recipe)
-        variants = [variant for family in families for variant in family]
-        retries, needs = common_terms(variants)
-        pairing = pairing_of(benchmark, self._context.clusters[needs.demand], variants[0].repeats)
-        tries = most_readings(pairing) * pairing.repeats * len(variants) * (1 + retries)
-        self._steered.append((needs, 1, tries, [each.id for each in variants]))
-        for place, group, own_needs in earlier_pairs(pairing, families, self._context):
-            self.pair_work[place].append((group, own_needs))
-        self.index.benchmarks[self.index.benchmarks.index(described)] = replace(described, pairing=pairing)
-        self.index.recipes[benchmark.name] = json.loads(encode(recipe))
-
-    def _add_search(self, benchmark: BenchmarkConfig, search: Search) -> None:
-        """Its examples show what must be shipped and which pools there are. Its points are those tried before."""
-        recipe = self._recipe(benchmark)
-        problems, examples = defaultdict(set), defaultdict(list)
-        for parameters, point, indexed, variant in self._made(benchmark, recipe=recipe):
-            self.points[indexed.id] = point
-            problems[variant.needs].add(tuple(parameters[name] for name in search.per))
-            examples[variant.needs].append(variant)
-        for needs, own in examples.items():
-            count, retries = len(problems[needs]), common_terms(own)[0]
-            tries = count * (search.budget + MOST_FINAL_RUNS) * (1 + retries)
-            self._steered.append((needs, count * search.width, tries, [each.id for each in own]))
-        self._add_tried(benchmark, recipe, lambda group: len(group.points) == 1 or self._purpose(group) == "report")
-
-    def _add_bisection(self, benchmark: BenchmarkConfig, bisection: Bisection) -> None:
-        """Only the ends are shipped now. The command that steers ships each other commit when it is first needed."""
-        recipe, (case,) = self._recipe(benchmark), benchmark.sweep.keys.cases
-        ends = [{**case, bisection.parameter: bisection.commits[end]} for end in (0, -1)]
-        for _, point, indexed, variant in self._made(benchmark, ends, recipe):
-            self.points[indexed.id] = point
-            self._steered.append((variant.needs, 1, 0, [indexed.id]))
-        self._add_tried(benchmark, recipe, lambda group: len(group.points) == 2 and bool(self._purpose(group)))
-
-    def _add_tried(self, benchmark: BenchmarkConfig, recipe: Recipe, fits: Callable[[Group], bool]) -> None:
-        """The points that earlier steering has planned, as far as they are still in the space and unchanged."""
+    def _add_tried(self, benchmark: BenchmarkConfig, described: Benchmark, steering: Steering, recipe: Recipe) -> None:
+        """The points that earlier steering has chosen, as far as they are still in the space and unchanged."""
         tried = {tuple(point.items()): point for name, point in self.index.tried.values() if name == benchmark.name}
-        wanted = filter(Space(benchmark.sweep).__contains__, tried.values())
-        made = {
-            indexed.id: (point, indexed, variant)
-            for _, point, indexed, variant in self._made(benchmark, wanted, recipe)
-        }
-        kept = self._keep({key: variant for key, (*_, variant) in made.items()}, fits)
-        for key, (point, indexed, _) in made.items():
-            if key in kept:
-                self.points[key] = point
+        made = list(self._made(benchmark, filter(Space(benchmark.sweep).__contains__, tried.values()), recipe))
+        kept = self._keep(described, steering, [(variant,) for *_, variant in made])
+        for _, point, indexed, _ in made:
+            if indexed.id in kept:
+                self.points[indexed.id] = point
                 self.index.points.append(indexed)
-        self.index.recipes[benchmark.name] = json.loads(encode(recipe))
-
-    def _purpose(self, group: Group) -> str:
-        return self.index.purposes.get(group.key, "")
-
-    def _recipe(self, benchmark: BenchmarkConfig) -> Recipe:
-        sweep = benchmark.sweep
-        return Recipe(
-            sweep.keys.cases, sweep.where, self._environment_identity_of(benchmark), benchmark.inputs(*SHIPPED_KEYS)
-        )
 
     def _environment_identity_of(self, benchmark: BenchmarkConfig) -> dict[str, list[Any]]:
         return {
             demand.request_id: self._context.environment_identity(self._config, demand) for demand in benchmark.demands
         }
 
-    def _keep(self, variants: dict[str, Variant], fits: Callable[[Group], bool]) -> set[str]:
-        """Keep the earlier groups of these points, unless only a fixed plan that never ran has them. Returns ids."""
-        previous, kept = self._context.previous, set[tuple[str, int]]()
+    def _keep(self, described: Benchmark, steering: Steering, families: list[Family]) -> set[str]:
+        """Keep the earlier groups of these points that the steering has a use for. Returns their points' ids."""
+        previous, kept = self._context.previous, set[tuple[str, int, str]]()
+        variants = {each.id: each for family in families for each in family}
+        family_of = {each.id: {other.id for other in family} for family in families for each in family}
+        is_same = any(
+            (each.question, each.settings) == (described.question, described.settings) for each in previous.benchmarks
+        )
         for name, task in previous.tasks.items():
-            for group in task.known if not task.node else ():
-                is_worth_keeping = name in self._context.started or group.key in previous.purposes
-                members = {(key, group.repeat) for key in group.points}
-                is_wanted = all(key in variants for key in group.points) and fits(group) and kept.isdisjoint(members)
-                if is_worth_keeping and is_wanted:
-                    retries, needs = common_terms([variants[key] for key in group.points])
-                    self.steered_work.append((group._replace(retries=retries), needs))
+            for group in task.known if task.slot is None else ():
+                members = {(key, group.repeat, task.node) for key in group.points}
+                if not (all(key in variants for key in group.points) and kept.isdisjoint(members)):
+                    continue
+                own = [variants[key] for key in group.points]
+                purpose = previous.purposes.get(group.key + task.pin, "")
+                earlier = EarlierGroup(group, purpose, task.pair, name in self._context.started, is_same)
+                is_whole = steering.examples is not None or all(
+                    family_of[key] == set(group.points) for key in group.points
+                )
+                if is_whole and steering.keeps(earlier):
+                    retries, needs = common_terms(own)
+                    self.kept[task.node, None].append((group._replace(retries=retries), needs))
                     kept |= members
-        return {key for key, _ in kept}
+        return {key for key, *_ in kept}
 
     def _has_twins(self, family: Family) -> bool:
         points = [self.points[variant.id] for variant in family]
@@ -224,9 +177,21 @@ class SweepPoints:
         demand, key = needs.demand, (needs.demand, needs.mpi_nodes)
         own_request = f"r{demand.request_id}" if demand.request_id != self._usual_request else ""
         shape = f"mpi{needs.mpi_nodes}" if needs.mpi_nodes else f"slots{demand.slots}"
-        name = "-".join(filter(None, ["pairs" if demand.each_pair else node, own_request, shape]))
+        if demand.placement is Placement.PAIR:
+            cluster = self._context.clusters[demand]
+            node, place, max_nodes = "", "pairs", max(2, cluster.max_nodes or len(cluster.nodes))
+        else:
+            place, max_nodes = node, 0
+        name = "-".join(filter(None, [place, own_request, shape]))
         pool = Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
-        if not demand.each_pair:
-            return pool
-        cluster = self._context.clusters[demand]
-        return replace(pool, node="", max_nodes=max(2, cluster.max_nodes or len(cluster.nodes)))
+        return replace(pool, placement=demand.placement, max_nodes=max_nodes)
+
+
+def _tried(previous: Index, benchmarks: list[Benchmark]) -> dict[str, tuple[str, dict[str, str]]]:
+    """By id: the earlier points that steering has chosen, or that it can now start from."""
+    names = {each.name for each in (*previous.benchmarks, *benchmarks) if question_of(each).chooses_points}
+    return previous.tried | {
+        point.id: (name, previous.parameters_of(point))
+        for point in previous.points
+        if (name := previous.benchmarks[point.benchmark].name) in names
+    }

@@ -12,7 +12,7 @@ from clusterbench.config.checks import too_large
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
-from clusterbench.node.format.plan import Group
+from clusterbench.node.format.plan import Group, Placement
 from clusterbench.rundir.index import IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
@@ -90,7 +90,7 @@ def with_places(work: list[Work], context: SplitContext, config: Config) -> dict
     """With `each_node`, every slot gets the same order, so that all are measured beside the same neighbours."""
     places: dict[Demand, list[Place]] = {
         demand: [(node, slot) for node in cluster.nodes for slot in range(demand.slots)]
-        if demand.each_node
+        if demand.placement is Placement.NODE
         else [("", None)]
         for demand, cluster in context.clusters.items()
     }

@@ -28,8 +28,11 @@ class SweepWorkload:
 
     def split(self, config: Config, context: SplitContext) -> Split:
         sweep = SweepPoints(config, context)
-        work = by_service(shuffled(sweep.families, context.seed), sweep.points, context) + sweep.steered_work
-        tasks, needs = assign(with_places(work, context, config) | sweep.pair_work, context, config)
+        work = by_service(shuffled(sweep.families, context.seed), sweep.points, context)
+        wanted = with_places(work, context, config)
+        for place, kept in sweep.kept.items():
+            wanted.setdefault(place, []).extend(kept)
+        tasks, needs = assign(wanted, context, config)
         pools = {name: (sweep.pool(needs[name], tasks[name].node), needs[name].demand) for name in needs}
         index = replace(sweep.index, tasks=tasks, used_names=sorted({*context.previous.used_names, *tasks}))
         return Split(index, sweep.points, pools, sweep.timeouts, steered=sweep.steered())

@@ -10,8 +10,9 @@ from clusterbench.node.format.partials import PARTIALS, REPLACED_PARTIALS
 from clusterbench.node.format.plan import Layout
 from clusterbench.run_results.load import Outputs
 from clusterbench.run_results.model import Measurement, RunResults
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.rundir.directory import RunDirectory
-from clusterbench.rundir.index import Benchmark, Index
+from clusterbench.rundir.index import Index
 from clusterbench.workloads.tensile.merge import merge, readable
 from clusterbench.workloads.tensile.split import task_order
 
@@ -88,7 +89,9 @@ def load_upstream(
         shards = [Measurement(task, name, {"shard": task}, 0, task, task, "ok") for task in tasks]
         expected = [task for task in tasks if _asks_for_logic(root / layout.tasks / task)]
         index = Index(merging={"force_merge": False, "trim": True, "expected": expected} | merging)
-        return Partials().merge(RunResults(name, [Benchmark(name, ("shard",))], shards), root, layout, index)
+        return Partials().merge(
+            RunResults(name, [Benchmark(name, ("shard",), question="")], shards), root, layout, index
+        )
 
 
 def _asks_for_logic(task: Path) -> bool:

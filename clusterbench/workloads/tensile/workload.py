@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from clusterbench.config.load import Config
 from clusterbench.node.format.plan import Group, Pool, digest
-from clusterbench.rundir.index import Benchmark, Index, IndexedPoint, IndexedTask
+from clusterbench.rundir.benchmark import Benchmark
+from clusterbench.rundir.index import Index, IndexedPoint, IndexedTask
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import OutputRules, make_point, point_id, ship
 from clusterbench.workloads.tensile.config import TensileConfig, read_configs
@@ -68,7 +69,7 @@ class TensileWorkload:
                 tasks[name] = old._replace(groups=[], retired=old.known)
         readings = OutputRules()
         index = Index(
-            [Benchmark(config.name, ("shard",))],
+            [Benchmark(config.name, ("shard",), question="")],
             readings.all,
             [
                 IndexedPoint(

@@ -7,7 +7,6 @@ from functools import cache
 import pytest
 from playwright.sync_api import expect
 
-from clusterbench.findings.files import write_contrast
 from clusterbench.findings.two_runs import contrast
 from tests.analysis.runs import measured, repeats, run
 from tests.report import examples

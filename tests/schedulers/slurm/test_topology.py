@@ -1,4 +1,4 @@
-from clusterbench.rundir.index import Pairing
+from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.schedulers.slurm.topology import switches_of
 
 TREE = """\

@@ -1,0 +1,1 @@
+"""`compare`: is each variant better than its baseline?"""
