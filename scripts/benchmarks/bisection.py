@@ -24,8 +24,10 @@ def halving_is_right(random, runs=14):
 def measure():
     random = np.random.default_rng(1)
     trials = [bisected(random) for _ in range(TRIALS)]
-    right = np.mean([findings.bisection.culprit == culprit for findings, _, culprit in trials])
-    wrong = np.mean([findings.bisection.culprit not in (None, culprit) for findings, _, culprit in trials])
+    right = np.mean([findings.answers["bisect"].result.culprit == culprit for findings, _, culprit in trials])
+    wrong = np.mean(
+        [findings.answers["bisect"].result.culprit not in (None, culprit) for findings, _, culprit in trials]
+    )
     votes = np.mean([sum(row.purpose == "vote" for row in rows) for _, rows, _ in trials])
     runs = np.mean([len(rows) for _, rows, _ in trials])
     halving = np.mean([halving_is_right(random) for _ in range(TRIALS)])

@@ -14,11 +14,9 @@ from asv.step_detect import detect_regressions, detect_steps
 from costs import CLUSTERBENCH, check, cost
 from ratios import Ratio, show
 
-from clusterbench.findings.run import analyse
 from clusterbench.history.findings import MIN_EFFECT
-from clusterbench.report.formats.json_file import write_json
 from clusterbench.run_results.model import Value
-from tests.analysis.runs import ASIDE_SECONDS
+from tests.analysis.runs import ASIDE_SECONDS, save
 from tests.history.nights import history_of, night, nights, noisy, trend, with_step
 
 NIGHTS = 100
@@ -108,7 +106,7 @@ def reading_a_year() -> Ratio:
                 replace(each, values=[Value(ASIDE_SECONDS, own), *each.values])
                 for each, own in zip(run.measurements, seconds, strict=True)
             ]
-            write_json(files[number], analyse(replace(run, measurements=timed)))
+            save(files[number], replace(run, measurements=timed))
         whole = cost(CLUSTERBENCH, "history", *files, "--accept", "commit=c200", "--output", Path(folder, "out"))
         check(",c200," in Path(folder, "out/steps.csv").read_text(), "the step at night 200 was not found")
         began = time.process_time()

@@ -2,6 +2,9 @@
 
 from itertools import count
 
+from clusterbench.findings.run import analyse
+from clusterbench.node.format.plan import Placement
+from clusterbench.report.formats.json_file import write_json
 from clusterbench.run_results.model import Attempt, Measurement, Metric, Node, RunResults, Value
 from clusterbench.rundir.benchmark import Benchmark, Comparison
 
@@ -37,10 +40,12 @@ def unmeasured(status="failed", reason="exit status 1", *, benchmark="bench", re
     )
 
 
-def run(measurements, compare=None, scaling=(), kind=None, **fields):
+def run(measurements, compare=None, scaling=(), kind=None, each_node=False, min_effect=0.02, **fields):
     names = {each.benchmark: tuple(each.parameters) for each in measurements}
     fields.setdefault("nodes", {each.node: XEON for each in measurements if each.node})
-    benchmarks = [Benchmark(name, parameters, compare, scaling, kind) for name, parameters in names.items()]
+    asked = {"question": "nodes" if each_node else "ab" if compare else "" if "logic" in fields else "sweep"}
+    asked |= {"min_effect": min_effect, "placement": Placement.NODE if each_node else Placement.ANYWHERE}
+    benchmarks = [Benchmark(name, parameters, compare, scaling, kind, **asked) for name, parameters in names.items()]
     return RunResults(fields.pop("name", "bench"), benchmarks, measurements, **fields)
 
 
@@ -53,4 +58,10 @@ def pairs(base, new, metric=RATE, **point):
 
 
 def ab_run(measurements, min_effect=0.02):
-    return run(measurements, Comparison("build", "old", min_effect=min_effect))
+    return run(measurements, Comparison("build", "old"), min_effect=min_effect)
+
+
+def save(path, collected):
+    """As its results.json."""
+    findings = analyse(collected)
+    write_json(path, collected, findings.verdict, findings.exit_status)

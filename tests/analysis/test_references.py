@@ -39,7 +39,7 @@ def judged(references, measurements, **fields):
 )
 def test_only_a_miss_in_the_bad_direction_fails_the_run(metric, value, verdict, status):
     findings = judged({"metric": metric.name, "value": 100, "tolerance": "10%"}, repeats([value], metric))
-    assert ([each.verdict for each in findings.references], findings.exit_status) == ([verdict], status)
+    assert ([each.verdict for each in findings.evidence.references], findings.exit_status) == ([verdict], status)
 
 
 def test_it_is_the_median_that_is_tested():
@@ -49,7 +49,7 @@ def test_it_is_the_median_that_is_tested():
 
 
 def test_a_value_is_converted_to_the_metrics_unit_and_one_that_cannot_be_is_no_pass():
-    assert judged({"metric": "latency", "value": "1.1ms"}, repeats([1100], LATENCY)).references[0].change == 0
+    assert judged({"metric": "latency", "value": "1.1ms"}, repeats([1100], LATENCY)).evidence.references[0].change == 0
     findings = judged({"metric": "latency", "value": "2GB/s"}, repeats([2], LATENCY))
     assert findings.exit_status == 3 and "GB/s cannot be converted to us" in findings.verdict
 
@@ -63,7 +63,7 @@ def test_the_most_specific_reference_wins_and_may_name_a_tables_row():
         {"metric": "latency", "value": 1},
     ]
     findings = judged(references, [measured(rows, ranks=2), measured(rows, ranks=4)])
-    expected = {tuple(dict(each.series.labels).values()): each.expected for each in findings.references}
+    expected = {tuple(dict(each.series.labels).values()): each.expected for each in findings.evidence.references}
     assert expected == {("2", "8"): 1, ("2", "64"): 9, ("4", "8"): 1, ("4", "64"): 20}
     assert not any("matches nothing" in warning for warning in findings.warnings)
 
@@ -74,7 +74,7 @@ def test_each_node_is_tested_so_that_a_fault_of_the_whole_fleet_shows():
     findings = judged(references, fleet, each_node=True)
     assert findings.exit_status == 3
     assert findings.suspects == ["node1", "node2", "node3", "node4"]
-    assert "below the reference" in findings.nodes[0].reason
+    assert "below the reference" in findings.answers["nodes"].result[0].reason
 
 
 def test_a_reference_that_matches_nothing_gets_a_warning_only_if_its_benchmark_ran():
@@ -89,7 +89,9 @@ def test_a_reference_that_matches_nothing_gets_a_warning_only_if_its_benchmark_r
 
 def test_a_parameter_may_be_called_tolerance():
     points = [measured(80, tolerance="1e-6"), measured(10, tolerance="1e-9")]
-    (check,) = judged({"metric": "rate", "tolerance": "1e-6", "tolerance_": "25%", "value": 100}, points).references
+    (check,) = judged(
+        {"metric": "rate", "tolerance": "1e-6", "tolerance_": "25%", "value": 100}, points
+    ).evidence.references
     assert (check.median, check.verdict) == (80, "ok")
 
 

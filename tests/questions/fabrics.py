@@ -2,9 +2,10 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from clusterbench.findings.run import analyse
+from clusterbench.node.format.plan import Placement
 from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.questions.fabric.scores import score_links
 from clusterbench.questions.fabric.strategy import Pairs
@@ -78,7 +79,8 @@ class Simulation:
         return replace(pending, status="ok", node=pair[0], values=[Value(self.metric, value)])
 
     def findings(self):
-        return analyse(RunResults("net", [Benchmark("net", pairing=self.pairing)], self.planned, self.hardware))
+        benchmark = Benchmark("net", placement=Placement.PAIR, question="fabric", settings=asdict(self.pairing))
+        return analyse(RunResults("net", [benchmark], self.planned, self.hardware))
 
     def culprits(self):
         fabric = judge_fabric("net", self.pairing, score_links(self.pairing, self.planned, self.hardware))

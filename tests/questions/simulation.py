@@ -2,19 +2,19 @@
 
 import csv
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from clusterbench import load_config
 from clusterbench.config.sweep.space import Space
 from clusterbench.findings.run import analyse
-from clusterbench.questions.bisect.question import Bisect
+from clusterbench.questions.bisect.question import Bisector
 from clusterbench.questions.bisect.votes import Bisection
 from clusterbench.questions.question import GroupRequest
 from clusterbench.questions.sweep.repeats import AutoRepeats
 from clusterbench.questions.tune.contest import Search
-from clusterbench.questions.tune.question import Tune
+from clusterbench.questions.tune.strategy import Tuner
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 
@@ -53,7 +53,7 @@ def steer(strategy, value_of, slots=1, rows=(), until=lambda rows: False):
 def compared(old, new, repeats=None, comparisons=1):
     """The change between two lists of values, by `repeats: auto` or by that many repeats."""
     stopping = None if repeats else Stopping(0.01, len(old), comparisons)
-    benchmark = Benchmark("b", ("variant",), Comparison("variant", "old"), stopping=stopping)
+    benchmark = Benchmark("b", ("variant",), Comparison("variant", "old"), stopping=stopping, question="ab")
 
     def value_of(point, repeat):
         return float((old if point["variant"] == "old" else new)[repeat])
@@ -62,13 +62,13 @@ def compared(old, new, repeats=None, comparisons=1):
         rows = [row for repeat in range(repeats) for row in measured(GroupRequest(VARIANTS, repeat, ""), value_of)]
     else:
         rows = steer(AutoRepeats(benchmark, VARIANTS), value_of)
-    return analyse(RunResults("run", [benchmark], rows)).comparisons[0]
+    return analyse(RunResults("run", [benchmark], rows)).answers["ab"].result[0]
 
 
 def summarised(values, precision=0.01):
     benchmark = Benchmark("b", stopping=Stopping(precision, len(values)))
     rows = steer(AutoRepeats(benchmark, [{}]), lambda point, repeat: float(values[repeat]))
-    return analyse(RunResults("run", [benchmark], rows)).summaries[0]
+    return analyse(RunResults("run", [benchmark], rows)).evidence.summaries[0]
 
 
 def sides(random, shape, scale, change):
@@ -93,6 +93,10 @@ def right_and_pairs(points, repeats=None):
     changes = [(compared(*values, repeats), truth) for values, truth in points]
     right = np.mean([change.verdict == truth for change, truth in changes])
     return right, np.mean([len(change.match.new) for change, _ in changes])
+
+
+def settings_of(question):
+    return {name: value for name, value in asdict(question).items() if name != "min_effect"}
 
 
 def space_of(**keys):
@@ -127,16 +131,17 @@ class RecordedSpace:
         def has_found(rows):
             return any(self.is_near_best(self.time(row.parameters)) for row in rows[-slots:])
 
-        rows = steer(Tune(Search("time", budget), self.space, seed), self.time, slots, until=has_found)
+        rows = steer(Tuner(Search("time", budget), self.space, seed), self.time, slots, until=has_found)
         return min(len(rows), budget + 1)
 
 
 def tuned(space, value_of, budget, seed=0, slots=16, rows=(), default=None):
     """What the report says of a whole search, and its measurements."""
     search = Search("time", budget, default=default or {})
-    rows = steer(Tune(search, space, seed), value_of, slots, rows)
-    findings = analyse(RunResults("run", [Benchmark("b", space.sweep.names, search=search)], rows))
-    return findings.searches[0], rows
+    rows = steer(Tuner(search, space, seed), value_of, slots, rows)
+    benchmark = Benchmark("b", space.sweep.names, question="tune", settings=settings_of(search))
+    findings = analyse(RunResults("run", [benchmark], rows))
+    return findings.answers["tune"].result[0], rows
 
 
 def geometric_mean(values):
@@ -155,5 +160,11 @@ def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02
 
     names = tuple(map(str, range(commits + 1)))
     bisection = Bisection("commit", names, names)
-    rows = steer(Bisect(bisection, {}), value_of)
-    return analyse(RunResults("run", [Benchmark("b", ("commit",), bisection=bisection)], rows)), rows, culprit
+    rows = steer(Bisector(bisection, {}), value_of)
+    return (
+        analyse(
+            RunResults("run", [Benchmark("b", ("commit",), question="bisect", settings=settings_of(bisection))], rows)
+        ),
+        rows,
+        culprit,
+    )

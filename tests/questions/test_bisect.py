@@ -8,7 +8,7 @@ from tests.questions.simulation import bisected
 def test_a_small_step_under_noise_is_found_in_few_runs():
     random = np.random.default_rng(0)
     trials = [bisected(random) for _ in range(50)]
-    assert sum(findings.bisection.culprit == culprit for findings, _, culprit in trials) >= 49
+    assert sum(findings.answers["bisect"].result.culprit == culprit for findings, _, culprit in trials) >= 49
     assert np.mean([sum(row.purpose == "vote" for row in rows) for _, rows, _ in trials]) <= 100
 
 
@@ -28,6 +28,6 @@ def test_a_small_step_under_noise_is_found_in_few_runs():
 )
 def test_it_says_no_more_than_the_evidence_gives(case, word, suspects, status):
     findings, *_ = bisected(np.random.default_rng(0), noise=0.002, outliers=0, **case)
-    assert (outcome(findings.bisection), findings.exit_status) == (word, status)
-    assert suspects in (None, list(findings.bisection.suspects))
-    assert (findings.bisection.culprit is not None) == (word == "found")
+    assert (outcome(findings.answers["bisect"].result), findings.exit_status) == (word, status)
+    assert suspects in (None, list(findings.answers["bisect"].result.suspects))
+    assert (findings.answers["bisect"].result.culprit is not None) == (word == "found")

@@ -41,7 +41,7 @@ def test_a_node_a_link_and_a_switch_are_told_apart(metric, tmp_path):
     ]
     assert shown == [("slow", "link"), ("slow", "node"), ("slow", "switch"), ("ok", "")]
     assert rows[LINK]["score"] == pytest.approx(-0.4, abs=0.02)
-    assert [(each.verdict, each.reason) for each in findings.nodes if each.node == "n001"] == [
+    assert [(each.verdict, each.reason) for each in findings.answers["nodes"].result if each.node == "n001"] == [
         ("ok", "bad link to n002")
     ]
     write_reports(findings, tmp_path)
@@ -61,7 +61,7 @@ def test_one_bad_node_is_found_in_a_small_cluster(nodes, mode):
 def test_a_node_that_fails_with_every_partner_is_excluded_and_its_partners_are_not():
     findings = steady(pairing(8), {"n003": None}).run().findings()
     assert findings.suspects == ["n003"] and findings.exit_status == 1
-    assert [each.node for each in findings.nodes if each.verdict != "ok"] == ["n003"]
+    assert [each.node for each in findings.answers["nodes"].result if each.verdict != "ok"] == ["n003"]
     assert "a bad node: n003 (fails)" in findings.verdict
 
 
@@ -90,7 +90,9 @@ def test_a_node_that_left_halfway_is_untested_and_its_partners_are_not():
     simulation = steady(pairing(6, mode="all")).run(absent=["n002"])
     simulation.planned = [*steady(simulation.pairing).run().planned[:6], *simulation.planned[6:]]
     doubted = [
-        (each.node, each.verdict, each.reason[:20]) for each in simulation.findings().nodes if each.verdict != "ok"
+        (each.node, each.verdict, each.reason[:20])
+        for each in simulation.findings().answers["nodes"].result
+        if each.verdict != "ok"
     ]
     assert doubted == [("n002", "untested", "3 of 5 pairs missing")]
 

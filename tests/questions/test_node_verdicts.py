@@ -15,7 +15,7 @@ def fleet(values, metric=RATE, **where):
 
 def judged(measurements, **fields):
     findings = analyse(run(measurements, each_node=True, **fields))
-    return findings, {each.node: each.verdict for each in findings.nodes if each.verdict != "ok"}
+    return findings, {each.node: each.verdict for each in findings.answers["nodes"].result if each.verdict != "ok"}
 
 
 def test_the_worst_benchmark_and_slot_decide_and_are_named():
@@ -33,7 +33,7 @@ def test_the_worst_benchmark_and_slot_decide_and_are_named():
             for slot in range(8)
         ]
     )
-    worst = findings.nodes[0]
+    worst = findings.answers["nodes"].result[0]
     assert (bad, worst.benchmark, worst.slot, findings.exit_status) == ({"n3": "slow"}, "b", 5, 3)
     assert worst.worst.speed == pytest.approx(-0.1, abs=0.02)
     assert findings.suspects == ["n3"]
@@ -83,7 +83,7 @@ def test_a_slot_that_is_slower_on_every_node_accuses_none_and_hides_none():
 
 def test_the_slots_of_a_lone_node_meet_each_other():
     findings, bad = judged([measured(90 if slot == 2 else 100, slot=slot) for slot in range(8)])
-    assert (bad, findings.nodes[0].slot) == ({"node1": "slow"}, 2)
+    assert (bad, findings.answers["nodes"].result[0].slot) == ({"node1": "slow"}, 2)
 
 
 def test_without_a_direction_no_node_is_called_healthy():
@@ -94,7 +94,10 @@ def test_without_a_direction_no_node_is_called_healthy():
 
 def test_a_missed_limit_names_the_node_even_when_all_are_alike():
     findings, bad = judged(fleet([100, 100, 98], replace(RATE, min=99)))
-    assert (bad, findings.nodes[0].reason) == ({"n2": "slow"}, "rate 98 is below the minimum of 99 GB/s")
+    assert (bad, findings.answers["nodes"].result[0].reason) == (
+        {"n2": "slow"},
+        "rate 98 is below the minimum of 99 GB/s",
+    )
 
 
 def test_failed_nodes_are_suspects_and_untested_ones_are_not():

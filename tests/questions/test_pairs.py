@@ -65,7 +65,7 @@ def test_absent_nodes_hold_up_no_verdict_and_are_measured_when_they_come_back():
     fabric = pairing(32, 4)
     absent = set(fabric.nodes[::2])
     simulation = Simulation(fabric, {"n005": 0.8, "n010": 0.8}, dips=0).run(absent)
-    verdicts = {each.node: each.verdict for each in simulation.findings().nodes}
+    verdicts = {each.node: each.verdict for each in simulation.findings().answers["nodes"].result}
     assert verdicts == dict.fromkeys(fabric.nodes, "ok") | dict.fromkeys(absent, "untested") | {"n005": "slow"}
     assert simulation.findings().exit_status == 1
     assert simulation.run().culprits() == {"n005", "n010"}

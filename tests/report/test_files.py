@@ -10,12 +10,11 @@ import pytest
 
 from clusterbench.config.keys.names import RESERVED
 from clusterbench.errors import UsageError
-from clusterbench.findings.run import analyse
 from clusterbench.report.formats.csv_files import escape_formula, write_csv
-from clusterbench.report.formats.json_file import read_json, write_json
+from clusterbench.report.formats.json_file import read_json
 from clusterbench.run_results.model import Metric, RunResults
 from clusterbench.run_results.secrets import without_secrets
-from tests.analysis.runs import ab_run, measured, pairs, repeats, run, unmeasured
+from tests.analysis.runs import ab_run, measured, pairs, repeats, run, save, unmeasured
 from tests.report import examples
 from tests.report.examples import KINDS
 
@@ -112,7 +111,7 @@ def test_results_json_loads_back_whole(kind, tmp_path):
         )
 
     collected = KINDS[kind]()
-    write_json(tmp_path / "results.json", analyse(collected))
+    save(tmp_path / "results.json", collected)
     assert listed(read_json(tmp_path / "results.json")) == listed(collected)
 
 

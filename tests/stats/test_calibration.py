@@ -51,7 +51,7 @@ def simulate(index, nodes, spread, generator, factor):
                 rate = speeds[node] * generator.gauss(1, NOISE) * factor(points[key], node, slot, position)
                 where = group.repeat, name, group.key, "ok", "", node, slot
                 measurements.append(Measurement(key, "bench", points[key], *where, [Value(RATE, rate)]))
-    return analyse(RunResults("bench", index.benchmarks, measurements, each_node=bool(task.node)))
+    return analyse(RunResults("bench", index.benchmarks, measurements))
 
 
 def share(what, outcomes):
@@ -63,7 +63,9 @@ def share(what, outcomes):
 def comparisons(plan, factor, trials=100):
     plans = [plan(COMPARISON, seed) for seed in range(10 * SCALE)]
     for seed in range(trials * SCALE):
-        yield simulate(plans[seed % len(plans)], list("abcdefgh"), 0.02, random.Random(seed), factor).comparisons
+        yield (
+            simulate(plans[seed % len(plans)], list("abcdefgh"), 0.02, random.Random(seed), factor).answers["ab"].result
+        )
 
 
 def fleets(plan, size, slots, trials, factor):

@@ -15,7 +15,7 @@ def times(factor):
 
 
 def changes(findings, metric="rate"):
-    return [each for each in findings.comparisons if each.series.metric.name == metric]
+    return [each for each in findings.answers["ab"].result if each.series.metric.name == metric]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ from tests.analysis.runs import RATE, measured, run
 
 
 def steps(findings, metric):
-    studies = [study for study in findings.scaling if study.steps[0].summary.series.metric == metric]
+    studies = [
+        study for study in findings.answers["sweep"].result["scaling"] if study.steps[0].summary.series.metric == metric
+    ]
     return [[(step.speed_up, step.efficiency) for step in study.steps] for study in studies]
 
 

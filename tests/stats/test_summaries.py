@@ -11,7 +11,7 @@ from tests.analysis.runs import RATE, XEON, measured, repeats, run, unmeasured
 
 
 def rates(findings):
-    return [each for each in findings.summaries if each.series.metric.name == "rate"]
+    return [each for each in findings.evidence.summaries if each.series.metric.name == "rate"]
 
 
 @pytest.mark.parametrize("samples", [*range(1, 40), 100, 1001, 100_000])
@@ -53,7 +53,7 @@ def test_repeats_on_two_nodes_are_not_an_interval_for_the_fleet():
 
 def test_a_point_that_never_succeeded_keeps_its_row():
     findings = analyse(run([measured(1, n=1), unmeasured(n=2)]))
-    lost = findings.summaries[-1]
+    lost = findings.evidence.summaries[-1]
     assert (lost.series.parameters, lost.median, lost.series.planned) == ({"n": "2"}, None, 1)
     assert findings.exit_status == 1
 

@@ -12,8 +12,7 @@ import pytest
 import yaml
 
 import clusterbench
-from clusterbench.findings.run import analyse
-from clusterbench.report.formats.json_file import write_json
+from tests.analysis.runs import save
 from tests.history.nights import nights
 from tests.lab import ROOT
 from tests.project import COMMAND
@@ -28,7 +27,7 @@ def table(path):
 def reports(folder, runs):
     paths = [folder / f"{number}.json" for number in range(len(runs))]
     for path, run in zip(paths, runs, strict=True):
-        write_json(path, analyse(run))
+        save(path, run)
     return paths
 
 

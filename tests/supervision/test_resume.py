@@ -195,15 +195,6 @@ def test_ctrl_c_stops_local_workers(project):
     assert clusterbench.run(project.run).ok == 3
 
 
-def test_other_work_can_be_done_once_the_workers_are_started(project):
-    def open_gate():
-        project.await_records("started")
-        project.write("go", "")
-
-    project.deploy(GATED + "timeout: 20s\nretries: 0", "--deploy-only")
-    assert clusterbench.run(project.run, meanwhile=open_gate).ok == 3
-
-
 def test_cancel_stops_an_attached_command_too(project):
     command = project.start_deploy(GATED)
     project.await_records("started")

@@ -7,8 +7,8 @@ import pytest
 from lxml import etree
 
 from clusterbench.config.stored_reference import Reference
+from clusterbench.findings.files import write_reports
 from clusterbench.findings.run import analyse
-from clusterbench.report.formats.junit import write_junit
 from tests.analysis.runs import RATE, ab_run, measured, pairs, repeats, run, unmeasured
 
 SCHEMA = etree.XMLSchema(file=str(distribution("reframe-hpc").locate_file("reframe/schemas/junit.xsd")))  # Ant's
@@ -43,7 +43,7 @@ def fleet():
     ],
 )
 def test_whatever_fails_a_run_shows_at_its_point(tmp_path, collected, name, tag, words):
-    write_junit(tmp_path / "junit.xml", analyse(collected))
+    write_reports(analyse(collected), tmp_path)
     red = {name: each for name, each in cases(tmp_path / "junit.xml").items() if each is not None}
     assert list(red) == [name]
     assert red[name].tag == tag and words in red[name].text
@@ -51,12 +51,12 @@ def test_whatever_fails_a_run_shows_at_its_point(tmp_path, collected, name, tag,
 
 @pytest.mark.parametrize(("fail_on", "is_red"), [("worse", False), ("inconclusive", True)])
 def test_an_inconclusive_comparison_fails_only_if_the_run_does(tmp_path, fail_on, is_red):
-    write_junit(tmp_path / "junit.xml", analyse(ab_run(pairs([1, 2], [2, 1])), fail_on))
+    write_reports(analyse(ab_run(pairs([1, 2], [2, 1])), fail_on), tmp_path)
     assert (cases(tmp_path / "junit.xml")["build=new"] is not None) == is_red
 
 
 def test_an_invalid_point_is_skipped_but_a_run_of_nothing_else_is_red(tmp_path):
-    write_junit(tmp_path / "junit.xml", analyse(run([unmeasured("invalid", n=1)])))
+    write_reports(analyse(run([unmeasured("invalid", n=1)])), tmp_path)
     tags = {name: each.tag for name, each in cases(tmp_path / "junit.xml").items()}
     assert tags == {"n=1": "skipped", "the whole run": "failure"}
 

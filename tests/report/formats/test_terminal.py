@@ -1,6 +1,7 @@
 import io
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -18,7 +19,7 @@ def shown(capsys, monkeypatch):
 
     def shown(collected, width=100):
         monkeypatch.setenv("COLUMNS", str(width))
-        show(analyse(collected))
+        show(partial(run_outline, analyse(collected)))
         return capsys.readouterr().out
 
     return shown
@@ -67,7 +68,7 @@ def test_user_text_is_neither_markup_nor_a_control_code(shown):
 def test_an_ascii_log_gets_the_account_too(monkeypatch):
     log = io.TextIOWrapper(io.BytesIO(), "ascii")
     monkeypatch.setattr(sys, "stdout", log)
-    show(analyse(run([measured(1, city="日本")])))
+    show(partial(run_outline, analyse(run([measured(1, city="日本")]))))
     assert rb"\u65e5" in log.buffer.getvalue()
 
 

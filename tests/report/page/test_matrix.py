@@ -9,7 +9,9 @@ from tests.report.browser import assert_readable_everywhere, opened
 
 
 def test_one_bad_link_among_thousands_keeps_a_red_cell_and_a_close_up():
-    (fabric,) = Simulation(pairing(110, 5, "all"), {("n007", "n101"): 0.5}).run().findings().fabrics
+    (fabric,) = (
+        Simulation(pairing(110, 5, "all"), {("n007", "n101"): 0.5}).run().findings().answers["fabric"].result["fabrics"]
+    )
     whole, close_up = matrices(fabric)
     for chart in whole, close_up:
         (red,) = (layer.marks for layer in chart.layers if layer.name == BAD)

@@ -2,12 +2,14 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pytest
 from playwright.sync_api import expect
 
 from clusterbench.findings.two_runs import contrast
+from clusterbench.findings.two_runs_outline import contrast_outline
+from clusterbench.report.files import write_report
 from tests.analysis.runs import measured, repeats, run
 from tests.report import examples
 from tests.report.browser import PHONE, assert_readable_everywhere, opened
@@ -134,7 +136,12 @@ def test_a_comparison_of_two_runs_names_them_and_marks_what_differed(browser, tm
         config = {"command": f"{'./bench --long-flag ' * 40}{flag} {HOSTILE}"}
         return run(repeats([value, value + 1] * 3, replace(examples.GFLOPS, min=95)), provenance={"config": config})
 
-    write_contrast(replace(contrast(measure(100, "-O3"), measure(90, "-O2")), addresses=("mon", "tue")), tmp_path)
+    write_report(
+        tmp_path,
+        partial(contrast_outline, replace(contrast(measure(100, "-O3"), measure(90, "-O2")), addresses=("mon", "tue"))),
+        {},
+        {},
+    )
     with opened(browser, tmp_path / "report.html") as page:
         assert page.locator("h1").inner_text() == "tue against mon"
         assert page.locator(".diff mark").all_inner_texts() == ["O3", "O2"]

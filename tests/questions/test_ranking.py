@@ -10,7 +10,7 @@ from tests.report import examples
 
 
 def shares(collected):
-    [ranking] = analyse(collected).rankings.values()
+    [ranking] = analyse(collected).answers["sweep"].result["rankings"]
     return {each.parameter: each.share for each in ranking.influences}
 
 
