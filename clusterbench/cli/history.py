@@ -28,8 +28,8 @@ def history(context: click.Context, /, sources: tuple[str, ...], output: Path | 
     Each SOURCE is a run directory with its earlier results, [user@]host:folder, the folder of a downloaded report, or
     its results.json. The exit status is 3 for as long as the present level is worse than an earlier one.
     """
-    from clusterbench.history.outline import history_outline
     from clusterbench.report.formats.terminal import show
+    from clusterbench.run_history.outline import history_outline
     from clusterbench.steps.history import history
 
     found = history(sources, output, **options)

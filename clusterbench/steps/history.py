@@ -9,12 +9,12 @@ from pathlib import Path
 from clusterbench.errors import UsageError
 from clusterbench.findings.files import check_output, write_output
 from clusterbench.garbage import without_cycle_collection
-from clusterbench.history.findings import History, analyse_history
-from clusterbench.history.outline import history_outline
-from clusterbench.history.runs import Source
-from clusterbench.history.tables import history_rows, step_rows
 from clusterbench.report.files import write_report
 from clusterbench.report.formats.json_file import read_json
+from clusterbench.run_history.findings import History, analyse_history
+from clusterbench.run_history.outline import history_outline
+from clusterbench.run_history.runs import Source
+from clusterbench.run_history.tables import history_rows, step_rows
 from clusterbench.run_results.load import load_statuses
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.secrets import without_secrets

@@ -14,10 +14,10 @@ from asv.step_detect import detect_regressions, detect_steps
 from costs import CLUSTERBENCH, check, cost
 from ratios import Ratio, show
 
-from clusterbench.history.findings import MIN_EFFECT
+from clusterbench.run_history.findings import MIN_EFFECT
 from clusterbench.run_results.model import Value
 from tests.analysis.runs import ASIDE_SECONDS, save
-from tests.history.nights import history_of, night, nights, noisy, trend, with_step
+from tests.run_history.nights import history_of, night, nights, noisy, trend, with_step
 
 NIGHTS = 100
 

@@ -13,9 +13,9 @@ import yaml
 
 import clusterbench
 from tests.analysis.runs import save
-from tests.history.nights import nights
 from tests.lab import ROOT
 from tests.project import COMMAND
+from tests.run_history.nights import nights
 from tests.sources.origins import Repo
 
 

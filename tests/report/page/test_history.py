@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from clusterbench.run_history.files import write_history
 
-from clusterbench.history.files import write_history
-from tests.history.nights import history_of, nights, noisy
 from tests.report.browser import assert_readable_everywhere, opened
 from tests.report.examples import HOSTILE
+from tests.run_history.nights import history_of, nights, noisy
 
 pytestmark = pytest.mark.cluster
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from clusterbench.config.units import convert, kind_of
-from clusterbench.history.cuts import Floats
-from clusterbench.history.runs import Positions, Run, SeriesName
+from clusterbench.run_history.cuts import Floats
+from clusterbench.run_history.runs import Positions, Run, SeriesName
 from clusterbench.run_results.model import Labels, Metric
 from clusterbench.stats.series import Series
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from clusterbench.errors import UsageError
-from clusterbench.history.runs import Run
+from clusterbench.run_history.runs import Run
 
 SHORT_HASH = re.compile(r"[0-9a-f]{7,}")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterbench.history.cuts import SHORTEST, Floats, find_cuts
+from clusterbench.run_history.cuts import SHORTEST, Floats, find_cuts
 
 OUTLIER = 3  # in standard deviations: a run that is further from its level counts as if it were that far
 DOUBT = 8  # a cut whose squared errors, in variances, are within this of the best one's may be the true one

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-from clusterbench.history.causes import also_changed, bisect_command
-from clusterbench.history.findings import History
 from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
+from clusterbench.run_history.causes import also_changed, bisect_command
+from clusterbench.run_history.findings import History
 from clusterbench.stats.series import can_fail_run
 
 

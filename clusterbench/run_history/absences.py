@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from clusterbench.analysis.coverage import Coverage
 from clusterbench.findings.run import searched_by
-from clusterbench.history.runs import Run, Source
-from clusterbench.history.tracks import Track
 from clusterbench.questions.registry import questions_of
+from clusterbench.run_history.runs import Run, Source
+from clusterbench.run_history.tracks import Track
 from clusterbench.stats.series import Series, can_fail_run
 
 

@@ -4,15 +4,15 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from clusterbench.history.causes import also_changed, bisect_command
-from clusterbench.history.charts import trend_chart
-from clusterbench.history.choosing import name_of
-from clusterbench.history.findings import History, size
-from clusterbench.history.runs import Run
-from clusterbench.history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
 from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table
 from clusterbench.report.sections.parts import tone, warning_lines
 from clusterbench.report.tables import PointColumns, numbers, stretch_cell, table, value_cell, values
+from clusterbench.run_history.causes import also_changed, bisect_command
+from clusterbench.run_history.charts import trend_chart
+from clusterbench.run_history.choosing import name_of
+from clusterbench.run_history.findings import History, size
+from clusterbench.run_history.runs import Run
+from clusterbench.run_history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
 from clusterbench.stats.series import can_fail_run
 from clusterbench.wording import clipped, counted, printable, some
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from clusterbench.analysis.provenance import Difference, differences
-from clusterbench.history.runs import Run
-from clusterbench.history.trends import LevelChange
 from clusterbench.questions.registry import question_of
+from clusterbench.run_history.runs import Run
+from clusterbench.run_history.trends import LevelChange
 
 
 def also_changed(before: Run, after: Run) -> list[Difference]:

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from clusterbench.errors import UsageError
-from clusterbench.history.causes import also_changed, bisect_command
-from clusterbench.history.choosing import name_of
+from clusterbench.run_history.causes import also_changed, bisect_command
+from clusterbench.run_history.choosing import name_of
 from clusterbench.run_results.model import Metric, Node
 from tests.analysis.runs import RATE
-from tests.history.nights import TIME, history_of, night, nights, noisy
+from tests.run_history.nights import TIME, history_of, night, nights, noisy
 
 
 def quiet(*stretches):

@@ -9,12 +9,12 @@ from functools import cached_property
 from clusterbench.analysis.checks import Check, exit_status
 from clusterbench.analysis.effects import configured_effect
 from clusterbench.errors import ClusterbenchError
-from clusterbench.history.absences import Absences, absences
-from clusterbench.history.choosing import check_name, run_named
-from clusterbench.history.cuts import SHORTEST
-from clusterbench.history.runs import Run, Source, timeline
-from clusterbench.history.tracks import Track, tracks_of
-from clusterbench.history.trends import LevelChange, Trend, trend_of
+from clusterbench.run_history.absences import Absences, absences
+from clusterbench.run_history.choosing import check_name, run_named
+from clusterbench.run_history.cuts import SHORTEST
+from clusterbench.run_history.runs import Run, Source, timeline
+from clusterbench.run_history.tracks import Track, tracks_of
+from clusterbench.run_history.trends import LevelChange, Trend, trend_of
 from clusterbench.stats.series import can_fail_run
 from clusterbench.wording import counted, percent, some
 

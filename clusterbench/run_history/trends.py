@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from clusterbench.history.cuts import Floats
-from clusterbench.history.levels import Fit, Level, fit
-from clusterbench.history.tracks import Track
+from clusterbench.run_history.cuts import Floats
+from clusterbench.run_history.levels import Fit, Level, fit
+from clusterbench.run_history.tracks import Track
 from clusterbench.stats.series import Series, can_fail_run
 
 BAND = 3.5  # standard deviations on either side of the level

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterbench.history.findings import ALPHA_OF_ONE, MIN_EFFECT, analyse_history
-from clusterbench.history.runs import Source
-from clusterbench.history.tracks import Track
-from clusterbench.history.trends import trend_of
+from clusterbench.run_history.findings import ALPHA_OF_ONE, MIN_EFFECT, analyse_history
+from clusterbench.run_history.runs import Source
+from clusterbench.run_history.tracks import Track
+from clusterbench.run_history.trends import trend_of
 from clusterbench.run_results.model import Measurement, Metric, Value
 from clusterbench.stats.series import Series
 from tests.analysis.runs import attempt, run

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from clusterbench.history.findings import size
-from clusterbench.history.runs import Run
-from clusterbench.history.trends import RUNS_FOR_A_BAND, Trend
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
+from clusterbench.run_history.findings import size
+from clusterbench.run_history.runs import Run
+from clusterbench.run_history.trends import RUNS_FOR_A_BAND, Trend
 from clusterbench.wording import counted, quantity
 
 SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "better": "good"}

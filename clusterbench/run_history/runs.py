@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterbench.findings.run import summaries_of
-from clusterbench.history.cuts import Floats
 from clusterbench.questions.registry import questions_of
+from clusterbench.run_history.cuts import Floats
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.stats.series import execution_of
 from clusterbench.stats.summaries import Summary

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from clusterbench.history.cuts import SHORTEST, _rank_sum_p_values
-from tests.history.nights import first_alarm, history_of, nights, noisy, trend, with_step
+from clusterbench.run_history.cuts import SHORTEST, _rank_sum_p_values
+from tests.run_history.nights import first_alarm, history_of, nights, noisy, trend, with_step
 
 
 @pytest.fixture
