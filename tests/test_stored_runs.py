@@ -1,9 +1,6 @@
 """Run directories written by the product on the test cluster, one archive for each format version. Never edit one."""
 
-import json
 import shutil
-import subprocess
-import sys
 import tarfile
 
 import pytest
@@ -33,6 +30,7 @@ def test_a_stored_run_merges_to_the_results_that_it_had(stored, name):
     assert {"results", "metrics", "summary"} <= tables.keys()
     for table, rows in tables.items():
         for old, new in zip(rows, project.table(table), strict=True):
+            old.pop("relative_ranks", None)  # `relative_cores` has taken its place
             assert {column: cell(new[column]) for column in old} == pytest.approx(
                 {column: cell(old[column]) for column in old}
             )
@@ -56,17 +54,21 @@ def test_a_stored_report_and_dataset_open(stored):
     assert [each.values for each in found.base.measurements] == [list(each.values) for each in found.new.measurements]
 
 
-def test_a_stored_runs_own_workers_can_read_its_plan_after_a_correction(stored):
+def test_a_stored_run_can_be_corrected(stored):
     project = Project(stored, run="sweep")
-    project.clusterbench(
-        "--results-only", "sweep.yaml", "sweep", "--set", "references={metric: iops, value: 1}", status=1
-    )
+    correct = ["--results-only", "sweep.yaml", "sweep", "--set", "references={metric: iops, value: 1}"]
+    project.clusterbench(*correct, status=1)
     assert set(project.column("reference", "references")) == {"1.0"}
-    code = json.loads((project.run / "manifest.json").read_text())["code"]
-    script = "import node.main; node.main.Plan.decode(open('../../manifest.json', 'rb').read())"
-    subprocess.run(
-        [sys.executable, "-I", "-c", f"import sys; sys.path.append('.'); {script}"], cwd=project.run / code, check=True
-    )
+
+
+def test_a_corrected_run_is_not_handed_to_workers_that_cannot_read_its_plan(tmp_path):
+    with tarfile.open(ROOT / "tests/stored_runs/version-2-steered.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
+    project = Project(tmp_path)
+    project.clusterbench("--results-only", "steered.yaml", "run")
+    assert "deploy again" in project.clusterbench("run", "run", "--retry-failed", status=2)
+    assert "Reusing" in project.deploy("steered.yaml")
 
 
 def test_deploying_the_same_config_into_a_stored_run_reuses_it_all(stored, monkeypatch):

@@ -150,7 +150,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield f"The one {noun} succeeded." if total == 1 else f"All {total:,} {noun}s succeeded."
     yield from (sentence for answer in answers for sentence in answer.remarks)
     yield from references_verdict(evidence.references, findings.idle_references)
-    if _is_all_invalid(collected):
+    if not collected.measurements:
+        yield "Nothing was measured."
+    elif _is_all_invalid(collected):
         yield f"Nothing is valid: `invalid` matches the failure of each of {counted(invalid, noun)}."
     elif invalid:
         yield f"Another {invalid:,} failed as expected, and {'is' if invalid == 1 else 'are'} invalid."

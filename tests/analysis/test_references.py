@@ -8,7 +8,7 @@ import pytest
 import clusterbench
 from clusterbench.findings.run import analyse
 from clusterbench.run_results.model import Metric, Value
-from tests.analysis.runs import RATE, measured, repeats, run, unmeasured
+from tests.analysis.runs import RATE, measured, repeats, run
 
 LATENCY = Metric("latency", "us", "lower")
 CONFIG = """
@@ -77,14 +77,45 @@ def test_each_node_is_tested_so_that_a_fault_of_the_whole_fleet_shows():
     assert "below the reference" in findings.answers["nodes"].result[0].reason
 
 
-def test_a_reference_that_matches_nothing_gets_a_warning_only_if_its_benchmark_ran():
-    references = [
-        {"benchmark": "bench", "metric": "rate", "n": 3, "value": 1},
-        {"benchmark": "bench", "metric": "rat", "value": 1},
-        {"benchmark": "broken", "metric": "rate", "value": 1},
-    ]
-    (warning,) = judged(references, [measured(1, n=1), unmeasured(benchmark="broken")]).warnings
-    assert warning.startswith("2 references match nothing") and "n=3 metric=rate" in warning
+TABLE = """
+command: 'echo 8 100; echo 64 200'
+params: {n: [1, 2]}
+metrics: {rate: {regex: '^(?P<size>\\d+) (?P<value>\\S+)', better: higher}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("table", "cause", "status_if_the_sites"),
+    [
+        ("metric,size,value\nrate,4096,100", "the output has no such value", 0),
+        ("metric,n,size,value\nrate,3,8,100", "the config has no such point", 0),
+        ("metric,value\nlatency,100", "there is no such metric", 0),
+        ("metric,size,value\nRATE,8,100", "did you mean 'rate'", 1),
+        ("metric,size,value,remark\nrate,8,100,from March", "'remark' is no parameter", 0),
+        ("benchmark,metric,size,value,remark\nbench,rate,8,100,from March", "'remark' is no parameter", 1),
+        ("metric,size,node,value\nrate,8,gpu1,100", "`node` needs `each_node`", 0),
+    ],
+)
+def test_a_reference_that_tests_nothing_is_no_pass(project, table, cause, status_if_the_sites):
+    project.write("table.csv", table)
+    output = project.deploy(TABLE + "references: table.csv", status=1)
+    assert "1 reference tested nothing: " in output and "table.csv:2" in output and cause in output
+    assert 'type="idle reference"' in (project.run / "Results/Final/junit.xml").read_text()
+    site = project.write("site.yaml", "references: table.csv")
+    assert "tested nothing" in project.deploy(TABLE, "--site", site, status=status_if_the_sites)
+
+
+def test_references_for_points_that_were_not_asked_for_are_harmless(project):
+    project.deploy(TABLE)
+    project.write("summary.csv", (project.run / "Results/Final/summary.csv").read_text())
+    assert "2 reference checks passed" in project.deploy(TABLE + "references: summary.csv", "--set=params.n=[2, 3]")
+    project.deploy(None, "--set=params.n=[3]", status=1)
+    project.deploy(TABLE + "references: {metric: rate, n: 1, size: 8, value: 1e9}", "--where=n=2")
+
+
+def test_a_table_may_have_capitals_in_our_headings(project):
+    project.write("table.csv", "Metric,size,Value,Tolerance\nrate,8,150,50%\nrate,64,300,1%")
+    assert "2 of 4 reference checks missed" in project.deploy(TABLE + "references: table.csv", status=3)
 
 
 def test_a_parameter_may_be_called_tolerance():
@@ -102,13 +133,14 @@ def test_those_of_all_files_are_joined_and_a_benchmark_may_hold_its_own(project)
         "suite.yaml",
         """
         include: part.yaml
-        references: [{metric: a, value: 3}, {benchmark: xx, metric: a, value: 9}]
+        references: [{metric: a, value: 3}]
         benchmarks: {x: {references: [{metric: a, value: 4}]}}
         """,
     )
     config = clusterbench.load_config(path, site)
     assert [(each.benchmark, each.value) for each in config.references] == [("", 1), ("", 3), ("x", 2), ("x", 4)]
-    assert config.warnings == (f"{path}:2: references: no benchmark is 'xx'; did you mean 'x'?",)
+    with pytest.raises(clusterbench.UsageError, match="no benchmark is 'xx'; did you mean 'x'"):
+        clusterbench.load_config(path, site, ["references={benchmark: xx, metric: a, value: 9}"])
     assert not clusterbench.load_config(path, site, ["references=none"]).references
 
 

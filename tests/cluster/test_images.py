@@ -81,7 +81,7 @@ def test_from_a_laptop_the_image_is_built_here_and_the_report_comes_back(on_clus
     project.write("bench.yaml", "image: {build: .}\nfiles: [tool]\ncommand: ./tool\nmetrics: {rate: rate (.)}")
     arguments = ["bench.yaml", f"login:{on_cluster.run}", "--ssh-config", lab.ssh_config]
     project.clusterbench(*arguments, env={"DOCKER_HOST": lab.docker_host})
-    assert "Reusing 1" in project.clusterbench(*arguments, env={"DOCKER_HOST": lab.docker_host})
+    assert "Reusing 1" in project.clusterbench(*arguments, "--deploy-only", env={"DOCKER_HOST": lab.docker_host})
     assert "5.0" in (project.folder / "run/results.csv").read_text()
     assert json.loads(project.clusterbench("status", "--json").partition("\n")[2])["ok"] == 1
     project.clusterbench("compare", f"login:{on_cluster.run}", "run", "--ssh-config", lab.ssh_config)

@@ -93,7 +93,7 @@ def test_quick_names_a_bad_switch_from_slurms_topology(project):
     assert all(len(set(line.split())) == 1 for line in project.printed())
     assert "unknown" not in project.column("hardware", "nodes")
     measured = len(project.records("ok"))
-    assert f"Reusing {measured} earlier" in project.deploy(status=3)
+    assert f"Reusing {measured} earlier" in project.deploy(None, "--deploy-only")
     project.deploy(None, "--set=each_pair=all", status=3)
     assert len(project.table("links")) == 15
     assert len(project.records("ok")) == len(project.table())

@@ -63,8 +63,8 @@ def test_a_failure_or_nothing_in_common_is_never_a_pass():
 
 
 def test_three_samples_a_side_get_no_verdict():
-    found = contrast(run(at(1)[:3]), run(at(0.5)[:3]), "inconclusive")
-    assert (rates(found), found.exit_status) == (["inconclusive"], 3)
+    found = contrast(run(at(1)[:3]), run(at(0.5)[:3]))
+    assert (rates(found), found.exit_status) == (["inconclusive"], 1)
     assert "'repeats' to 4" in found.warnings[0]
 
 

@@ -1,5 +1,6 @@
 """A simulated fabric, measured through the real strategy and judged by the real analysis."""
 
+import json
 import random
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
@@ -79,7 +80,9 @@ class Simulation:
         return replace(pending, status="ok", node=pair[0], values=[Value(self.metric, value)])
 
     def findings(self):
-        benchmark = Benchmark("net", placement=Placement.PAIR, question="fabric", settings=asdict(self.pairing))
+        benchmark = Benchmark(
+            "net", placement=Placement.PAIR, question="fabric", settings=json.loads(json.dumps(asdict(self.pairing)))
+        )
         return analyse(RunResults("net", [benchmark], self.planned, self.hardware))
 
     def culprits(self):

@@ -23,6 +23,10 @@ def test_a_small_step_under_noise_is_found_in_few_runs():
         ({"level": lambda commit: 1 if commit < 9 else 0.5}, "found", [9], 0),
         ({"level": lambda commit: 1}, "same", [], 0),
         ({"level": lambda commit: 1.002**commit}, "unconfirmed", None, 0),
+        ({"level": lambda commit: 2 if 9 <= commit < 41 else 1.3 if commit >= 43 else 1}, "found", [43], 0),
+        ({"level": lambda commit: 1.3 if 9 <= commit < 41 or commit >= 58 else 1}, "found", [58], 0),
+        ({"level": lambda commit: 1 if commit < 9 else 2 if commit < 41 else 1.3}, "unconfirmed", [9], 0),
+        ({"level": lambda commit: 1.1 ** (commit // 20)}, "unconfirmed", [40], 0),
         ({"broken": [64]}, "failed", [], 1),
     ],
 )

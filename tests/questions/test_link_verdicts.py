@@ -45,7 +45,7 @@ def test_a_node_a_link_and_a_switch_are_told_apart(metric, tmp_path):
         ("ok", "bad link to n002")
     ]
     write_reports(findings, tmp_path)
-    assert 'type="slow node"' in (junit := (tmp_path / "junit.xml").read_text()) and "n001 and n002" in junit
+    assert 'type="bad node"' in (junit := (tmp_path / "junit.xml").read_text()) and "n001 and n002" in junit
     stored = read_json(tmp_path / "results.json")
     assert stored.benchmarks == findings.collected.benchmarks and stored.measurements[0].pair
 
@@ -148,3 +148,9 @@ def test_it_says_what_it_cannot_see(simulation, said):
 def test_a_sound_fabric_of_three_leaves_or_more_gets_no_warning(sizes):
     findings = steady(with_leaves(sizes)).run().findings()
     assert findings.verdict.startswith("No bad node") and not findings.warnings
+
+
+def test_retests_do_not_pull_the_summary_down():
+    simulation = steady(pairing(6, mode="all"), {"n001": 0.5}).run()
+    (summary,) = simulation.findings().evidence.summaries
+    assert len(simulation.planned) > len(summary.series.values) == 15

@@ -28,13 +28,20 @@ def test_the_headline_names_the_best_point_where_the_metric_has_a_direction(metr
     assert analyse(run(measurements)).verdict.startswith(headline)
 
 
+LIMITED = replace(RATE, max=5)
+
+
 @pytest.mark.parametrize(
     ("measurements", "doubt"),
     [
         ([measured(1, n=1), measured(2, n=2)], "It has one sample, so luck may have chosen it."),
         ([*repeats([8, 9, 10], n=1), *repeats([9, 10, 11], n=2)], "1 other is within its noise, so luck may"),
         ([measured(1, n=1), measured(2, n=2), unmeasured(n=2, repeat=1)], "2 GB/s, from only 1 of 2 samples"),
-        ([measured(1, n=1), measured(9, replace(RATE, max=5), n=2)], "It misses a limit."),
+        ([measured(6, LIMITED, n=1), measured(9, LIMITED, n=2)], "It misses a limit."),
+        (
+            [measured(1, n=1), measured(9, LIMITED, n=2)],
+            "n=1, where rate is 1 GB/s (worst: 1 GB/s). Left out for a miss",
+        ),
         ([measured(4, n=1), measured(4, n=2)], "All 2 points have the same rate: 4 GB/s."),
     ],
 )

@@ -103,5 +103,8 @@ def test_a_healthy_fleet_has_a_node_accused_in_under_1_percent_of_runs(plan, siz
 def test_a_node_or_one_slot_that_is_10_percent_slow_is_found_in_at_least_95_percent_of_runs(plan, size, slots, trials):
     slow = "n5", slots - 1
     runs = fleets(plan, size, slots, trials, lambda point, node, slot, _: 0.9 if (node, slot) == slow else 1)
-    found = (any(each.verdict == "slow" and (each.node, each.slot) == slow for each in run.nodes) for run in runs)
+    found = (
+        any(each.verdict == "slow" and (each.node, each.slot) == slow for each in run.answers["nodes"].result)
+        for run in runs
+    )
     assert share(f"found among {size} with {slots} slots", found) >= 0.95

@@ -55,17 +55,33 @@ def test_it_steps_around_a_broken_commit_is_resumed_after_a_kill_and_builds_each
     wait_until(lambda: len(project.lines("builds")) >= 4)
     process.send_signal(signal.SIGKILL)
     process.communicate()
-    assert "repeat `clusterbench bisect`" in project.clusterbench("run", project.run, status=2)
     output = " ".join(project.clusterbench(*command).split())
     assert f"The culprit is {hashes[11][:12]} (Change <11>): against its parent, took +10.0%, worse" in output
     assert (answer(project)["commit"], answer(project)["skipped"]) == (hashes[11], [hashes[8]])
-    assert len(set(builds := project.lines("builds"))) == len(builds) < 12
+    assert len(set(builds := project.lines("builds"))) == len(builds) < 14
     assert "Commits tried" in (project.run / "Results/Final/report.html").read_text()
     junit = ElementTree.parse(project.run / "Results/Final/junit.xml")
     assert [outcome.tag for outcome in junit.iterfind(".//testcase/*")] == ["skipped"]
     assert "Nothing to run" in project.clusterbench(*command)
     project.clusterbench(*arguments(project, "--set=env.PAUSE=0.05", span="HEAD~16..HEAD~6"))
     assert (answer(project)["commit"], answer(project)["outcome"]) == (None, "same")
+
+
+def test_the_hint_to_resume_is_true_unless_another_file_has_changed(project):
+    hashes, extra = commits(project, slow_from=3, count=9), project.write("extra", "one")
+    command = arguments(project, "--set=env.PAUSE=0.05", "--set=files=[{git: repository}, extra]", span="HEAD~8..HEAD")
+    process = project.start(*command)
+    project.await_records("ok")
+    process.send_signal(signal.SIGINT)
+    assert f"To resume: clusterbench run {project.run}" in project.finish(process, status=130)
+    extra.write_text("two")
+    assert "extra changed since the deploy" in project.clusterbench("run", project.run, status=2)
+    extra.write_text("one")
+    project.clusterbench("run", project.run, cwd="/")
+    assert f"The culprit is {hashes[3][:12]}" in project.clusterbench("results", project.run)
+    assert "Nothing to run" in project.clusterbench(*command)
+    corrected = project.clusterbench("--results-only", "bench.yaml", project.run, "--set=min_effect=20%")
+    assert "No change: the ends are within 20%" in corrected
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_a_search_is_followed_by_its_winner(project):
         tune: {metric: cost, per: [size], budget: 3}
         """
     )
-    (trend,) = clusterbench.history(project.run).trends
+    (trend,) = [each for each in clusterbench.history(project.run).trends if each.gates]
     assert (trend.series.parameters, trend.track.medians.tolist()) == ({"size": "10"}, [11])
 
 

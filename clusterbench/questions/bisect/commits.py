@@ -35,14 +35,12 @@ def over_commits(config: Config, span: str, metric: str | None, progress: Progre
     while parameter in benchmark.sweep.variables.names:
         parameter += "_"
     hashes = tuple(commit.hash for commit in commits)
-    keys = SweepKeys(min_effect=benchmark.sweep.keys.min_effect).model_copy(
-        update={"cases": (point,), "params": {parameter: hashes}}
-    )
+    swept = {"cases": (point,), "params": {parameter: hashes}, "min_effect": benchmark.sweep.keys.min_effect}
     definitions = ConfigLoader().suite(benchmark.name, config.resolved)[benchmark.name].get("vars")
     variables = Variables([*point, parameter], definitions, [])
     followed = BenchmarkConfig(
         benchmark.name,
-        Sweep(keys, variables),
+        Sweep(SweepKeys().model_copy(update=swept), variables),
         without(benchmark.keys, ["repeats", "each_node", "each_pair"]),
         benchmark.from_readers,
         BisectKeys(parameter, hashes, [commit.subject for commit in commits], metric or ""),

@@ -51,7 +51,7 @@ def test_whatever_fails_a_run_shows_at_its_point(tmp_path, collected, name, tag,
 
 @pytest.mark.parametrize(("fail_on", "is_red"), [("worse", False), ("inconclusive", True)])
 def test_an_inconclusive_comparison_fails_only_if_the_run_does(tmp_path, fail_on, is_red):
-    write_reports(analyse(ab_run(pairs([1, 2], [2, 1])), fail_on), tmp_path)
+    write_reports(analyse(ab_run(pairs([1, 2] * 3, [2, 1] * 3)), fail_on), tmp_path)
     assert (cases(tmp_path / "junit.xml")["build=new"] is not None) == is_red
 
 
