@@ -14,6 +14,7 @@ from tests.warm import WarmCommand
 
 COMMAND = (sys.executable, "-m", "clusterbench")
 COMPLETE = "0 or 3"  # with `each_node`, noise alone can make a node look slow
+TOO_FEW_PAIRS = 1  # the exit status of a comparison that can have no verdict
 
 
 class Project:

@@ -1,4 +1,7 @@
-"""Run directories written by the product on the test cluster, one archive for each format version. Never edit one."""
+"""Run directories written by the product on the test cluster, one archive for each format version. Never edit one.
+
+They leave out image archives, and from version 3 on the pages and the workers' code.
+"""
 
 import shutil
 import tarfile

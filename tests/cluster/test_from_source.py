@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import MPICH, Lab, wait_until
-from tests.project import COMMAND, Project, processes, slots_of
+from tests.project import COMMAND, TOO_FEW_PAIRS, Project, processes, slots_of
 
 pytestmark = pytest.mark.cluster
 TOKEN = {"TOKEN": "hf_s3cr3t-value"}
@@ -155,7 +155,7 @@ def test_lmod_modules_choose_each_variants_mpi_and_they_are_paired_in_one_job():
         lab.add_module("mpich/4", f'{paths}\nsetenv("MPICH_CC", "gcc")')
         project = Project(lab.folder(), lab)
         project.write("ranks.c", program)
-        project.deploy(config)
+        project.deploy(config, status=TOO_FEW_PAIRS)
         assert sorted(project.printed()) == ["2 MPIC"] * 4 + ["2 Open"] * 4
         assert project.column("new_samples", "comparison") == ["2"] and len(project.printed("==== build done")) == 2
         assert "activate exited with status 1" in project.deploy(

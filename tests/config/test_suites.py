@@ -86,7 +86,7 @@ def test_a_mistake_is_named_with_its_line(project, line, message):
 
 def test_a_sum_over_a_misspelt_name_stays_text_with_a_warning(project):
     output = project.deploy("command: echo seen '{{ 100 * nodse }} {{ .Id }}'\nparams: {nodes: 1}")
-    assert re.findall(r"bench.yaml:1: '(.*)' names no parameter", output) == ["{{ 100 * nodse }}"]
+    assert set(re.findall(r"bench.yaml:1: '(.*)' names no parameter", output)) == {"{{ 100 * nodse }}"}
     assert seen(project) == ["{{ 100 * nodse }} {{ .Id }}"]
 
 

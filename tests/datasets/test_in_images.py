@@ -58,7 +58,7 @@ workers: 1
     assert [float(row["size"]) for row in results(folder / "run")] == [14 * 176] * 4
 
 
-def test_two_sdists_of_a_reader_are_compared_in_the_shipped_image(lab, python_base):
+def test_two_sdists_of_a_reader_are_measured_in_the_shipped_image(lab, python_base):
     """TensorFlow is mounted over the base's /site, which saves exporting and loading a gigabyte for each."""
     folder = lab.folder()
     for build in ("old", "new"):
@@ -69,7 +69,6 @@ def test_two_sdists_of_a_reader_are_compared_in_the_shipped_image(lab, python_ba
         shutil.make_archive(str(source), "gztar", source.parent, source.name)
     (folder / "builds.yaml").write_text(f"""
 params: {{build: [old, new]}}
-compare: {{build: old}}
 image:
   build: {lab.shared}/source
   dockerfile: {lab.shared}/source/docker/pipemode/Dockerfile

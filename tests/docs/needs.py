@@ -68,6 +68,12 @@ def the_gemm_example(user):
     copy_example("gemm", user.folder)
 
 
+@section("commands#deploying-again")
+def a_solver_with_its_files(user):
+    user.write("lib/config.json", "{}")
+    user.edits = {"/opt/solver": str(user.folder), "~/models": f"{user.folder}/lib", "solver ": "cat "}
+
+
 @section("results#comparing-two-runs")
 def two_runs(user):
     user.write(

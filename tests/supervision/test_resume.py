@@ -76,7 +76,7 @@ def test_a_pattern_does_not_match_inside_the_run(project):
 
 
 def test_a_compared_group_is_reused_only_whole(project):
-    config = "command: 'true'\nparams: {v: [%s], n: [%s]}\ncompare: {v: a}"
+    config = "command: 'true'\nparams: {v: [%s], n: [%s]}\ncompare: {v: a}\nrepeats: 1"
     measure(project, config % ("a, b", "1"))
     assert measure(project, config % ("a, b", "1, 2")) == 2
     assert measure(project, config % ("a, c", "1, 2")) == 0

@@ -132,7 +132,7 @@ def test_two_slots_never_measure_each_others_server(project):
           command: echo {{{{ delay }}}} >name; sleep {{{{ delay }}}}; exec python3 -m http.server -b localhost {port}
           ready: ': >/dev/tcp/localhost/{port}'
         command: |
-          {FETCH % f"http://localhost:{port}/name"} | sed 's/$/ {{{{ delay }}}}/;q'; sleep 1
+          {FETCH % f"http://localhost:{port}/name"} | sed 's/$/ {{{{ delay }}}}/;1!d'; sleep 1
         params: {{delay: [0.5, 3]}}
         slots: 2
     """

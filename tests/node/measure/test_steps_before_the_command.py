@@ -11,7 +11,7 @@ import pytest
 
 from clusterbench.node.system.secrets import Secrets
 from tests.lab import ROOT, wait_until
-from tests.project import COMMAND, processes, slots_of
+from tests.project import COMMAND, TOO_FEW_PAIRS, processes, slots_of
 
 TOKEN = {"TOKEN": "hf_s3cr3t-value"}
 SERVER = """
@@ -35,8 +35,9 @@ def test_what_activate_sets_and_removes_holds_for_every_step_and_it_runs_once_fo
         command: 'echo seen: $TOOL $(cat built prepared before) $OMP_NUM_THREADS $CC $FLAGS ${OLD-gone}'
         params: {tool: [x, y], threads: [1, 2]}
         compare: {tool: x}
+        repeats: 1
     """
-    project.deploy(config, env={"OLD": "here"})
+    project.deploy(config, env={"OLD": "here"}, status=TOO_FEW_PAIRS)
     assert sorted(project.printed()) == [f"{t} {t} {t} {t} {n} mine mine:more gone" for t in "xy" for n in (1, 2)]
     assert len(project.lines("activations")) == 4 and max(map(float, project.column("seconds"))) < 0.5
 
@@ -95,11 +96,11 @@ def test_each_service_starts_once_in_a_slot(project):
 
 def test_variants_with_different_services_take_turns_by_repeat_and_are_still_paired(project):
     planned = project.deploy(SERVER + "    compare: {model: a}", "--dry-run")
-    project.deploy(None, "--set", "seed=1")
+    project.deploy(None, "--set", "seed=1", status=TOO_FEW_PAIRS)
     assert "2 service(s) start about" in planned and len(project.lines("starts")) <= 4
     assert {len(list(run)) for _, run in groupby(project.printed())} <= {3, 6}
     assert project.column("new_samples", "comparison") == ["2"] * 3
-    assert "Reusing 12 " in project.deploy(None, "--set", "params.clients=[1, 2, 3, 4]")
+    assert "Reusing 12 " in project.deploy(None, "--set", "params.clients=[1, 2, 3, 4]", status=TOO_FEW_PAIRS)
 
 
 def test_automatic_repeats_switch_services_seldom_too(project):

@@ -51,6 +51,7 @@ def test_killed_workers_lose_nothing_and_count_nothing_twice(project, seed):
         params: {{v: [a, b], n: {list(range(20))}}}
         {"compare: {v: a}" * (seed % 2)}
         task_size: {1 + seed % 3}
+        repeats: 1
         workers: 3
         python: {python}
         seed: {seed}
