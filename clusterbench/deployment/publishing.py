@@ -16,7 +16,7 @@ from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 
 DELIVERED = "delivered.json"
-SHELVING = "Previous/.moving"
+SHELVING, TRASH = "Previous/.moving", "Previous/.trash"
 HARMLESS = re.compile(rf"lost\+found|\.DS_Store|\.doctor-\w+|\.{re.escape(MARKER)}\.\w+\.tmp")
 
 
@@ -98,7 +98,7 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, PROGRAMS, DELIVERED, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
     # The compiler on the nodes may have changed, and a dead node may have left a working folder.
-    directory.host.call(operations.remove, [directory.path(BUILDS), directory.path(WORK)])
+    directory.host.call(operations.discard, [directory.path(BUILDS), directory.path(WORK)], directory.path(TRASH))
     directory.host.call(operations.move, {**moves, shelf.root: directory.path(destination)})
     return destination
 

@@ -220,6 +220,12 @@ def remove(paths: Sequence[str]) -> None:
             os.unlink(path)
 
 
+def discard(paths: Sequence[str], trash: str) -> None:
+    """Remove folders even if a file in them is in use. NFS keeps that one, which stays in `trash` till next time."""
+    move({path: f"{trash}/{os.urandom(8).hex()}" for path in paths})
+    shutil.rmtree(trash, ignore_errors=True)
+
+
 def variable(name: str) -> str:
     return os.environ.get(name, "")
 

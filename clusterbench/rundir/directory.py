@@ -80,7 +80,8 @@ class RunDirectory:
 
     def _has_results(self) -> bool:
         copies = self.read([copy]) if (copy := self._latest_copy()) else {}
-        return any(self.names(Plan.decode(data).layout.results) for data in copies.values())
+        names = [name for data in copies.values() for name in self.names(Plan.decode(data).layout.results)]
+        return any(not name.startswith(".") for name in names)
 
     def _damage(self, fault: str) -> ClusterbenchError:
         copy = self._latest_copy()

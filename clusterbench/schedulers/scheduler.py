@@ -17,6 +17,9 @@ if TYPE_CHECKING:  # `status` has no config, and should not wait for its librari
 Phase = Literal["pending", "running", "ending", "ended", "cancelled", "node_lost"]
 
 
+JOB_FAILED = "clusterbench: the job has failed"  # the last line of its log
+
+
 class Cluster(NamedTuple):
     """What a deploy needs to know about where it will run."""
 

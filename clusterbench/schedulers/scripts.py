@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from clusterbench.node.format.plan import Plan
+from clusterbench.schedulers.scheduler import JOB_FAILED
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader([Path(__file__).parent, Path(__file__).with_name("templates")]),
@@ -32,8 +33,8 @@ def render(template: str, config: Mapping[str, Any], **values: Any) -> str:
 
 def run_scripts(plan: Plan, **values: Any) -> dict[str, str]:
     """By file name. `job.sh.j2` and `task.sh.j2` come from the scheduler's own folder."""
-    values |= {name: getattr(plan, name) for name in ("layout", "code", "interpreter")}
-    values |= {"fs_delay": math.ceil(plan.fs_delay), "pools": plan.pools.values()}
+    values |= {name: getattr(plan, name) for name in ("layout", "code", "interpreter", "run_id")}
+    values |= {"fs_delay": math.ceil(plan.fs_delay), "pools": plan.pools.values(), "job_failed": JOB_FAILED}
     return {
         "runNode.sh": render("node", plan.config),
         plan.layout.task_script: render(f"{plan.backend}/task", plan.config, **values),

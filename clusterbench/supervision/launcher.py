@@ -1,7 +1,9 @@
 """Starting rounds from the command, without ever starting one twice."""
 
 import time
+import uuid
 from dataclasses import asdict, replace
+from functools import cached_property
 
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.batches import batch_file
@@ -60,7 +62,19 @@ class Launcher:
             self._schedule(pool, notes.latest, latest, RIVAL_WAIT, notes)
         else:
             progress, finished = self._progress_of(pool)
-            self._order(pool, number, RoundOrder(self._plan.file, number, progress, finished, needs=needs or []), notes)
+            self._order(
+                pool,
+                number,
+                RoundOrder(self._plan.file, number, progress, finished, needs=[self._proof, *(needs or ())]),
+                notes,
+            )
+
+    @cached_property
+    def _proof(self) -> str:
+        """A new file among the results. A node that sees it is not writing to a folder that has been set aside."""
+        name = f"{self._plan.layout.results}/.{uuid.uuid4().hex}"
+        self._directory.write({name: b""})
+        return name
 
     def follow_up(self, pool: str, notes: RoundNotes) -> bool:
         """Order the round that the nodes could not queue. False if too many in a row have recorded nothing."""

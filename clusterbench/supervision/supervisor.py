@@ -11,7 +11,7 @@ from clusterbench.node.format.plan import Placement
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
-from clusterbench.schedulers.scheduler import Job
+from clusterbench.schedulers.scheduler import JOB_FAILED, Job
 from clusterbench.supervision.closing import RoundCloser
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
@@ -211,7 +211,7 @@ class Supervisor:
             self.stopped[pool] = note["reason"]
         elif any(job.phase == "cancelled" and job.nodes and job.id not in self._written_off for job in ended):
             self.stopped[pool] = CANCELLED
-        elif not self._has_lasted(pool, "idle", self._delay()):
+        elif not (self._has_lasted(pool, "idle", self._delay()) or self._have_said_all(ended)):
             self._say_once("The jobs have ended; waiting for their files to show up.")
         elif not has_started and self._tracker.scheduler.is_cluster and all(job.phase == "cancelled" for job in ended):
             self.stopped[pool] = CANCELLED
@@ -222,6 +222,15 @@ class Supervisor:
         elif not self.launcher.follow_up(pool, notes):
             causes = "".join(f"\n  {node}: {reason}" for node, reason in list(notes.faults().items())[:5])
             self.stopped[pool] = f"the workers get nothing done{causes or self._diagnosis(ended)}"
+
+    def _have_said_all(self, ended: list[Job]) -> bool:
+        """Whether each never ran, or its last line is here, so that there is nothing to wait for."""
+        logs = self._plan.layout.logs
+        wanted = {job.log for job in ended if job.nodes}
+        found = self._directory.read(
+            [f"{logs}/{name}" for name in wanted.intersection(self._directory.names(logs))], -300
+        )
+        return bool(ended) and sum(JOB_FAILED.encode() in tail for tail in found.values()) == len(wanted)
 
     def _diagnosis(self, ended: list[Job]) -> str:
         if self._directory.host.call(operations.free_bytes, self._directory.root) < 1 << 16:

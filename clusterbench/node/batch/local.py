@@ -50,6 +50,12 @@ class LocalBatch:
     def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
         return {node: line for node in nodes if (line := execute(argv, timeout)[1].strip())}
 
+    def address_of(self, node: str) -> str:
+        return node
+
+    def await_controller(self) -> None:
+        pass
+
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:
         return None

@@ -72,7 +72,9 @@ class SlurmBatch:
 
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         if "SLURM_STEP_ID" not in variables:
-            return dict(variables)
+            # A step on a dead node lingers, and so does one whose end a crashed controller has missed. Neither may
+            # keep the next one waiting.
+            return {**variables, "SLURM_OVERLAP": "1"}
         # The slots run as one job step. With its variables, MPI would take a command for one of that step's ranks,
         # and an srun inside the command would wait for the step to end.
         kept = {name: text for name, text in variables.items() if not STEP_VARIABLES.fullmatch(name)}
@@ -88,9 +90,10 @@ class SlurmBatch:
             f"--cpus-per-task={mpi.get('threads') or _cpus_for_each(ranks)}",
             "--kill-on-bad-exit=1",
             "--export=ALL",
+            "--error=all",  # the ranks' reports, also where `options` send the output to files
         ]
-        if hosts := mpi.get("hosts"):  # a step on a dead node lingers, and must not keep the next off its partner
-            argv += [f"--nodelist={','.join(hosts)}", "--overlap"]
+        if hosts := mpi.get("hosts"):
+            argv.append(f"--nodelist={','.join(hosts)}")
         return [*argv, *_plugin_option(mpi["plugin"], mpi.get("family", ""))]
 
     def most_launches(self) -> int:
@@ -101,8 +104,20 @@ class SlurmBatch:
     def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
         where = [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
         srun = ["srun", *where, "--ntasks-per-node=1", "--overlap", "--mpi=none", "--kill-on-bad-exit=0", "--wait=0"]
-        output = execute([*srun, "bash", "--norc", "-c", 'echo "$SLURMD_NODENAME says $("$@")"', "run", *argv], timeout)
-        return dict(re.findall(r"^(\S+) says (.+)$", output[1], re.MULTILINE))
+        script = 'echo "$SLURM_PROCID $SLURMD_NODENAME says $("$@")"'
+        output = execute([*srun, "bash", "--norc", "-c", script, "run", *argv], timeout)[1]
+        answers = re.findall(r"^(\d+) (\S+) says (.+)$", output, re.MULTILINE)
+        return {node: line for _, node, line in sorted(answers, key=lambda answer: int(answer[0]))}
+
+    def address_of(self, node: str) -> str:
+        return _address_of(node)
+
+    def await_controller(self) -> None:
+        while True:
+            status, output, _ = execute(["scontrol", "ping"], 30)
+            if status != 124 and ("UP" in output or "DOWN" not in output):
+                return
+            signals.sleep(2)
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:
@@ -172,6 +187,16 @@ def _cpus_for_each(ranks: int) -> int:
     share = max(1, min(smallest, _number("CPUS_ON_NODE"), asked or smallest) // ranks)
     threads = _number("THREADS_PER_CORE") or cpus.threads_per_core()
     return share - share % threads or share
+
+
+@functools.cache
+def _address_of(node: str) -> str:
+    """Slurm's name for a node need not be one that resolves."""
+    with contextlib.suppress(OSError):
+        socket.getaddrinfo(node, None)
+        return node
+    address = re.search(r"\bNodeAddr=(\S+)", execute(["scontrol", "show", "node", node])[1])
+    return address[1] if address else node
 
 
 @functools.cache

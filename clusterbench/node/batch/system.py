@@ -58,7 +58,13 @@ class BatchSystem(Protocol):
         """How often one job may start programs on its nodes."""
 
     def run_on(self, nodes: Sequence[str], argv: Sequence[str], timeout: float) -> dict[str, str]:
-        """Run a program once on each of these nodes of the job. By node: the line that it printed, if it did."""
+        """Run a program once on each of these nodes of the job. By node, in rank order: the line that it printed."""
+
+    def address_of(self, node: str) -> str:
+        """By which the job's other nodes reach it."""
+
+    def await_controller(self) -> None:
+        """Return once the batch system answers. Until then, it could give these nodes to nobody else."""
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

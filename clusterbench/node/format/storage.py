@@ -37,8 +37,9 @@ def visible(path: Path, patience: float) -> Path:
     for _ in signals.ticks(patience, 0.25):
         if path.exists():
             return path
-        with contextlib.suppress(OSError):
-            os.listdir(path.parent)  # prompts NFS to drop its note that the file is absent
+        for folder in path.parents:  # opening one makes NFS drop what it has cached of the names in it
+            with contextlib.suppress(OSError):
+                os.close(os.open(folder, os.O_RDONLY))
     raise NodeFault(f"cannot see {path}; is the run directory on a file system that the nodes share?")
 
 

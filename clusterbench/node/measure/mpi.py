@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ..batch.system import BatchSystem
 from ..system.processes import free_port, mpi_family
+from ..system.shell import Command
+from .ranks import TIMED
 
 # Runs one rank's command, and reports its failure. The launcher's own status is often only that of the SIGTERM with
 # which it has ended the other ranks.
 RANK = """\
-export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%s}}} CLUSTERBENCH_NODE=%s
+export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%(rank)s}}} CLUSTERBENCH_NODE=%(node)s
 if [[ ${CLUSTERBENCH_PAIR-} ]]; then
-    IFS=, read -r first second <<<"$CLUSTERBENCH_PAIR"
-    [[ $CLUSTERBENCH_NODE == "$first" ]] && export CLUSTERBENCH_PEER=$second || export CLUSTERBENCH_PEER=$first
+    IFS=, read -r first first_address second_address <<<"$CLUSTERBENCH_PAIR"
+    export CLUSTERBENCH_PEER=$first_address
+    [[ $CLUSTERBENCH_NODE != "$first" ]] || CLUSTERBENCH_PEER=$second_address
 fi
-"$@" && exit
+%(enter)s
+%(command)s && exit
 status=$?
 while IFS=: read -r _ controller group; do
     ((status == 137)) && grep -qs '^oom_kill [1-9]' "/sys/fs/cgroup/$controller$group"/memory.{events,oom_control} &&
@@ -28,6 +33,13 @@ done </proc/self/cgroup
 echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status${cause-}" >&2
 exit $status
 """
+# A node may still take the path for that of a folder which has been moved. Opening each parent makes NFS look again.
+ENTER = """\
+folder=%s
+if [[ ! -d $folder ]]; then
+    for ((end = ${#folder}; end > 0; end--)); do [[ ${folder:end:1} != / ]] || true <"${folder:0:end}"; done
+    cd -- "$folder"
+fi 2>/dev/null"""
 RANK_REPORT = r"clusterbench: rank (?P<rank>\d+) on (?P<node>\S+) exited with status (?P<status>\d+)(, out of memory)?"
 TORCH_RANK = """\
 export RANK=$CLUSTERBENCH_RANK LOCAL_RANK=$((CLUSTERBENCH_RANK % LOCAL_WORLD_SIZE))
@@ -77,10 +89,14 @@ def first_failure(output: str, batch: BatchSystem) -> FailedRank | None:
     return min(ranks, key=lambda rank: (not rank.out_of_memory, rank.status in KILLED), default=None)
 
 
-def launcher(mpi: Mapping[str, Any], batch: BatchSystem, env: Mapping[str, str], in_container: bool) -> list[str]:
-    """All that goes before a rank's command. `env` is the launcher's, which the ranks must get too."""
+def launcher(
+    mpi: Mapping[str, Any], batch: BatchSystem, command: Command, in_container: bool, is_timed: bool
+) -> list[str]:
+    """All that goes before a rank's `command`, whose variables the ranks must get too."""
+    env, (rank, node) = command.env, batch.rank_and_node
+    parts = {"enter": ENTER % shlex.quote(str(command.folder)), "command": TIMED if is_timed else '"$@"'}
     must_meet = mpi["launcher"] != "torch" and mpi["nodes"] * mpi["ranks_per_node"] > 1
-    script = (FORBID_SINGLETONS if must_meet else "") + RANK % batch.rank_and_node
+    script = (FORBID_SINGLETONS if must_meet else "") + RANK % {"rank": rank, "node": node, **parts}
     report = [*mpi["options"], "bash", "--norc", "-c", script, "rank"]
     if mpi["launcher"] == "torch":
         without_mpi = {**mpi, "launcher": "srun", "plugin": mpi["plugin"] or "none"}
@@ -108,10 +124,10 @@ def mpirun(mpi: Mapping[str, Any], is_cluster: bool, family: str, variables: Col
     return [*argv, "--allow-run-as-root"] if os.getuid() == 0 else argv
 
 
-def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
+def environment(mpi: Mapping[str, Any], batch: BatchSystem, in_container: bool) -> dict[str, str]:
     variables = {"OMP_NUM_THREADS": str(mpi["threads"])} if "threads" in mpi else {}
     if hosts := mpi.get("hosts"):
-        variables["CLUSTERBENCH_PAIR"] = ",".join(hosts)
+        variables["CLUSTERBENCH_PAIR"] = ",".join([hosts[0], *map(batch.address_of, hosts)])
     if interface := mpi["interface"]:
         names = ["OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "NCCL_SOCKET_IFNAME", "FI_TCP_IFACE"]
         variables.update(dict.fromkeys(names, interface))
@@ -120,11 +136,15 @@ def environment(mpi: Mapping[str, Any], in_container: bool) -> dict[str, str]:
     return variables
 
 
-def rendezvous(mpi: Mapping[str, Any], first_node: str, is_cluster: bool) -> dict[str, str]:
+def rendezvous(mpi: Mapping[str, Any], first_node: str, batch: BatchSystem) -> dict[str, str]:
     """What `torch.distributed` needs that is the same for all ranks."""
     if mpi["launcher"] != "torch":
         return {}
     ranks = mpi["nodes"] * mpi["ranks_per_node"]
-    variables = {"MASTER_ADDR": first_node if is_cluster else "127.0.0.1", "MASTER_PORT": str(free_port())}
+    is_cluster = batch.is_cluster
+    variables = {
+        "MASTER_ADDR": batch.address_of(first_node) if is_cluster else "127.0.0.1",
+        "MASTER_PORT": str(free_port()),
+    }
     variables.update(WORLD_SIZE=str(ranks), LOCAL_WORLD_SIZE=str(mpi["ranks_per_node"] if is_cluster else ranks))
     return {**variables, "GLOO_SOCKET_IFNAME": mpi["interface"]} if mpi["interface"] else variables

@@ -24,6 +24,7 @@ from .builds import Builds
 from .conventions import Convention
 from .preparation import Preparation
 from .program_notes import ProgramNotes, Snapshot
+from .ranks import RanksShell
 from .result_files import EarlierFiles
 from .sagemaker import SageMakerFolders
 from .service import SlotService
@@ -112,7 +113,7 @@ class Runner:
         working_folder = self._workspace.working_folder(point, stage.contents)
         with working_folder as folder, self._variables(point, folder, 0) as variables:
             self._before(stage, folder, variables)
-            command = self._command(stage, folder, variables)
+            command = self._command(stage, folder, variables, is_timed=False)
             yield (
                 command,
                 command._replace(argv=(self._host if point.mpi else stage.shell).script("")[:1], folder=folder),
@@ -159,8 +160,10 @@ class Runner:
                     earlier.forget_removed()
                     if point.build or point.prepare or point.before:
                         snapshots.append(self._programs.snapshot(stage))
-                    command = self._command(stage, folder, variables)
-                    record = self._steps.run(step, self._host if point.mpi else stage.shell, command, journal)
+                    command = self._command(stage, folder, variables, is_timed=True)
+                    record = self._steps.run(
+                        step, self._ranks_shell(point) if point.mpi else stage.shell, command, journal
+                    )
             except StepFailed as failure:
                 record = failure.record
                 raise
@@ -195,7 +198,7 @@ class Runner:
             "before", stage.shell, stage.command(text, folder, variables, stage.point.timeout), stage.journal
         )
 
-    def _command(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Command:
+    def _command(self, stage: Stage, folder: Path, variables: dict[str, str], is_timed: bool) -> Command:
         point, batch = stage.point, self._slot.batch
         image, variables = self._run.plan.images.get(point.image), {**variables, **stage.activated}
         command = Command([], folder, {**stage.ours, **variables}, point.timeout, stage.unset)
@@ -206,14 +209,18 @@ class Runner:
         if not point.mpi:
             return command
         # The slot's own HOME, TMPDIR and GPUs mean nothing on another node.
-        for_mpi = mpi.environment(point.mpi, bool(image))
-        for_mpi.update(mpi.rendezvous(point.mpi, self._slot.nodes_of(point)[0], batch.is_cluster))
+        for_mpi = mpi.environment(point.mpi, batch, bool(image))
+        for_mpi.update(mpi.rendezvous(point.mpi, self._slot.nodes_of(point)[0], batch))
         rank = command._replace(env={**self._identity(point), **for_mpi, **variables})
         if image and self._containers:
             rank = self._containers.rank_command(image, self._mounts(point), rank)
             rank = rank._replace(env={**for_mpi, **rank.env})
-        argv = [*mpi.launcher(point.mpi, batch, rank.env, bool(image)), *rank.argv]
-        return rank._replace(argv=argv, folder=command.folder if point.command else self._workspace.base(point))
+        rank = rank._replace(folder=command.folder if point.command else self._workspace.base(point))
+        return rank._replace(argv=[*mpi.launcher(point.mpi, batch, rank, bool(image), is_timed), *rank.argv])
+
+    def _ranks_shell(self, point: Point) -> RanksShell:
+        ranks = point.mpi["nodes"] * point.mpi["ranks_per_node"]
+        return RanksShell(self._host, self._slot.batch, self._slot.scratch, ranks)
 
     @contextlib.contextmanager
     def _service_shell(self, point: Point) -> Iterator[Shell]:

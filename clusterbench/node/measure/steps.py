@@ -65,6 +65,8 @@ class Steps:
             record["left_running"] = step
         if signal.SIGCONT in signals.received:
             record.update(status="interrupted", reason="the job was suspended, which spoils the timing")
+        elif outcome.lost_ranks:
+            record.update(status="failed", step=step, reason=f"{step}: {outcome.lost_ranks}")
         elif status is None:
             record.update(status="timeout", step=step, reason=f"{step} timed out after {command.timeout:g} s")
         elif status:

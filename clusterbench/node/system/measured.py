@@ -19,7 +19,10 @@ SHELL_OPTIONS = ("SHELLOPTS", "BASHOPTS")  # a spare would pass on its own inste
 class MeasuredProcess:
     """It leads a process group of its own."""
 
-    def __init__(self, spares: Spares, argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, spares: Spares, argv: Sequence[str], folder: Path, env: Mapping[str, str], errors: Path | None = None
+    ) -> None:
+        """Its standard error joins its output, unless it goes to the file `errors`."""
         self.cpu_seconds, self.peak_memory = 0.0, 0
         self._status: int | None = None
         lasting = dict(env)
@@ -30,7 +33,9 @@ class MeasuredProcess:
         steps.append(
             ["exec", processes.find("env"), *options, *program] if options else ["exec", "-a", argv[0], *program]
         )
-        self._script = os.fsencode(" && ".join(map(shlex.join, steps)))
+        self._script = os.fsencode(
+            " && ".join(map(shlex.join, steps)) + (f" 2>>{shlex.quote(str(errors))}" if errors else "")
+        )
         self._spare = spares.take(lasting)
         self.pid, self.output = self._spare.pid, self._spare.output
 

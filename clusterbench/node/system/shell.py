@@ -35,6 +35,15 @@ class Outcome(NamedTuple):
     peak_memory: int | None = None  # bytes, of the largest of those processes
     left_running: bool = False  # it left processes behind, which were killed
     out_of_memory: bool = False  # by its container's own count
+    lost_ranks: str = ""  # under MPI: what is unknown of them, which fails it whatever the launcher says
+
+
+class Launch(NamedTuple):
+    """For a command that only starts the real ones. Its timeout counts from when they begin."""
+
+    errors: Path  # takes its standard error
+    has_begun: Callable[[], bool]
+    patience: float  # seconds for that
 
 
 class Shell(Protocol):
@@ -73,9 +82,10 @@ class HostShell:
             return 127
         return status if status >= 0 else 128 - status
 
-    def run(self, command: Command, write: Write) -> Outcome:
+    def run(self, command: Command, write: Write, launch: Launch | None = None) -> Outcome:
         try:
-            process = MeasuredProcess(self._spares, command.argv, command.folder, self._variables(command))
+            variables, errors = self._variables(command), launch.errors if launch else None
+            process = MeasuredProcess(self._spares, command.argv, command.folder, variables, errors)
         except OSError as error:
             write(f"{command.argv[0]}: {error.strerror}\n".encode())
             return Outcome(127, 0)
@@ -85,7 +95,10 @@ class HostShell:
             try:
                 started = time.perf_counter()
                 process.start()
-                status = _follow(process, write, started, command.timeout)
+                if launch:
+                    status = _follow_launch(process, write, launch, command.timeout)
+                else:
+                    status = _follow(process, write, started, command.timeout)
                 seconds = time.perf_counter() - started
             finally:
                 left_running = process.end(self._grace, spared=earlier)
@@ -105,4 +118,14 @@ def _follow(process: MeasuredProcess, write: Write, started: float, timeout: flo
     while (status := process.poll()) is None and (left := time_left(started, timeout)) != 0:
         if signals.wait([process.output], left):
             write(os.read(process.output, CHUNK))
+    return status
+
+
+def _follow_launch(process: MeasuredProcess, write: Write, launch: Launch, timeout: float | None) -> int | None:
+    started = time.perf_counter()
+    while (status := _follow(process, write, time.perf_counter(), 0.05)) is None and time_left(
+        started, launch.patience
+    ):
+        if launch.has_begun():
+            return _follow(process, write, time.perf_counter(), timeout)
     return status

@@ -23,13 +23,8 @@ class TaskAttempt:
     def __init__(
         self, runner: Runner, slot: Slot, neighbours: Neighbours, journal: Journal, points: dict[str, Point]
     ) -> None:
-        self._runner, self._slot, self._neighbours, self._journal, self._points = (
-            runner,
-            slot,
-            neighbours,
-            journal,
-            points,
-        )
+        self._runner, self._slot, self._neighbours = runner, slot, neighbours
+        self._journal, self._points = journal, points
 
     def run(self, group: Group, history: TaskRecords, first_round: int, had_whole_job: bool) -> list[Record]:
         trials = [trial for trial in history.of(group) if trial.round >= first_round]
@@ -64,7 +59,7 @@ class TaskAttempt:
 
         try:
             result = self._runner.measure(key, point, group.repeat, journal, announce)
-            if self._slot.is_pair and result["status"] in ("failed", "timeout"):
+            if self._may_be_a_dead_node(result):
                 roll_call.require_answers(self._slot)
             if beside_others and result.get("out_of_memory"):  # the slots share one limit, so another may be the cause
                 result.update(status="interrupted", reason="ran out of memory beside other slots", hopeless=False)
@@ -85,6 +80,11 @@ class TaskAttempt:
                 reason = "its job reached the time limit"
                 self._record(group, key, {"status": "interrupted", "reason": reason, "blameless": True, **begun})
             raise
+
+    def _may_be_a_dead_node(self, result: Record) -> bool:
+        """A job for pairs outlives its nodes. Any other ends with them, but not at once."""
+        is_unexplained = len(self._slot.nodes) > 1 and result.get("step") == "command" and "failed_node" not in result
+        return result["status"] in ("failed", "timeout") and (self._slot.is_pair or is_unexplained)
 
     def _give_up(self, group: Group, status: str, reason: str, begun: Record | None = None) -> list[Record]:
         record = {"started": time.time(), **(begun or {}), "status": status, "reason": reason, "hopeless": True}

@@ -21,6 +21,7 @@ from ..measure import mpi
 from ..measure.runner import Runner
 from ..slot import Slot
 from ..system import processes, signals
+from ..system.shell import Command
 from . import roll_call
 from .attempt import TaskAttempt
 from .neighbours import Neighbours
@@ -44,6 +45,7 @@ class PairWorker:
         self._launches_left = slot.batch.most_launches()
         self._has_whole_job = True
         self._hardware = roll_call.hardware_of(slot)
+        self._rank_order = {node: place for place, node in enumerate(self._hardware)}
 
     def work(self) -> None:
         self._next_round.begin()
@@ -101,7 +103,7 @@ class PairWorker:
         self._launches_left -= launches + len(task.nodes)  # the latter for a roll call
         self._turns[task.name] += 1
         for point in points.values():  # what this asks of the batch system is cached, and so asked once for all pairs
-            mpi.launcher(point.mpi, self._slot.batch, {}, bool(point.image))
+            mpi.launcher(point.mpi, self._slot.batch, Command([], self._run.root, {}, None), bool(point.image), True)
         if child := os.fork():
             self._running[child] = task
         else:
@@ -141,9 +143,11 @@ class PairWorker:
         return 0
 
     def _attempt(self, task: Task) -> None:
-        slot, history = self._slot.on(task.nodes), self._run.begin(task)
+        is_known = self._rank_order.keys() >= set(task.nodes)
+        nodes = sorted(task.nodes, key=self._rank_order.__getitem__) if is_known else task.nodes
+        slot, history = self._slot.on(nodes), self._run.begin(task)
         groups, points = self._run.contents(task)
-        points = {key: point.between(task.nodes) for key, point in points.items()}
+        points = {key: point.between(nodes) for key, point in points.items()}
         name = attempt_name(slot.round, self._turns[task.name], slot.owner)
         with contextlib.closing(Runner(self._run, slot, self._pool, self._order.first)) as runner:
             runner.provenance = roll_call.provenance(runner.provenance, slot.nodes, self._hardware)

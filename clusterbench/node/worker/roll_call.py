@@ -1,4 +1,4 @@
-"""Asking the other nodes of a pair worker's job what they are, and whether they are still there."""
+"""Asking the other nodes of a job what they are, and whether they are still there."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def answer() -> None:
 
 
 def hardware_of(slot: Slot) -> dict[str, Record]:
-    """By node. One that does not answer is left out."""
+    """By node, in the order in which they get their ranks. One that does not answer is left out."""
     output = slot.batch.run_on(slot.nodes, ["bash", "runNode.sh", ASKED], 3 * PATIENCE)
     return {node: json.loads(found[0]) for node, text in output.items() if (found := re.search(r"\{.*\}", text))}
 
@@ -36,8 +36,12 @@ def provenance(own: Record, pair: Sequence[str], hardware: Mapping[str, Record])
 
 
 def require_answers(slot: Slot) -> None:
-    """After a pair has failed. The batch system takes minutes to notice a dead node, whose pairs must not fail."""
-    silent = [node for node in slot.nodes if not slot.batch.run_on([node], ["echo", "here"], PATIENCE)]
-    signals.check()
+    """After a failure. The batch system takes minutes to notice a dead node, whose measurements must not fail."""
+    silent = slot.nodes
+    for _ in range(2):  # the first silence may be the controller's
+        if silent:
+            slot.batch.await_controller()
+        silent = [node for node in silent if not slot.batch.run_on([node], ["echo", "here"], PATIENCE)]
+        signals.check()
     if silent:
         raise NodeFault(f"{' and '.join(silent)} stopped answering", silent)

@@ -146,7 +146,7 @@ class _Survey:
         if wanted := self._hostnames("nodelist"):
             if strangers := sorted(set(wanted).difference(nodes)):
                 raise self._error("nodelist", f"the partition has no node {strangers[0]}; see `sinfo` for its nodes")
-            nodes = wanted
+            nodes = list(filter(set(wanted).__contains__, nodes))
         unwanted = set(self._hostnames("exclude"))
         if not (nodes := [node for node in nodes if node not in unwanted]):
             raise self._error("exclude", "no node is left to run on; exclude fewer")
