@@ -12,6 +12,6 @@ metrics:
     unit: GFLOP/s
     better: higher
 reject:
-  - &invalid {regex: result is INVALID, reason: HPCG calls its result invalid}
+  - &invalid {regex: 'result is *[=:]? *INVALID', reason: HPCG calls its result invalid}
   - {<<: *invalid, file: HPCG-Benchmark*.txt, optional: true}
   - {<<: *invalid, file: HPCG-Benchmark*.yaml, optional: true}

@@ -118,13 +118,14 @@ Final Summary::HPCG 2.4 rating for historical reasons is=7.4
 )
 def test_hpcg(file, text):
     assert values("hpcg", "" if file else text, {file: text} if file else {}) == {"gflops": 7.25}
-    text = "Final Summary::HPCG result is INVALID.\n"
-    assert is_wrong("hpcg", "" if file else text, {file: text} if file else {})
+    for text in ("Final Summary::HPCG result is=INVALID.\n", "  HPCG result is: INVALID.\n"):  # 3.1 and 3.0
+        assert is_wrong("hpcg", "" if file else text, {file: text} if file else {})
 
 
 def test_hpcg_from_nvidia():
     output = "total =  228.0 GF (1729.0 GB/s Effective)\nfinal =  200.5 GF (1500.0 GB/s Effective)   25.1 GF_per\n"
     assert values("hpcg", output) == {"gflops": 200.5}
+    assert is_wrong("hpcg", f"{output}Final Summary::HPCG result is=INVALID.\n")
 
 
 @pytest.mark.parametrize(
