@@ -132,8 +132,14 @@ def test_nccl(row):
     }
 
 
-def test_nccl_wrong_values():
-    row = "  8   2   float   sum   -1   9.50   0.01   0.02   {}   9.25   0.01   0.02   {}\n"
+def test_nccl_bandwidths_without_decimals():
+    found = values("nccl", f"  8  2  float  sum  -1  9.50  10240  17920  0  9.25  10300  18025  0\n{NCCL_END}")
+    assert [found[name, "8"] for name in ("latency", "algorithm_bandwidth", "bandwidth")] == [9.5, 10240, 17920]
+
+
+@pytest.mark.parametrize("bandwidths", ["0.01   0.02", "10240  17920"])
+def test_nccl_wrong_values(bandwidths):
+    row = f"  8   2   float   sum   -1   9.50   {bandwidths}   {{}}   9.25   {bandwidths}   {{}}\n"
     assert is_wrong("nccl", row.format(0, 0) + NCCL_END.replace("0 OK", "2 FAILED"))
     assert is_wrong("nccl", row.format(2, 0) + NCCL_END)
     assert is_wrong("nccl", row.format(0, 2) + NCCL_END)
