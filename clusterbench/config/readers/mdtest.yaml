@@ -17,5 +17,5 @@ metrics:
     unit: ops/s
     optional: true
 reject:
-  regex: '^ERROR\b|FAILED in |WARNING: [Uu]nable to (?:create|stat|remove|open|read|write|rename|unlink)'
+  regex: '^ERROR\b|FAILED in |WARNING: [Uu]nable to (?:create|mknod|stat|remove|open|read|write|verify|rename|unlink)'
   reason: an operation failed

@@ -81,6 +81,8 @@ def test_mdtest(title, colon):
         ("tree_rate", "Tree removal"): 20,
     }
     assert is_wrong("mdtest", f"{output}    ERROR: verifying the data on read (2 errors)!\n")
+    for operation in ("create", "mknode", "verify write (read/back)"):
+        assert is_wrong("mdtest", f"        WARNING: unable to {operation} file out/file.mdtest.0.7\n{output}")
 
 
 def job(name, *lines, group=0, error=0):
