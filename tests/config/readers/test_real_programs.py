@@ -28,7 +28,7 @@ def test_fio(project, flags):
         assert found["bandwidth", "mix", operation] == pytest.approx(found["iops", "mix", operation] / 256, rel=0.03)
 
 
-@pytest.mark.parametrize("flags", ["-P2 --format M", "--udp -P2 --json"])
+@pytest.mark.parametrize("flags", ["-P2 --format M", "--udp -P2 --json", "-P2 --timestamps --title east"])
 def test_iperf3(project, flags):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
