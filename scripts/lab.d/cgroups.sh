@@ -5,9 +5,13 @@
 CGROUP_LIST=$LAB_DIR/cgroups # the lab's top groups, one per line; each host has a child in each
 V1_CONTROLLERS=(freezer cpuset devices memory)
 # Slurm 22.05 overlooks the last controller that the kernel lists. Without pids, that would be memory.
-V2_CONTROLLERS=(cpu cpuset memory pids)
+V2_CONTROLLERS=(cpu memory pids)
 
 has_cgroup_v2() { [[ -f /sys/fs/cgroup/cgroup.controllers ]]; }
+
+has_cpusets() { ! has_cgroup_v2 || [[ $(</sys/fs/cgroup/cgroup.controllers) == *cpuset* ]]; }
+
+if has_cpusets; then V2_CONTROLLERS+=(cpuset); fi # User-Mode Linux has none
 
 check_cgroups() {
     local controller

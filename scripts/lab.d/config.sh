@@ -95,7 +95,7 @@ write_gres_conf() {
 
 write_cgroup_conf() {
     printf 'Constrain%s=yes\n' RAMSpace SwapSpace Devices
-    [[ $LAB_BINDING == none ]] || echo ConstrainCores=yes
+    if [[ $LAB_BINDING != none ]] && has_cpusets; then echo ConstrainCores=yes; fi
     if has_cgroup_v2; then
         printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes
     else
@@ -107,7 +107,12 @@ write_config() {
     write_slurm_conf >"$CONF/slurm.conf"
     write_gres_conf >"$CONF/gres.conf"
     if ((LAB_LEAF_SIZE)); then write_topology_conf >"$CONF/topology.conf"; fi
-    if ((LAB_CGROUPS)); then write_cgroup_conf >"$CONF/cgroup.conf"; fi
+    if ((LAB_CGROUPS)); then
+        write_cgroup_conf >"$CONF/cgroup.conf"
+    elif has_cgroup_v2; then
+        # slurmd loads a cgroup plugin even if nothing uses it. Version 2's then wants systemd; version 1's stays idle.
+        echo CgroupPlugin=cgroup/v1 >"$CONF/cgroup.conf"
+    fi
     install -m 600 /dev/stdin "$CONF/slurmdbd.conf" <<END
 AuthInfo=socket=$SOCKETS/munge.sock
 DbdHost=login

@@ -90,8 +90,13 @@ events_logger = "file"
 END
 }
 
-daemon() { # CMD...
-    "$@" >>"$LAB_DIR/log/$(hostname)-${1##*/}.log" 2>&1 &
+daemon() { # CMD...; notes its end, for await_host
+    local host name=${1##*/} status=0
+    host=$(hostname)
+    {
+        "$@" >>"$LAB_DIR/log/$host-$name.log" 2>&1 || status=$?
+        echo "$name $status" >>"$LAB_DIR/hosts/$host/ended"
+    } &
 }
 
 start_accounting() {
@@ -116,10 +121,9 @@ mount_stale_fs() {
         -o "allow_other,attr_timeout=$t,entry_timeout=$t,negative_timeout=$t,dcache_timeout=$t"
 }
 
-boot() { # HOST; runs under tini, which is PID 1 of the host's new namespaces
+start_slurm_host() { # HOST
     local host=$1 disk=$LAB_DIR/hosts/$1
-    private_mounts "$host"
-    private_etc "$host"
+    [[ -z $LAB_NFS ]] || mount_nfs
     if ((LAB_MODULES)); then offer_modules; fi
     if [[ $host != login ]]; then
         fake_gpus "$host"
@@ -143,7 +147,13 @@ boot() { # HOST; runs under tini, which is PID 1 of the host's new namespaces
     wait_for slurmctld controller_is_up
     if ((LAB_DOCKER)); then wait_for dockerd docker version; fi
     [[ $host == login ]] || daemon slurmd -D -b # -b: report a reboot, so lost jobs are noticed
-    touch "$disk/ready"
+}
+
+boot() { # HOST; runs under tini, which is PID 1 of the host's new namespaces
+    private_mounts "$1"
+    private_etc "$1"
+    if [[ $1 == server ]]; then serve_nfs; else start_slurm_host "$1"; fi
+    touch "$LAB_DIR/hosts/$1/ready"
     exec sleep infinity
 }
 
