@@ -49,12 +49,32 @@ conda_prefix() {
     done
 }
 
+# debian_prefix FOLDER PACKAGE...: unpacks the packages there, with those that they need and this machine lacks.
+debian_prefix() {
+    local folder=$1 file needed
+    shift
+    [[ $(cat "$folder/.unpacked" 2>/dev/null) != "$*" ]] || return 0
+    echo "Unpacking into $folder" >&2
+    apt-get update -qq
+    needed=$(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+    rm -rf "$folder"
+    mkdir -p "$folder"/{debs,usr/{bin,sbin,lib}}
+    ln -s usr/{bin,sbin,lib} "$folder" # as in /
+    # shellcheck disable=SC2086 # one word for each package
+    (cd "$folder/debs" && apt-get download -qq -o APT::Sandbox::User=root "$@" $needed)
+    for file in "$folder"/debs/*.deb; do
+        dpkg-deb --fsys-tarfile "$file" | tar --extract --keep-directory-symlink --directory "$folder"
+    done
+    rm -r "$folder/debs"
+    echo "$*" >"$folder/.unpacked"
+}
+
 # Installs what the test cluster needs, and a venv that its unprivileged user can read. More Debian packages may follow.
 use_cluster_tools() {
     local home=${CLUSTERBENCH_TEST_HOME:-/opt/clusterbench-test} package missing=()
     ((EUID == 0)) || die "the test cluster needs root, on a Debian 12 machine that you can spare"
     umask 022
-    for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 nftables procps tini \
+    for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 nftables procps tini e2fsprogs \
         docker.io podman runc uidmap docker-registry apache2-utils busybox-static \
         gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio iperf3 hyperfine chromium git openssl ca-certificates \
         git-lfs make autoconf automake python3-venv python3-pip-whl python3-setuptools-whl "$@"; do
