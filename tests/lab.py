@@ -1,5 +1,6 @@
 """A real Slurm cluster on this machine, through scripts/lab."""
 
+import compileall
 import contextlib
 import os
 import shlex
@@ -13,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 UID = 4242
 PATH = f"/usr/sbin:/usr/bin:/sbin:/bin:{os.environ.get('CLUSTERBENCH_TEST_TOOLS', '/nonexistent')}"
+IN_GUEST = "CLUSTERBENCH_TEST_GUEST" in os.environ  # under scripts/guest
 
 MPICH = Path(os.environ.get("CLUSTERBENCH_TEST_HOME", "/opt/clusterbench-test")) / "mpich"
 # With these variables, mpicc and mpiexec are MPICH's instead of Open MPI's.
@@ -164,3 +166,34 @@ class Lab:
     def drain_queue(self):
         with contextlib.suppress(AssertionError):
             wait_until(lambda: not self.run("sh", "-c", "scancel --me; squeue --noheader"), 30)
+
+
+class NfsLab(Lab):
+    """Three nodes and a login host that mount the shared folder over NFS. The test itself sees the server's disk."""
+
+    def __init__(self, version, **settings):
+        assert IN_GUEST, "this test needs a kernel with NFS; run it as: scripts/guest pytest ..."
+        super().__init__(1, **{"nfs": f"vers={version}", "nodes": 3, "docker": 0, "gpus": 0, **settings})
+        self.version = version
+
+    def __enter__(self):
+        super().__enter__()
+        compileall.compile_dir(self.shared / "source/clusterbench", quiet=1)  # the lab's user may not write there
+        return self
+
+    def start(self, *argv, cwd=None, **options):
+        """By default a program starts outside the shared folder, so it can while the server is away."""
+        return super().start(*argv, cwd=cwd or self.directory, **options)
+
+    @contextlib.contextmanager
+    def server_away(self):
+        """Whatever needs the server hangs for a while. Slurm goes on."""
+        self.control("cut-server")
+        try:
+            yield
+        finally:
+            self.control("connect-server")
+
+    def restart_nfsd(self):
+        """On version 4, no client can open a file until all have reclaimed theirs, or 10 s have passed."""
+        self.control("restart-nfsd")

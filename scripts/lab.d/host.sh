@@ -91,11 +91,11 @@ END
 }
 
 daemon() { # CMD...; notes its end, for await_host
-    local host name=${1##*/} status=0
+    local host program=${1##*/} status=0
     host=$(hostname)
     {
-        "$@" >>"$LAB_DIR/log/$host-$name.log" 2>&1 || status=$?
-        echo "$name $status" >>"$LAB_DIR/hosts/$host/ended"
+        "$@" >>"$LAB_DIR/log/$host-$program.log" 2>&1 || status=$?
+        echo "$program $status" >>"$LAB_DIR/hosts/$host/ended"
     } &
 }
 

@@ -1,6 +1,9 @@
 import pytest
 
 from tests.busybox import build_context
+from tests.lab import IN_GUEST
+
+collect_ignore = [] if IN_GUEST else ["test_nfs.py"]  # scripts/test runs it in the guest
 
 
 @pytest.fixture(scope="session")
