@@ -1,8 +1,9 @@
 # BabelStream: the best memory bandwidth of each kernel, from its table or --csv.
+# A bandwidth of eight digits fills its column, and touches the next.
 metrics:
   bandwidth:
     section: '^Function +(?:Max )?(?P<unit>[KMGT]i?B(?:ytes)?/s(?:ec)?)'
-    regex: '^(?P<kernel>Copy|Mul|Add|Triad|Dot|Nstream) +(?P<value>\S+) +\d'
+    regex: '^(?P<kernel>Copy|Mul|Add|Triad|Dot|Nstream) +(?P<value>\d+\.\d{3}(?=\d\.)|\S+(?= +\d))'
     otherwise:
       - section: '^function,num_times,n_elements,sizeof,max_(?:mbytes|MB)_per_sec'
         regex: &csv '^(?P<kernel>Copy|Mul|Add|Triad|Dot|Nstream),\d+,\d+,\d+,(?P<value>[^,]+),'

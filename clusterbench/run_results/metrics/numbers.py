@@ -129,7 +129,12 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
         is_numeric = match or re.match(r"[-+]?(nan|inf)", captured, re.IGNORECASE)
         raise ValueError(f"'{captured[:40]}' is not a {'finite ' if is_numeric else ''}number")
     rest, doubt = line[match.end() :], None
-    if match.end() == len(captured) and ((is_cut := CUT_AFTER.match(rest)) or TIME_AFTER.match(rest)):
+    ends_whole = "." in captured and re.match(r"\d\.\d", rest)  # a second point is the next column's, which touches
+    if (
+        match.end() == len(captured)
+        and not ends_whole
+        and ((is_cut := CUT_AFTER.match(rest)) or TIME_AFTER.match(rest))
+    ):
         return Quantity(number, given_unit, Doubt(STOPS_EARLY, "number" if is_cut else "time")), match.end()
     if re.fullmatch(r"[-+]?\d{1,3},\d{3}", match[0]):
         doubt = Doubt("a comma was read as a thousands separator; if it is a decimal comma, set LC_ALL=C in `env`")

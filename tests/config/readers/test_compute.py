@@ -51,6 +51,11 @@ def test_babelstream(output, copy):
     assert is_wrong("babelstream", f"Validation failed on a[]. Average error 0.5\n{output}")
 
 
+def test_babelstream_with_columns_that_touch():
+    output = BABEL.format("MBytes/sec").replace("1000.000    ", "12345678.125")
+    assert only("bandwidth", values("babelstream", output)) == {"Copy": 12345678.125, "Dot": 2000}
+
+
 def test_babelstream_with_triad_only():
     output = "Running triad 100 times\nRuntime (seconds): 0.5\nBandwidth (GB/s):  161.061\n"
     assert values("babelstream", output) == {("bandwidth", "triad"): 161061}
