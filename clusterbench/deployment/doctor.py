@@ -87,8 +87,11 @@ def _basics(answers: Answers, run: str, complaint: str, scheduler: Scheduler) ->
     if not answers["see"][0]:
         yield Finding("Run directory", "problem", f"the node cannot see {run}; put it on a shared file system")
     elif not answers["write"][0]:
-        remedy = "choose a file system that the nodes may write to, and that has hard links"
+        remedy = "choose a file system that the nodes may write to"
         yield Finding("Run directory", "problem", f"the node cannot write there ({answers['write'][1]}); {remedy}")
+    elif "claims" in answers and not answers["claims"][0]:
+        remedy = "choose a file system that has hard links"
+        yield Finding("Run directory", "problem", f"the node cannot claim tasks ({answers['claims'][1]}); {remedy}")
     else:
         yield Finding("Run directory", "ok", f"the node can see and write {run}")
     if not answers["submit"][0]:

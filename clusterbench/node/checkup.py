@@ -12,6 +12,7 @@ from .faults import NodeFault, last_lines
 from .measure.mpi import mpirun
 from .system import cpus, gpus, memory
 from .system.processes import execute, mpi_family
+from .worker.claims import Claims, Offer
 
 COUNT_RANKS = """\
 #include <mpi.h>
@@ -28,6 +29,7 @@ int main(void) {
 
 def report(backend: str, mpi_plugin: str) -> None:
     batch = BATCH_SYSTEMS[backend]
+    _say("claims", *try_claims(Path("claims")))
     for name, kind in RUNTIMES.items():
         try:
             runtime = kind(batch.is_cluster)
@@ -46,6 +48,15 @@ def report(backend: str, mpi_plugin: str) -> None:
 
 def _say(subject: str, works: bool, text: str) -> None:
     print(f"finding|{subject}|{'ok' if works else 'no'}|{text}")
+
+
+def try_claims(folder: Path) -> tuple[bool, str]:
+    """Two slots reach for one task, as workers do."""
+    try:
+        winners = sum(Claims(folder, owner).take(Offer("task")) for owner in ("first", "second"))
+    except OSError as error:
+        return False, str(error).partition(";")[0]
+    return winners == 1, f"{winners} of 2 slots got the same task"
 
 
 def _try_mpi(batch: type[BatchSystem], plugin: str) -> tuple[bool, str]:

@@ -135,3 +135,10 @@ def test_the_doctor_checks_a_node_and_leaves_nothing(on_cluster):
         assert finding in output
     assert not list(on_cluster.folder.iterdir())
     assert "cannot see /tmp/private" in on_cluster.clusterbench("doctor", "/tmp/private", status=1)
+
+
+def test_the_doctor_claims_a_task_as_a_worker_would(on_cluster):
+    on_cluster.write("refuse.c", "#include <errno.h>\nint link() { errno = EPERM; return -1; }")
+    on_cluster.lab.run("gcc", "-shared", "-fPIC", "-o", "refuse.so", "refuse.c", cwd=on_cluster.folder)
+    setup = f"--set=setup=export LD_PRELOAD={on_cluster.folder}/refuse.so"
+    assert "cannot claim tasks" in on_cluster.clusterbench("doctor", "run", setup, status=1)

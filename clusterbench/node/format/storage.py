@@ -57,6 +57,11 @@ def link(source: Path, name: Path, content: bytes) -> bool:
     except (FileExistsError, PermissionError):  # some file systems tell the loser of a race EPERM
         with contextlib.suppress(FileNotFoundError):
             return read(name) == content  # NFS can report failure for a link that it made
+        try:  # a lost race whose winner does not show yet, unless a name that nobody wants is refused too
+            os.link(source, spare := name.with_name(f".{uuid.uuid4().hex}.tmp"))
+        except PermissionError:
+            raise OSError(f"cannot make hard links in {name.parent}; put the run where the nodes can") from None
+        spare.unlink()
         return False
     return True
 

@@ -2,7 +2,7 @@
 
 A claim is `<task>.<turn>`, a hard link to a file that names its owner: of several links to one name, one succeeds.
 An owner who leaves work undone releases the task, which opens its next turn. A dead owner's task waits for the next
-round.
+round. That file lies beside the claims, since BeeGFS before 7.4 links only within a folder.
 """
 
 import contextlib
@@ -35,18 +35,20 @@ class Claims:
     """No method lists the claims themselves: with many slots and tasks, that would flood the file system."""
 
     def __init__(self, folder: Path, owner: str) -> None:
-        self._folder, self._released, self._token = folder, folder / "released", folder / "owners" / owner
+        self._folder, self._released = folder, folder / "released"
+        self._token, self._presence = folder / f".{owner}", folder / "owners" / owner
         self._owner = os.fsencode(owner)
         self._taken: set[str] = set()
         self._offers: dict[str, Offer] = {}
         try:
-            self._write_token()
+            self._sign(self._presence)
         except FileNotFoundError:
-            self._token.parent.mkdir(parents=True, exist_ok=True)
-            self._write_token()
+            self._presence.parent.mkdir(parents=True, exist_ok=True)
+            self._sign(self._presence)
+        self._sign(self._token)
 
-    def _write_token(self) -> None:
-        file = os.open(self._token, os.O_WRONLY | os.O_CREAT, 0o666)
+    def _sign(self, path: Path) -> None:
+        file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
         try:
             os.write(file, self._owner)
         finally:
@@ -74,7 +76,7 @@ class Claims:
                 raise
         # The file has as many links as the file system allows, so go on with a new one.
         self._token.unlink()
-        self._write_token()
+        self._sign(self._token)
         return make_link()
 
     def has(self, name: str) -> bool:
@@ -110,8 +112,9 @@ class Claims:
 
     def has_owner_beside(self, prefix: str) -> bool:
         """Whether a slot whose name starts otherwise has joined the round and not left it."""
-        with os.scandir(self._token.parent) as owners:
+        with os.scandir(self._presence.parent) as owners:
             return not all(owner.name.startswith(prefix) for owner in owners)
 
     def leave(self) -> None:
+        self._presence.unlink(missing_ok=True)
         self._token.unlink(missing_ok=True)

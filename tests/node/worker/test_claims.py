@@ -1,5 +1,7 @@
 """Real workers, killed at random points of the claim protocol, lose nothing and count nothing twice."""
 
+import errno
+import os
 import random
 import sys
 from collections import Counter
@@ -7,6 +9,7 @@ from collections import Counter
 import pytest
 
 import clusterbench
+from clusterbench.node.checkup import try_claims
 from clusterbench.node.format.batches import Batch, batch_file
 from clusterbench.node.format.plan import Plan, Task, encode
 from clusterbench.node.format.storage import SharedRun
@@ -90,3 +93,36 @@ def test_a_batch_that_shows_up_before_an_earlier_one_waits_for_it(project):
         (project.run / batch_file(plan.first_batch + number)).write_bytes(encode(batch))
         run.read_batches()
         assert first and list(run.tasks) == first + known
+
+
+def refuse_links(monkeypatch, is_refused):
+    def link(source, name, real=os.link):
+        if is_refused(source, name):
+            raise OSError(errno.EPERM, "Operation not permitted")
+        real(source, name)
+
+    monkeypatch.setattr(os, "link", link)
+
+
+def test_claims_need_no_link_across_folders_which_old_beegfs_refuses(tmp_path, monkeypatch):
+    refuse_links(monkeypatch, lambda source, name: source.parent != name.parent)
+    first, second = Claims(tmp_path, "first"), Claims(tmp_path, "second")
+    assert (first.take(Offer("task")), second.take(Offer("task"))) == (True, False)
+    first.mark("done")
+    assert second.has("done") and second.has_owner_beside("second")
+    first.leave()
+    assert not second.has_owner_beside("second")
+    assert try_claims(tmp_path / "doctor")[0]
+
+
+def test_a_file_system_that_refuses_every_link_is_named(tmp_path, monkeypatch):
+    refuse_links(monkeypatch, lambda source, name: True)
+    with pytest.raises(OSError, match=f"cannot make hard links in {tmp_path}; put the run"):
+        Claims(tmp_path, "first").take(Offer("task"))
+    assert try_claims(tmp_path) == (False, f"cannot make hard links in {tmp_path}")
+
+
+def test_a_race_that_is_lost_to_a_claim_that_does_not_show_yet_is_no_fault(tmp_path, monkeypatch):
+    refuse_links(monkeypatch, lambda source, name: name.name == "task.1")
+    assert not Claims(tmp_path, "first").take(Offer("task"))
+    assert sorted(os.listdir(tmp_path)) == [".first", "owners"]
