@@ -89,10 +89,20 @@ def read(paths: Sequence[str], start: int = 0) -> dict[str, bytes]:
     """The files that exist, from `start` on; a negative one counts from the end."""
     found = {}
     for path in paths:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
-            file.seek(start if start >= 0 else max(0, os.fstat(file.fileno()).st_size + start))
-            found[path] = file.read()
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            try:
+                found[path] = _read_from(path, start)
+            except OSError as error:
+                if error.errno != errno.ESTALE:
+                    raise
+                found[path] = _read_from(path, start)  # on NFS, another machine has just deleted or replaced it
     return found
+
+
+def _read_from(path: str, start: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(start if start >= 0 else max(0, os.fstat(file.fileno()).st_size + start))
+        return file.read()
 
 
 def read_new(folder: str, subfolders: Sequence[str], suffix: str, offsets: Mapping[str, int]) -> dict[str, bytes]:

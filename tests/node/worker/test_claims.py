@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 import clusterbench
+from clusterbench.hosts import operations
 from clusterbench.node.checkup import try_claims
 from clusterbench.node.format.batches import Batch, batch_file
 from clusterbench.node.format.plan import Plan, Task, encode
@@ -126,3 +127,23 @@ def test_a_race_that_is_lost_to_a_claim_that_does_not_show_yet_is_no_fault(tmp_p
     refuse_links(monkeypatch, lambda source, name: name.name == "task.1")
     assert not Claims(tmp_path, "first").take(Offer("task"))
     assert sorted(os.listdir(tmp_path)) == [".first", "owners"]
+
+
+def go_stale(*_):
+    raise OSError(errno.ESTALE, "Stale file handle")
+
+
+@pytest.mark.parametrize("call", ["open", "read"])
+def test_an_offer_that_another_node_deletes_while_it_is_read_is_gone(tmp_path, monkeypatch, call):
+    first, second = Claims(tmp_path, "first"), Claims(tmp_path, "second")
+    first.release(Offer("task", 2))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, call, go_stale)
+        assert second.released() == []
+
+
+def test_the_command_finds_a_slot_gone_that_leaves_while_its_file_is_read(tmp_path, monkeypatch):
+    claims = Claims(tmp_path, "first")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fstat", lambda _: go_stale(claims.leave()))
+        assert operations.read([f"{tmp_path}/owners/first"], -100) == {}
