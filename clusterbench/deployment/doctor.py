@@ -125,6 +125,8 @@ def _runtimes(answers: Answers, config: Config) -> Iterator[Finding]:
 
 def _gpus(answers: Answers, config: Config) -> Finding:
     (has_driver, model), granted = answers["gpus"], answers["gpu_mask"][1]
+    if model and not has_driver:  # in its place is the driver's fault
+        return Finding("GPUs", "problem", model)
     if not config.demands[0].request.gpus:
         return Finding("GPUs", "note", f"{model if has_driver else 'none seen'}; to ask for some, set slurm.gpus")
     if has_driver:

@@ -38,8 +38,11 @@ def report(backend: str, mpi_plugin: str) -> None:
             _say(name, not runtime.drawback(), runtime.drawback() or version)
         except NodeFault as fault:
             _say(name, False, str(fault))
-    present = gpus.detect()
-    _say("gpus", bool(present), f"{len(present)} x {present[0].model}, driver {present[0].driver}" if present else "")
+    try:
+        found = gpus.detect()
+        _say("gpus", bool(found), f"{len(found)} x {found[0].model}, driver {found[0].driver}" if found else "")
+    except NodeFault as fault:
+        _say("gpus", False, str(fault))
     limit = f"{memory.limit():,} MB of memory" if memory.limit() else "no memory limit"
     _say("resources", True, f"{len(cpus.allowed())} CPU(s) and {limit}")
     if shutil.which("mpicc"):

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..faults import NodeFault
+from ..faults import NodeFault, last_lines
 from .processes import execute
 
 MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")  # NVIDIA's and AMD's
@@ -28,8 +28,16 @@ class Gpu(NamedTuple):
 
 
 def detect(root: Path = Path("/")) -> list[Gpu]:
-    """Those that this process can use, in the order in which they are numbered."""
-    return _nvidia() or _amd(root)
+    """Those that this process can use, in the order in which they are numbered.
+
+    Raises NodeFault if it was given GPUs and their driver fails, since a command might then fall back to the CPU.
+    """
+    nvidia, complaint = _nvidia()
+    if not nvidia and (amd := _amd(root)):
+        return amd
+    if complaint and mask() not in ("", "-1"):
+        raise NodeFault(f"nvidia-smi fails ({complaint}); have an administrator check the node's GPUs and driver")
+    return nvidia
 
 
 def mask() -> str:
@@ -67,12 +75,16 @@ def select(gpus: list[Gpu], mask: str) -> list[Gpu]:
     return chosen
 
 
-def _nvidia() -> list[Gpu]:
+def _nvidia() -> tuple[list[Gpu], str]:
+    """Also what nvidia-smi has to complain of, if anything."""
     if not shutil.which("nvidia-smi"):
-        return []
-    status, output, _ = execute(["nvidia-smi", "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"])
-    rows = re.findall(r"^(GPU-[^,]+), *(.*), *([^,\n]*)$", output, re.MULTILINE)
-    return [Gpu("nvidia", *row) for row in rows] if status == 0 else []
+        return [], ""
+    status, output, error = execute(["nvidia-smi", "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"])
+    row = re.compile(r"^(GPU-[^,\n]+), *(.*), *([^,\n]*)$", re.MULTILINE)
+    rest = row.sub("", output) + error
+    has_failed = status or "Unable to determine the device handle" in rest
+    complaint = (last_lines(rest) or f"exit status {status}") if has_failed else ""
+    return [Gpu("nvidia", *fields) for fields in row.findall(output)], complaint
 
 
 def _amd(root: Path) -> list[Gpu]:

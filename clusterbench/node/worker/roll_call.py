@@ -18,8 +18,11 @@ PATIENCE = 20  # seconds for a node to answer
 def answer() -> None:
     """On each node that is asked."""
     facts = cpus.hardware()
-    for gpu in gpus.detect()[:1]:
-        facts.update(gpu=gpu.model, gpu_driver=gpu.driver)
+    try:
+        for gpu in gpus.detect()[:1]:
+            facts.update(gpu=gpu.model, gpu_driver=gpu.driver)
+    except NodeFault as fault:
+        facts["fault"] = str(fault)
     print(json.dumps(facts), flush=True)
 
 
@@ -31,6 +34,9 @@ def hardware_of(slot: Slot) -> dict[str, Record]:
 
 def provenance(own: Record, pair: Sequence[str], hardware: Mapping[str, Record]) -> Record:
     """A pair's records describe its two nodes, and not the one on which the worker runs."""
+    for node in pair:
+        if fault := hardware.get(node, {}).get("fault"):
+            raise NodeFault(fault, [node])
     of_job = {name: own[name] for name in ("job", "slot", "job_started")}
     return {**of_job, "node": pair[0], **hardware.get(pair[0], {}), "peer": hardware.get(pair[1], {})}
 

@@ -1,5 +1,7 @@
 """No GPU is at hand, so these go by a copy of what the drivers show."""
 
+import json
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +11,7 @@ from clusterbench.node.containers.registry import RUNTIMES
 from clusterbench.node.containers.runtime import Container
 from clusterbench.node.faults import NodeFault
 from clusterbench.node.system import gpus
+from clusterbench.node.worker import roll_call
 
 
 @pytest.fixture
@@ -72,3 +75,42 @@ def test_an_apptainer_that_is_too_old_is_named(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project.folder))
     with pytest.raises(NodeFault, match=r"1\.0\.3 is too old"):
         RUNTIMES["apptainer"](True).probe()
+
+
+LOST = "Unable to determine the device handle for GPU0000:07:00.0: Unknown Error"
+
+
+@pytest.fixture
+def nvidia_smi(project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{project.folder}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    return lambda script: project.write("bin/nvidia-smi", f"#!/bin/sh\n{script}\n", executable=True)
+
+
+def test_a_node_whose_driver_fails_does_not_pass(project, nvidia_smi):
+    nvidia_smi(f"echo {LOST}; exit 15")
+    assert LOST in project.deploy("command: 'true'\neach_node: true\nslurm: {gpus: 1}", status=1)
+    assert not project.records("ok")
+
+
+@pytest.mark.parametrize(("end", "cause"), [("exit 14", "exit status 14"), (f"echo {LOST}", LOST)])
+def test_a_failing_driver_is_a_fault_only_for_a_slot_that_was_given_gpus(nvidia_smi, monkeypatch, end, cause):
+    nvidia_smi(f"echo GPU-a, H100, 580; {end}")
+    with pytest.raises(NodeFault, match=rf"nvidia-smi fails \({cause}\)"):
+        gpus.detect()
+    for mask in ("", "-1"):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", mask)
+        assert gpus.detect() == [gpus.Gpu("nvidia", "GPU-a", "H100", "580")]
+
+
+def test_an_amd_node_may_have_an_nvidia_smi_that_finds_no_driver(amd, nvidia_smi, tmp_path):
+    nvidia_smi("exit 9")
+    assert gpus.detect(tmp_path) == amd
+
+
+def test_a_pair_is_not_measured_on_a_node_whose_driver_fails(nvidia_smi, capsys):
+    nvidia_smi(f"echo {LOST}; exit 15")
+    roll_call.answer()
+    with pytest.raises(NodeFault, match=LOST) as raised:
+        roll_call.provenance({}, ["a", "b"], {"a": {}, "b": json.loads(capsys.readouterr().out)})
+    assert raised.value.nodes == ["b"]
