@@ -24,7 +24,6 @@ class Slot:
         self.number = self.place % pool.slots
         self.owner = f"{self.node}_{self.job}_{self.number}_{uuid.uuid4().hex[:6]}"
         self.cpus, self.gpus = ranges(map(str, cpus.allowed())), gpus.mask()
-        self.name = slot_name(self.number, self.gpus)
         self.job_started = int(os.environ.get("CLUSTERBENCH_JOB_START") or 0) or round(time.time(), 3)
         self.scratch = Path(os.environ["CLUSTERBENCH_SCRATCH"]).resolve()  # node-local, and shared by a worker's slots
 
@@ -43,3 +42,11 @@ class Slot:
     def present_gpus(self) -> list[gpus.Gpu]:
         """All of the job's. The driver is asked only after the next round is queued, in case it hangs."""
         return gpus.detect()
+
+    @cached_property
+    def gpu_facts(self) -> dict[str, str]:
+        return gpus.facts(self.present_gpus, self.gpus)
+
+    @property
+    def name(self) -> str:
+        return slot_name(self.number, self.gpu_facts["gpus"])

@@ -45,6 +45,7 @@ def test_a_container_gets_only_its_slots_gpus_by_uuid(on_cluster, busybox):
     assert options == ['--gpus="device=GPU-aaa"', '--gpus="device=GPU-bbb"']
     assert on_cluster.printed() == ["0", "0"]
     assert {(record["gpu"], record["gpu_driver"]) for record in on_cluster.records()} == {("Fake H100", "580.1")}
+    assert {record["gpus"] for record in on_cluster.records()} == {"GPU-aaa", "GPU-bbb"}
 
 
 @pytest.mark.parametrize("archive", ["busy.tar", "busy.sif"])

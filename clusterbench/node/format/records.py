@@ -49,7 +49,8 @@ def suspects(record: Record) -> list[str]:
 
 def slot_name(number: int, gpus: str) -> str:
     """What tells a slot from the others on its node. Local workers share slot numbers, but never GPUs."""
-    return f"slot {number} (GPU {gpus})" if gpus else f"slot {number}"
+    short = re.sub(r"GPU-|(-\w{4}){3}-\w{12}", "", gpus)  # a UUID's first eight digits
+    return f"slot {number} (GPU {short})" if gpus else f"slot {number}"
 
 
 class Trial:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
-from ..faults import NodeFault, PointCannotRun
+from ..faults import PointCannotRun
 from ..format.journal import Journal, as_text
 from ..format.plan import Mount, Point, Pool
 from ..format.records import Record
@@ -53,14 +53,9 @@ class Runner:
         self._host_python = run.plan.interpreter if os.access(run.plan.interpreter, os.X_OK) else "python3"
         self._warm: set[str] = set()
         self.provenance: Record = {"node": slot.node, "job": slot.job, "slot": slot.number, **cpus.hardware()}
-        self.provenance.update(cpus=slot.cpus, gpus=slot.gpus, job_started=slot.job_started)
+        self.provenance.update(slot.gpu_facts, cpus=slot.cpus, job_started=slot.job_started)
         if slot.shares_cores:
             self.provenance["shares_cores"] = True
-        if present := slot.present_gpus:
-            own = present[0]
-            with contextlib.suppress(NodeFault):  # a command on the host may understand a mask that we do not
-                own = (gpus.select(present, slot.gpus) or present)[0]
-            self.provenance.update(gpu=own.model, gpu_driver=own.driver)
         self._steps = Steps(slot, pool, self._secrets)
         self._programs = programs = ProgramNotes(run.root, self._workspace, environment, self._secrets)
         timeouts = run.root / f"Rounds/{pool.name}/{first_round:04d}" if first_round else slot.scratch

@@ -6,6 +6,7 @@ engine runs outside the job, and would take the same numbers for other devices.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
@@ -66,13 +67,36 @@ def select(gpus: list[Gpu], mask: str) -> list[Gpu]:
     for name in filter(None, mask.split(",")):
         if name.isdigit() and int(name) < len(gpus):
             chosen.append(gpus[int(name)])
-        elif gpus and gpus[0].vendor == "nvidia" and name.startswith(("GPU-", "MIG-")):
+        elif gpus and gpus[0].vendor == "nvidia" and name.startswith("MIG-"):
+            chosen.append(_mig_slice(gpus, name))
+        elif gpus and gpus[0].vendor == "nvidia" and name.startswith("GPU-"):
             chosen.append(next((gpu for gpu in gpus if gpu.device.startswith(name)), gpus[0]._replace(device=name)))
         elif named := [gpu for gpu in gpus if gpu.uuid == name]:
             chosen += named
         elif gpus:
             raise NodeFault(f"the slot was given GPU {name}, but the driver shows only {len(gpus)} GPU(s)")
     return chosen
+
+
+def facts(gpus: list[Gpu], mask: str) -> dict[str, str]:
+    """For a record. It names devices, since a site that confines each slot to its own numbers them all 0."""
+    own: list[Gpu] = []
+    with contextlib.suppress(NodeFault):  # a command on the host may understand a mask that we do not
+        own = select(gpus, mask)
+    found = {
+        "gpus": ",".join(os.path.basename(gpu.device) if gpu.vendor == "amd" else gpu.device for gpu in own) or mask
+    }
+    for gpu in (own or gpus)[:1]:
+        found.update(gpu=gpu.model, gpu_driver=gpu.driver)
+    return found
+
+
+def _mig_slice(gpus: list[Gpu], name: str) -> Gpu:
+    """Its model has its profile, since slices of different sizes are not like hardware."""
+    above = execute(["nvidia-smi", "-L"])[1].partition(f"(UUID: {name}")[0]
+    parent = max(gpus, key=lambda gpu: above.find(gpu.device))
+    profile = re.search(r"( MIG \S+) +Device +\d+: \Z", above)
+    return parent._replace(device=name, model=parent.model + (profile[1] if profile else ""))
 
 
 def _nvidia() -> tuple[list[Gpu], str]:

@@ -19,8 +19,8 @@ def answer() -> None:
     """On each node that is asked."""
     facts = cpus.hardware()
     try:
-        for gpu in gpus.detect()[:1]:
-            facts.update(gpu=gpu.model, gpu_driver=gpu.driver)
+        if present := gpus.detect():
+            facts.update(gpus.facts(present, gpus.mask()))
     except NodeFault as fault:
         facts["fault"] = str(fault)
     print(json.dumps(facts), flush=True)

@@ -10,6 +10,7 @@ from clusterbench.node.batch.local import LocalBatch
 from clusterbench.node.containers.registry import RUNTIMES
 from clusterbench.node.containers.runtime import Container
 from clusterbench.node.faults import NodeFault
+from clusterbench.node.format.records import slot_name
 from clusterbench.node.system import gpus
 from clusterbench.node.worker import roll_call
 
@@ -114,3 +115,28 @@ def test_a_pair_is_not_measured_on_a_node_whose_driver_fails(nvidia_smi, capsys)
     with pytest.raises(NodeFault, match=LOST) as raised:
         roll_call.provenance({}, ["a", "b"], {"a": {}, "b": json.loads(capsys.readouterr().out)})
     assert raised.value.nodes == ["b"]
+
+
+def test_a_gpu_is_recorded_and_named_by_its_device_and_not_its_number(project, nvidia_smi):
+    uuid = "GPU-9c73eb7b-8d6d-6c0e-dc13-97873e2ede40"
+    nvidia_smi(f"echo {uuid}, H100, 580")
+    project.deploy("command: 'true'\nrepeats: 1\nslurm: {gpus: 1}")
+    (record,) = project.records("ok")
+    assert (record["gpus"], record["gpu"], slot_name(5, record["gpus"])) == (uuid, "H100", "slot 5 (GPU 9c73eb7b)")
+
+
+def test_an_amd_gpu_is_recorded_by_its_render_node(amd):
+    assert [gpus.facts(amd, mask)["gpus"] for mask in ("1,0", "7", "")] == ["renderD144,renderD136", "7", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), {"MIG-1": "A100 MIG 1g.10gb", "MIG-2": "A100 MIG 3g.40gb", "MIG-3": "H100 MIG 2g.20gb"}.items()
+)
+def test_a_mig_slice_has_its_parents_model_and_its_own_profile(nvidia_smi, name, model):
+    listing = """GPU 0: A100 (UUID: GPU-a)
+  MIG 1g.10gb     Device  0: (UUID: MIG-1)
+  MIG 3g.40gb     Device  1: (UUID: MIG-2)
+GPU 1: H100 (UUID: GPU-b)
+  MIG 2g.20gb     Device  0: (UUID: MIG-3)"""
+    nvidia_smi(f"[ $1 = -L ] && echo '{listing}' || printf 'GPU-a, A100, 580\\nGPU-b, H100, 580\\n'")
+    assert gpus.facts(gpus.detect(), name) == {"gpus": name, "gpu": model, "gpu_driver": "580"}
