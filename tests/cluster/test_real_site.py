@@ -114,6 +114,18 @@ def test_nodes_in_a_maintenance_reservation_can_be_tested(site):
     assert site.statuses() == {"ok": 4}
 
 
+def test_a_job_that_outlasts_its_reservation_in_the_queue_is_given_up(site):
+    site.lab.run("sbatch", "--exclusive", "--nodelist=node1", "--output=/dev/null", "--wrap=sleep 300")
+    wait_until(lambda: site.lab.queue("%T") == ["RUNNING"])
+    terms = "Nodes=node1", "StartTime=now", "Duration=60", "Users=labuser", "Flags=MAINT,IGNORE_JOBS"
+    site.lab.scontrol("create", "reservation", "ReservationName=brief", *terms)
+    command = site.start_deploy("command: 'true'\nworkers: 1\nslurm: {options: [--reservation=brief]}")
+    wait_until(lambda: "PENDING" in site.lab.queue("%T"))
+    site.lab.scontrol("update", "ReservationName=brief", "EndTime=now+5")
+    wait_until(lambda: "RESV_DEL_HOLD" in site.lab.queue("%T"), 150)
+    assert "can never start: its reservation has ended" in site.finish(command, status=1)
+
+
 def test_slots_get_their_own_cores_and_gpus_where_the_site_binds_nothing(site):
     opens = "for n in 0 1; do cat /run/gpu$n 2>&1 | grep -q 'not permitted' || echo -n gpu$n; done"
     config = f"command: |\n  set +o pipefail; echo seen: $(nproc) $({opens})\neach_node: true\nslots: 2\n"

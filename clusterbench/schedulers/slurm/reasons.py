@@ -3,6 +3,7 @@
 import re
 
 OWN_LIMIT = "QOS|Assoc"
+RESERVATION_ENDED = "ReservationDeleted"
 WAITING = {
     "None": "just submitted",
     "Resources": "waiting for free nodes",
@@ -30,6 +31,7 @@ LASTING = {
     "InvalidAccount|AccountNotAllowed": "the account may not be used there; correct slurm.account",
     "InvalidQOS|QOSNotAllowed": "the QOS may not be used there; correct slurm.options",
     "DependencyNeverSatisfied": "a job that it depends on has failed; correct slurm.options",
+    RESERVATION_ENDED: "its reservation has ended; correct slurm.options",
     "launch.failed": "Slurm could not launch it, and holds it; ask an administrator",
 }
 

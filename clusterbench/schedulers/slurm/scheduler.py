@@ -15,7 +15,7 @@ from clusterbench.node.batch import slurm_commands
 from clusterbench.node.batch.system import QueueFull, Refused
 from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Phase, Submission, secrets_of
-from clusterbench.schedulers.slurm.reasons import NODE_REASONS, explain
+from clusterbench.schedulers.slurm.reasons import NODE_REASONS, RESERVATION_ENDED, explain
 
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import Demand
@@ -27,7 +27,7 @@ UNUSABLE_NODE = re.compile(r"down|drain|fail|future|unknown|inval|\*")
 
 
 PHASES: dict[str, Phase] = {  # any other state, such as one that a later Slurm adds, counts as running
-    "PENDING": "pending",
+    **dict.fromkeys(["PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD"], "pending"),
     "COMPLETING": "ending",
     "STAGE_OUT": "ending",
     "CANCELLED": "cancelled",
@@ -133,8 +133,8 @@ class SlurmScheduler:
         jobs = []
         pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|([^|]*)\|([^|]*)\|(.*)$"
         for name, job, number, state, nodes, partition, start, reason in re.findall(pattern, listing, re.MULTILINE):
-            why = explain(reason) if state == "PENDING" else ("", False, False)
-            phase = PHASES.get(state, "running")
+            phase, reason = PHASES.get(state, "running"), RESERVATION_ENDED if state == "RESV_DEL_HOLD" else reason
+            why = explain(reason) if phase == "pending" else ("", False, False)
             log, expected = f"slurm-{number}.out", start if start[:1].isdigit() else ""
             jobs.append(
                 Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected, number)
@@ -143,6 +143,8 @@ class SlurmScheduler:
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         pool = plan.pools[job.name.pool]
+        if f"({RESERVATION_ENDED})" in job.reason:
+            return True
         if "," in job.partition:  # the reason is about just one of them
             return not self._partitions_that_fit(plan, pool, job.partition)
         if any(f"({reason})" in job.reason for reason in NODE_REASONS):
