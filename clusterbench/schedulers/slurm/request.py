@@ -18,7 +18,9 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
     """Only what the config asks for, since sites demand and forbid different things."""
     tasks = pool.mpi_ranks or pool.slots
     # On a shared node with SMT, two slots would otherwise be given the two threads of one core.
-    needs_cores = 1 < pool.slots <= most_cores and not keys.exclusive and not keys.cpus
+    # But beside --ntasks-per-core, Slurm silently drops a hint.
+    has_hint = any(option.startswith("--hint") for option in keys.options)
+    needs_cores = 1 < pool.slots <= most_cores and not (keys.exclusive or keys.cpus or has_hint)
     values: dict[str, object] = {
         "nodes": f"2-{pool.max_nodes}" if pool.placement is Placement.PAIR else pool.mpi_nodes or 1,
         "no-kill": pool.placement is Placement.PAIR,  # a node that dies must not end the other pairs

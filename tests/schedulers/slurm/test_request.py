@@ -47,6 +47,12 @@ def test_slots_on_a_shared_node_ask_for_a_core_each_where_a_node_has_that_many()
     assert found == [[], ["--ntasks-per-core=1"]]
 
 
+@pytest.mark.parametrize("hint", ["--hint=nomultithread", "--hint nomultithread"])
+def test_a_hint_is_not_undone_by_an_option_of_ours(hint):
+    keys = {"exclusive": False, "options": [hint]}
+    assert asked(keys, ("--hint", "--ntasks-per-core"), Pool("p", slots=2), cores=2) == ["--hint=nomultithread"]
+
+
 def test_slurms_programs_keep_the_variables_that_a_site_needs():
     variables = {"SLURM_HINT": "nomultithread", "SLURM_SACK_SOCKET": "/s", "SLURM_NTASKS": "7", "PATH": "/usr/bin:/bin"}
     output = subprocess.check_output(command(None, "env"), env=variables, text=True)
