@@ -1,5 +1,7 @@
 """A dataset under s3://bucket/prefix. Keys, region and endpoint come from AWS's usual settings."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -34,6 +36,7 @@ class S3Store:
             if not is_aws and "request_checksum_calculation" in Config.OPTION_DEFAULTS:
                 config = config.merge(Config(request_checksum_calculation="when_required"))
                 self.client = boto3.Session().client("s3", config=config)
+                self.client.meta.events.register("before-call.s3.DeleteObjects", _add_md5)
 
     def subfolders(self) -> list[str]:
         return [entry["Prefix"].removeprefix(self.prefix).rstrip("/") for entry in self._list("CommonPrefixes")]
@@ -99,3 +102,9 @@ class S3Store:
             yield
         except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
             raise ClusterbenchError(f"{self.location}: {str(error).rstrip('.')}; {_REMEDY}") from error
+
+
+def _add_md5(params: dict[str, Any], **_: object) -> None:
+    """A deletion must have a checksum, and older stores know only this one."""
+    digest = hashlib.md5(params["body"], usedforsecurity=False).digest()
+    params["headers"]["Content-MD5"] = base64.b64encode(digest).decode()

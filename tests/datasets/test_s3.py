@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import sys
 import threading
 from collections import Counter
@@ -109,3 +111,12 @@ def test_a_store_other_than_amazons_is_sent_no_optional_checksum(bucket):
     store.client.meta.events.register("before-send.s3.PutObject", lambda request, **_: headers.extend(request.headers))
     build(SHAPE, store)
     assert headers and not [name for name in headers if "checksum" in name.lower() or "trailer" in name.lower()]
+
+
+@pytest.mark.cluster
+def test_a_deletion_has_the_md5_that_older_stores_demand(bucket):
+    store, sent = S3Store(f"{bucket}/data"), []
+    store.client.meta.events.register("before-send.s3.DeleteObjects", lambda request, **_: sent.append(request))
+    build(SHAPE, store)
+    assert base64.b64decode(sent[-1].headers["Content-MD5"]) == hashlib.md5(sent[-1].body).digest()
+    assert "unfinished.json" not in store.sizes()
