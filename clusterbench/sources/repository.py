@@ -110,10 +110,9 @@ def local_repository(folder: str) -> Repository:
     try:
         repository.git("rev-parse", "--git-dir")
     except GitFailed as error:
-        raise UsageError(
-            f"{folder} cannot be read as a git repository ({error.cause}); correct the path, or list it under `files` "
-            "without `git:`"
-        ) from None
+        has_remedy = "safe.directory" in error.cause
+        remedy = "" if has_remedy else "; correct the path, or list it under `files` without `git:`"
+        raise UsageError(f"{folder} cannot be read as a git repository ({error.cause}){remedy}") from None
     return repository
 
 

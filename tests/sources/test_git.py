@@ -224,3 +224,10 @@ def test_two_revisions_are_compared(project, repo):
     """
     project.deploy(config, status=3)
     assert {(row["rev"], float(row["ms"])) for row in project.table()} == {("v1", 10), ("main", 20)}
+
+
+def test_another_users_repository_gets_only_gits_own_remedy(ship, repo, monkeypatch):
+    repo.commit("one")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    with pytest.raises(UsageError, match=rf"--add safe\.directory {repo.folder}\)$"):
+        ship({"git": str(repo.folder)})
