@@ -34,9 +34,11 @@ class Remote:
 
     def commit(self, rev: str) -> tuple[Repository, Commit]:
         with cache_entry("git", self.url, self._progress) as folder:
-            copy = self._copy(folder)
+            copy = Repository(folder / "copy.git", shown_url(self.url))
+            if not copy.folder.exists():
+                _make_empty(copy, "sha1")
             start = re.split(r"[~^]", rev)[0]
-            is_hash = re.fullmatch(r"[0-9a-fA-F]{40}", start)
+            is_hash = re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", start)
             if is_hash and _is_whole(copy, start):
                 return copy, copy.commit(rev)
             failure = self._fetch(copy, *([f"+{start}:{start}"] if start.startswith("refs/") else USUAL_REFS))
@@ -55,17 +57,6 @@ class Remote:
                 )
             return copy, commit
 
-    def _copy(self, folder: Path) -> Repository:
-        copy = Repository(folder / "copy.git", shown_url(self.url))
-        if not copy.folder.exists():
-            draft = Repository(folder / "draft", copy.shown)
-            shutil.rmtree(draft.folder, ignore_errors=True)
-            draft.folder.mkdir()
-            draft.git("init", "--bare", "--template=")
-            draft.git("symbolic-ref", "HEAD", "refs/default/HEAD")
-            draft.folder.rename(copy.folder)
-        return copy
-
     def _fetch(self, copy: Repository, *refs: str) -> str:
         """Returns why it failed, if it did."""
         if refs not in self._failures:
@@ -78,12 +69,29 @@ class Remote:
                 env["GIT_PROTOCOL_FROM_USER"] = "0"
             options = [word for setting in (*FETCH_SETTINGS, *settings) for word in ("-c", setting)]
             try:
+                if not copy.git("for-each-ref", "--count=1"):  # so far, the kind of its hashes is a guess
+                    listing = copy.git(*options, "ls-remote", "--", url, env=env)
+                    algorithm = "sha256" if re.match(r"\w{64}", listing) else "sha1"
+                    if algorithm != copy.git("rev-parse", "--show-object-format"):
+                        _make_empty(copy, algorithm)
                 copy.git(*options, "fetch", "--quiet", "--prune", "--update-shallow", "--", url, *refs, env=env)
                 self._failures[refs] = ""
             except GitFailed as error:
                 secrets = "|".join(map(re.escape, credentials_in(self.url))) or "(?!)"
                 self._failures[refs] = re.sub(secrets, HIDDEN, error.cause) or "git was stopped"
         return self._failures[refs]
+
+
+def _make_empty(copy: Repository, algorithm: str) -> None:
+    draft = Repository(copy.folder.with_name("draft"), copy.shown)
+    if copy.folder.exists():  # it goes as a whole, in case we are killed
+        shutil.rmtree(draft.folder, ignore_errors=True)
+        copy.folder.rename(draft.folder)
+    shutil.rmtree(draft.folder, ignore_errors=True)
+    draft.folder.mkdir()
+    draft.git("init", "--bare", "--template=", env={"GIT_DEFAULT_HASH": algorithm, "GIT_DEFAULT_REF_FORMAT": "files"})
+    draft.git("symbolic-ref", "HEAD", "refs/default/HEAD")
+    draft.folder.rename(copy.folder)
 
 
 def _is_whole(copy: Repository, rev: str) -> bool:

@@ -37,9 +37,12 @@ class Repository:
 
     def start(self, *arguments: str, env: Mapping[str, str] = {}, **pipes: Any) -> "subprocess.Popen[bytes]":
         environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+        # Git 3 enters no bare repository that it comes upon, but this one is named. --git-dir would tell it so, and
+        # also skip its check of the owner.
+        named = ["-c", "safe.bareRepository=all"] if os.path.isfile(self.folder / "HEAD") else []
         try:
             return subprocess.Popen(
-                ["git", "-C", self.folder, *arguments], env={**environment, **SETTINGS, **env}, **pipes
+                ["git", "-C", self.folder, *named, *arguments], env={**environment, **SETTINGS, **env}, **pipes
             )
         except FileNotFoundError:
             raise ClusterbenchError(f"{self.shown} needs git, which this machine lacks; install it") from None

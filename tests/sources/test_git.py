@@ -231,3 +231,22 @@ def test_another_users_repository_gets_only_gits_own_remedy(ship, repo, monkeypa
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     with pytest.raises(UsageError, match=rf"--add safe\.directory {repo.folder}\)$"):
         ship({"git": str(repo.folder)})
+
+
+def test_bare_repositories_serve_where_git_wants_them_named(ship, repo, tmp_path):
+    repo.commit("one")
+    bare = Repo(tmp_path / "bare", "--bare", repo.folder)
+    repo.git("config", "--global", "safe.bareRepository", "explicit")
+    assert ship({"git": repo.url}).files == ship({"git": str(bare.folder)}).files == {"version": b"one"}
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("sha1", "sha256"), ("sha256", "sha1")])
+def test_a_remote_may_have_another_hash_than_gits_default(ship, server, monkeypatch, theirs, ours):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", theirs)
+    repo, url = Repo(server.folder / "other"), f"{server.url}/other"
+    first, second = repo.commit("one"), repo.commit("two")
+    repo.git("update-ref", "refs/pull/1/head", second)
+    repo.git("reset", "--hard", first)
+    monkeypatch.setenv("GIT_DEFAULT_HASH", ours)
+    assert ship({"git": url}).labels == {"commit": first}
+    assert ship({"git": url, "rev": second}).files == {"version": b"two"}  # on no branch
