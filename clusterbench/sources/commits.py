@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from clusterbench.errors import ClusterbenchError, UsageError
-from clusterbench.sources.repository import Commit, Repository
+from clusterbench.progress import Progress
+from clusterbench.sources.repository import Commit, GitFailed, Repository
 from clusterbench.sources.tree import Limits, Member
 
 SUBMODULE, LINK, EXECUTABLE = "160000", "120000", "100755"
@@ -29,6 +30,34 @@ class CommitFiles:
     members: dict[str, Member] = field(default_factory=dict)
     submodules: dict[str, str] = field(default_factory=dict)  # the commit of each path
     lfs_pointers: list[str] = field(default_factory=list)  # the files whose content this machine lacks
+
+
+def fetch_missing(repository: Repository, commit: Commit, progress: Progress) -> None:
+    """What a partial clone lacks of the commit, all at once. Git would open a connection for each file."""
+    settings = repository.answer("config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$") or ""
+    if not (remote := re.search(r"^remote\.(.*)\.promisor true|^extensions\S+ (.*)", settings, re.MULTILINE)):
+        return
+    options = (
+        "--quiet",
+        "--no-tags",
+        "--no-write-fetch-head",
+        "--recurse-submodules=no",
+        "--filter=blob:none",
+        "--stdin",
+    )
+    try:
+        rows = repository.git("ls-tree", "-r", commit.hash)  # without sizes, this needs no file
+        objects = repository.git("rev-list", "--objects", "--no-walk", "--missing=print", commit.hash)
+        absent = set(re.findall(r"^\?(\w+)", objects, re.MULTILINE))
+        if wanted := absent.intersection(re.findall(r"^\d+ blob (\w+)", rows, re.MULTILINE)):
+            progress.say(f"Fetching {len(wanted)} file(s) into the partial clone {repository.shown}")
+            fetch = "-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--", remote[1] or remote[2]
+            repository.git(*fetch, stdin="".join(f"{blob}\n" for blob in wanted))
+    except GitFailed as error:
+        raise ClusterbenchError(
+            f"{repository.shown} is a partial clone, and cannot fetch the files of {commit.hash[:12]} ({error.cause}); "
+            "check your login and this machine's network, or use a full clone"
+        ) from None
 
 
 def files_of(repository: Repository, commit: Commit, source: str, stack: contextlib.ExitStack) -> CommitFiles:

@@ -61,6 +61,7 @@ class Fetcher:
         self, location: str, repository: Repository, commit: Commit, source: str, stack: contextlib.ExitStack
     ) -> dict[str, Member]:
         """A checkout gives the submodules that are checked out in it. A remote repository's are fetched."""
+        commits.fetch_missing(repository, commit, self._progress)
         files, is_local = commits.files_of(repository, commit, source, stack), os.path.isabs(location)
         if is_local:
             places = {path: f"{location}/{path}" for path in files.submodules if Path(location, path, ".git").exists()}

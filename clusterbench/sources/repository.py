@@ -47,10 +47,10 @@ class Repository:
         except FileNotFoundError:
             raise ClusterbenchError(f"{self.shown} needs git, which this machine lacks; install it") from None
 
-    def git(self, *arguments: str, env: Mapping[str, str] = {}) -> str:
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    def git(self, *arguments: str, env: Mapping[str, str] = {}, stdin: str = "") -> str:
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         with self.start(*arguments, env=env, **pipes) as process:
-            output, errors = process.communicate()
+            output, errors = process.communicate(stdin.encode())
         if process.returncode:
             raise GitFailed(self.shown, errors)
         return os.fsdecode(output).removesuffix("\n")

@@ -250,3 +250,21 @@ def test_a_remote_may_have_another_hash_than_gits_default(ship, server, monkeypa
     monkeypatch.setenv("GIT_DEFAULT_HASH", ours)
     assert ship({"git": url}).labels == {"commit": first}
     assert ship({"git": url, "rev": second}).files == {"version": b"two"}  # on no branch
+
+
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_partial_clone_fetches_a_commits_files_at_once(ship, repo, server, tmp_path, monkeypatch, kind):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for version in "abc":
+        repo.commit(version, {f"src/{n}/file": f"{version}{n}" for n in range(20)} | {"beside": version})
+    clone = Repo(tmp_path / "clone", f"--filter={kind}", repo.url)
+    server.requests.clear()
+    shipped = ship({"git": str(clone.folder / "src"), "rev": "HEAD~1"})
+    assert shipped.files == {f"{n}/file": b"b%d" % n for n in range(20)}
+    assert server.requests.count("/app/info/refs") == 1 + (kind == "tree:0")
+    assert any(line.startswith("Fetching 20 file(s)") for line in shipped.said)
+    clone.git("remote", "set-url", "origin", f"{server.url}/gone")
+    assert ship({"git": str(clone.folder / "src"), "rev": "HEAD~1"}).ids == shipped.ids
+    with pytest.raises(ClusterbenchError, match="is a partial clone, and cannot fetch"):
+        ship({"git": str(clone.folder), "rev": "HEAD~2"})
