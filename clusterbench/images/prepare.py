@@ -42,7 +42,7 @@ def obtain(source: ImageSource, log: BinaryIO, progress: Progress, *, exclude: P
             path = Path(source.archive)
             image = sif.describe(path, progress) if sif.is_sif(path) else tarball.describe(path, progress)
             return LocalImage(_checked_and_labelled(image, source), source)
-        engine = connect(progress)
+        engine = connect(source.platform, progress)
         output = EngineOutput(log, progress)
         if source.build:
             image = _build(engine, source, Path(source.build), exclude, output)

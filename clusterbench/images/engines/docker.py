@@ -3,15 +3,16 @@
 The SDK cannot use BuildKit, so only those builds run the command.
 """
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
-from docker.utils import parse_repository_tag
+from docker.utils import parse_repository_tag, version_gte
 from requests import RequestException
 from urllib3.exceptions import HTTPError
 
@@ -23,12 +24,14 @@ from clusterbench.images.engines.output import EngineOutput
 from clusterbench.images.streams import CHUNK_SIZE, Chunks
 
 _SDK_ERRORS = (DockerException, RequestException, HTTPError)
+_PLATFORM_FIELDS = ("Os", "Architecture", "Variant")
 
 
 class DockerEngine:
     name = "Docker"
 
-    def __init__(self) -> None:
+    def __init__(self, platform: str | None) -> None:
+        """In the containerd store a tag holds several platforms. Unless told which, Docker takes this machine's."""
         try:
             client: Any = docker.from_env(timeout=30)
         except Exception as error:  # An ssh:// host or a damaged context raises errors that are not the SDK's.
@@ -37,6 +40,10 @@ class DockerEngine:
         self._api.timeout = None  # Saving a large image can take minutes before its first byte comes.
         # Before a build, the SDK would ask every credential helper about every registry, and fail if any one did.
         self._api._set_auth_headers = lambda headers: None
+        self._platform = None
+        if platform and version_gte(self._api.api_version, "1.49"):  # Docker 28.1
+            with _errors("Docker"):
+                self._platform = platform if "containerd" in str(self._api.info().get("DriverStatus")) else None
 
     def build(self, request: BuildRequest, tag: str, output: EngineOutput) -> bool:
         with _errors(request.label):
@@ -63,14 +70,17 @@ class DockerEngine:
         return _follow(output, self._api.pull, repository=reference, platform=platform, **_registry_options(login))
 
     def push(self, reference: str, login: Login | None, output: EngineOutput) -> bool:
-        return _follow(output, self._api.push, repository=reference, **_registry_options(login))
+        with _errors(reference), self._only(self._details(reference)):
+            return _follow(output, self._api.push, repository=reference, **_registry_options(login))
 
     def load(self, tar: Iterator[bytes], output: EngineOutput) -> bool:
         return _follow(output, self._api.load_image, data=tar, quiet=True)
 
     def save(self, tag: str) -> Chunks:
         with _errors(tag):
-            yield from self._api.get_image(tag, CHUNK_SIZE)
+            with self._only(self._details(tag)):
+                chunks = self._api.get_image(tag, CHUNK_SIZE)
+            yield from chunks
 
     def tag(self, reference: str, name: str) -> None:
         with _errors(name):
@@ -83,9 +93,29 @@ class DockerEngine:
     def inspect(self, reference: str) -> identity.ImageConfig | None:
         with _errors(reference, "check the image's name"):
             try:
-                return identity.from_inspection(self._api.inspect_image(reference))
+                return identity.from_inspection(self._details(reference))
             except NotFound:
                 return None
+
+    def _details(self, reference: str) -> dict[str, Any]:
+        """Those of the wanted platform if the image has it. The id is that of the whole, as only that can be tagged."""
+        details: dict[str, Any] = self._api.inspect_image(reference)
+        if self._platform:
+            wanted = dict(zip(_PLATFORM_FIELDS, self._platform.split("/"), strict=False))
+            with suppress(NotFound), self._only(wanted):
+                return {**self._api.inspect_image(reference), "Id": details["Id"]}
+        return details
+
+    @contextmanager
+    def _only(self, details: dict[str, Any]) -> Iterator[None]:
+        """Name a platform in each request. The SDK has no argument for it, but is a session of `requests`."""
+        if self._platform:
+            platform = {field.lower(): details[field] for field in _PLATFORM_FIELDS if details.get(field)}
+            self._api.params = {"platform": json.dumps(platform)}
+        try:
+            yield
+        finally:
+            self._api.params = {}
 
 
 def _build_with_buildkit(request: BuildRequest, tag: str, network: str | None, output: EngineOutput) -> bool:

@@ -31,9 +31,9 @@ class ImageEngine(Protocol):
         """Return None if the engine does not have the image."""
 
 
-def connect(progress: Progress) -> ImageEngine:
+def connect(platform: str | None, progress: Progress) -> ImageEngine:
     try:
-        return DockerEngine()
+        return DockerEngine(platform)
     except ClusterbenchError:
         if not which("podman"):
             raise
