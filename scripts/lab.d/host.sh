@@ -20,8 +20,17 @@ private_mounts() {
     # As udev would set it; unprivileged Apptainer and Podman need it.
     mknod -m 666 /run/fuse c 10 229
     [[ ! -e /dev/fuse ]] || mount --bind /run/fuse /dev/fuse
+    [[ -e /sys/class/net/eth0 ]] || show_own_interfaces
     if ((LAB_CGROUPS)); then mount_own_cgroups; else hide_limited_cgroups; fi
     mount --make-rshared / # among this host's own mounts only; Docker expects it
+}
+
+# /sys lists the machine's interfaces, and UCX uses none that it cannot find there.
+show_own_interfaces() {
+    mkdir /run/sys
+    mount -t sysfs sysfs /run/sys
+    mount --bind /run/sys/class/net /sys/class/net
+    mount --bind /run/sys/devices/virtual/net /sys/devices/virtual/net
 }
 
 # No driver has these device numbers. So opening a GPU fails with ENXIO if the job may use it, and with EPERM if not.

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.lab import MPICH_ENV, NfsLab, wait_until
-from tests.project import COMPLETE, Project
+from tests.project import Project
 
 pytestmark = pytest.mark.cluster
 NODES = ["node1", "node2", "node3"]
@@ -74,30 +74,18 @@ def test_a_steered_run_gets_its_later_batches_in_the_same_round(on_nfs):
     assert len(list(on_nfs.run.glob("Rounds/*/*.started.json"))) == 1
 
 
-def test_one_node_builds_and_the_other_finds_what_it_made(on_nfs):
-    on_nfs.deploy(
-        """
-        build: echo $CLUSTERBENCH_NODE | tee builder >>@HERE@/builds
-        command: 'echo seen: $CLUSTERBENCH_NODE $(cat builder)'
-        each_node: true
-        slurm: {nodelist: 'node[1-2]'}
-        """,
-        status=COMPLETE,
-    )
-    (builder,) = on_nfs.lines("builds")
-    assert sorted(on_nfs.printed()) == [f"node1 {builder}", f"node2 {builder}"]
-
-
-def test_mpi_ranks_on_two_clients_run_a_program_that_was_just_built(on_nfs):
+def test_mpi_ranks_on_two_clients_run_what_one_of_them_built(on_nfs):
     on_nfs.write("sum.c", MPI_SUM)
     config = """
         mpi: {nodes: 2, options: [--mpi=pmi2]}
         files: [sum.c]
-        build: mpicc -o sum sum.c
+        build: mpicc -o sum sum.c; echo built >>@HERE@/builds
         command: ./sum
+        retries: 0
     """
     on_nfs.deploy(config, env=MPICH_ENV)
     assert on_nfs.printed() == ["2", "2"]
+    assert on_nfs.lines("builds") == ["built"]
 
 
 def test_a_run_outlasts_a_restart_of_the_server(on_nfs, nfs):
