@@ -133,7 +133,7 @@ class PairWorker:
                 self._next_round.note(f"fault.{self._slot.node}", reason=str(fault), nodes=self._slot.node)
                 return CANNOT_MEASURE
             for node in fault.nodes:
-                self._next_round.note(f"avoid.{node}", reason="it stopped answering", nodes=node)
+                self._next_round.note(f"avoid.{node}", reason=str(fault), nodes=node)
         except OSError as error:
             print(f"clusterbench: {error}", flush=True)
             return CANNOT_MEASURE
