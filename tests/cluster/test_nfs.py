@@ -1,5 +1,6 @@
 """Runs on the kernel's NFS client and server: scripts/guest pytest tests/cluster/test_nfs.py"""
 
+import time
 from collections import Counter
 
 import pytest
@@ -103,3 +104,56 @@ def test_a_run_outlasts_a_restart_of_the_server(on_nfs, nfs):
         assert process.poll() is None
     on_nfs.finish(process)
     assert_each_ran_once(on_nfs, points=6, repeats=3)
+
+
+def test_a_node_follows_a_run_whose_folders_have_been_moved(on_nfs, nfs):
+    """Each deploy comes while the node still has the last one's folders in its cache."""
+    config = "command: echo seen %s\nrepeats: 2\nslurm: {nodelist: node1}"
+    on_nfs.deploy(config % "first")
+    on_nfs.deploy(config % "second", "--fresh")
+    assert on_nfs.printed("seen ") == ["second"] * 2
+    assert Project(on_nfs.folder, run="run/Previous/0001").printed("seen ") == ["first"] * 2
+    nfs.run("mv", on_nfs.run, on_nfs.folder / "old")
+    on_nfs.deploy(config % "third")
+    assert on_nfs.printed("seen ") == ["third"] * 2
+    assert Project(on_nfs.folder, run="old").printed("seen ") == ["second"] * 2
+    assert len(list(on_nfs.folder.glob("*/Rounds/*/*.started.json"))) == 3  # no round was wasted
+
+
+def test_a_server_that_is_away_changes_no_time_and_stops_no_timeout(on_nfs, nfs):
+    config = """
+        command: |
+          touch @HERE@/began.{{ n }}; until test -e /tmp/go; do sleep 0.2; done
+          for _ in $(seq {{ n }}); do echo working; sleep 1; done
+        benchmarks:
+          ends: {params: {n: 3}, slurm: {nodelist: node1}}
+          hangs: {params: {n: 99}, slurm: {nodelist: node2}}
+        timeout: 20s
+        retries: 0
+    """
+    process = on_nfs.start_deploy(config)
+    wait_until(lambda: len(list(on_nfs.folder.glob("began.*"))) == 2, 120)
+    with nfs.server_away():
+        for node in NODES[:2]:
+            (nfs.directory / f"hosts/{node}/tmp/go").touch()
+        time.sleep(22)
+    on_nfs.finish(process, status=1)
+    ends, hangs = on_nfs.table()
+    assert (ends["status"], hangs["status"]) == ("ok", "timeout") and float(ends["seconds"]) < 20
+    assert on_nfs.records("timeout")[0]["seconds"] < 21.5
+
+
+def test_fresh_sets_a_build_aside_that_is_in_use(on_nfs, nfs):
+    on_nfs.deploy("build: echo x >made\ncommand: cat made\nworkers: 1")
+    (made,) = on_nfs.run.glob("Builds/*/**/made")
+    holder = nfs.start("sh", "-c", f"exec 3<{made}; echo open; exec sleep 60")
+    assert holder.stdout.readline() == "open\n"
+    on_nfs.deploy(None, "--fresh", "--deploy-only")
+    holder.terminate()
+    holder.communicate()
+    assert (on_nfs.run / "Previous/0001/manifest.json").exists() and not (on_nfs.run / "Builds").exists()
+
+
+def test_a_failing_setup_is_told_without_waiting_for_files(on_nfs):
+    output = on_nfs.deploy("setup: 'false'\ncommand: 'true'\nworkers: 1\nfs_delay: 10m", status=1)
+    assert "setup failed on" in output and "waiting for their files" not in output
