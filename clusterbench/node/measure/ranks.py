@@ -22,7 +22,7 @@ time "$@" 2>&1"""
 BEGUN = b"clusterbench: the ranks have begun"
 TOOK = re.compile(rb"clusterbench: a rank of (\d+) took (\d+)[.,](\d+)")
 FAILED = re.compile(rb"clusterbench: rank \d+ on \S+ exited")
-START_PATIENCE = 300  # seconds, where there is no `timeout`
+START_PATIENCE = 120  # seconds for the first rank to begin. After a restart, Slurm may take a minute
 
 
 class RanksShell:
@@ -55,7 +55,7 @@ class RanksShell:
     def _launch(self, command: Command, write: Write) -> tuple[Outcome, bytes]:
         with tempfile.NamedTemporaryFile(dir=self._scratch) as file:
             errors = Path(file.name)
-            launch = Launch(errors, lambda: BEGUN in read(errors), command.timeout or START_PATIENCE)
+            launch = Launch(errors, lambda: BEGUN in read(errors), START_PATIENCE)
             try:
                 return self._host.run(command, write, launch), read(errors)
             finally:
