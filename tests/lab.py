@@ -88,14 +88,14 @@ class Lab:
         os.chown(path, UID, UID)
         return path
 
-    def start(self, *argv, host="login", cwd=None, env=None, root=False):
+    def start(self, *argv, host="login", cwd=None, env=None, root=False, stdin=subprocess.DEVNULL):
         variables = {"PYTHONPATH": self.shared / "source", "PATH": PATH, **(env or {})}
         command = ["env", *(f"{name}={value}" for name, value in variables.items()), *map(str, argv)]
         return subprocess.Popen(
             [ROOT / "scripts/lab", "root" if root else "run", host, *command],
             env=self.environment,
             cwd=cwd or self.shared,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

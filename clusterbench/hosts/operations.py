@@ -65,11 +65,17 @@ def resolve(path: str) -> str:
 
 
 def names(folder: str) -> list[str]:
-    """A folder's entries; none if it does not exist."""
+    """A folder's entries; none if it does not exist. It drops the cached listing, as `names` on a node does."""
     try:
-        return sorted(os.listdir(folder))
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except FileNotFoundError:
         return []
+    try:
+        with contextlib.suppress(AttributeError, OSError):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        return sorted(os.listdir(descriptor))
+    finally:
+        os.close(descriptor)
 
 
 def sizes(folder: str) -> dict[str, int]:

@@ -1,5 +1,7 @@
 """Runs on the kernel's NFS client and server: scripts/guest pytest tests/cluster/test_nfs.py"""
 
+import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -157,3 +159,21 @@ def test_fresh_sets_a_build_aside_that_is_in_use(on_nfs, nfs):
 def test_a_failing_setup_is_told_without_waiting_for_files(on_nfs):
     output = on_nfs.deploy("setup: 'false'\ncommand: 'true'\nworkers: 1\nfs_delay: 10m", status=1)
     assert "setup failed on" in output and "waiting for their files" not in output
+
+
+LISTER = """
+import sys
+from {} import names
+for line in sys.stdin:
+    print(len(names(line.strip())), flush=True)
+"""
+
+
+@pytest.mark.parametrize("module", ["clusterbench.hosts.operations", "clusterbench.node.format.storage"])
+def test_a_listing_between_two_changes_in_one_clock_tick_is_not_kept(nfs, module):
+    folder = nfs.folder()
+    with nfs.start(sys.executable, "-c", LISTER.format(module), stdin=subprocess.PIPE) as client:
+        for count in range(1, 41):
+            (folder / str(count)).touch()
+            print(folder, file=client.stdin, flush=True)
+            assert client.stdout.readline() == f"{count}\n"

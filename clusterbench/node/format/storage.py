@@ -16,10 +16,17 @@ from .records import RECORDS, TaskRecords
 
 
 def names(folder: Path) -> list[str]:
+    """NFS 3 keeps a listing until the folder's time changes, and so for ever if two changes share one clock tick."""
     try:
-        return os.listdir(folder)
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except FileNotFoundError:
         return []
+    try:
+        with contextlib.suppress(AttributeError, OSError):  # as on macOS
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        return os.listdir(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def read_files(folder: Path, suffix: str) -> dict[str, bytes]:
