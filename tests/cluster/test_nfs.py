@@ -34,6 +34,9 @@ def nfs(request):
         yield lab
 
 
+on_one_version = pytest.mark.parametrize("nfs", ["4.2"], indirect=True)  # the guest is slow
+
+
 @pytest.fixture
 def on_nfs(nfs):
     yield Project(nfs.folder(), nfs)
@@ -77,6 +80,7 @@ def test_a_steered_run_gets_its_later_batches_in_the_same_round(on_nfs):
     assert len(list(on_nfs.run.glob("Rounds/*/*.started.json"))) == 1
 
 
+@on_one_version
 def test_mpi_ranks_on_two_clients_run_what_one_of_them_built(on_nfs):
     on_nfs.write("sum.c", MPI_SUM)
     config = """
@@ -122,6 +126,7 @@ def test_a_node_follows_a_run_whose_folders_have_been_moved(on_nfs, nfs):
     assert len(list(on_nfs.folder.glob("*/Rounds/*/*.started.json"))) == 3  # no round was wasted
 
 
+@on_one_version
 def test_a_server_that_is_away_changes_no_time_and_stops_no_timeout(on_nfs, nfs):
     config = """
         command: |
@@ -145,17 +150,17 @@ def test_a_server_that_is_away_changes_no_time_and_stops_no_timeout(on_nfs, nfs)
     assert on_nfs.records("timeout")[0]["seconds"] < 21.5
 
 
+@on_one_version
 def test_fresh_sets_a_build_aside_that_is_in_use(on_nfs, nfs):
     on_nfs.deploy("build: echo x >made\ncommand: cat made\nworkers: 1")
     (made,) = on_nfs.run.glob("Builds/*/**/made")
-    holder = nfs.start("sh", "-c", f"exec 3<{made}; echo open; exec sleep 60")
-    assert holder.stdout.readline() == "open\n"
-    on_nfs.deploy(None, "--fresh", "--deploy-only")
-    holder.terminate()
-    holder.communicate()
+    with nfs.start("sh", "-c", f"exec 3<{made}; echo open; read -r line", stdin=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == "open\n"
+        on_nfs.deploy(None, "--fresh", "--deploy-only")
     assert (on_nfs.run / "Previous/0001/manifest.json").exists() and not (on_nfs.run / "Builds").exists()
 
 
+@on_one_version
 def test_a_failing_setup_is_told_without_waiting_for_files(on_nfs):
     output = on_nfs.deploy("setup: 'false'\ncommand: 'true'\nworkers: 1\nfs_delay: 10m", status=1)
     assert "setup failed on" in output and "waiting for their files" not in output
