@@ -61,17 +61,12 @@ def test_the_wait_for_a_step_is_neither_timed_nor_a_timeout(project, site):
 
 
 def test_a_step_whose_end_a_crashed_controller_has_missed_keeps_no_other_waiting(project, site):
-    process = project.start_deploy(
-        TWO_NODES.replace("sleep 1", "sleep 1; until test -e @HERE@/go; do sleep 0.1; done") + "repeats: 3"
-    )
-    wait_until(lambda: project.lines("rank1"))
-    site.run("sleep", 6)  # until the controller has saved the step
-    project.write("go", "")
-    wait_until(lambda: project.lines("rank1").count("start") == 2)
+    process = project.start_deploy(TWO_NODES.replace("sleep 1", "sleep 2") + "repeats: 6")
+    wait_until(lambda: project.lines("rank1").count("start") == 4)  # by now the controller has saved some step
     signal_controller(site, "KILL")
     site.run("sleep", 3)
     site.control("start-controller")
-    wait_until(lambda: len(project.records("ok")) == 3, 90)
+    wait_until(lambda: len(project.records("ok")) == 6, 90)
     project.finish(process)
 
 

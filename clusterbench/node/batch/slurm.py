@@ -72,9 +72,7 @@ class SlurmBatch:
 
     def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         if "SLURM_STEP_ID" not in variables:
-            # A step on a dead node lingers, and so does one whose end a crashed controller has missed. Neither may
-            # keep the next one waiting.
-            return {**variables, "SLURM_OVERLAP": "1"}
+            return dict(variables)
         # The slots run as one job step. With its variables, MPI would take a command for one of that step's ranks,
         # and an srun inside the command would wait for the step to end.
         kept = {name: text for name, text in variables.items() if not STEP_VARIABLES.fullmatch(name)}
@@ -90,6 +88,7 @@ class SlurmBatch:
             f"--cpus-per-task={mpi.get('threads') or _cpus_for_each(ranks)}",
             "--kill-on-bad-exit=1",
             "--export=ALL",
+            "--overlap",  # a step lingers if its node has died, or if a crashed controller has missed its end
             "--error=all",  # the ranks' reports, also where `options` send the output to files
         ]
         if hosts := mpi.get("hosts"):
