@@ -60,6 +60,9 @@ class LocalBatch:
     def trial_launcher(plugin: str | None) -> list[str] | None:
         return None
 
+    def reports_busy(self, output: str) -> bool:
+        return False
+
     def reports_out_of_memory(self, output: str) -> bool:
         return False
 

@@ -88,6 +88,7 @@ class SlurmBatch:
             f"--cpus-per-task={mpi.get('threads') or _cpus_for_each(ranks)}",
             "--kill-on-bad-exit=1",
             "--export=ALL",
+            "--immediate=5",  # by itself, it would ask again only after two minutes
             "--overlap",  # a step lingers if its node has died, or if a crashed controller has missed its end
             "--error=all",  # the ranks' reports, also where `options` send the output to files
         ]
@@ -129,6 +130,12 @@ class SlurmBatch:
             "--cpu-bind=none",
         ]
         return ["srun", *one_cpu, *_plugin_option(plugin, mpi_family())]
+
+    def reports_busy(self, output: str) -> bool:
+        causes = re.findall(r"Unable to (?:create step|confirm allocation) for job \d+: (.*)", output)
+        return any(
+            slurm_commands.NO_ANSWER.search(cause) or re.search("busy|temporarily|[Pp]rolog", cause) for cause in causes
+        )
 
     def reports_out_of_memory(self, output: str) -> bool:
         return bool(re.search(r"srun: error: .*: Out Of Memory|slurmstepd.*Detected \d+ oom.kill event", output))

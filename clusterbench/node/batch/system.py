@@ -70,6 +70,9 @@ class BatchSystem(Protocol):
     def trial_launcher(plugin: str | None) -> list[str] | None:
         """For `doctor`: as `mpi_launcher`, for two ranks on this node, whatever the job's size."""
 
+    def reports_busy(self, output: str) -> bool:
+        """Whether its launcher says that it cannot start any rank just now."""
+
     def reports_out_of_memory(self, output: str) -> bool:
         """Whether its launcher says, in a command's output, that a rank was killed for that."""
 

@@ -22,7 +22,8 @@ time "$@" 2>&1"""
 BEGUN = b"clusterbench: the ranks have begun"
 TOOK = re.compile(rb"clusterbench: a rank of (\d+) took (\d+)[.,](\d+)")
 FAILED = re.compile(rb"clusterbench: rank \d+ on \S+ exited")
-START_PATIENCE = 120  # seconds for the first rank to begin. After a restart, Slurm may take a minute
+START_PATIENCE = 120  # seconds for the first rank to begin
+MOST_LAUNCHES = 100  # while the batch system is busy, which takes it a few seconds to say
 
 
 class RanksShell:
@@ -35,10 +36,12 @@ class RanksShell:
         return self._host.script(text)
 
     def run(self, command: Command, write: Write) -> Outcome:
-        outcome, reports = self._launch(command, write)
-        if BEGUN not in reports:  # nothing has run, perhaps only because the batch system was away
-            self._batch.await_controller()
+        for tries in range(1, MOST_LAUNCHES + 1):
             outcome, reports = self._launch(command, write)
+            if BEGUN in reports or (tries > 1 and not self._batch.reports_busy(reports.decode(errors="replace"))):
+                break
+            self._batch.await_controller()  # nothing has run, perhaps only because that was away
+        write(b"".join(line for line in reports.splitlines(True) if BEGUN not in line and not TOOK.search(line)))
         ended = TOOK.findall(reports)
         ranks = max((int(size) for size, *_ in ended), default=0) or self._ranks
         if FAILED.search(reports):
@@ -56,7 +59,4 @@ class RanksShell:
         with tempfile.NamedTemporaryFile(dir=self._scratch) as file:
             errors = Path(file.name)
             launch = Launch(errors, lambda: BEGUN in read(errors), START_PATIENCE)
-            try:
-                return self._host.run(command, write, launch), read(errors)
-            finally:
-                write(b"".join(line for line in file if BEGUN not in line and not TOOK.search(line)))
+            return self._host.run(command, write, launch), read(errors)
