@@ -4,21 +4,24 @@ import csv
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import combinations, product
 from statistics import median
 from typing import NamedTuple
 
-from tests.soak.benchmarks import is_steered
-from tests.soak.ledger import Execution, Measurement, read_ledger
+from tests.soak.benchmarks import is_pinned
+from tests.soak.ledger import Execution, Measurement, place_of, read_ledger
 
 CHECKPOINTS = (7, 10, 14)  # the numbers of repeats at which `repeats: auto` may stop
 TRIES = 2  # of a command that fails, with the default `retries`
+OVERHEAD = 2  # seconds that a busy machine may add to a command, by starting its shell and noticing its end
+ROUNDING = 0.01
 GIVEN_UP = re.compile(r"(its worker or node died|its job was stopped) under it")
 
 
 class Suspension(NamedTuple):
     job: str
     when: float  # a moment at which the job stood still
+    nodes: tuple[str, ...] = ()
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Evidence:
     @classmethod
     def read(cls, config, ledger, report):
         tables = [_table(report / f"{name}.csv") for name in ("results", "summary", "best")]
-        return cls(config, read_ledger(ledger), *tables)
+        return cls(config, read_ledger(ledger, config), *tables)
 
     @property
     def passed(self):
@@ -47,8 +50,9 @@ def _table(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())) if path.exists() else []
 
 
-def measurement_of(row):
-    return Measurement(int(row["n"]), int(row["variant"]), int(row["repeat"]))
+def measurement_of(config, row):
+    place = place_of(config, row["node_list"].split(","), row["slot"])
+    return Measurement(int(row["n"]), int(row["variant"]), int(row["repeat"]), place)
 
 
 def group_of(config, measurement):
@@ -58,13 +62,13 @@ def group_of(config, measurement):
 
 
 def lost(evidence):
-    reported = {measurement_of(row) for row in evidence.results}
+    reported = {measurement_of(evidence.config, row) for row in evidence.results}
     executed = {execution.measurement for execution in evidence.executions.values()}
     for measurement in sorted((_least_planned(evidence.config, reported) | executed) - reported):
         yield f"{measurement} has no row"
     for row in evidence.results:
         if row["status"] != "ok" and not excuse(evidence, row):
-            yield f"{measurement_of(row)} is {row['status']}: {row['reason']}"
+            yield f"{measurement_of(evidence.config, row)} is {row['status']}: {row['reason']}"
     if tune := evidence.config.get("tune"):
         for n in evidence.config["params"]["n"]:
             tried = {measurement.variant for measurement in reported if measurement.n == n}
@@ -79,16 +83,23 @@ def _least_planned(config, reported):
     planned = set()
     for point in product(config["params"]["n"], config["params"]["variant"]):
         reached = [measurement.repeat + 1 for measurement in reported if measurement[:2] == point]
-        repeats = max([CHECKPOINTS[0], *reached]) if is_steered(config) else config["repeats"]
-        planned.update(Measurement(*point, repeat) for repeat in range(repeats))
+        repeats = max([CHECKPOINTS[0], *reached]) if isinstance(config["repeats"], dict) else config["repeats"]
+        planned.update(Measurement(*point, *rest) for rest in product(range(repeats), _places(config)))
     return planned
+
+
+def _places(config):
+    if not is_pinned(config):
+        return {""}
+    groups = combinations(config["slurm"]["nodelist"].split(","), 2 if "each_pair" in config else 1)
+    return {place_of(config, nodes, slot) for nodes, slot in product(groups, range(config.get("slots", 1)))}
 
 
 def excuse(evidence, row):
     """The documented reason why a row has no value, if the ledger bears it out; else None."""
     if row["status"] != "failed":
         return None
-    config, measurement = evidence.config, measurement_of(row)
+    config, measurement = evidence.config, measurement_of(evidence.config, row)
     group = [
         execution
         for execution in evidence.executions.values()
@@ -110,21 +121,27 @@ def invented(evidence):
             continue
         execution = evidence.execution_of(row)
         source = execution and (execution.measurement, execution.outcome, execution.worker.split("/")[0])
-        if source != (measurement_of(row), "passed", row["node"]):
-            yield f"{measurement_of(row)} on {row['node']} reports {row['took']}, which is of {execution}"
+        expected = measurement_of(evidence.config, row), "passed", row["node"]
+        if source != expected or execution.nodes != row["node_list"].split(","):
+            yield f"{expected[0]} on {row['node_list']} reports {row['took']}, which is of {execution}"
 
 
 def counted_twice(evidence):
-    for measurement, rows in Counter(map(measurement_of, evidence.results)).items():
+    for measurement, rows in Counter(measurement_of(evidence.config, row) for row in evidence.results).items():
         if rows > 1:
             yield f"{measurement} has {rows} rows"
     values = defaultdict(list)
     for row in evidence.passed:
-        values[row["n"], row["variant"]].append(float(row["took"]))
+        if row.get("measured_for") != "retest":
+            values[row["n"], row["variant"]].append(row)
     summaries = {(row["n"], row["variant"]): row for row in evidence.summary if row["metric"] == "took"}
-    for point, own in values.items():
+    for point, rows in values.items():
+        own = [float(row["took"]) for row in rows]
         row, is_auto = summaries.get(point), isinstance(evidence.config.get("repeats"), dict)
         used = own[: max((look for look in CHECKPOINTS if is_auto and look <= len(own)), default=None)]
+        if "each_node" in evidence.config:  # each node counts once
+            nodes = {row["node"] for row in rows}
+            used = [median(float(row["took"]) for row in rows if row["node"] == node) for node in nodes]
         if not row or int(row["samples"]) != len(own) or abs(float(row["median"]) - median(used)) > 1e-6:
             yield f"the summary of {point} is not that of its {len(own)} values: {row}"
 
@@ -151,13 +168,21 @@ def spoilt_timings(evidence):
         execution = evidence.execution_of(row)
         if (
             execution
-            and execution.job == suspension.job
+            and (execution.job == suspension.job if execution.job else execution.nodes[0] in suspension.nodes)
             and 0 < suspension.when - execution.began < float(row["seconds"])
         ):
             yield f"the {row['seconds']} s of {execution.measurement} include a suspension"
 
 
-OF_ANY_REPORT = (invented, counted_twice, split_groups, spoilt_timings)
+def wrong_seconds(evidence):
+    """`seconds` is the command's own time, or its longest rank's, without any wait before or after it."""
+    for row in evidence.passed:
+        execution = evidence.execution_of(row)
+        if execution and not -ROUNDING < float(row["seconds"]) - execution.seconds < OVERHEAD:
+            yield f"{execution.measurement} reports {row['seconds']} s, and took {execution.seconds:.3f} s"
+
+
+OF_ANY_REPORT = (invented, counted_twice, split_groups, spoilt_timings, wrong_seconds)
 OF_A_FINISHED_RUN = (lost, *OF_ANY_REPORT)
 
 

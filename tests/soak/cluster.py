@@ -6,9 +6,13 @@ import os
 import shutil
 import subprocess
 import threading
+from datetime import datetime
 from typing import NamedTuple
 
+from clusterbench.node.format.hostlist import expand
+from tests.busybox import build_context
 from tests.lab import UID, Lab, wait_until
+from tests.soak.node_seconds import Allocation
 
 LAG = 2  # seconds for which the nodes cache the lagging folder
 DESK = "node1"  # takes no jobs and no faults, so that commands can run on a host that sees files late
@@ -19,17 +23,25 @@ class Job(NamedTuple):
     id: str  # as in 12_1. To Slurm, the plain number of an array's last job means the whole array
     number: str  # as in SLURM_JOB_ID
     state: str
-    node: str
+    node_list: str
     reason: str
     folder: str
 
+    @property
+    def nodes(self):
+        return expand(self.node_list)
+
 
 class Cluster(Lab):
-    def __init__(self, nodes):
-        super().__init__(1, nodes=nodes + 1, stale_fs=LAG, docker=0, gpus=0, requeue_delay=8, slurm_conf=PROMPT)
+    def __init__(self, nodes, nfs=None):
+        """`nfs` is a version. With one, the shared folder is real NFS, which needs scripts/guest."""
+        sharing = {"nfs": f"vers={nfs}"} if nfs else {"stale_fs": LAG}
+        super().__init__(1, nodes=nodes + 1, docker=0, gpus=0, requeue_delay=8, **sharing)
+        self.nfs, self._job_log = nfs, self.directory / "log/ended-jobs"
+        self.environment["LAB_SLURM_CONF"] = f"{PROMPT}\nJobCompType=jobcomp/filetxt\nJobCompLoc={self._job_log}"
         self.nodes = [f"node{number + 2}" for number in range(nodes)]
         self.plain = self.directory / "plain"  # every host sees it directly
-        self._in_use = {part: threading.Lock() for part in ["controller", *self.nodes]}
+        self._in_use = {part: threading.Lock() for part in ["controller", "server", "image", *self.nodes]}
 
     def __enter__(self):
         super().__enter__()
@@ -39,6 +51,19 @@ class Cluster(Lab):
         shutil.move(self.shared / "source", self.plain)
         compileall.compile_dir(self.plain / "source/clusterbench", quiet=1)
         return self
+
+    def image(self):
+        """An archive of busybox, which the login host's Podman builds when it is first needed."""
+        archive = self.plain / "busybox.tar"
+        with self._in_use["image"]:
+            if not archive.exists():
+                self.run("podman", "build", "--tag=soak", build_context(self.plain / "image"))
+                self.run("podman", "save", f"--output={archive}", "soak")
+        return archive
+
+    def crash_controller(self):
+        script = "pid=$(cat /run/slurmctld.pid); kill -KILL $pid; while [ -e /proc/$pid/exe ]; do sleep 0.1; done"
+        self.run("sh", "-c", script, root=True, cwd=self.directory)
 
     def slurm(self, *argv):
         """As the administrator. Returns the output, or None if Slurm refused or did not answer."""
@@ -55,15 +80,26 @@ class Cluster(Lab):
         listing = self.insist("squeue", "--noheader", "--array", "--format=%i|%A|%T|%N|%r|%Z")
         return [Job(*line.split("|")) for line in listing]
 
+    def allocations(self, folder):
+        """Of the jobs that have ended, or been requeued. A controller that has crashed may log one twice."""
+        found = {}
+        for line in self._job_log.read_text().splitlines():
+            job = dict(word.split("=", 1) for word in line.split() if "=" in word)
+            if job["WorkDir"] == str(folder) and job["NodeList"].startswith("node") and job["StartTime"][0].isdigit():
+                # Slurm cuts off the fraction of a second.
+                start, end = (datetime.fromisoformat(job[key]).timestamp() + 0.5 for key in ("StartTime", "EndTime"))
+                found[job["JobId"], start] = Allocation(expand(job["NodeList"]), start, max(start, end))
+        return list(found.values())
+
     def drained_nodes(self):
         return self.insist("sinfo", "--noheader", "--Node", "--states=drain", "--format=%N")
 
     @contextlib.contextmanager
-    def borrowed(self, part):
-        """Gives False if another fault has that node or the controller."""
-        is_ours = self._in_use[part].acquire(blocking=False)
+    def borrowed(self, *parts):
+        """Gives False if another fault has one of these: nodes, the controller or the server."""
+        ours = [part for part in parts if self._in_use[part].acquire(blocking=False)]
         try:
-            yield is_ours
+            yield len(ours) == len(parts)
         finally:
-            if is_ours:
+            for part in ours:
                 self._in_use[part].release()

@@ -22,13 +22,15 @@ def kill_worker(run, job, random):
 
 def cut_power(run, job, random):
     """In the longest outage, Slurm notices the silence. Else it is told, since it would overlook so quick a reboot."""
-    with run.lab.borrowed(job.node) as is_ours:
+    node = random.choice(job.nodes) if len(job.nodes) > 1 else job.node_list
+    with run.lab.borrowed(node) as is_ours:
         if is_ours and job in run.jobs():
-            run.lab.control("stop-node", job.node)
+            run.lab.control("stop-node", node)
+            run.note(f"{node} is off")
             yield
             time.sleep(random.choice([0, 1, 2, 4, 30]))
-            run.lab.insist("scontrol", "update", f"NodeName={job.node}", "State=DOWN", "Reason=soak")
-            run.lab.control("start-node", job.node)
+            run.lab.insist("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=soak")
+            run.lab.control("start-node", node)
 
 
 def requeue(run, job, random):
@@ -38,7 +40,7 @@ def requeue(run, job, random):
 
 def suspend(run, job, random):
     """Never during a power loss: Slurm may then stop the requeued job for good once it runs again."""
-    with run.lab.borrowed(job.node) as is_ours:
+    with run.lab.borrowed(*job.nodes) as is_ours:
         if not is_ours or job not in run.jobs() or run.lab.slurm("scontrol", "suspend", job.id) is None:
             return
         yield
@@ -46,14 +48,14 @@ def suspend(run, job, random):
         is_still = run.stands_still(job)
         time.sleep(random.uniform(1, 2))
         if is_still:
-            run.suspensions.append(Suspension(job.number, time.time()))
+            run.suspensions.append(Suspension(job.number, time.time(), tuple(job.nodes)))
         while any(own.id == job.id and own.state == "SUSPENDED" for own in run.jobs()):
             run.lab.slurm("scontrol", "resume", job.id)
 
 
 def drain(run, job, random):
-    """The job's node, or now and then all of the run's, so that no next round can start."""
-    nodes = ",".join(run.nodes) if random.random() < 0.2 else job.node
+    """The job's nodes, or now and then all of the run's, so that no next round can start."""
+    nodes = ",".join(run.nodes if random.random() < 0.2 else job.nodes)
     if run.lab.slurm("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", "Reason=soak") is not None:
         yield
         time.sleep(random.uniform(1, 5))
@@ -61,13 +63,33 @@ def drain(run, job, random):
             run.lab.slurm("scontrol", "update", f"NodeName={','.join(drained)}", "State=UNDRAIN")
 
 
-def restart_controller(run, job, random):
+def restart_controller(run, job, random, crashes=False):
+    """In a crash, it forgets what it had not yet saved."""
     with run.lab.borrowed("controller") as is_ours:
         if is_ours:
-            run.lab.control("stop-controller")
+            if crashes:
+                run.lab.crash_controller()
+            else:
+                run.lab.control("stop-controller")
             yield
             time.sleep(random.choice([0, 1, 2, 12]))  # Slurm's programs wait for 10 s
             run.lab.control("start-controller")
+
+
+def stall_server(run, job, random):
+    with run.lab.borrowed("server") as is_ours:
+        if is_ours:
+            run.lab.control("cut-server")
+            yield
+            time.sleep(random.choice([2, 5, 15]))  # the last outlasts the clients' leases
+            run.lab.control("connect-server")
+
+
+def restart_server(run, job, random):
+    with run.lab.borrowed("server") as is_ours:
+        if is_ours:
+            run.lab.control("restart-nfsd")
+            yield
 
 
 def kill_steering(run, job, random):
@@ -110,7 +132,8 @@ FAULTS = {  # each with its weight
     "job requeued": (requeue, 12),
     "job suspended": (suspend, 12),
     "nodes drained": (drain, 8),
-    "controller restarted": (restart_controller, 3),
+    "controller restarted": (restart_controller, 1),
+    "controller crashed": (partial(restart_controller, crashes=True), 2),
     "steering killed": (kill_steering, 14),
     "waiting command killed": (kill_waiting_command, 6),
     "another run": (partial(attach_command, "run"), 6),
@@ -119,3 +142,4 @@ FAULTS = {  # each with its weight
     "logs": (partial(look, "logs"), 4),
     "results": (merge, 4),
 }
+NFS_FAULTS = {"NFS server stalled": (stall_server, 25), "NFS server restarted": (restart_server, 25)}

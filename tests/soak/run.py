@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.lab import UID
 from tests.project import Project, processes
-from tests.soak.benchmarks import KINDS, config_for, is_steered
+from tests.soak.benchmarks import KINDS, config_for, is_pinned, is_steered
 from tests.soak.cluster import DESK, LAG
 
 WORKERS = 2
@@ -21,12 +21,13 @@ LAST_WORDS = re.compile("^(Results|To merge): ", re.MULTILINE)
 
 
 class Run(Project):
-    def __init__(self, cluster, nodes, number, random):
+    def __init__(self, cluster, nodes, number, random, kinds=tuple(KINDS)):
         """The kinds take turns, on the plain folder and the lagging one. The rest is drawn."""
-        kind, is_late = list(KINDS)[number % len(KINDS)], number % 2 == 1
+        turn, place = divmod(number, len(kinds))
+        kind, is_late = kinds[place], bool(cluster.nfs) or (turn + place) % 2 == 1
         self.kind = f"{kind}, late files" if is_late else kind
         self.name, self.nodes = f"run{number}", nodes
-        self.own = cluster.plain / self.name  # for the ledger, whose lines must not be late
+        self.own = cluster.plain / self.name  # for the ledger, whose lines must not be late, and so is never on NFS
         super().__init__(cluster.shared / self.name if is_late else self.own, cluster)
         for folder in {self.own, self.folder}:
             folder.mkdir()
@@ -41,12 +42,25 @@ class Run(Project):
         }
         if random.random() < 0.5:
             self.config["task_size"] = 4
+        self._adapt(self.config)
         self.write("bench.yaml", json.dumps(self.config))
         self.is_steered = is_steered(self.config)
         self.hosts = ["login", DESK] if is_late else ["login"]
         self.hits = []  # each fault's name and time
         self.suspensions, self.setbacks, self.violations = [], [], []
         self._has_missed_slurm = False
+
+    def _adapt(self, config):
+        if "runtime" in config:
+            config.update(image={"archive": str(self.lab.image())}, mounts=[f"{self.own}:{self.own}"])
+        if "mpi" in config:
+            del config["slots"]
+        if is_pinned(config):
+            del config["workers"], config["slurm"]["exclude"]
+            config.pop("task_size", None)
+            config["slurm"]["nodelist"] = ",".join(self.nodes)
+        if self.lab.nfs:
+            del config["fs_delay"]  # the default is meant for NFS
 
     def note(self, text):
         """The diary is for whoever looks into a violation."""
@@ -97,6 +111,17 @@ class Run(Project):
         """Slurm may hold a job that it sent to a dead node. Only a command can take it out of the next round's way."""
         return {job.reason for job in jobs} - {"Dependency"} == {"BadConstraints"} and not self.attached()
 
+    def is_finished(self):
+        return '"state": "finished"' in self.command("login", "status", "--json")
+
+    def repair(self, jobs):
+        """A controller that has crashed may have forgotten the end of a fault."""
+        for job in jobs:
+            if job.state == "SUSPENDED":
+                self.lab.slurm("scontrol", "resume", job.id)
+        for node in set(self.nodes).intersection(self.lab.drained_nodes()):
+            self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=UNDRAIN")
+
     def leftovers(self):
         return [f"job {job.id} ({job.state})" for job in self.jobs()] + [f"process {pid}" for pid in self.processes()]
 
@@ -112,6 +137,7 @@ class Run(Project):
         return (self.ledger if self.ledger.exists() else self.folder / "bench.yaml").stat().st_mtime
 
     def abandon(self):
+        self.note(f"abandoned with {self.jobs()}")
         self.violations += [f"left behind: {leftover}" for leftover in self.leftovers()]
         kill(self.processes())
         for job in self.jobs():

@@ -9,28 +9,44 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from random import Random
 
+from tests.soak.benchmarks import KINDS, is_pinned
 from tests.soak.checks import Evidence, excuse, violations
 from tests.soak.cluster import Cluster
-from tests.soak.faults import FAULTS
+from tests.soak.faults import FAULTS, NFS_FAULTS
+from tests.soak.node_seconds import WASTED, node_seconds
 from tests.soak.run import WORKERS, Run
 
 MOST_FAULTS = 30  # for one run, which might otherwise never end
 MOST_IDLE = 3  # faults in a row without a measurement, so that they are not spent on a job that only waits
+LONGEST_FAULT = 40  # seconds
 PATIENCE = 300  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
 
 
 class Soak:
-    def __init__(self, seed, faults, lanes, keep, pause=1.5, seconds=float("inf")):
+    def __init__(
+        self,
+        seed,
+        faults,
+        lanes,
+        keep,
+        pause=1.5,
+        seconds=float("inf"),
+        *,
+        kinds=tuple(KINDS),
+        nfs=None,
+        patience=PATIENCE,
+    ):
         """`lanes` runs go side by side, each with a mean `pause` between faults. Unsound ones are copied to `keep`."""
         self._seed, self._wanted, self._lanes, self._keep = seed, faults, lanes, keep
         self._deadline, self._numbers, self._lock = time.monotonic() + seconds, itertools.count(), threading.Lock()
         self._pause, self._begun = pause, []
+        self._kinds, self._nfs, self._patience = kinds, nfs, patience
         self.faults, self.runs, self.measurements, self.executions = Counter(), Counter(), Counter(), Counter()
-        self.setbacks = Counter()
+        self.setbacks, self.node_seconds = Counter(), Counter()
         self.violations = []
 
     def go(self):
-        with Cluster(nodes=(WORKERS + 1) * self._lanes) as cluster, ThreadPoolExecutor(self._lanes) as lanes:
+        with Cluster((WORKERS + 1) * self._lanes, self._nfs) as cluster, ThreadPoolExecutor(self._lanes) as lanes:
             shares = [cluster.nodes[lane :: self._lanes] for lane in range(self._lanes)]
             try:
                 list(lanes.map(partial(self._lane, cluster), shares))
@@ -46,29 +62,38 @@ class Soak:
         while self._wants_more:
             number, began = next(self._numbers), time.monotonic()
             random = Random(f"{self._seed} {number}")
-            self._begun.append(run := Run(cluster, nodes, number, random))
+            self._begun.append(run := Run(cluster, nodes, number, random, self._kinds))
             self._disturb(run, random)
             run.hits = [hit for hit in run.hits if hit not in run.idle_hits()]  # they came after the run's work
-            self._check(run)
+            if is_pinned(run.config) and not run.violations and not run.is_finished():
+                run.setbacks.append("`each_node` or `each_pair` needed a later `run`, for what a fault left untested")
+                self._disturb(run, random, is_calm=True)
+            held = self._check(run)
             news = f"{run.name}, {run.kind}: {len(run.hits)} faults in {time.monotonic() - began:.0f} s"
+            news += f", {held[WASTED]:.0f} of {held.total():.0f} node-seconds for nothing"
             print("\n    ".join([f"{news}; {self.faults.total()} in all", *run.violations[:5]]), flush=True)
 
-    def _disturb(self, run, random):
-        """From the deploy until nothing is left of the run. Each fault has a thread, so that they overlap."""
+    def _disturb(self, run, random, is_calm=False):
+        """From the deploy until nothing is left of the run. Each fault has a thread, so that they overlap.
+
+        A calm one follows `run` instead, with no faults.
+        """
         pauses = Random(random.random())  # apart, so that a run's n-th fault is the same whatever the timing
         with ThreadPoolExecutor(4 * MOST_FAULTS) as threads:
-            flags = random.choice([[], ["--detach"]])
-            under_way = [threads.submit(run.command, random.choice(run.hosts), "deploy", *flags)]
+            words = ["run"] if is_calm else ["deploy", *random.choice([[], ["--detach"]])]
+            under_way = [threads.submit(run.command, random.choice(run.hosts), *words)]
             while not all(each.done() for each in under_way) or run.leftovers():
                 time.sleep(pauses.expovariate(1 / self._pause))
-                if run.idle_time() > PATIENCE:
+                if run.idle_time() > self._patience:
                     run.abandon()
                     break
                 jobs = run.jobs()
+                if run.idle_time() > LONGEST_FAULT:
+                    run.repair(jobs)
                 for job in jobs:
                     if job.reason == "JobHeldAdmin":  # as Slurm leaves a job that was requeued while it was suspended
                         run.lab.slurm("scontrol", "release", job.id)
-                running = [job for job in jobs if job.state == "RUNNING"]
+                running = [job for job in jobs if job.state == "RUNNING" and not is_calm]
                 if running and self._wants_more and len(run.hits) < MOST_FAULTS and len(run.idle_hits()) < MOST_IDLE:
                     under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
                 elif all(each.done() for each in under_way) and run.is_held_up(jobs):
@@ -82,9 +107,13 @@ class Soak:
         evidence = Evidence.read(run.config, run.ledger, run.run / "Results/Final")
         evidence.suspensions = run.suspensions
         run.violations += violations(evidence) + run.crashes()
-        if '"state": "finished"' not in run.command("login", "status", "--json"):
+        if not run.is_finished():
             run.violations.append("lost: `status` does not call the run finished")
+        held = node_seconds(
+            run.lab.allocations(run.run), evidence.executions.values(), float(run.config["env"]["PAUSE"])
+        )
         with self._lock:
+            self.node_seconds.update(held)
             self.faults.update(name for name, _ in run.hits)
             self.runs[run.kind] += 1
             self.measurements.update(excuse(evidence, row) or row["status"] for row in evidence.results)
@@ -95,11 +124,13 @@ class Soak:
             run.note("\n".join(["violations:", *run.violations]))
             for folder, name in (run.own, ""), (run.folder, ""), (run.lab.directory / "log", "cluster"):
                 shutil.copytree(folder, self._keep / run.name / name, dirs_exist_ok=True)
+        return held
 
 
 def _inject(run, job, random):
-    (name,) = random.choices(list(FAULTS), [weight for _, weight in FAULTS.values()])
-    fault, _ = FAULTS[name]
+    faults = FAULTS | NFS_FAULTS if run.lab.nfs else FAULTS
+    (name,) = random.choices(list(faults), [weight for _, weight in faults.values()])
+    fault, _ = faults[name]
     for _ in fault(run, job, random):
         run.hits.append((name, time.time()))
-        run.note(f"{name}: job {job.id} on {job.node}")
+        run.note(f"{name}: job {job.id} on {job.node_list}")
