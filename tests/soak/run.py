@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tests.soak.benchmarks import KINDS, config_for, is_pinned, is_steered
 from tests.soak.cluster import DESK, LAG
 
 WORKERS = 2
+LONGEST_FAULT = 35  # seconds
 KILLED = (-9, 137)
 NO_ANSWER = re.compile("the request was not checked against its nodes|cannot tell whether")
 REFUSAL = re.compile("jobs of the earlier deploy are still queued or running|cannot tell whether")
@@ -48,7 +50,7 @@ class Run(Project):
         self.hosts = ["login", DESK] if is_late else ["login"]
         self.hits = []  # each fault's name and time
         self.suspensions, self.setbacks, self.violations = [], [], []
-        self._has_missed_slurm = False
+        self._has_missed_slurm, self._repaired = False, 0
 
     def _adapt(self, config):
         if "runtime" in config:
@@ -98,8 +100,11 @@ class Run(Project):
         """The commands that follow the run, and steer it if it is steered."""
         return [pid for name in ("run", "deploy") for pid in self.processes("clusterbench", name)]
 
+    def processes_of(self, job, *words):
+        return [pid for pid in self.processes(*words) if f"SLURM_JOB_ID={job.number}" in _environment(pid)]
+
     def slots(self, job):
-        return [pid for pid in self.processes("-I", "-S") if f"SLURM_JOB_ID={job.number}" in _environment(pid)]
+        return self.processes_of(job, "-I", "-S")
 
     def stands_still(self, job):
         with contextlib.suppress(OSError):
@@ -114,11 +119,23 @@ class Run(Project):
     def is_finished(self):
         return '"state": "finished"' in self.command("login", "status", "--json")
 
+    def may_leave_untested(self):
+        """As documented: `each_node` queues no next round, and `each_pair` drops the nodes that are down or drained."""
+        has_lost_nodes = any(name in ("power lost", "nodes drained") for name, _ in self.hits)
+        return "each_node" in self.config or ("each_pair" in self.config and has_lost_nodes)
+
     def repair(self, jobs):
-        """A controller that has crashed may have forgotten the end of a fault."""
+        """A controller that has crashed may have forgotten the end of a fault, or of a job."""
+        if min(self.idle_time(), time.time() - self._repaired) < LONGEST_FAULT:
+            return
+        self._repaired = time.time()
         for job in jobs:
             if job.state == "SUSPENDED":
                 self.lab.slurm("scontrol", "resume", job.id)
+            elif job.state == "RUNNING" and not self.processes_of(job):
+                self.note(f"job {job.id} has no process")
+                self.setbacks.append("Slurm called a job running that had no process, and its nodes had to register")
+                self.lab.slurm("scontrol", "reconfigure")  # they would by themselves, within minutes
         for node in set(self.nodes).intersection(self.lab.drained_nodes()):
             self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=UNDRAIN")
 
@@ -137,7 +154,9 @@ class Run(Project):
         return (self.ledger if self.ledger.exists() else self.folder / "bench.yaml").stat().st_mtime
 
     def abandon(self):
-        self.note(f"abandoned with {self.jobs()}")
+        pids = ",".join(map(str, self.processes()))
+        listing = subprocess.run(["ps", "-o", "pid,stat,etimes,args", "-p", pids], capture_output=True, text=True)
+        self.note(f"abandoned with {self.jobs()}\n{listing.stdout}")
         self.violations += [f"left behind: {leftover}" for leftover in self.leftovers()]
         kill(self.processes())
         for job in self.jobs():

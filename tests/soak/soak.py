@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from random import Random
 
-from tests.soak.benchmarks import KINDS, is_pinned
+from tests.soak.benchmarks import KINDS
 from tests.soak.checks import Evidence, excuse, violations
 from tests.soak.cluster import Cluster
 from tests.soak.faults import FAULTS, NFS_FAULTS
@@ -18,7 +18,6 @@ from tests.soak.run import WORKERS, Run
 
 MOST_FAULTS = 30  # for one run, which might otherwise never end
 MOST_IDLE = 3  # faults in a row without a measurement, so that they are not spent on a job that only waits
-LONGEST_FAULT = 40  # seconds
 PATIENCE = 300  # seconds without a fault or a measurement, after which a run's jobs and processes are left behind
 
 
@@ -64,8 +63,9 @@ class Soak:
             random = Random(f"{self._seed} {number}")
             self._begun.append(run := Run(cluster, nodes, number, random, self._kinds))
             self._disturb(run, random)
+            is_excused = run.may_leave_untested()
             run.hits = [hit for hit in run.hits if hit not in run.idle_hits()]  # they came after the run's work
-            if is_pinned(run.config) and not run.violations and not run.is_finished():
+            if is_excused and not run.violations and not run.is_finished():
                 run.setbacks.append("`each_node` or `each_pair` needed a later `run`, for what a fault left untested")
                 self._disturb(run, random, is_calm=True)
             held = self._check(run)
@@ -88,8 +88,7 @@ class Soak:
                     run.abandon()
                     break
                 jobs = run.jobs()
-                if run.idle_time() > LONGEST_FAULT:
-                    run.repair(jobs)
+                run.repair(jobs)
                 for job in jobs:
                     if job.reason == "JobHeldAdmin":  # as Slurm leaves a job that was requeued while it was suspended
                         run.lab.slurm("scontrol", "release", job.id)
