@@ -29,7 +29,7 @@ class Run(Project):
         kind, is_late = kinds[place], bool(cluster.nfs) or (turn + place) % 2 == 1
         self.kind = f"{kind}, late files" if is_late else kind
         self.name, self.nodes = f"run{number}", nodes
-        self.own = cluster.plain / self.name  # for the ledger, whose lines must not be late, and so is never on NFS
+        self.own = cluster.plain / self.name  # never on NFS: all nodes append to the ledger, and it must not be late
         super().__init__(cluster.shared / self.name if is_late else self.own, cluster)
         for folder in {self.own, self.folder}:
             folder.mkdir()
@@ -140,7 +140,12 @@ class Run(Project):
             self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=UNDRAIN")
 
     def leftovers(self):
-        return [f"job {job.id} ({job.state})" for job in self.jobs()] + [f"process {pid}" for pid in self.processes()]
+        pids = sorted(set(self.processes()) - set(self.podman_pauses()))
+        return [f"job {job.id} ({job.state})" for job in self.jobs()] + [f"process {pid}" for pid in pids]
+
+    def podman_pauses(self):
+        """Rootless Podman keeps one idle process on a node for good, to hold its user's namespaces."""
+        return [pid for pid in self.processes() if "_PODMAN_PAUSE=1" in _environment(pid)]
 
     def idle_time(self):
         """The seconds since the last fault, or the last line of the ledger."""

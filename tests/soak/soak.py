@@ -108,9 +108,9 @@ class Soak:
         run.violations += violations(evidence) + run.crashes()
         if not run.is_finished():
             run.violations.append("lost: `status` does not call the run finished")
-        held = node_seconds(
-            run.lab.allocations(run.run), evidence.executions.values(), float(run.config["env"]["PAUSE"])
-        )
+        run.setbacks += ["Podman's pause process outlived its job"] * len(run.podman_pauses())
+        pause = float(run.config["env"]["PAUSE"])
+        held = node_seconds(run.lab.allocations(run.run), evidence.executions.values(), pause)
         with self._lock:
             self.node_seconds.update(held)
             self.faults.update(name for name, _ in run.hits)
