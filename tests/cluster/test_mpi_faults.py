@@ -90,3 +90,12 @@ def test_a_job_for_pairs_lets_go_of_its_nodes_when_its_worker_dies_unattended(pr
     finally:
         site.control("start-node", "1")
     assert not project.records("ok")
+
+
+def test_nodes_that_have_yet_to_register_after_a_restart_are_not_dropped(project, site):
+    process = project.start_deploy(PAIRS + "repeats: 3")
+    wait_until(lambda: project.lines("rank1"))
+    site.control("stop-controller")
+    site.control("start-controller")
+    project.finish(process, status=COMPLETE)
+    assert not list(project.run.glob("Rounds/*/*.avoid.*")) and set(project.statuses()) == {"ok"}

@@ -116,8 +116,13 @@ class SlurmBatch:
         while True:
             status, output, _ = execute(["scontrol", "ping"], 30)
             if status != 124 and ("UP" in output or "DOWN" not in output):
-                return
+                break
             signals.sleep(2)
+        # After a restart, it refuses steps on the nodes that have yet to register. A dead one never does.
+        states = ["sinfo", "--all", "--noheader", f"--nodes={os.environ['SLURM_JOB_NODELIST']}", "--format=%t"]
+        for _ in signals.ticks(30, 1):
+            if "unk" not in execute(states, 30)[1]:
+                return
 
     @staticmethod
     def trial_launcher(plugin: str | None) -> list[str] | None:

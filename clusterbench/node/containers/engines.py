@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import socket
 import tarfile
 import tempfile
@@ -186,9 +187,16 @@ class Podman(Engine):
                 self.environment.setdefault("REGISTRY_AUTH_FILE", str(login))
             self._program = ["podman", f"--root={store}", f"--runroot={folder}/run/containers"]
         with locked(private_folder() / "podman.lock"):  # two slots must not set its store up at once
-            version, ranges = self._call(
-                "info", "--format={{.Version.Version}} {{len .Host.IDMappings.UIDMap}}"
-            ).split()
+            question = "info", "--format={{.Version.Version}} {{len .Host.IDMappings.UIDMap}}"
+            try:
+                version, ranges = self._call(*question).split()
+            except NodeFault as fault:
+                if "pause process" not in str(fault) or not os.getuid():
+                    raise
+                # Podman takes its runtime folder to be emptied by a reboot, but ours is on a disk.
+                shutil.rmtree(runtime := self.environment["XDG_RUNTIME_DIR"], ignore_errors=True)
+                os.makedirs(runtime, mode=0o700, exist_ok=True)
+                version, ranges = self._call(*question).split()
         self._id_ranges = int(ranges)
         return version
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SUBMIT_PATIENCE = 300
 IN_SERVICE = ("idle", "allocated", "allocated+", "mixed", "completing")
-UNUSABLE_NODE = re.compile(r"down|drain|fail|future|unknown|inval|\*")
+UNUSABLE_NODE = re.compile(r"down|drain|fail|future|inval|\*")
 
 
 PHASES: dict[str, Phase] = {  # any other state, such as one that a later Slurm adds, counts as running
