@@ -5,7 +5,7 @@ import pytest
 import clusterbench
 from clusterbench.findings.run_outline import run_outline
 from clusterbench.report.formats import html
-from tests.project import COMPLETE, Project
+from tests.project import COMPLETE, TOO_FEW_PAIRS, Project
 
 pytestmark = pytest.mark.cluster
 # The test cluster's nodes share real CPUs, so a rank must not spin while it waits.
@@ -57,7 +57,7 @@ def test_fio(on_cluster):
 
 
 def test_ab(on_cluster):
-    run_example(on_cluster, "ab", "repeats=3")
+    run_example(on_cluster, "ab", "repeats=3", status=TOO_FEW_PAIRS)
     assert {(row["n"], row["verdict"]) for row in on_cluster.table("comparison")} == {
         (n, "inconclusive") for n in ("128", "512")
     }
@@ -109,6 +109,6 @@ def test_an_inference_server_loads_its_model_once_for_all_concurrencies(on_clust
     # Only this machine reaches the model's hub, so it deploys over SSH, as a laptop would.
     flags = "--set=repeats=2", "--set=vars.requests=16", "--set=workers=1", "--ssh-config", on_cluster.lab.ssh_config
     config = on_cluster.folder / "example/inference.yaml"
-    Project(tmp_path).clusterbench("deploy", config, f"login:{on_cluster.run}", *flags)
+    Project(tmp_path).clusterbench("deploy", config, f"login:{on_cluster.run}", *flags, status=TOO_FEW_PAIRS)
     assert len(values(on_cluster, "throughput")) == len(values(on_cluster, "latency_p99")) == 12
     assert len(on_cluster.printed("==== service, ready")) in (3, 4)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.lab import wait_until
-from tests.project import COMPLETE, TOO_FEW_PAIRS, Project
+from tests.project import COMPLETE, Project
 
 pytestmark = pytest.mark.cluster
 
@@ -85,9 +85,7 @@ def test_from_a_laptop_the_image_is_built_here_and_the_report_comes_back(on_clus
     assert "Reusing 1" in project.clusterbench(*arguments, "--deploy-only", env={"DOCKER_HOST": lab.docker_host})
     assert "5.0" in (project.folder / "run/results.csv").read_text()
     assert json.loads(project.clusterbench("status", "--json").partition("\n")[2])["ok"] == 1
-    project.clusterbench(
-        "compare", f"login:{on_cluster.run}", "run", "--ssh-config", lab.ssh_config, status=TOO_FEW_PAIRS
-    )
+    project.clusterbench("compare", f"login:{on_cluster.run}", "run", "--ssh-config", lab.ssh_config)
 
 
 def test_nodes_pull_a_pushed_image_with_the_users_own_login(on_cluster, lab, busybox):

@@ -305,7 +305,7 @@ def test_cancel_finds_the_jobs_of_a_run_that_was_moved(on_cluster, lab):
 def test_a_change_of_login_shell_measures_anew_and_says_why(on_cluster):
     on_cluster.deploy("command: 'true'")
     output = on_cluster.deploy(None, "--set=slurm.login_shell=true")
-    assert "Reusing" not in output and "because of a change in `slurm.login_shell`" in output
+    assert "Reusing" not in output and "because of a change in slurm.login_shell" in output
 
 
 def test_an_each_node_suite_with_mpi_counts_its_nodes_once(on_cluster):

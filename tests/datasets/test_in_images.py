@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.busybox import build_context
+from tests.project import TOO_FEW_PAIRS
 from tests.python_image import SITE, python_context
 
 pytestmark = pytest.mark.cluster
@@ -58,7 +59,7 @@ workers: 1
     assert [float(row["size"]) for row in results(folder / "run")] == [14 * 176] * 4
 
 
-def test_two_sdists_of_a_reader_are_measured_in_the_shipped_image(lab, python_base):
+def test_two_sdists_of_a_reader_are_compared_in_the_shipped_image(lab, python_base):
     """TensorFlow is mounted over the base's /site, which saves exporting and loading a gigabyte for each."""
     folder = lab.folder()
     for build in ("old", "new"):
@@ -69,6 +70,8 @@ def test_two_sdists_of_a_reader_are_measured_in_the_shipped_image(lab, python_ba
         shutil.make_archive(str(source), "gztar", source.parent, source.name)
     (folder / "builds.yaml").write_text(f"""
 params: {{build: [old, new]}}
+compare: {{build: old}}
+repeats: 1
 image:
   build: {lab.shared}/source
   dockerfile: {lab.shared}/source/docker/pipemode/Dockerfile
@@ -80,7 +83,7 @@ expect: 'this is the {{{{ build }}}} build'
 workers: 1
 {METRICS}
 """)
-    lab.clusterbench("deploy", "builds.yaml", "run", cwd=folder)
+    lab.clusterbench("deploy", "builds.yaml", "run", cwd=folder, status=TOO_FEW_PAIRS)
     assert {row["build"]: float(row["records"]) for row in results(folder / "run")} == {"old": 7, "new": 7}
     with (folder / "run/Results/Final/comparison.csv").open() as file:
         assert "rate" in {row["metric"] for row in csv.DictReader(file)}

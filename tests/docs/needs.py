@@ -12,6 +12,7 @@ from clusterbench.cli.examples import copy_example
 from tests.docs.sections import SECTIONS
 from tests.docs.stand_ins import SH
 from tests.lab import wait_until
+from tests.project import TOO_FEW_PAIRS
 from tests.sources.origins import Repo, entry, tar_of
 
 COMPLETE = {0, 3}  # noise alone can make a variant or a node look slow
@@ -19,6 +20,7 @@ COMPLETE = {0, 3}  # noise alone can make a variant or a node look slow
 # Commands that are not typed, by their beginning, and why. Keep them few.
 LEFT_OUT = {
     "scripts/test": "it would start these tests again",
+    "scripts/guest": "scripts/test runs the tests on NFS in it",
     "scripts/benchmarks/run": "it takes over an hour",
     "scripts/soak": "tests/soak/test_soak.py runs a short one",
     "scripts/demo": "tests/test_install.py runs it",
@@ -131,6 +133,7 @@ def no_tensorflow(user):
 @section("config#which-points", needs="programs")
 def few_pairs(user):
     user.edits = {"repeats: 10": "repeats: 2", "repeats: 5": "repeats: 1"}
+    user.statuses = [{0}, {TOO_FEW_PAIRS}]
 
 
 @section("steering#tuning", needs="programs")
@@ -161,7 +164,7 @@ def a_server_and_its_client(user):
     user.write("client.sh", f"{SH}curl -sf $1/health")
     repository(user, [100])
     user.monkeypatch.setenv("HF_TOKEN", "not-a-token")
-    user.edits, user.statuses = {"repeats: 10": "repeats: 1"}, [COMPLETE]
+    user.edits, user.statuses = {"repeats: 10": "repeats: 1"}, [{TOO_FEW_PAIRS}]
 
 
 @section("sources", needs="programs")
@@ -282,6 +285,7 @@ def the_source_and_two_packages(user):
     for build in ("old", "new"):
         user.write(f"dist/{build}/myreader-1.0.tar.gz", build)
     user.edits = {"100MBFiles,": "100MBFiles, dimension: 16,", "repeats: 10": "repeats: 1"}
+    user.statuses = [{TOO_FEW_PAIRS}]
 
 
 def tensile_example(user):

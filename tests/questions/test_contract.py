@@ -4,7 +4,6 @@ A question that is added to the registry fails here until `ASKED` has it, and it
 """
 
 import shutil
-import signal
 import subprocess
 from xml.etree import ElementTree
 
@@ -76,9 +75,8 @@ def run_in_mode(project, command, mode):
     process = project.start(*command, "--fresh")
     wait_until((project.folder / "first").exists)
     project.await_records("ok")
-    process.send_signal(signal.SIGINT)
-    project.finish(process, status=130)
     project.clusterbench("cancel", project.run)
+    project.finish(process, status=1)
 
 
 def has_red_case(path):

@@ -1,6 +1,7 @@
 """The run directory as a node sees it: on a shared file system, where a file may show up late."""
 
 import contextlib
+import errno
 import json
 import os
 import uuid
@@ -19,8 +20,10 @@ def names(folder: Path) -> list[str]:
     """NFS 3 keeps a listing until the folder's time changes, and so for ever if two changes share one clock tick."""
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except FileNotFoundError:
-        return []
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ESTALE):
+            return []
+        raise
     try:
         with contextlib.suppress(AttributeError, OSError):  # as on macOS
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
