@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from clusterbench.config.keys.metrics import MetricRule
+from clusterbench.garbage import without_cycle_collection
 from clusterbench.run_results import saved_output
 from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.saved_output import SavedOutput
@@ -103,7 +104,8 @@ def test_many_matches_take_little_more_memory_than_their_text(judge, rule, line)
     judge(rule | {"reduce": "max"}, line % 1)  # so that all is imported
     tracemalloc.start()
     try:
-        assert judge(rule | {"reduce": "max"}, output) == [49_999]
+        with without_cycle_collection():  # as `results` reads
+            assert judge(rule | {"reduce": "max"}, output) == [49_999]
         assert tracemalloc.get_traced_memory()[1] < 3 * len(output)
     finally:
         tracemalloc.stop()

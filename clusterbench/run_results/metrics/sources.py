@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -180,9 +181,17 @@ def _search(expression: str, document: Any) -> Any:
     import jmespath
 
     try:
-        return jmespath.search(expression, document)
+        return _interpreter().visit(jmespath.compile(expression).parsed, document)
     except jmespath.exceptions.JMESPathError as error:
         raise Unreadable(f"'{expression}' failed: {str(error)[:200]}") from None
+
+
+@cache
+def _interpreter() -> Any:
+    """`jmespath.search` makes one each time, whose cycles would pile up while results are read."""
+    from jmespath.visitor import TreeInterpreter
+
+    return TreeInterpreter()
 
 
 def _spelling(value: Any) -> str:
