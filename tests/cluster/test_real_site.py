@@ -217,6 +217,7 @@ def test_podmans_store_follows_a_local_tmpdir(site):
     setup = "setup: ['mkdir -p /dev/shm/big', export TMPDIR=/dev/shm/big]"
     site.deploy(f"image: busy:site\nruntime: podman\ncommand: 'true'\nslurm: {{nodelist: node1, memory: all}}\n{setup}")
     assert site.lab.run("ls", "/dev/shm/big/clusterbench-4242", host="node1") == "podman\n"
+    assert not list(site.lab.shared.glob("home/.local/share/containers/cache/*"))  # nodes would corrupt it
 
 
 def test_doctor_names_a_tmp_that_dockers_daemon_cannot_see(site):

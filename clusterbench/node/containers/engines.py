@@ -181,6 +181,7 @@ class Podman(Engine):
                 folder.mkdir(exist_ok=True)
             (folder / "run").mkdir(mode=0o700, exist_ok=True)
             self.environment["XDG_RUNTIME_DIR"] = str(folder / "run")
+            self.environment["XDG_DATA_HOME"] = str(folder)  # for its cache, which nodes would corrupt in a shared home
             self.environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
             login = Path(os.environ.get("XDG_RUNTIME_DIR", "/none"), "containers/auth.json")
             if login.exists():
