@@ -93,7 +93,8 @@ class SlurmBatch:
             "--error=all",  # the ranks' reports, also where `options` send the output to files
         ]
         if hosts := mpi.get("hosts"):
-            argv.append(f"--nodelist={','.join(hosts)}")
+            # Told of the job's other nodes, the PMIx plugin of Slurm 24.11 often hangs in MPI_Init.
+            argv = ["env", "-u", "SLURM_JOB_NODELIST", *argv, f"--nodelist={','.join(hosts)}"]
         return [*argv, *_plugin_option(mpi["plugin"], mpi.get("family", ""))]
 
     def most_launches(self) -> int:
