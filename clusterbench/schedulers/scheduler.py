@@ -128,6 +128,12 @@ class Scheduler(Protocol):
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         """Whether a job that `may_be_stuck` could not start even with every node free and in service."""
 
+    def has_restarted(self, plan: Plan, within: float) -> bool:
+        """In so many seconds. After a crash, it has forgotten the last things that it did."""
+
+    def ghosts(self, plan: Plan, jobs: Sequence[Job]) -> list[Job]:
+        """Those that it lists as running only because it has forgotten their end."""
+
     def is_absent(self, listing_error: str) -> bool:
         """Whether the error says that the scheduler is not installed here, so that trying again is of no use."""
 

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING
 from clusterbench.hosts import operations
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import Placement
-from clusterbench.node.format.rounds import RoundNotes
+from clusterbench.node.format.rounds import RoundNotes, note_path
 from clusterbench.progress import Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import JOB_FAILED, Job
 from clusterbench.supervision.closing import RoundCloser
+from clusterbench.supervision.ghosts import GhostWatch
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
 from clusterbench.supervision.pair_nodes import absent_nodes, has_lost_its_worker, notes_of
+from clusterbench.wording import some
 
 if TYPE_CHECKING:
     from clusterbench.supervision.steering import Steerer
@@ -39,12 +41,13 @@ class Supervisor:
         self._steerer: Steerer | None = None
         self._closer = RoundCloser(tracker)
         self._absent: frozenset[str] = frozenset()  # the nodes of pairs that cannot be had, as last listed
-        self._written_off: set[str] = set()  # jobs that ended before we attached, or that we cancelled
+        self._ended_earlier: set[str] = set()  # the jobs that ended before we attached
+        self._began, self._ghosts = time.monotonic(), GhostWatch(tracker)
         self._attached: dict[tuple[str, int], int] = {}  # pool and its latest round then -> its latest active round
 
     def attach(self, notes: dict[str, RoundNotes]) -> set[str]:
         """Returns the pools that have active jobs. What was cancelled before now is no reason to stop."""
-        self._written_off = {job.id for job in self._tracker.jobs if not job.is_active}
+        self._ended_earlier = {job.id for job in self._tracker.jobs if not job.is_active}
         active = sorted((job.name for job in self._tracker.jobs if job.is_active), key=lambda name: name.round)
         self._attached = {(name.pool, notes[name.pool].latest_queued): name.round for name in active if name.round}
         self.launcher.begun.update(name.pool for name in active)
@@ -111,6 +114,11 @@ class Supervisor:
         needed = unfinished.union(tracker.index.open_pools)
         if surplus := [job for job in tracker.live_jobs if job.is_pending and job.name.pool not in needed]:
             tracker.scheduler.cancel(self._plan, surplus)
+        if ghosts := self._ghosts.check():
+            self._progress.say(
+                f"Job {some([job.id for job in ghosts], 8)} had ended unnoticed; its work goes to another."
+            )
+            self._write_off(ghosts)
         for pool in unfinished & live.keys():
             self._since.pop((pool, "idle"), None)
             self._watch_pending(pool, live[pool])
@@ -147,7 +155,7 @@ class Supervisor:
         if waiting and (wanted := self.launcher.due_on_idle_nodes()):
             notes, idle = self._directory.notes(self._plan), self._tracker.scheduler.idle_nodes(self._plan)
             for pool in [pool for pool in waiting if self._plan.pools[pool].node not in idle][: len(wanted)]:
-                self._tracker.scheduler.cancel(self._plan, live[pool])
+                self._write_off(live[pool])
                 self.launcher.start(pool, notes[pool])
 
     def _replace_if_useless(self, pool: str, jobs: list[Job]) -> None:
@@ -155,10 +163,10 @@ class Supervisor:
         notes = notes_of(self._tracker, pool)
         is_waiting = (pool, "pending") in self._since and self._has_lasted(pool, "pending", 5)
         if any(has_lost_its_worker(job, notes) for job in jobs):
-            self._tracker.scheduler.cancel(self._plan, jobs)
+            self._write_off(jobs)
             self.launcher.follow_up(pool, notes)
         elif is_waiting and self.launcher.has_better_nodes(pool):
-            self._tracker.scheduler.cancel(self._plan, jobs)
+            self._write_off(jobs)
             self.launcher.start(pool, notes)
             del self._since[pool, "pending"]
 
@@ -180,8 +188,7 @@ class Supervisor:
         elif self._has_lasted(pool, "stuck", 5) and notes_of(self._tracker, pool).get(first, "started"):
             # The request is sound, since the round has started. Slurm may hold a job that it sent to a dead node.
             del self._since[pool, "stuck"]
-            self._written_off.update(job.id for job in current)
-            self._tracker.scheduler.cancel(self._plan, current)
+            self._write_off(current)
             return
         elif self._has_lasted(pool, "stuck", STUCK_PATIENCE):
             del self._since[pool, "stuck"]
@@ -193,6 +200,12 @@ class Supervisor:
             self._stop(pool, jobs, f"{which} stayed busy or down past node_wait: {reason}")
         elif not node and self._has_lasted(pool, "pending", 5):
             self._say_once(f"Pending: {reason}")
+
+    def _write_off(self, jobs: list[Job]) -> None:
+        """Cancel jobs so that others take their place. The note tells every attached command that no person did."""
+        for job in jobs:
+            self._directory.create(note_path(job.name.pool, job.name.round, f"replaced.{job.id}"))
+        self._tracker.scheduler.cancel(self._plan, jobs)
 
     def _stop(self, pool: str, jobs: list[Job], reason: str) -> None:
         self.stopped[pool] = reason
@@ -207,21 +220,29 @@ class Supervisor:
         number = self._attached.get((pool, number), number)
         ended = [job for job in self._tracker.jobs if job.name.pool == pool and job.name.round in (number, 0)]
         order, has_started = notes.order(number), notes.get(number, "started")
+        is_first = not order or order.first == number
+        replaced = [job for job in ended if notes.get(job.name.round, f"replaced.{job.id}")]
+        cancelled = [job for job in ended if job.phase == "cancelled" and job not in replaced]
         if note := notes.get(number, "cancelled"):
             self.stopped[pool] = note["reason"]
-        elif any(job.phase == "cancelled" and job.nodes and job.id not in self._written_off for job in ended):
+        elif any(job.nodes and job.id not in self._ended_earlier for job in cancelled):
             self.stopped[pool] = CANCELLED
         elif not (self._has_lasted(pool, "idle", self._delay()) or self._have_said_all(ended)):
             self._say_once("The jobs have ended; waiting for their files to show up.")
-        elif not has_started and self._tracker.scheduler.is_cluster and all(job.phase == "cancelled" for job in ended):
-            self.stopped[pool] = CANCELLED
-        elif (
-            not has_started and (not order or order.first == number) and "node_lost" not in {job.phase for job in ended}
-        ):
-            self.stopped[pool] = f"the workers did not start{self._diagnosis(ended)}"
+        elif not (has_started or replaced) and (reason := self._why_not_started(ended, is_first)):
+            self.stopped[pool] = reason
         elif not self.launcher.follow_up(pool, notes):
             causes = "".join(f"\n  {node}: {reason}" for node, reason in list(notes.faults().items())[:5])
             self.stopped[pool] = f"the workers get nothing done{causes or self._diagnosis(ended)}"
+
+    def _why_not_started(self, ended: list[Job], is_first: bool) -> str:
+        """Of a round in which no worker has begun. Empty if it was a mishap, so that another round is worth a try."""
+        scheduler, phases = self._tracker.scheduler, {job.phase for job in ended}
+        if "node_lost" in phases or (not ended and scheduler.has_restarted(self._plan, time.monotonic() - self._began)):
+            return ""
+        if scheduler.is_cluster and phases <= {"cancelled"}:
+            return CANCELLED
+        return f"the workers did not start{self._diagnosis(ended)}" if is_first else ""
 
     def _have_said_all(self, ended: list[Job]) -> bool:
         """Whether each never ran, or its last line is here, so that there is nothing to wait for."""

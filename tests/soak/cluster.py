@@ -91,8 +91,8 @@ class Cluster(Lab):
                 found[job["JobId"], start] = Allocation(expand(job["NodeList"]), start, max(start, end))
         return list(found.values())
 
-    def drained_nodes(self):
-        return self.insist("sinfo", "--noheader", "--Node", "--states=drain", "--format=%N")
+    def nodes_in(self, states):
+        return self.insist("sinfo", "--noheader", "--Node", f"--states={states}", "--format=%N")
 
     @contextlib.contextmanager
     def borrowed(self, *parts):

@@ -59,7 +59,7 @@ def drain(run, job, random):
     if run.lab.slurm("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", "Reason=soak") is not None:
         yield
         time.sleep(random.uniform(1, 5))
-        while drained := set(nodes.split(",")).intersection(run.lab.drained_nodes()):
+        while drained := set(nodes.split(",")).intersection(run.lab.nodes_in("drain")):
             run.lab.slurm("scontrol", "update", f"NodeName={','.join(drained)}", "State=UNDRAIN")
 
 

@@ -18,7 +18,9 @@ WORKERS = 2
 LONGEST_FAULT = 35  # seconds
 KILLED = (-9, 137)
 NO_ANSWER = re.compile("the request was not checked against its nodes|cannot tell whether")
+NO_NODE_LIST = re.compile("need its list of nodes")
 REFUSAL = re.compile("jobs of the earlier deploy are still queued or running|cannot tell whether")
+HELD = re.compile("BadConstraints|launch.failed")
 LAST_WORDS = re.compile("^(Results|To merge): ", re.MULTILINE)
 
 
@@ -85,6 +87,9 @@ class Run(Project):
         self._has_missed_slurm |= name == "deploy" and bool(NO_ANSWER.search(output))
         if not is_sound and self._has_missed_slurm and name == "deploy" and REFUSAL.search(output):
             self.setbacks.append("a repeated deploy was refused, as it or the first had found the controller down")
+        elif not is_sound and NO_NODE_LIST.search(output):
+            self.setbacks.append("a deploy to named nodes was refused while the controller was down, and was repeated")
+            return self.command(host, name, *flags)
         elif not is_sound or "Traceback" in output:
             self.violations.append(f"`{name}` on {host} ended with {status}: {output[-600:]}")
         return output
@@ -107,14 +112,17 @@ class Run(Project):
         return self.processes_of(job, "-I", "-S")
 
     def stands_still(self, job):
-        with contextlib.suppress(OSError):
-            states = [Path(f"/proc/{pid}/status").read_text() for pid in self.slots(job)]
-            return bool(states) and all("T (stopped)" in state for state in states)
-        return False
+        return bool(slots := self.slots(job)) and all(map(_is_stopped, slots))
 
     def is_held_up(self, jobs):
-        """Slurm may hold a job that it sent to a dead node. Only a command can take it out of the next round's way."""
-        return {job.reason for job in jobs} - {"Dependency"} == {"BadConstraints"} and not self.attached()
+        """Only a command can take a job out of the next round's way that Slurm holds, or wrongly calls running."""
+        ahead = [job for job in jobs if job.reason != "Dependency"]
+        is_idle = self.idle_time() > LONGEST_FAULT
+        stuck = [job for job in ahead if HELD.match(job.reason) or (is_idle and self._is_ghost(job))]
+        return bool(stuck) and stuck == ahead and not self.attached()
+
+    def _is_ghost(self, job):
+        return job.state == "RUNNING" and not self.processes_of(job)
 
     def is_finished(self):
         return '"state": "finished"' in self.command("login", "status", "--json")
@@ -125,19 +133,20 @@ class Run(Project):
         return "each_node" in self.config or ("each_pair" in self.config and has_lost_nodes)
 
     def repair(self, jobs):
-        """A controller that has crashed may have forgotten the end of a fault, or of a job."""
-        if min(self.idle_time(), time.time() - self._repaired) < LONGEST_FAULT:
+        """The administrator ends what they began: a controller that has crashed may have forgotten half of a fault."""
+        if min(self.idle_time(), time.time() - self._repaired) < LONGEST_FAULT / 2:
             return
         self._repaired = time.time()
         for job in jobs:
-            if job.state == "SUSPENDED":
-                self.lab.slurm("scontrol", "resume", job.id)
-            elif job.state == "RUNNING" and not self.processes_of(job):
-                self.note(f"job {job.id} has no process")
-                self.setbacks.append("Slurm called a job running that had no process, and its nodes had to register")
-                self.lab.slurm("scontrol", "reconfigure")  # they would by themselves, within minutes
-        for node in set(self.nodes).intersection(self.lab.drained_nodes()):
-            self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=UNDRAIN")
+            with self.lab.borrowed(*job.nodes) as is_ours:
+                if is_ours and (job.state == "SUSPENDED" or any(map(_is_stopped, self.processes_of(job)))):
+                    self.setbacks.append("Slurm forgot a suspension or its end, and the job was resumed again")
+                    self.lab.slurm("scontrol", "suspend", job.id)
+                    self.lab.slurm("scontrol", "resume", job.id)
+        for node in set(self.nodes).intersection(self.lab.nodes_in("drain,down")):
+            with self.lab.borrowed(node) as is_ours:
+                if is_ours:
+                    self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
 
     def leftovers(self):
         pids = sorted(set(self.processes()) - set(self.podman_pauses()))
@@ -180,6 +189,12 @@ def kill(pids):
             os.kill(pid, signal.SIGKILL)
             killed.append(pid)
     return bool(killed)
+
+
+def _is_stopped(pid):
+    with contextlib.suppress(OSError):
+        return "T (stopped)" in Path(f"/proc/{pid}/status").read_text()
+    return False
 
 
 def _is_crash(log):

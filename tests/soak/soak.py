@@ -96,7 +96,9 @@ class Soak:
                 if running and self._wants_more and len(run.hits) < MOST_FAULTS and len(run.idle_hits()) < MOST_IDLE:
                     under_way.append(threads.submit(_inject, run, pauses.choice(running), Random(random.random())))
                 elif all(each.done() for each in under_way) and run.is_held_up(jobs):
-                    run.setbacks.append("an unattended run needed `run`, as Slurm held one of its jobs")
+                    run.setbacks.append(
+                        "an unattended run needed `run`, as Slurm held one of its jobs or had missed its end"
+                    )
                     under_way.append(threads.submit(run.command, "login", "run"))
             for each in under_way:
                 each.result()

@@ -114,9 +114,14 @@ class NextRound:
     def ensure(self) -> None:
         """Queue the next round unless it is queued. Each job tries that once."""
         notes = self.notes()
-        if notes.get(self._next.round, "queued") or not self.note(f"renewed.{self._slot.job}"):
-            return
-        if self._pool.placement is Placement.NODE or notes.get(self._next.round, "refused") or not self._jobs():
+        if notes.get(self._next.round, "queued"):
+            # A controller that has crashed forgets the latest jobs. Of all who find that out, one queues them again.
+            is_due = not self._batch.jobs(self._next) and self.note("forgotten", self._next.round)
+        else:
+            is_due = self.note(f"renewed.{self._slot.job}") and bool(
+                self._pool.placement is Placement.NODE or notes.get(self._next.round, "refused") or not self._jobs()
+            )
+        if is_due:
             self._queue()
 
     def retire_slot(self, reason: str) -> None:

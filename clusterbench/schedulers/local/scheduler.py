@@ -95,6 +95,12 @@ class LocalScheduler:
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         return False
 
+    def has_restarted(self, plan: Plan, within: float) -> bool:
+        return False
+
+    def ghosts(self, plan: Plan, jobs: Sequence[Job]) -> list[Job]:
+        return []
+
     def is_absent(self, listing_error: str) -> bool:
         return False
 

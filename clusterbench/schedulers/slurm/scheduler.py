@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 SUBMIT_PATIENCE = 300
 IN_SERVICE = ("idle", "allocated", "allocated+", "mixed", "completing")
+NO_SUCH_STEP = re.compile(r"|.*(no steps running|Invalid job id).*")
 UNUSABLE_NODE = re.compile(r"down|drain|fail|future|inval|\*")
 
 
@@ -171,6 +173,25 @@ class SlurmScheduler:
             return True
         reservations = self._execute(slurm_commands.command(plan.cluster, "scontrol", "show", "reservation"))[1]
         return bool(fitting) and "ReservationName=" in reservations
+
+    def has_restarted(self, plan: Plan, within: float) -> bool:
+        now, booted = self._execute(["date", "+%FT%T"])[1].strip(), self._boot_time(plan)
+        return bool(booted) and datetime.fromisoformat(now) - datetime.fromisoformat(booted) <= timedelta(0, within + 1)
+
+    def ghosts(self, plan: Plan, jobs: Sequence[Job]) -> list[Job]:
+        """`sstat` asks a job's first node for its processes. Where the node does not answer, it gives an error."""
+        booted, ghosts = "" if plan.cluster else self._boot_time(plan), []  # it cannot ask another cluster
+        for job in (job for job in jobs if job.state == "running" and "" < job.start <= booted):
+            query = ["--noheader", "--pidformat", f"--jobs={job.number}.batch"]
+            status, output, error = self._execute(slurm_commands.command(None, "sstat", *query))
+            if not (status or output.strip()) and NO_SUCH_STEP.fullmatch(error.strip()):
+                ghosts.append(job)
+        return ghosts
+
+    def _boot_time(self, plan: Plan) -> str:
+        """The controller's, in the format of a job's start; empty if it does not answer."""
+        config = self._execute(slurm_commands.command(plan.cluster, "scontrol", "show", "config"))[1]
+        return "".join(re.findall(r"^BOOT_TIME *= *(\d{4}-\S+)", config, re.MULTILINE))
 
     def is_absent(self, listing_error: str) -> bool:
         return "not found" in listing_error or "configuration source" in listing_error
