@@ -11,10 +11,11 @@ import pytest
 from clusterbench import UsageError, load_config
 from clusterbench.config.expressions.language import expression
 from clusterbench.config.text.table import read_table
+from clusterbench.config.units import convert
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import Group, encode
 from clusterbench.node.format.records import TaskRecords
-from clusterbench.run_results.metrics.numbers import Printed, in_unit, read_number
+from clusterbench.run_results.metrics.numbers import Printed, read_number
 from clusterbench.wording import hostlist
 
 UNITS = [
@@ -42,7 +43,9 @@ def test_a_number_is_converted_wherever_its_unit_stands(draw):
         text = f"x = {digits}{draw.choice(['', ' '])}{printed}"
         end = draw.choice([4 + len(digits), len(text)])
         quantity = read_number(Printed(text + draw.choice(["", "\n5", ", ok", ")"]), 4, end, "", False), wanted)
-        assert in_unit(quantity, wanted) == pytest.approx(float(digits) * units[printed] / units[wanted]), text
+        assert convert(quantity.number, quantity.unit or wanted, wanted) == pytest.approx(
+            float(digits) * units[printed] / units[wanted]
+        ), text
 
 
 def test_any_text_is_a_finite_number_or_is_refused(draw):

@@ -1,7 +1,7 @@
 """The verdict of many comparisons in plain words: what is worse than what, and where."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from clusterbench.stats.changes import Change, Verdict, by_concern
 from clusterbench.wording import counted, labelled, percent, some
@@ -42,8 +42,20 @@ def comparison_verdict(changes: Sequence[Change], runs: tuple[str, str] | None =
         told += f"{_places(leading, suite, variants)}."
         if rest := [f"{tally[each]:,} {each}" for each in ORDER if tally[each] and each != lead]:
             told += f" The rest: {', '.join(rest)}."
+    told = " ".join([told, *_explained(gating, suite, variants)])
     moved = sorted({change.series.metric.name for change in aside if change.verdict != "better"})
     return f"{told} Also {some(moved)} changed, which does not gate." if moved and lead != "worse" else told
+
+
+def _explained(changes: Sequence[Change], suite: bool, variants: Sequence[str]) -> Iterator[str]:
+    """The significant changes that are no verdict, with the way to get one."""
+    if rounded := [each for each in changes if each.explained_by == "rounding"]:
+        yield f"Rounding alone could explain{_places(rounded, suite, variants)}; print more digits."
+    if within := [each for each in changes if each.explained_by == "allowance"]:
+        size, cause = max(each.match.allowance for each in within if each.match.allowance)
+        places = _places(within, suite, variants)
+        yield f"Runs {cause} differ by up to {size:.0%} by themselves, which could explain{places}."
+        yield "To tell, measure both in pairs in one run, with `compare:` or `deploy --against`."
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

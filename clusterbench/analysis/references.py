@@ -26,6 +26,7 @@ class ReferenceCheck(NamedTuple):
     source: Measurement  # one of those that gave the median
     median: float
     expected: float | None  # in the metric's unit; None if it cannot be converted to that, or lacks a unit
+    margin: float  # the tolerance, in that unit too
 
     @property
     def change(self) -> float | None:
@@ -36,15 +37,21 @@ class ReferenceCheck(NamedTuple):
         """For a metric without a direction, both are bad."""
         if self.expected is None:
             return "untested"
-        if abs(self.median - self.expected) <= (self.reference.tolerance + ROUNDING) * abs(self.expected):
+        if abs(self.median - self.expected) <= self.margin + ROUNDING * abs(self.expected):
             return "ok"
         direction = "higher" if self.median > self.expected else "lower"
         return "better" if direction == self.series.metric.better else "worse"
 
     @property
+    def tolerance(self) -> str:
+        if self.reference.tolerance_unit is None:
+            return f"{self.reference.tolerance * 100:g}%"
+        return quantity(self.reference.tolerance, self.reference.tolerance_unit or self.reference.unit)
+
+    @property
     def lacks_unit(self) -> bool:
         """Whether it is a bare number, which would mean whatever unit the program happens to print."""
-        return self.expected is None and not self.reference.unit
+        return self.expected is None and not self.reference.unit and self.series.metric.unit_may_change
 
     @property
     def is_missed(self) -> bool:
@@ -66,13 +73,14 @@ class ReferenceCheck(NamedTuple):
             fault = f"it is printed in {unit}, but its reference at {reference.source} is a bare number"
             return f"{fault}; give the metric or the reference a unit, as in `unit: {unit}`"
         if self.expected is None:
-            fault = f"its reference in {reference.unit} cannot be converted to {unit or 'a bare number'}"
+            units = " and ".join(dict.fromkeys(filter(None, [reference.unit, reference.tolerance_unit])))
+            fault = f"its reference in {units} cannot be converted to {unit or 'a bare number'}"
             return f"{fault}; correct {reference.source}, or the metric's `unit`"
         distance = "" if self.change is None else f"{abs(self.change):.1%} "
         side = "above" if self.median > self.expected else "below"
         return (
             f"the median of {quantity(self.median, unit)} is {distance}{side} the reference of "
-            f"{quantity(self.expected, unit)} (tolerance {reference.tolerance * 100:g}%)"
+            f"{quantity(self.expected, unit)} (tolerance {self.tolerance})"
         )
 
 
@@ -120,7 +128,7 @@ def check_references(
             matched.update(own)
             if own := [each for each in own if series.metric.is_primary or not each.is_from_summary]:
                 value, expected = median(value for _, value in samples), _expected(own[-1], series.metric)
-                checks.append(ReferenceCheck(series, own[-1], node, samples[0][0], value, expected))
+                checks.append(ReferenceCheck(series, own[-1], node, samples[0][0], value, *expected))
     checks.sort(key=lambda each: (not each.is_missed, -(math.inf if each.change is None else abs(each.change))))
     ran = {name for series in all_series if series.values for name in ("", series.benchmark)}
     idle = [each for each in collected.references if each.benchmark in ran and each not in matched]
@@ -139,13 +147,17 @@ def _by_node(series: Series, each_node: bool) -> dict[str, list[tuple[Measuremen
     return samples
 
 
-def _expected(reference: Reference, metric: Metric) -> float | None:
+def _expected(reference: Reference, metric: Metric) -> tuple[float | None, float]:
+    """Its value and its tolerance, in the metric's unit."""
     if metric.unit_may_change and not reference.unit:
-        return None
+        return None, 0
     try:
-        return convert(reference.value, reference.unit or metric.unit, metric.unit)
+        value = convert(reference.value, unit := reference.unit or metric.unit, metric.unit)
+        if reference.tolerance_unit is None:
+            return value, reference.tolerance * abs(value)
+        return value, convert(reference.tolerance, reference.tolerance_unit or unit, metric.unit)
     except ValueError:
-        return None
+        return None, 0
 
 
 def references_verdict(checks: Sequence[ReferenceCheck], idle: Sequence[Check]) -> Iterator[str]:

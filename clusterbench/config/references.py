@@ -80,7 +80,8 @@ def _reference(keys: Keys, problems: list[str]) -> Iterator[Reference]:
         labels |= {name: str(value) for name, value in (entry.model_extra or {}).items()}
         number, unit = entry.value.number, entry.value.unit or entry.unit
         point = entry.benchmark, tuple(sorted(labels.items())), entry.node
-        yield Reference(entry.metric, number, unit, entry.tolerance, *point, str(keys.origin))
+        size, kind = entry.tolerance
+        yield Reference(entry.metric, number, unit, size, *point, str(keys.origin), tolerance_unit=kind)
 
 
 def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Reference]:
@@ -105,12 +106,13 @@ def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Ref
     unused = {_our_column(name, header) for name in SUMMARY_COLUMNS} if is_summary else set()
     if is_summary and SUMMARY_COLUMNS[-1] in header[header.index("metric") :]:  # then remarks may follow
         unused |= set(header[header.index(SUMMARY_COLUMNS[-1]) :]) - {tolerance}
+    usual = {tolerance: str(keys["tolerance"])} if "tolerance" in keys else {}
     seen: dict[tuple[object, ...], int] = {}
     for line, row in rows.items():
         cells = {"value" if name == "median" else name: _typed(row[name]) for name in row.keys() - unused if row[name]}
         if (is_summary and "value" not in cells) or len(problems) >= MOST_PROBLEMS:  # its point was not measured
             continue
-        given = from_plain({tolerance: table.tolerance, **cells}, Origin(str(path), path.parent, line))
+        given = from_plain({**usual, **cells}, Origin(str(path), path.parent, line))
         assert isinstance(given, Keys)
         for each in _reference(given, problems):
             if (first := seen.setdefault((each.benchmark, each.labels, each.metric, each.nodes), line)) != line:

@@ -18,6 +18,7 @@ class Reference:
     source: str = ""  # the file and line
     is_from_summary: bool = False  # then it was not chosen, and holds only if its metric gates
     is_binding: bool = False  # the config's own, and so meant to test something. A shared file serves many configs
+    tolerance_unit: str | None = None  # None if the tolerance is a share of the value; empty for the value's own unit
 
     @classmethod
     def decode(cls, labels: list[list[str]], **fields: Any) -> "Reference":

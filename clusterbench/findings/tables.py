@@ -28,7 +28,7 @@ def _results(findings: Findings) -> Rows:
     last = [*rename_on_clash([*labelling.names, *titles, *derived_titles], ours), *derived_titles]
     yield [*labelling.header("repeat", "node", "status"), *titles, *last]
     for each in findings.collected.measurements:
-        values = {metric.name: value for metric, value, row in each.values if not row}
+        values = {metric.name: value for metric, value, row, _ in each.values if not row}
         yield [
             *labelling.cells(each.benchmark, each.parameters),
             *(each.repeat, each.node, each.status),
@@ -45,7 +45,7 @@ def _metrics(findings: Findings) -> Rows:
     yield labelling.header("repeat", "node", "metric", "value", "unit", "slot")
     for each in findings.collected.measurements:
         point, node = labelling.cells(each.benchmark, each.parameters), each.node
-        for metric, value, row in each.values:
+        for metric, value, row, _ in each.values:
             cells = labelling.cells(each.benchmark, each.parameters, row) if row else point
             yield [*cells, each.repeat, node, metric.name, value, metric.unit, each.slot]
 

@@ -114,7 +114,7 @@ def contrast(
             *confounding,
             *assumed,
             *_reused(shared),
-            *comparison_warnings(changes, paired=False, over_nodes=is_fleet),
+            *comparison_warnings(changes, paired=False),
         ],
         newly_missed=[
             missed

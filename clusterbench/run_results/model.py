@@ -33,6 +33,14 @@ class Metric:
     max: float | None = None
     is_primary: bool = True  # False for `seconds` where the config names other metrics
     unit_may_change: bool = False  # it is the printed one, so no bare number can be compared with this metric
+    min_effect: float | None = None  # its own, in place of the benchmark's
+
+    def effect_or(self, default: float) -> float:
+        return default if self.min_effect is None else self.min_effect
+
+    def allows(self, value: float) -> bool:
+        """Whether it is within the limits."""
+        return (self.min is None or self.min <= value) and (self.max is None or value <= self.max)
 
 
 SECONDS = Metric("seconds", "s", "lower")
@@ -42,6 +50,7 @@ class Value(NamedTuple):
     metric: Metric  # its limits may differ from point to point
     value: float  # always finite
     row: Labels = ()  # for a table: the row's named groups, which act as parameters
+    rounding: float = 0  # how far printing may have moved it: half of its last decimal. 0 without a decimal point
 
 
 @dataclass(slots=True, unsafe_hash=True)  # never changed; but a frozen one takes five times as long to make

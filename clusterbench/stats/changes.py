@@ -15,6 +15,13 @@ FailOn = Literal["worse", "inconclusive"]
 Verdict = Literal["better", "worse", "same", "inconclusive"]
 
 
+class Allowance(NamedTuple):
+    """How far two runs may differ by themselves."""
+
+    size: float
+    cause: str  # as in "on other nodes"
+
+
 class Match(NamedTuple):
     """A series and its baseline. In a paired design the two lists line up."""
 
@@ -24,6 +31,8 @@ class Match(NamedTuple):
     new: list[float]
     min_effect: float
     stopping: Stopping | None = None  # under `repeats: auto`; its `comparisons` count single metrics
+    rounding: float = 0  # the largest difference that printing alone can make between the sides
+    allowance: Allowance | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +48,7 @@ class Change:
     changed: bool = False  # significant and beyond the minimum effect, whether or not the metric has a direction
     verdict: Verdict = "inconclusive"
     note: str = ""
+    explained_by: Literal["", "rounding", "allowance"] = ""  # it is significant, but need not come from the code
 
     @property
     def series(self) -> Series:
@@ -61,6 +71,11 @@ class Change:
         if self.low is None or self.high is None or not better:
             return False
         return self.low >= -least if better == "higher" else self.high <= least
+
+    @property
+    def needs_more(self) -> bool:
+        """Whether more samples could settle it."""
+        return self.word == "inconclusive" and not self.explained_by
 
     @property
     def word(self) -> str:
@@ -115,7 +130,19 @@ def _pair_point(benchmark: Benchmark, point: list[Series]) -> Iterator[Match]:
             variant = own.get(key)
             if variant is None or not variant.values:  # What the variant lost still gets a row.
                 variant = replace(either, parameters=dict(parameters), values=[], sources=[])
-            yield Match(variant, name, *pairs_of(baselines.get(key), variant), benchmark.min_effect)
+            yield paired_match(baselines.get(key), variant, name, benchmark.min_effect)
+
+
+def paired_match(baseline: Series | None, variant: Series, name: str, min_effect: float) -> Match:
+    """`name` is the baseline's, and `min_effect` the benchmark's."""
+    rounding = rounding_between(baseline, variant) if baseline else 0
+    return Match(variant, name, *pairs_of(baseline, variant), variant.metric.effect_or(min_effect), rounding=rounding)
+
+
+def rounding_between(one: Series, other: Series) -> float:
+    """A side with a decimal fewer, as 0.3 has beside 0.25, has only dropped its last zeros."""
+    finer, coarser = sorted((one.rounding or other.rounding, other.rounding or one.rounding))
+    return finer + (coarser if coarser < 9 * finer else finer)
 
 
 def pairs_of(baseline: Series | None, variant: Series) -> tuple[list[float], list[float]]:
@@ -129,18 +156,17 @@ def _occasion(measurement: Measurement) -> tuple[str, int, str, int | None]:
     return measurement.group, measurement.repeat, measurement.node, measurement.slot
 
 
-def comparison_warnings(changes: Sequence[Change], paired: bool, over_nodes: bool = False) -> Iterator[str]:
+def comparison_warnings(changes: Sequence[Change], paired: bool) -> Iterator[str]:
     if aimless := sorted({change.series.metric.name for change in changes if change.series.metric.better is None}):
         yield f"{some(aimless)} cannot gate without a direction; set 'better: higher' or 'better: lower' on the metric"
     tested = [change for change in changes if change.p_value is not None]
     family = [change for change in tested if change.gates] or tested
     needed = (repeats_needed if paired else unpaired_repeats_needed)(len(family))
-    undecided = [change.match for change in family if change.word == "inconclusive"]
-    remedy = f"each node counts once, so use {needed} or more" if over_nodes else f"set 'repeats' to {needed} or more"
+    undecided = [change.match for change in family if change.needs_more]
     if short := sum(min(len(match.base), len(match.new)) < needed for match in undecided):
         yield (
             f"{short:,} of {counted(len(family), 'comparison')} had too few samples for one lone change to get a "
-            f"verdict; {remedy}"
+            f"verdict; set 'repeats' to {needed} or more"
         )
     in_verdict = [change for change in changes if change.gates] or changes
     if paired and (lost := sum(len(change.match.new) < change.series.planned for change in in_verdict)):

@@ -26,6 +26,7 @@ class Series:
     values: list[float]
     sources: list[Measurement]  # of each value
     searched: tuple[str, ...] = ()  # the parameters whose values are part of the answer, as a winner's are
+    rounding: float = 0  # the finest of its values', since some programs drop their last zeros
 
     @property
     def point_identity(self) -> Labels:
@@ -87,11 +88,12 @@ def _of_point(point: list[Measurement]) -> Iterable[Series]:
     benchmark, parameters = point[0].benchmark, point[0].parameters
     found: dict[tuple[str, Labels], Series] = {}
     for measurement in point:
-        for metric, value, row in measurement.values:
-            series = found.get((metric.name, row))
-            if series is None:
-                found[metric.name, row] = Series(benchmark, parameters, row, metric, len(point), [value], [measurement])
-            elif series.sources[-1] is measurement:
+        for metric, value, row, rounding in measurement.values:
+            if (series := found.get((metric.name, row))) is None:
+                series = found[metric.name, row] = Series(benchmark, parameters, row, metric, len(point), [], [])
+            if rounding and not 0 < series.rounding <= rounding:
+                series.rounding = rounding
+            if series.sources and series.sources[-1] is measurement:
                 series.values[-1] = value  # A row printed twice by one process is still one sample.
             else:
                 series.values.append(value)

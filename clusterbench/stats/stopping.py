@@ -34,7 +34,7 @@ def unsettled(benchmark: Benchmark, summaries: Sequence[Summary], changes: Seque
         deciding = [change for change in changes if change.gates] or [
             change for change in changes if change.series.metric.is_primary
         ]
-        return [Unsettled(each.series, len(each.match.new)) for each in deciding if each.word == "inconclusive"]
+        return [Unsettled(each.series, len(each.match.new)) for each in deciding if each.needs_more]
     return [
         Unsettled(each.series, len(each.series.values))
         for each in summaries

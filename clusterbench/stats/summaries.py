@@ -90,7 +90,7 @@ def missed_limits(all_series: Iterable[Series]) -> list[MissedLimit]:
             continue
         low = -math.inf if metric.min is None else metric.min
         high = math.inf if metric.max is None else metric.max
-        if misses := [sample for sample in series.samples() if not low <= sample[1] <= high]:
+        if misses := [sample for sample in series.samples() if not metric.allows(sample[1])]:
             missed.append(MissedLimit(series, sorted(misses, key=lambda miss: min(miss[1] - low, high - miss[1]))))
     return missed
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from operator import sub
 from statistics import median
 from typing import NamedTuple
 
@@ -53,7 +55,21 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
         if match.stopping and match.new
     }
     nothing = "no complete pair" if paired else "no values on one side"
-    return [changes.get(index) or Change(match, note=nothing) for index, match in enumerate(matches)]
+    judged = (changes.get(index) or Change(match, note=nothing) for index, match in enumerate(matches))
+    return [_unless_explained(change, paired) if change.changed else change for change in judged]
+
+
+def _unless_explained(change: Change, paired: bool) -> Change:
+    """A significant change is still none, if it is no more than the printing or the circumstances could make."""
+    match, allowance = change.match, change.match.allowance
+    gap = median(map(sub, match.new, match.base)) if paired else median(match.new) - median(match.base)
+    undecided = replace(change, changed=False, verdict="inconclusive")
+    if match.rounding and abs(gap) <= match.rounding * (1 + 1e-6):
+        return replace(undecided, explained_by="rounding", note="rounding alone could explain it; print more digits")
+    if allowance and change.change is not None and abs(change.change) <= allowance.size:
+        note = f"within the allowance of {allowance.size:.0%} for runs {allowance.cause}; measure it in pairs"
+        return replace(undecided, explained_by="allowance", note=note)
+    return change
 
 
 def _at_last_checkpoint(match: Match, stopping: Stopping) -> Change:

@@ -11,6 +11,7 @@ from clusterbench.config.keys.values import (
     ConfigSection,
     Filled,
     Flag,
+    Fraction,
     Line,
     Lines,
     Regex,
@@ -28,7 +29,7 @@ class Limit(NamedTuple):
     unit: str
 
 
-def _limit(value: Any) -> Limit:
+def parse_limit(value: Any) -> Limit:
     match = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?) *([^\d\s.,].*)?", str(value))
     if not match:
         raise ValueError(f"'{value}' is not a number; write one such as 20, 1e9 or 1.5GB/s")
@@ -53,7 +54,7 @@ def _jmespath(text: str) -> str:
 
 
 JmesPath = Annotated[Filled, AfterValidator(_jmespath)]
-LimitText = Annotated[Limit, PlainValidator(_limit, json_schema_input_type=float | str)]
+LimitText = Annotated[Limit, PlainValidator(parse_limit, json_schema_input_type=float | str)]
 
 
 class MetricSource(ConfigSection):
@@ -136,6 +137,8 @@ class MetricRule(MetricSource):
     better: Literal["higher", "lower"] | None = None
     min: LimitText | None = None
     max: LimitText | None = None
+    min_effect: Fraction | None = None
+    """The smallest change in this metric that counts as one. Default: the benchmark's."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -1,13 +1,29 @@
 """The key `references`: what the medians are expected to be."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, PlainValidator
 
-from clusterbench.config.keys.metrics import LimitText
-from clusterbench.config.keys.values import ConfigSection, ExistingPath, Fraction, Line, Text, one_or_more
+from clusterbench.config.keys.metrics import LimitText, parse_limit
+from clusterbench.config.keys.values import ConfigSection, ExistingPath, Line, Text, one_or_more, parse_fraction
 
-TOLERANCE = 0.05
+
+class Tolerance(NamedTuple):
+    size: float
+    unit: str | None = None  # None for a share of the value; empty for the value's own unit
+
+
+def _tolerance(value: Any) -> Tolerance:
+    text, is_absolute = re.subn(r"^(±|\+-|\+/-) *", "", str(value).strip())
+    number, unit = parse_limit(text)
+    if number < 0 or not (unit or is_absolute or number < 1):
+        raise ValueError(f"'{value}' is no tolerance; write a share such as 5%, or an amount such as 5ms or +-5")
+    return Tolerance(number, unit) if unit != "%" and (unit or is_absolute) else Tolerance(parse_fraction(text))
+
+
+ToleranceText = Annotated[Tolerance, PlainValidator(_tolerance, json_schema_input_type=float | str)]
+TOLERANCE = Tolerance(0.05)
 
 
 class ReferenceEntry(ConfigSection):
@@ -21,7 +37,8 @@ class ReferenceEntry(ConfigSection):
     """A number, in the metric's unit or with one of its own."""
     unit: Text = ""
     """For a `value` without one."""
-    tolerance: Fraction = TOLERANCE
+    tolerance: ToleranceText = TOLERANCE
+    """A share such as 5%, an amount such as 5ms, or +-5 for an amount in the value's unit."""
     benchmark: Line = ""
     """Default: all."""
     node: Line = ""
@@ -31,7 +48,7 @@ class ReferenceEntry(ConfigSection):
 class ReferenceTable(ConfigSection):
     table: ExistingPath
     """A CSV or TSV file with a reference in each row, such as an earlier summary.csv."""
-    tolerance: Fraction = TOLERANCE
+    tolerance: ToleranceText = TOLERANCE
     """For the rows that give none."""
     benchmark: Line = ""
     """Take only this benchmark's rows."""

@@ -47,7 +47,7 @@ def _flag(value: Any) -> bool:
     return bool(value.lower() == "true")
 
 
-def _fraction(value: Any) -> float:
+def parse_fraction(value: Any) -> float:
     fraction = _number(_scalar(value).removesuffix("%").strip()) / (100 if value.endswith("%") else 1)
     if not 0 <= fraction < 1:
         raise ValueError(f"'{value}' is not between 0% and 100%; write a percentage such as 2%")
@@ -131,7 +131,7 @@ Regex = Annotated[AnyText, AfterValidator(_filled), AfterValidator(_regex)]
 Whole = Annotated[int, BeforeValidator(_whole), _or_text("integer")]
 Count = Annotated[Whole, AfterValidator(_positive)]
 Flag = Annotated[bool, BeforeValidator(_flag), _or_text("boolean")]
-Fraction = Annotated[float, BeforeValidator(_fraction), _or_text("number")]
+Fraction = Annotated[float, BeforeValidator(parse_fraction), _or_text("number")]
 Duration = Annotated[float, BeforeValidator(_seconds), AfterValidator(_positive), _or_text("number")]
 # As in Slurm, a bare number is minutes.
 TimeLimit = Annotated[

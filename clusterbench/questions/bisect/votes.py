@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from clusterbench.run_results.model import Labels, Measurement
 from clusterbench.rundir.benchmark import MIN_EFFECT, Stopping
-from clusterbench.stats.changes import Change, Match, by_concern, pairs_of
+from clusterbench.stats.changes import Change, Match, by_concern, paired_match
 from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import Series, gather
 
@@ -112,7 +112,7 @@ class PairedRuns:
                 sides[self.position(series.sources[0])][series.metric.name, series.row] = series
         name, min_effect = self._bisection.commits[first][:12], self._bisection.min_effect
         both = [(sides[first][key], series) for key, series in sides[second].items() if key in sides[first]]
-        return [Match(new, name, *pairs_of(old, new), min_effect) for old, new in both]
+        return [paired_match(old, new, name, min_effect) for old, new in both]
 
     def test(self, matches: list[Match], purpose: str, first: int, second: int) -> tuple[Change | None, Wanted | None]:
         """By the rule of `repeats: auto`: the most telling result so far, and the pairs that it still needs."""
@@ -127,7 +127,7 @@ class PairedRuns:
             lacking = sizes[0] - made if pairs else 1 - made
         else:
             is_vague = purpose == ENDS and best and best.changed and pairs < PAIRS_FOR_SIZE and _is_vague(best)
-            is_open = best and (best.word == "inconclusive" or is_vague) and made / 2 < pairs < MOST_PAIRS
+            is_open = best and (best.needs_more or is_vague) and made / 2 < pairs < MOST_PAIRS
             lacking = min(MOST_PAIRS - made, min(size for size in sizes if size > pairs) - pairs) if is_open else 0
         return best, Wanted((first, second), lacking, purpose) if lacking > 0 else None
 

@@ -57,13 +57,7 @@ class Entrant:
 
 
 def misses_limit(measurement: Measurement, apart_from: str) -> bool:
-    return any(
-        not (-math.inf if metric.min is None else metric.min)
-        <= value
-        <= (math.inf if metric.max is None else metric.max)
-        for metric, value, _ in measurement.values
-        if metric.name != apart_from
-    )
+    return any(not each.metric.allows(each.value) for each in measurement.values if each.metric.name != apart_from)
 
 
 def printed_value(measurement: Measurement, metric: str) -> Value | None:
@@ -145,8 +139,10 @@ class Contest:
 
     def rivals(self) -> list[Entrant]:
         """The finalists that came so near the winner that they may be its equals."""
-        best = self._costs[self.finalists[0]]
-        near = [each for each in self.finalists[1:] if self._costs[each] - best <= self._search.min_effect * abs(best)]
+        best, value = self._costs[self.finalists[0]], printed_value(self.finalists[0].trial, self._search.metric)
+        assert value
+        margin = value.metric.effect_or(self._search.min_effect) * abs(best)
+        near = [each for each in self.finalists[1:] if self._costs[each] - best <= margin]
         return near[:MOST_RIVALS]
 
     def lineup(self) -> list[Entrant]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from clusterbench.analysis.failures import STATUS_WORDS
 from clusterbench.questions.tune.contest import NO_TIME, Contest, Entrant, Search, fault_of, printed_value, value_of
 from clusterbench.run_results.model import Labels, Measurement, Metric
-from clusterbench.stats.changes import Change, Match, pairs_of
-from clusterbench.stats.series import Series, is_impossible
+from clusterbench.stats.changes import Change, paired_match
+from clusterbench.stats.series import Series, gather, is_impossible
 from clusterbench.stats.summaries import INTERVAL, Summary, summarise
 from clusterbench.wording import counted, labelled, percent, quantity, some, stretch
 
@@ -77,7 +77,8 @@ def search_result(
 
     def lead(one: Entrant, other: Entrant) -> Change:
         """Each comparison answers a question of its own, so none is corrected for the others."""
-        return judge([_match(series[one], series[other], search.min_effect)], paired=True)[0]
+        name = labelled(other.parameters.items())
+        return judge([paired_match(series[other], series[one], name, search.min_effect)], paired=True)[0]
 
     sound = [each for each, runs in reported.items() if not any(fault_of(run, metric.name) for run in runs)]
     default = contest.default if contest.default in reported else None
@@ -113,13 +114,12 @@ def _dropped(contest: Contest, metric: str) -> Iterator[tuple[Mapping[str, str],
 def _series(benchmark: str, entrant: Entrant, runs: list[Measurement], metric: Metric) -> Series:
     """With the runs that miss a limit, which the run is then failed for."""
     printed = [(run, value) for run in runs if (value := printed_value(run, metric.name))]
-    found = [(run, value) for run, value in printed if not is_impossible(value.metric, value.value)]
-    values, own = [value.value for _, value in found], next((value.metric for _, value in found), metric)
-    return Series(benchmark, entrant.parameters, (), own, len(runs), values, [run for run, _ in found])
-
-
-def _match(winner: Series, other: Series, min_effect: float) -> Match:
-    return Match(winner, labelled(other.parameters.items()), *pairs_of(other, winner), min_effect)
+    found = gather(replace(run, values=[value]) for run, value in printed if not is_impossible(*value[:2]))
+    return (
+        replace(found[0], planned=len(runs))
+        if found
+        else Series(benchmark, entrant.parameters, (), metric, len(runs), [], [])
+    )
 
 
 def search_verdict(results: Sequence[SearchResult]) -> Iterator[str]:

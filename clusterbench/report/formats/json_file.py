@@ -31,7 +31,7 @@ KEYS: dict[type, tuple[str, ...]] = {
         "status", "reason", "node", "slot", "job", "started", "seconds", "exit_status", "log", "log_span", "cpus",
         "gpus", "artifacts", "node_list", "failed_node", "is_running", "cpu_seconds", "peak_memory", "is_set_aside",
     ),
-    Metric: ("name", "unit", "better", "min", "max", "gates", "unit_may_change"),
+    Metric: ("name", "unit", "better", "min", "max", "gates", "unit_may_change", "min_effect"),
     Benchmark: (
         "name", "parameters", "comparison", "scaling", "scaling_kind", "derived", "stopping", "min_effect", "placement",
         "question", "settings",
@@ -42,7 +42,7 @@ KEYS: dict[type, tuple[str, ...]] = {
     LogicSummary: ("file", "kernels", "best"),
     Reference: (
         "metric", "value", "unit", "tolerance", "benchmark", "labels", "nodes", "source", "is_from_summary",
-        "is_binding",
+        "is_binding", "tolerance_unit",
     ),
     Reuse: ("measurements", "first", "last", "labels"),
 }  # fmt: skip
@@ -110,8 +110,9 @@ def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[st
             "unit": metric.unit,
             "row": dict(row),
             "definition": definitions.setdefault(metric, len(definitions)),
+            **({"rounding": rounding} if rounding else {}),
         }
-        for metric, value, row in measurement.values
+        for metric, value, row, rounding in measurement.values
     ]
     if measurement.counted in measurement.attempts:
         record["counted"] = measurement.attempts.index(measurement.counted)
@@ -120,7 +121,7 @@ def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[st
 
 def _restore(record: dict[str, Any], metrics: list[Metric]) -> None:
     record["values"] = [
-        (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()))
+        (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()), value.get("rounding", 0))
         for value in record["values"]
     ]
     record["attempts"] = list(map(_validator(Attempt), record["attempts"]))

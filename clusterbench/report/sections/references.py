@@ -25,7 +25,7 @@ def _table(checks: Sequence[ReferenceCheck], suite: bool, capacity: Capacity) ->
         [
             *(*naming.cells(each.series), each.node, each.verdict),
             *(value_cell(each.median, each.series.metric.unit), value_cell(each.expected, each.series.metric.unit)),
-            *(percent(each.change), f"{each.reference.tolerance * 100:g}%"),
+            *(percent(each.change), each.tolerance),
             each.text if each.expected is None else each.reference.source,
         ]
         for each in shown
@@ -41,6 +41,7 @@ def rows(checks: Sequence[ReferenceCheck]) -> Rows:
     for check in checks:
         yield [
             *labelling.series_cells(check.series),
-            *(check.node, check.median, check.expected, check.series.metric.unit, check.reference.tolerance),
+            *(check.node, check.median, check.expected, check.series.metric.unit),
+            check.reference.tolerance if check.reference.tolerance_unit is None else f"±{check.margin:g}",
             *(check.change, check.verdict, check.reference.source),
         ]

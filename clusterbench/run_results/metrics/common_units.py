@@ -17,7 +17,7 @@ def to_common_units(measurements: list[Measurement], readers: Sequence[MetricRea
     units: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)  # by benchmark, metric and kind
     kinds: dict[tuple[str, str, Labels], Counter[str]] = defaultdict(Counter)  # by benchmark, metric and row
     for each in measurements:
-        for metric, _, row in each.values:
+        for metric, _, row, _ in each.values:
             if metric.name in names:
                 units[each.benchmark, metric.name, kind_of(metric.unit)][metric.unit] += 1
                 kinds[each.benchmark, metric.name, row][kind_of(metric.unit)] += 1
@@ -27,7 +27,7 @@ def to_common_units(measurements: list[Measurement], readers: Sequence[MetricRea
         seen = kinds[benchmark, metric.name, value.row]
         printed = units[benchmark, metric.name, max(seen, key=lambda kind: (bool(kind), seen[kind]))]
         unit = printed.most_common(1)[0][0]
-        number = convert(value.value, metric.unit, unit)
+        number, rounding = (convert(each, metric.unit, unit) for each in (value.value, value.rounding))
         if len(printed) > 1:
             warnings[
                 f"metric {metric.name}: it is printed in {' and '.join(printed)}, and all were converted to {unit}, "
@@ -35,7 +35,7 @@ def to_common_units(measurements: list[Measurement], readers: Sequence[MetricRea
             ] = None
         elif len(seen) == 1:
             unit = declared.get(metric) or unit  # a unit that we do not know is the user's word for the printed one
-        return Value(metric if unit == metric.unit else replace(metric, unit=unit), number, value.row)
+        return Value(metric if unit == metric.unit else replace(metric, unit=unit), number, value.row, rounding)
 
     for position, each in enumerate(measurements):
         values, misses = [], [each.reason] if each.reason else []

@@ -2,9 +2,10 @@
 
 import math
 import re
+from functools import cache
 from typing import Literal, NamedTuple
 
-from clusterbench.config.units import PREFIXES, convert, kind_of, scaled, unit_named
+from clusterbench.config.units import PREFIXES, kind_of, scaled, unit_named
 
 NUMBER = re.compile(
     r"[-+\u2212]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)", re.ASCII
@@ -53,6 +54,7 @@ class Quantity(NamedTuple):
     number: float
     unit: str = ""  # as printed; empty for a bare number
     doubt: Doubt | None = None
+    rounding: float = 0  # half of its last decimal; 0 if it has no decimal point
 
 
 def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
@@ -61,7 +63,7 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
     if simple and printed.end in (simple.end(1), simple.end()) and not printed.unit and not printed.is_binary:
         word = simple[2]
         if not word or (unit_named(word) and word not in (*DOUBTFUL_UNITS, "day", "days")):  # a time may go on
-            return Quantity(float(simple[1]), word or "")
+            return Quantity(float(simple[1]), word or "", None, _half_unit(len(simple[1].partition(".")[2])))
     captured = printed.text[printed.start : printed.end].strip()
     start = printed.text.index(captured, printed.start)
     line = printed.text[start : printed.end + 60]
@@ -74,6 +76,16 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
         raise ValueError(f"'{captured[:40]}' is not a number, or not in a known unit")
     before = printed.text[max(0, start - 30) : start]
     return quantity._replace(doubt=_cut(before, captured, line, printed.may_be_csv) or quantity.doubt)
+
+
+@cache
+def _half_unit(decimals: int, exponent: int = 0) -> float:
+    return float(f"5e{exponent - decimals - 1}") if decimals else 0
+
+
+def _rounding(number: str) -> float:
+    digits = re.search(r"\.(\d+)(?:[eEdD]([-+]?\d+))?", number)
+    return _half_unit(len(digits[1]), int(digits[2] or 0)) if digits else 0
 
 
 def _cut(before: str, captured: str, line: str, may_be_csv: bool) -> Doubt | None:
@@ -118,7 +130,7 @@ def _duration(line: str, captured: str, wanted_unit: str) -> tuple[Quantity, int
     if wanted_unit and kind_of(wanted_unit) != "time" and match.end() > len(captured):
         return None
     seconds = sum(float(part or 0) * size for part, size in zip(match.groups(), (86400, 3600, 60, 1), strict=True))
-    return Quantity(round(seconds, 9), "s"), match.end()
+    return Quantity(round(seconds, 9), "s", None, _rounding(match[0])), match.end()
 
 
 def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple[Quantity, int]:
@@ -128,7 +140,7 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
     if not match or not math.isfinite(number):
         is_numeric = match or re.match(r"[-+]?(nan|inf)", captured, re.IGNORECASE)
         raise ValueError(f"'{captured[:40]}' is not a {'finite ' if is_numeric else ''}number")
-    rest, doubt = line[match.end() :], None
+    rest, doubt, rounding = line[match.end() :], None, _rounding(match[0])
     ends_whole = "." in captured and re.match(r"\d\.\d", rest)  # a second point is the next column's, which touches
     if (
         match.end() == len(captured)
@@ -142,10 +154,10 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
     if given_unit and (word == given_unit or not word):
         word = given_unit
     if word in PREFIXES and word != wanted_unit:
-        number, word = _with_prefix(number, word, wanted_unit, "" if given_unit == word else given_unit)
-    return Quantity(
-        number, "min" if word == "m" and kind_of(wanted_unit) == "time" else word, doubt
-    ), match.end() + length
+        units = word, wanted_unit, "" if given_unit == word else given_unit
+        (number, word), (rounding, _) = _with_prefix(number, *units), _with_prefix(rounding, *units)
+    unit = "min" if word == "m" and kind_of(wanted_unit) == "time" else word
+    return Quantity(number, unit, doubt, rounding), match.end() + length
 
 
 def _unit_after(rest: str, wanted_unit: str) -> tuple[str, int]:
@@ -178,8 +190,3 @@ def _with_prefix(number: float, prefix: str, wanted_unit: str, given_unit: str) 
     if unit and unit.kind.startswith("size") and "iB" in wanted_unit and len(prefix) == 1:
         prefix = f"{prefix.upper()}i"
     return scaled(number, PREFIXES[prefix] / unit.size if unit else PREFIXES[prefix]), ""
-
-
-def in_unit(quantity: Quantity, unit: str) -> float:
-    """A bare number is taken to be in that unit already. Raises ValueError."""
-    return convert(quantity.number, quantity.unit or unit, unit)

@@ -16,7 +16,7 @@ Warnings = dict[str, None]  # an ordered set
 
 
 def metric_of(name: str, fields: Mapping[str, Any]) -> Metric:
-    return Metric(name, fields.get("unit", ""), fields.get("better"), fields.get("min"), fields.get("max"))
+    return Metric(name, **{key: fields[key] for key in ("unit", "better", "min", "max", "min_effect") if key in fields})
 
 
 class MetricReader:
@@ -41,8 +41,9 @@ class MetricReader:
             if "reduce" not in self._fields and reduction.count > 1:
                 self._warn("it is found more than once in one output, and the last counts; choose with `reduce`")
             try:
-                number, unit = reduction.result()
-                values.append(Value(self._metric_in(unit), number, row and _without_parameters(row, parameters)))
+                number, unit, rounding = reduction.result()
+                labels = row and _without_parameters(row, parameters)
+                values.append(Value(self._metric_in(unit), number, labels, rounding))
             except (ValueError, OverflowError) as error:
                 misses.append(f"{label(self.metric.name, row)}: {error}")
         return values, misses

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable, Sequence
 
 from clusterbench.config.units import convert
-from clusterbench.run_results.metrics.numbers import Printed, Quantity, in_unit
+from clusterbench.run_results.metrics.numbers import Printed, Quantity
 
 REDUCTIONS: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
@@ -27,7 +27,7 @@ class Reduction:
         self._skip, self.count = skip, -skip  # of the matches that are not skipped
         self._numbers = array("d")
         self._chosen: Printed | ValueError | None = None
-        self._error = ""
+        self._error, self._rounding = "", 0.0
 
     def add(self, printed: Printed | ValueError) -> None:
         self.count += 1
@@ -38,8 +38,8 @@ class Reduction:
         elif self._how == "last" or self.count == 1:
             self._chosen = printed
 
-    def result(self) -> tuple[float, str]:
-        """The number and its unit. Raises ValueError or OverflowError."""
+    def result(self) -> tuple[float, str, float]:
+        """The number, its unit and its rounding. Raises ValueError or OverflowError."""
         if self.count < 1:
             raise ValueError(f"skip leaves none of its {self.count + self._skip} value(s)")
         if self._chosen:
@@ -47,7 +47,8 @@ class Reduction:
         if self._error:
             raise ValueError(self._error)
         numbers = self._numbers
-        return numbers[0] if len(numbers) == 1 else _reduced(numbers, self._how), self._unit or ""
+        number = numbers[0] if len(numbers) == 1 else _reduced(numbers, self._how)
+        return number, self._unit or "", self._rounding * (len(numbers) if self._how == "sum" else 1)
 
     def _take(self, printed: Printed | ValueError) -> None:
         if isinstance(printed, ValueError):
@@ -56,9 +57,10 @@ class Reduction:
         try:
             quantity = self._read(printed)
             unit = self._unit = quantity.unit if self._unit is None else self._unit
-            self._numbers.append(
-                in_unit(quantity, unit) if self._has_own_unit else convert(quantity.number, quantity.unit, unit)
-            )
+            source = quantity.unit or (unit if self._has_own_unit else "")  # a bare number is in the metric's unit
+            self._numbers.append(convert(quantity.number, source, unit))
+            if rounding := convert(quantity.rounding, source, unit):  # the finest, since some drop their last zeros
+                self._rounding = min(rounding, self._rounding or rounding)
         except (ValueError, OverflowError) as error:
             self._error = str(error)
 

@@ -102,8 +102,10 @@ class Rules:
         for name in BUILT_IN_METRICS.keys() - self._metrics.keys() - measurement.parameters.keys():
             if (number := getattr(measurement.counted, name)) is not None:
                 known[name][()] = number
+        roundings: dict[str, dict[Labels, float]] = defaultdict(dict)
         for value in values:
             known[value.metric.name][value.row] = value.value
+            roundings[value.metric.name][value.row] = value.rounding
         for name, formula in self._formulas.items():
             # The input with the most labels gives the rows. Each other input is looked up by the labels that it has.
             inputs = {each: known[each] for each in formula.names if known.get(each)}
@@ -115,7 +117,9 @@ class Rules:
                     if lacking := [each for each in formula.names if each not in given]:
                         raise Absent(f"it needs {lacking[0]}, which has no value")
                     known[name][row] = float(formula.value(given))
-                    values.append(Value(self._computed[name], known[name][row], row))
+                    steps = {each: _in_row(roundings[each], row) for each in inputs if roundings[each]}
+                    roundings[name][row] = _rounding_of(formula, given, known[name][row], steps)
+                    values.append(Value(self._computed[name], known[name][row], row, roundings[name][row]))
                 except (ValueError, Absent) as reason:
                     if not (isinstance(reason, Absent) and self._metrics[name].get("optional")):
                         misses.append(f"{label(name, row)}: {reason}")
@@ -131,6 +135,18 @@ def _formulas(metrics: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
     order = TopologicalSorter({name: expression(text).names for name, text in texts.items()}).static_order()
     return {name: expression(texts[name]) for name in order if name in texts}
+
+
+def _rounding_of(formula: Any, given: dict[str, Any], result: float, steps: dict[str, float | None]) -> float:
+    """How far the rounding of its inputs may have moved a formula's result."""
+
+    def moved(name: str, step: float) -> float:
+        try:
+            return abs(float(formula.value(given | {name: given[name] + step})) - result)
+        except ValueError:
+            return 0
+
+    return sum(max(moved(name, step), moved(name, -step)) for name, step in steps.items() if step)
 
 
 def _in_row(rows: dict[Labels, float], row: Labels) -> float | None:
