@@ -22,7 +22,7 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = Fals
 
     plan, points = deployment.plan, deployment.index.points
     what = f"{deployment.measurements:,} measurement(s) of {len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
-    if plan.first_batch:
+    if any(pool.is_steered for pool in plan.pools.values()):
         what = f"{what} planned so far" if plan.tasks else "its measurements are planned as it runs"
     yield f"{plan.name}: {what}, seed {plan.seed}"
     for benchmark in deployment.index.benchmarks:

@@ -20,7 +20,8 @@ def take_over(target: DeployTarget, plan: Plan, index: Index) -> tuple[Plan, Ind
     # Its index holds the batches up to `earlier.batches`. If there is a later one by now, taking the number fails.
     last = earlier.batches or max(batch_numbers(target.directory.names(BATCHES)), default=0)
     number = last + 1 if last or (previous and previous.first_batch) else 0
-    if steered := [name for name, pool in plan.pools.items() if pool.is_steered]:
+    if index.recipes:
+        steered = [name for name, pool in plan.pools.items() if pool.is_steered]
         plan, index = replace(plan, first_batch=number + 1), replace(index, batches=number, open_pools=steered)
     return plan, index, Takeover(changes_work=True, batch=number)
 
@@ -41,7 +42,7 @@ def _is_same_work(previous: Plan, earlier: Index, plan: Plan, index: Index) -> b
     tasks = list(dict.fromkeys([*previous.tasks, *earlier.added]))
     if (tasks, previous.pools, previous.scripts) != (plan.tasks, plan.pools, plan.scripts):
         return False
-    return not previous.first_batch or _steering(previous, earlier) == _steering(plan, index)
+    return not (previous.first_batch or index.recipes) or _steering(previous, earlier) == _steering(plan, index)
 
 
 def _steering(plan: Plan, index: Index) -> object:

@@ -105,11 +105,11 @@ def completeness(collected: RunResults, questions: Sequence[Question]) -> Iterat
             yield from measurement_checks(question.measurements)
     if collected.is_open:
         yield Check("unfinished", "unknown", UNFINISHED)
-    if _is_all_invalid(collected):
+    if is_all_invalid(collected):
         yield Check("nothing valid", "unknown", "`invalid` matches the failure of every measurement")
 
 
-def _is_all_invalid(collected: RunResults) -> bool:
+def is_all_invalid(collected: RunResults) -> bool:
     return bool(collected.measurements) and all(each.status == "invalid" for each in collected.measurements)
 
 
@@ -152,7 +152,7 @@ def _sentences(findings: Findings) -> Iterator[str]:
     yield from references_verdict(evidence.references, findings.idle_references)
     if not collected.measurements:
         yield "Nothing was measured."
-    elif _is_all_invalid(collected):
+    elif is_all_invalid(collected):
         yield f"Nothing is valid: `invalid` matches the failure of each of {counted(invalid, noun)}."
     elif invalid:
         yield f"Another {invalid:,} failed as expected, and {'is' if invalid == 1 else 'are'} invalid."

@@ -55,7 +55,7 @@ def _summary(findings: Findings) -> Rows:
     misses = {limit.series: len(limit.misses) for limit in findings.evidence.missed_limits}
     extra = ["sample_min", "sample_max", "unit", "interval_kind", "spread", "samples_planned", "limit_misses"]
     yield labelling.header("metric", "samples", "median", "low", "high", *extra)
-    for series, median, low, high, kind, spread in findings.evidence.summaries:
+    for series, median, low, high, kind, spread, _ in findings.evidence.summaries:
         values = series.values
         figures = median, low, high, min(values, default=None), max(values, default=None)
         yield [

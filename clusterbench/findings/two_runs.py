@@ -12,14 +12,15 @@ from clusterbench.analysis.effects import configured_effect
 from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.config.units import convert, kind_of
-from clusterbench.findings.run import UNFINISHED, completeness, searched_by
+from clusterbench.findings.run import UNFINISHED, completeness, is_all_invalid, searched_by
 from clusterbench.questions.question import Question
 from clusterbench.questions.registry import questions_of
 from clusterbench.run_results.model import Labels, RunResults
 from clusterbench.rundir.benchmark import MIN_EFFECT
-from clusterbench.stats.changes import Change, FailOn, Match, comparison_warnings
+from clusterbench.stats.changes import Change, FailOn, comparison_warnings
 from clusterbench.stats.series import Series, can_fail_run, execution_of
 from clusterbench.stats.summaries import MissedLimit, limits_verdict, missed_limits
+from clusterbench.stats.unpaired import nodes_of, share_no_node, unpaired_matches
 from clusterbench.stats.verdicts import judge
 from clusterbench.wording import counted, hostlist, some
 
@@ -67,7 +68,7 @@ class RunComparison:
         nothing = "Nothing to compare: the runs share no point and metric."
         sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
         sentences += too_few_sentence(self.checks)
-        if self.confounded:
+        if self.confounded and not any(each.explained_by == "allowance" for each in self.comparisons):
             sentences.append("The nodes differ too, and may be the cause or hide one.")
         if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
             sentences.append(f"{counted(alone, 'result')} in only one run could not be compared.")
@@ -77,29 +78,26 @@ class RunComparison:
 def contrast(
     base: RunResults, new: RunResults, fail_on: FailOn = "worse", min_effect: float | None = None
 ) -> RunComparison:
-    """`min_effect` defaults to each benchmark's own in NEW's config."""
-    effects = {
-        each.name: configured_effect(new, each.name, MIN_EFFECT) if min_effect is None else min_effect
-        for each in new.benchmarks
-    }
-    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
-    is_fleet = any(run.on_each_node and len({each.node for each in run.measurements}) > 1 for run in (base, new))
-
-    def samples(series: Series, run: RunResults) -> list[float]:
-        return series.node_medians() if is_fleet and series.benchmark in run.on_each_node else series.values
-
+    """`min_effect` replaces each metric's and benchmark's own in NEW's config, and the allowance between two runs."""
+    configured = {each.name: configured_effect(new, each.name, MIN_EFFECT) for each in new.benchmarks}
     # A lone benchmark is named after its config, which may have been copied or renamed.
     named = any(len(run.benchmarks) > 1 or run.chosen for run in (base, new))
     earlier, later = (questions_of(run.benchmarks, run.measurements) for run in (base, new))
     before, after = _index(earlier, named), _index(later, named)
     assumed = [] if base.has_printed_units else _assume_units(before, after)
     shared = [(_in_unit(before[key], series.metric.unit), series) for key, series in after.items() if key in before]
-    matches = [
-        Match(now, "BASE", samples(then, base), samples(now, new), effects[now.benchmark]) for then, now in shared
+    effects = [
+        now.metric.effect_or(configured[now.benchmark]) if min_effect is None else min_effect for _, now in shared
     ]
-    changes = judge(matches, paired=False)
+    changes = judge(unpaired_matches(shared, effects, with_allowance=min_effect is None), paired=False)
     confounding, only_base = list(_confounding(shared)), [series for key, series in before.items() if key not in after]
-    checks = [*completeness(base, earlier), *completeness(new, later), *_gap_checks(only_base, base, new, later, named)]
+    checks = [
+        *completeness(base, earlier),
+        *completeness(new, later),
+    ]
+    checks += _gap_checks(
+        only_base, base, Coverage(new, after.values(), searched_by(later)), None if named else new.benchmarks[0].name
+    )
     checks += comparison_checks(changes, fail_on, paired=False) if changes else [Check("nothing shared", "unknown")]
     return RunComparison(
         base=base,
@@ -126,19 +124,15 @@ def contrast(
 
 
 def _gaps(run: RunResults) -> str:
-    is_all_invalid = run.measurements and all(each.status == "invalid" for each in run.measurements)
-    return ", ".join(
-        filter(None, [shortfall(run), UNFINISHED * run.is_open, "nothing is valid" * bool(is_all_invalid)])
-    )
+    return ", ".join(filter(None, [shortfall(run), UNFINISHED * run.is_open, "nothing is valid" * is_all_invalid(run)]))
 
 
 def _gap_checks(
-    only_base: Sequence[Series], base: RunResults, new: RunResults, questions: Sequence[Question], named: bool
+    only_base: Sequence[Series], base: RunResults, coverage: Coverage, renamed_to: str | None
 ) -> Iterator[Check]:
     """For what gates and NEW still asks for, but has no value of."""
-    coverage = Coverage(new, (series for each in questions for series in each.series()), searched_by(questions))
     for series in only_base:
-        now = series if named else replace(series, benchmark=new.benchmarks[0].name)
+        now = replace(series, benchmark=renamed_to or series.benchmark)
         if series.values and can_fail_run(series.metric) and coverage.absence(now, base, series.benchmark) == "gap":
             yield Check("gap", "unknown", f"{series.metric.name} in {now.point}")
 
@@ -172,20 +166,16 @@ def _assume_units(before: SeriesByKey, after: SeriesByKey) -> list[str]:
 
 
 def _in_unit(series: Series, unit: str) -> Series:
-    return replace(series, values=[convert(value, series.metric.unit, unit) for value in series.values])
+    rounding, *values = (convert(each, series.metric.unit, unit) for each in (series.rounding, *series.values))
+    return replace(series, values=values, rounding=rounding)
 
 
 def _confounding(shared: Sequence[tuple[Series, Series]]) -> Iterator[str]:
-    nodes = [
-        tuple({node for each in side.sources for node in each.nodes} for side in (then, now))
-        for then, now in shared
-        if then.values and now.values
-    ]
-    before, after = ({node for sides in nodes for node in sides[side]} for side in (0, 1))
+    before, after = nodes_of(shared)
     advice = "run both on the same nodes, or pair the variants in one run with 'compare:'"
     if before != after:
         yield f"{CONFOUNDED}: BASE ran on {hostlist(before)}, NEW on {hostlist(after)}; {advice}"
-    elif apart := sum(then.isdisjoint(now) for then, now in nodes):
+    elif apart := sum(map(share_no_node, shared)):
         yield f"{CONFOUNDED} in {counted(apart, 'comparison')} whose sides share no node; {advice}"
 
 

@@ -15,6 +15,7 @@ from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.rundir.index import Pair
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.changes import FailOn
+from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.series import Series, gather
 from clusterbench.stats.summaries import MissedLimit, Summary
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # reading a run back needs none of the config's libraries
     from clusterbench.config.sweep.points import Sweep
 
 Parameters = Mapping[str, str]
+RETEST = "retest"  # the purpose of a measurement that is made because of a doubt
 
 
 class GroupRequest(NamedTuple):
@@ -33,6 +35,7 @@ class GroupRequest(NamedTuple):
     purpose: str
     pair: Pair | None = None  # the nodes that it is pinned to
     may_merge: bool = False  # with other repeats of its points, so that their services start less often
+    place: tuple[str, int | None] | None = None  # the node and slot that it is pinned to
 
 
 class Strategy(Protocol):
@@ -55,8 +58,13 @@ class EarlierGroup(NamedTuple):
     group: Group
     purpose: str  # empty if it was not steered to
     pair: Pair | None
+    slot: int | None  # with `each_node`
     has_started: bool
     is_same_question: bool  # as the benchmark asked then, with the same settings
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.pair) or self.slot is not None
 
 
 class Steering(NamedTuple):
@@ -66,6 +74,7 @@ class Steering(NamedTuple):
     most: Callable[[Sequence[Parameters]], int]  # measurements
     keeps: Callable[[EarlierGroup], bool]
     examples: Sequence[Parameters] | None = None  # if steering chooses the points: some that show what they need
+    only_retests: bool = False  # the deploy plans all that a sound run needs, so its workers wait for no batch
 
 
 class SteeringStart(NamedTuple):
@@ -75,6 +84,7 @@ class SteeringStart(NamedTuple):
     points: Sequence[Parameters]  # those that are in the plan so far
     seed: int
     hardware: Callable[[], Mapping[str, Node]]  # what the results so far say of each node
+    fleets: int = 1  # the benchmarks that ask this question, and so share one chance of a false alarm
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,10 @@ class Question:
     def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
         """What tells a point's strategy from the others."""
         return self.benchmark.family_of(parameters)
+
+    def families(self, points: Iterable[Parameters]) -> list[list[Parameters]]:
+        """Each with the points that run back to back."""
+        return list(grouped(points, self.benchmark.family_of).values())
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
         """Each with its subject."""

@@ -238,6 +238,7 @@ class MeasurementReader:
             cpu_seconds=record.get("cpu_seconds"),
             peak_memory=record.get("peak_memory"),
             is_set_aside=is_set_aside,
+            service=record.get("service", ""),
         )
 
 

@@ -76,6 +76,7 @@ class Attempt:
     cpu_seconds: float | None = None
     peak_memory: int | None = None  # bytes
     is_set_aside: bool = False  # by `--retry-failed`
+    service: str = ""  # names the process of the service that it met; unknown before format 3
 
     @property
     def nodes(self) -> list[str]:

@@ -102,7 +102,8 @@ class Index:
             self.points.append(IndexedPoint(*point)._replace(rules=self.output_rules.index(rules)))
         for task in batch.tasks:
             groups = read_groups(batch.contents[task.name]["groups"])
-            self.tasks[task.name] = IndexedTask(groups, [], task.pair, None, batch.index["sizes"][task.name])
+            node = task.pair or batch.index.get("nodes", {}).get(task.name, "")
+            self.tasks[task.name] = IndexedTask(groups, [], node, task.slot, batch.index["sizes"][task.name])
         self.added += batch.tasks
         self.purposes |= batch.index["purposes"]
         self.open_pools = batch.open_pools

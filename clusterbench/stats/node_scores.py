@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist, median, median_high
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +17,8 @@ FALSE_ALARMS = 0.002  # the share of healthy fleets in which chance may pass the
 
 Place = tuple[str, int | None]  # node and slot
 Member = TypeVar("Member", bound=Hashable)  # what is scored: a place, or a visit to a pair of nodes
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Score(NamedTuple):
@@ -28,6 +30,11 @@ class Score(NamedTuple):
     deviations: float | None  # the robust score; None with too few nodes, or with no spread among them
     peers: int  # like nodes, itself included
     slow: bool
+    kind: Hashable = None  # what makes its peers alike
+
+    @property
+    def place(self) -> Place:
+        return self.node, self.slot
 
 
 class PeerGroup(NamedTuple):
@@ -73,7 +80,7 @@ def robust_limit(scores: int, false_alarms: float = FALSE_ALARMS) -> float:
 def leads_over_peers(
     all_series: Iterable[Series],
     member_of: Callable[[Measurement], Member],
-    peer_groups: Callable[[Iterable[Member]], Iterable[tuple[Hashable, list[Member]]]],
+    peer_groups: Callable[[Collection[Member]], Iterable[tuple[Hashable, list[Member]]]],
     usual: Callable[[list[float]], float],
 ) -> dict[PeerGroup, dict[Member, float]]:
     """Each member's lead over the `usual` value of its peers, as a logarithm: the median over all points.
@@ -93,7 +100,7 @@ def leads_over_peers(
     return {group: {member: median(own) for member, own in members.items()} for group, members in leads.items()}
 
 
-def grouped(members: Iterable[Member], key: Callable[[Member], Hashable]) -> dict[Hashable, list[Member]]:
+def grouped(members: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for member in members:
         groups[key(member)].append(member)
@@ -123,4 +130,4 @@ def _score(group: PeerGroup, leads: Mapping[Place, float], limit: float) -> Iter
         speed = speed_of(lead)
         deviations = (lead - centre) / deviation if peers >= NODES_NEEDED and deviation > 0 else None
         slow = speed < -FLOOR and (deviations is None or deviations < -limit)
-        yield Score(node, slot, group.benchmark, group.metric, speed, deviations, peers, slow)
+        yield Score(node, slot, group.benchmark, group.metric, speed, deviations, peers, slow, group.kind)

@@ -45,10 +45,18 @@ class Series:
         return zip(self.sources, self.values, strict=True)
 
     def node_medians(self) -> list[float]:
-        by_node = defaultdict(list)
-        for measurement, value in self.samples():
-            by_node[measurement.node].append(value)
-        return [median(values) for values in by_node.values()]
+        return self._medians(each.node for each in self.sources)
+
+    def process_medians(self) -> list[float]:
+        """Values that met the same process of a service describe that process, and so count as one."""
+        processes = [each.counted and each.counted.service for each in self.sources]
+        return self._medians(name or place for place, name in enumerate(processes)) if any(processes) else self.values
+
+    def _medians(self, keys: Iterable[Hashable]) -> list[float]:
+        alike = defaultdict(list)
+        for key, value in zip(keys, self.values, strict=True):
+            alike[key].append(value)
+        return [median(values) for values in alike.values()]
 
 
 def can_fail_run(metric: Metric) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import median
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clusterbench.run_results.model import Measurement
 from clusterbench.rundir.benchmark import Stopping
@@ -15,10 +15,8 @@ from clusterbench.wording import counted, quantities, quantity, stretch
 
 SAMPLES_NEEDED = repeats_needed(1)
 INTERVAL = "95% interval"
-RANGE = f"range; {SAMPLES_NEEDED} samples needed"
-BEFORE_FIRST_CHECKPOINT = f"range; {CHECKPOINTS[0]} samples needed"
-NODE_INTERVAL = "95% interval over nodes"
-NODE_RANGE = f"range; {SAMPLES_NEEDED} nodes needed"
+
+Unit = Literal["samples", "processes", "nodes"]
 
 
 class Summary(NamedTuple):
@@ -28,10 +26,11 @@ class Summary(NamedTuple):
     high: float | None
     kind: str  # what low and high are
     spread: float | None  # standard deviation over mean
+    over: Unit = "samples"  # what counts as one
 
     @property
     def is_range(self) -> bool:
-        return self.kind in (RANGE, NODE_RANGE, BEFORE_FIRST_CHECKPOINT)
+        return self.kind.startswith("range")
 
 
 class MissedLimit(NamedTuple):
@@ -51,23 +50,33 @@ class MissedLimit(NamedTuple):
 
 
 def summarise(series: Series, each_node: bool = False, stopping: Stopping | None = None) -> Summary:
+    """Repeats on one node of a fleet describe that node, and those against one process of a service that process."""
+    if each_node and len(by_node := series.node_medians()) > 1:
+        return _over("nodes", series, by_node)
+    if len(by_process := series.process_medians()) < len(series.values):
+        return _over("processes", series, by_process)
+    return over_samples(series, stopping)
+
+
+def over_samples(series: Series, stopping: Stopping | None = None) -> Summary:
     values = series.values
     if stopping and (look := last_checkpoint(len(values), stopping.most)):
         ordered, rank = sorted(values[:look]), median_ranks(stopping.most)[look]
         return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], INTERVAL, _spread(values))
-    if len(values) < 2:
-        only = values[0] if values else None
-        return Summary(series, only, only, only, RANGE if values else "", None)
-    # Repeats on one node describe that node, so a fleet has as many independent samples as nodes.
-    by_node = series.node_medians() if each_node else []
-    ordered, interval, too_few = (
-        (sorted(by_node), NODE_INTERVAL, NODE_RANGE) if len(by_node) > 1 else (sorted(values), INTERVAL, RANGE)
-    )
-    if stopping:
-        too_few = BEFORE_FIRST_CHECKPOINT
-    elif rank := interval_rank(len(ordered)):
-        return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], interval, _spread(values))
-    return Summary(series, median(ordered), min(values), max(values), too_few, _spread(values))
+    if not values:
+        return Summary(series, None, None, None, "", None)
+    return _over("samples", series, values, CHECKPOINTS[0] if stopping else SAMPLES_NEEDED)
+
+
+def _over(unit: Unit, series: Series, independent: list[float], needed: int = SAMPLES_NEEDED) -> Summary:
+    values, ordered = series.values, sorted(independent)
+    spread = _spread(values) if len(values) > 1 else None
+    if len(ordered) < needed:
+        return Summary(
+            series, median(ordered), min(values), max(values), f"range; {needed} {unit} needed", spread, unit
+        )
+    rank, kind = interval_rank(len(ordered)), INTERVAL if unit == "samples" else f"{INTERVAL} over {unit}"
+    return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], kind, spread, unit)
 
 
 @cache

@@ -13,7 +13,7 @@ from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
 from clusterbench.workloads.recipe import MadePoint, StoredBenchmark
-from clusterbench.workloads.services import merged, services_of
+from clusterbench.workloads.services import merged, services_of, task_size_for
 
 
 class Terms(NamedTuple):
@@ -23,7 +23,8 @@ class Terms(NamedTuple):
     task_size: int | None
     services: tuple[str, ...]
     purpose: str
-    pair: str
+    node: str  # that they are pinned to; for a pair two, with a comma
+    slot: int | None
     may_merge: bool
 
 
@@ -43,28 +44,31 @@ def make_batch(
                 made[each.indexed.id], points[each.indexed.id] = each, each.point
         group = Group(tuple(each.indexed.id for each in members), request.repeat, max(each.retries for each in members))
         largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
-        pair = ",".join(request.pair or ())
-        alike[
-            Terms(largest.pool, largest.task_size, services_of(group, points), request.purpose, pair, request.may_merge)
-        ].append(group)
-    tasks, contents, sizes = list[Task](), {}, {}
+        node, slot = request.place or (",".join(request.pair or ()), None)
+        pool = f"{node}-{largest.pool}" if request.place else largest.pool
+        services = services_of(group, points)
+        alike[Terms(pool, largest.task_size, services, request.purpose, node, slot, request.may_merge)].append(group)
+    tasks, contents, sizes, nodes = list[Task](), {}, {}, {}
     slots = max(pool.workers * pool.slots for pool in plan.pools.values())
     usual_size = usual_task_size(sum(len(request.points) for _, request in requests), slots)
     # Pairs come pass by pass.
     turns = {",".join(request.pair): turn for turn, (_, request) in enumerate(requests) if request.pair}
-    for (pool, size, services, purpose, pair, may_merge), own in sorted(
-        alike.items(), key=lambda item: turns.get(item[0].pair, 0)
+    for (pool, size, services, purpose, node, slot, may_merge), own in sorted(
+        alike.items(), key=lambda item: (turns.get(item[0].node, 0), item[0].services if item[0].node else ())
     ):
         groups = merged(own, points, generator) if len(services) > 1 and may_merge else own
-        pin = IndexedTask([], [], pair, None, size).pin
+        if slot is not None:  # every slot gets the same order, so that all are measured beside the same neighbours
+            groups.sort(key=lambda group: (group.repeat, group.key))
+        pin = IndexedTask([], [], node, slot, size).pin
         purposes |= {group.key + pin: purpose for group in groups}
-        for chunk in chunks(groups, size or (measurements_in(groups) if pair else usual_size)):
+        fitting = task_size_for(groups, slots, len(alike)) if services else usual_size
+        for chunk in chunks(groups, size or (measurements_in(groups) if node else fitting)):
             name = f"task_b{number:04d}_{len(tasks):04d}"
             data = points.task_file(chunk)
             contents[name], sizes[name] = json.loads(data), size
-            tasks.append(Task(name, pool, digest(data), None, pair))
+            nodes[name] = node
+            tasks.append(Task(name, pool, digest(data), slot, node if slot is None else ""))
     known = {point.id for point in index.points}
     new_points = [(each.indexed, each.rules) for key, each in made.items() if key not in known]
-    return Batch(
-        plan.first_batch, open_pools, tasks, contents, {"points": new_points, "sizes": sizes, "purposes": purposes}
-    )
+    news = {"points": new_points, "sizes": sizes, "nodes": nodes, "purposes": purposes}
+    return Batch(plan.first_batch, open_pools, tasks, contents, news)

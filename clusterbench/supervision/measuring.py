@@ -46,7 +46,7 @@ def measure(
         retry_failed, on_wait = False, lambda: None
     remove_leftovers(tracker)
     _report_obstacles(supervisor, tracker, detach, progress)
-    if detach and tracker.index.open_pools:
+    if detach and plan.first_batch and not tracker.is_finished:
         steer_in_background(directory, plan, progress)
     return tracker
 

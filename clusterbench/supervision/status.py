@@ -48,8 +48,9 @@ def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
 def summarise(tracker: Tracker) -> Status:
     (ok, failures, invalid), running, live = outcomes(tracker), tracker.running(), tracker.live_jobs
     notes = tracker.directory.notes(tracker.plan).values()
+    is_open = bool(tracker.index.open_pools) or _awaits_retests(tracker)
     if tracker.is_finished:
-        state = "finished" if ok + failures.total() + invalid == tracker.total else "stopped"
+        state = "finished" if ok + failures.total() + invalid == tracker.total and not is_open else "stopped"
     elif tracker.listing_error:
         state = "unknown"
     else:
@@ -71,8 +72,16 @@ def summarise(tracker: Tracker) -> Status:
         invalid=invalid,
         job_list=[{name: getattr(job, name) for name in ("id", "state", "nodes", "reason", "start")} for job in jobs],
         measuring=_measuring(tracker.index, running),
-        is_open=bool(tracker.index.open_pools),
+        is_open=is_open,
     )
+
+
+def _awaits_retests(tracker: Tracker) -> bool:
+    if not (tracker.is_finished and tracker.plan.is_pinned and tracker.plan.first_batch):
+        return False
+    from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
+
+    return Steerer(tracker).has_requests()
 
 
 def _measuring(index: Index, records: list[Record]) -> list[dict[str, Any]]:

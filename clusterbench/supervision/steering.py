@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clusterbench.node.format.batches import batch_file
-from clusterbench.node.format.plan import Task
+from clusterbench.node.format.plan import Pool, Task
 from clusterbench.questions.question import GroupRequest, SteeringStart, Strategy
 from clusterbench.questions.registry import question_of
 from clusterbench.run_results.load import mirror
@@ -66,7 +66,7 @@ class Steerer:
             self._read_finished_tasks()
             requests = self._ask(absent)
             unfinished = {subject.source for subject in self._subjects.values() if not subject.is_done}
-            open_pools = sorted({pool for source in unfinished for pool in source.recipe.pools.values()})
+            open_pools = sorted({pool.name for source in unfinished for pool in self._steered_pools(source)})
             if not requests and open_pools == self._index.open_pools:
                 return
             number = self._index.batches + 1
@@ -76,6 +76,17 @@ class Steerer:
             # After another steerer's batch, ask again at once, unless its file has yet to show up here.
             if is_mine or self._index.batches < number or self._tracker.may_be_replaced:
                 return
+
+    def has_requests(self) -> bool:
+        """Whether `step` would plan more. It publishes nothing."""
+        self._note_new_tasks()
+        self._read_finished_tasks()
+        return bool(self._ask(frozenset()))
+
+    def _steered_pools(self, source: StoredBenchmark) -> list[Pool]:
+        """Those whose workers wait for its batches."""
+        pools = self._tracker.plan.pools
+        return [pools[name] for name in source.recipe.pools.values() if name in pools and pools[name].is_steered]
 
     def _note_new_tasks(self) -> None:
         index, tasks = self._index, self._tracker.plan.tasks
@@ -97,6 +108,8 @@ class Steerer:
                             task.name,
                             group.key,
                             "missing",
+                            node="" if assignment.pair else assignment.node,
+                            slot=assignment.slot,
                             purpose=index.purposes.get(group.key + assignment.pin, ""),
                             pair=assignment.pair,
                         )
@@ -144,7 +157,7 @@ class Steerer:
 
     def _free_slots(self, subjects: list[Subject]) -> dict[Subject, int]:
         """Each subject may fill the slots. Together they get twice as many, so that a slot seldom waits for a batch."""
-        pools, tallies = self._tracker.plan.pools, self._tracker.tallies
+        tallies = self._tracker.tallies
         under_way = Counter(
             self._points[group.points[0]][0]
             for name in self._unread
@@ -153,7 +166,7 @@ class Steerer:
         )
         shares = {}
         for source, count in Counter(subject.source for subject in subjects).items():
-            slots = max(pools[name].workers * pools[name].slots for name in source.recipe.pools.values())
+            slots = max((pool.workers * pool.slots for pool in self._steered_pools(source)), default=0)
             shares[source] = min(slots, -(-2 * slots // count))
         return {subject: max(0, shares[subject.source] - under_way[subject]) for subject in subjects}
 
@@ -165,6 +178,7 @@ def _subjects(tracker: Tracker, reader: MeasurementReader) -> Iterator[tuple[tup
         if benchmark.name in index.recipes:
             source = StoredBenchmark(tracker.directory, plan, index, position)
             points = [index.parameters_of(point) for point in index.points if point.benchmark == position]
-            start = SteeringStart(source.sweep, points, plan.seed, reader.nodes)
+            fleets = sum(each.question == benchmark.question for each in index.benchmarks)
+            start = SteeringStart(source.sweep, points, plan.seed, reader.nodes, fleets)
             for values, strategy in question_of(benchmark).strategies(start):
                 yield (benchmark.name, values), Subject(strategy, source)

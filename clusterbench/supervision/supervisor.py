@@ -65,7 +65,10 @@ class Supervisor:
             from clusterbench.supervision.steering import Steerer  # it loads the config's libraries
 
             self._steerer = Steerer(tracker)
-        self._steerer.step(self._absent)
+        for name, pool in self._plan.pools.items():
+            if pool.node and not any(tally.left for tally in tracker.pools[name].values()):
+                self.launcher.begun.discard(name)  # its job leaves at once, so a retest starts it anew
+        self._steerer.step(self._absent.union(self._plan.pools[name].node for name in self.stopped))
 
     def follow(self) -> None:
         tracker, began = self._tracker, time.monotonic()

@@ -13,6 +13,7 @@ from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names
 from clusterbench.questions.registry import asked_by
+from clusterbench.questions.tune.contest import FIRST_REPORTED, REPORTED_RUNS_PER_PROCESS
 from clusterbench.run_results.model import label
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 from clusterbench.rundir.index import LOGIN_SHELL, IndexedPoint
@@ -23,7 +24,7 @@ from clusterbench.workloads.workload import Shipper
 MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
 NOT_IDENTITY = {
     *("label", "artifacts", "parameters", "placeholders", "shard", "invalid", "secrets"),
-    *("timeout", "ready_timeout", "build_timeout"),
+    *("timeout", "ready_timeout", "build_timeout", "first_restart", "restart_every"),
 }
 THREADS = "OMP_NUM_THREADS"
 
@@ -100,7 +101,10 @@ def make_point(
         build_timeout=settings.build_timeout,
         placeholders=shipped.placeholders,
         outside=shipped.watched,
+        restart=service.restart if service else "never",
     )
+    if point.restart == "repeat" and benchmark.sweep.keys.tune:  # only the runs that are reported need new processes
+        point = replace(point, first_restart=FIRST_REPORTED, restart_every=REPORTED_RUNS_PER_PROCESS)
     keys = [LOGIN_SHELL, *program_names(point)] if generations else []
     raised = [(key, generations[key]) for key in keys if key in generations]
     return replace(point, outside=digest(encode([point.outside, raised]))) if raised else point

@@ -38,6 +38,7 @@ class Recipe:
     shipped: dict[str, Any] = field(default_factory=dict)  # by `shipping_key`: the fields of `Shipped`
     pools: dict[str, str] = field(default_factory=dict)  # by `pool_key`
     late_files: dict[str, Any] | None = None  # the fields of `LateFiles`, if steering ships what `shipped` lacks
+    knows_restart: bool = False  # the workers of an earlier release keep a service running, as under `restart: never`
 
     @classmethod
     def decode(cls, stored: dict[str, Any]) -> "Recipe":
@@ -94,6 +95,8 @@ class StoredBenchmark:
         ((_, settings),) = benchmark.points(problems, [parameters])
         if problems:
             raise ValueError(problems[0])
+        if settings.service and not self.recipe.knows_restart:
+            settings = settings.model_copy(update={"service": settings.service.model_copy(update={"restart": "never"})})
         stored = self.recipe.shipped.get(self.recipe.shipping_key(parameters))
         shipped = Shipped(*stored) if stored else self._ship(parameters)
         reading = self._rules.position(settings, benchmark)

@@ -1,17 +1,18 @@
 """Ordering the work so that a slot seldom has to start another service."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from clusterbench.node.format.plan import Group
+from clusterbench.rundir.index import measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 
 
 def services_of(group: Group, points: PackedPoints) -> tuple[str, ...]:
-    """Their keys, with an empty one for the points that have none; nothing if no point has one."""
-    keys = {points[key].service_key for key in group.points} if points.any_has("service") else set()
+    """The keys of their processes, with an empty one for the points that share none; nothing if no point does."""
+    keys = {points[key].process_key(group.repeat) for key in group.points} if points.any_has("service") else set()
     return tuple(sorted(keys)) if any(keys) else ()
 
 
@@ -36,11 +37,20 @@ def merged(
         keys, services = [key for group in own for key in group.points], list(services_of(own[0], points))
         generator.shuffle(keys)
         generator.shuffle(services)
-        keys.sort(key=lambda key: services.index(points[key].service_key))
+        keys.sort(key=lambda key: services.index(points[key].process_key(repeat)))
         blocks.append(Group(tuple(keys), repeat, max(group.retries for group in own)))
     return blocks
 
 
+def task_size_for(groups: list[Group], slots: int, kinds: int) -> int:
+    """For groups that share their services, beside so many kinds of work: as few tasks as still keep all slots busy."""
+    return math.ceil(measurements_in(groups) / math.ceil(slots / kinds))
+
+
 def count_starts(groups: Iterable[Group], points: PackedPoints) -> int:
     """In one slot that takes these in turn."""
-    return sum(bool(key) for key, _ in groupby(points[key].service_key for group in groups for key in group.points))
+    starts, running = 0, ""
+    for point, repeat in ((points[key], group.repeat) for group in groups for key in group.points):
+        earlier, running = running, point.process_key(repeat)
+        starts += bool(point.service) and (not running or running != earlier)
+    return starts

@@ -18,7 +18,7 @@ def _tolerance(value: Any) -> Tolerance:
     text, is_absolute = re.subn(r"^(±|\+-|\+/-) *", "", str(value).strip())
     number, unit = parse_limit(text)
     if number < 0 or not (unit or is_absolute or number < 1):
-        raise ValueError(f"'{value}' is no tolerance; write a share such as 5%, or an amount such as 5ms or +-5")
+        raise ValueError(f"'{value}' is no tolerance; write a percentage such as 5%, or an amount such as 5ms or +-5")
     return Tolerance(number, unit) if unit != "%" and (unit or is_absolute) else Tolerance(parse_fraction(text))
 
 

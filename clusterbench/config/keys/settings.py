@@ -128,6 +128,8 @@ class ServiceKeys(ConfigSection):
     """Tried until it succeeds. Default: until the port takes connections."""
     timeout: Duration = 600
     """For becoming ready."""
+    restart: Literal["repeat", "measurement", "never"] = "repeat"
+    """When it gets a new process. `measurement` is for a server whose caches flatter later points."""
 
 
 class Settings(ConfigSection):

@@ -77,6 +77,9 @@ class Point:
     build_timeout: float | None = None
     placeholders: list[str] | None = None  # those that its templates hold; None if that is unknown
     outside: str = ""  # changes with the `watch` paths, and whenever a deploy finds one of its programs replaced
+    restart: str = "never"  # or `repeat` or `measurement`: when the service gets a new process
+    first_restart: int = 0  # with `repeat`: the earlier repeats share one process,
+    restart_every: int = 1  # and from then on so many do
 
     def between(self, pair: list[str]) -> Point:
         """With its ranks on just these two of the job's nodes."""
@@ -93,6 +96,12 @@ class Point:
     def service_key(self) -> str:
         """Points with the same one can use the same running service. Empty without a service."""
         return self.service and digest(encode([self.key_of("service"), self.ready]))
+
+    def process_key(self, repeat: int) -> str:
+        """Measurements with the same one can meet the same process of the service. Empty if none can."""
+        if self.restart != "repeat":
+            return "" if self.restart == "measurement" else self.service_key
+        return f"{self.service_key}.{max(-1, (repeat - self.first_restart) // self.restart_every)}"
 
 
 class Group(NamedTuple):

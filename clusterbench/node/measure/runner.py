@@ -77,11 +77,13 @@ class Runner:
         try:
             stage = self._activated(point, journal, announce)
             snapshots.append(self._programs.snapshot(stage))
-            stage = self._set_up(stage)
+            stage = self._set_up(stage, repeat)
             for _ in range(0 if key in self._warm else point.warmup):
                 self._execute("warm-up", stage, repeat, None, snapshots)
             self._warm.add(key)
             record = self._execute("command", stage, repeat, f"{key}.{repeat}", snapshots)
+            if self._service.process:
+                record["service"] = self._service.process
         except StepFailed as failure:
             record = failure.record
             if record["status"] != "interrupted" and self._is_expected(point, record, journal):
@@ -104,7 +106,7 @@ class Runner:
     @contextlib.contextmanager
     def visit(self, point: Point, journal: Journal) -> Iterator[tuple[Command, Command]]:
         """Set all up as for a measurement. Gives its command, and a shell in its place. Raises as the steps do."""
-        stage = self._set_up(self._activated(point, journal, lambda step: None))
+        stage = self._set_up(self._activated(point, journal, lambda step: None), 0)
         working_folder = self._workspace.working_folder(point, stage.contents)
         with working_folder as folder, self._variables(point, folder, 0) as variables:
             self._before(stage, folder, variables)
@@ -124,14 +126,14 @@ class Runner:
         stage = Stage(point, self._shell(point), journal, announce, self._environment(point))
         return self._activations.applied(stage) if point.activate else stage
 
-    def _set_up(self, stage: Stage) -> Stage:
+    def _set_up(self, stage: Stage, repeat: int) -> Stage:
         point = stage.point
         if point.build:
             stage = self._preparation.built(stage)
         if point.prepare:
             stage = self._preparation.prepared(stage)
         programs = self._programs.versions(stage, "service") if point.service else []
-        if self._service.provide(stage, programs, lambda: self._service_shell(point)):
+        if self._service.provide(stage, repeat, programs, lambda: self._service_shell(point)):
             self._warm.clear()
         stage.announce("command")
         return stage

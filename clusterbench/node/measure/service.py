@@ -92,15 +92,19 @@ class SlotService:
         self._key, self._folder, self._probe = "", Path(), readiness.Probe(Path(), {})
         self._tries: Counter[str] = Counter()  # that have failed in a row, by key
         self._failures: dict[str, tuple[Record, bytes]] = {}
+        self._process_key = ""
         self.variables: dict[str, str] = {}
+        self.process = ""  # names the running one among all of the run's
 
-    def provide(self, stage: Stage, programs: list[str], open_shell: OpenShell) -> bool:
+    def provide(self, stage: Stage, repeat: int, programs: list[str], open_shell: OpenShell) -> bool:
         """Have the point's service ready, and no other. True if it has only now been started.
 
         `programs` are the versions of those that it names.
         """
         key = stage.point.service_key and digest(encode([stage.point.service_key, str(stage.contents), programs]))
-        if self._service and key == self._key and self._service.exit_status() is None:
+        process_key = stage.point.process_key(repeat)
+        may_go_on = process_key and (key, process_key) == (self._key, self._process_key)
+        if self._service and may_go_on and self._service.exit_status() is None:
             return False
         self.close()
         if not key:
@@ -108,12 +112,13 @@ class SlotService:
         if self._tries[key] >= MOST_TRIES:
             record, output = self._failures[key]
             raise StepFailed.showing(record, "service, as it failed earlier in this job", output, stage.journal)
-        self._key = key
+        self._key, self._process_key = key, process_key
         self._tries[key] += 1
         stage.announce("service")
         with readiness.turn_to_start(stage.point, self._scratch):
             self._start(stage, open_shell)
         del self._tries[key]
+        self.process = os.urandom(6).hex()
         return True
 
     def _start(self, stage: Stage, open_shell: OpenShell) -> None:
@@ -180,4 +185,4 @@ class SlotService:
         if self._service:
             self._service.stop()
             remove(self._folder)
-        self._service, self.variables = None, {}
+        self._service, self.variables, self.process = None, {}, ""

@@ -42,7 +42,7 @@ class Bisect(Question):
         """Only the ends are shipped now, and each other commit when it is first needed."""
 
         def keeps(earlier: EarlierGroup) -> bool:
-            return len(earlier.group.points) == 2 and bool(earlier.purpose) and not earlier.pair
+            return len(earlier.group.points) == 2 and bool(earlier.purpose) and not earlier.is_pinned
 
         (case,), bisection = config.sweep.keys.cases, self.bisection
         ends = [{**case, bisection.parameter: bisection.commits[end]} for end in (0, -1)]

@@ -1,6 +1,5 @@
 """`each_pair`. A deploy fixes the nodes and the points; the pairs are planned by the steering."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -12,10 +11,11 @@ from clusterbench.node.format.plan import Placement
 from clusterbench.questions.fabric import sections
 from clusterbench.questions.fabric.blind_spots import fabric_warnings
 from clusterbench.questions.fabric.pairing import Pairing
-from clusterbench.questions.fabric.scores import RETEST, score_links
+from clusterbench.questions.fabric.scores import score_links
 from clusterbench.questions.fabric.strategy import Pairs
 from clusterbench.questions.fabric.verdicts import UNCONFIRMED, Fabric, fabric_verdict, judge_fabric, node_verdicts
 from clusterbench.questions.question import (
+    RETEST,
     Answer,
     EarlierGroup,
     Evidence,
@@ -86,10 +86,7 @@ class EachPair(Question):
         return ()
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
-        families = defaultdict(list)
-        for point in start.points:
-            families[self.benchmark.family_of(point)].append(point)
-        yield (), Pairs(self.pairing, list(families.values()), str(start.seed), start.hardware)
+        yield (), Pairs(self.pairing, self.families(start.points), str(start.seed), start.hardware)
 
     def series(self) -> list[Series]:
         """Retests go to the bad pairs, and so would pull the fabric's median down."""

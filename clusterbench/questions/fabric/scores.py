@@ -9,6 +9,7 @@ from itertools import combinations
 from statistics import median, median_high
 
 from clusterbench.questions.fabric.pairing import Pairing
+from clusterbench.questions.question import RETEST
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair
 from clusterbench.stats.node_scores import (
@@ -24,7 +25,6 @@ from clusterbench.stats.node_scores import (
 from clusterbench.stats.series import gather
 from clusterbench.stats.summaries import missed_limits
 
-RETEST = "retest"  # the purpose of a measurement that was made because of a doubt
 FALSE_SUSPECTS = 0.05  # the share of healthy fabrics in which chance may pass the robust limit, and cost a retest
 REFINEMENTS = 5  # of the estimate of what is usual; further ones hardly move it
 

@@ -10,8 +10,8 @@ from clusterbench.garbage import without_cycle_collection
 from clusterbench.questions.fabric.blame import RETESTS, Blame, blame
 from clusterbench.questions.fabric.pairing import Pairing
 from clusterbench.questions.fabric.passes import across_leaves, inside_leaves, round_robin
-from clusterbench.questions.fabric.scores import RETEST, Link, score_links
-from clusterbench.questions.question import GroupRequest
+from clusterbench.questions.fabric.scores import Link, score_links
+from clusterbench.questions.question import RETEST, GroupRequest
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair
 

@@ -13,8 +13,9 @@ from clusterbench.stats.node_scores import FLOOR, ROBUST_LIMIT, hardware
 from clusterbench.wording import percent
 
 METHOD = (
-    "Speed is a node's worst benchmark and slot beside the median of like hardware. It is slow when over "
-    f"{FLOOR:.0%} behind and at least {ROBUST_LIMIT} robust standard deviations out, or when it misses a limit."
+    "Speed is a node's worst benchmark and slot beside the median of like hardware. One that is over "
+    f"{FLOOR:.0%} behind and {ROBUST_LIMIT} robust standard deviations out is measured again, beside cleared nodes. "
+    "It is slow if a rank test of those retests confirms that, or if it misses a limit."
 )
 
 

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from clusterbench.analysis.references import ReferenceCheck
+from clusterbench.questions.nodes.retests import Suspect
+from clusterbench.questions.question import RETEST
 from clusterbench.run_results.model import Labels, Measurement, RunResults
-from clusterbench.stats.node_scores import FLOOR, NODES_NEEDED, Score, hardware
+from clusterbench.stats.node_scores import FLOOR, Score, grouped, hardware
 from clusterbench.stats.series import can_fail_run
 from clusterbench.stats.summaries import MissedLimit
 from clusterbench.wording import counted, hostlist, natural, some
@@ -27,6 +29,7 @@ class NodeVerdict(NamedTuple):
 def judge_nodes(
     collected: RunResults,
     scores: Sequence[Score],
+    suspects: Sequence[Suspect],
     limits: Sequence[MissedLimit],
     references: Sequence[ReferenceCheck] = (),
 ) -> list[NodeVerdict]:
@@ -48,8 +51,17 @@ def judge_nodes(
         for source, value in reversed(limit.misses)
     }
     hopeless = _failed_everywhere(collected.measurements)
+    doubted = grouped(suspects, lambda each: each.score.node)
     return worst_of_each(
-        _judge(node, measured[node], scored[node], misses.get(node), collected.faults.get(node), hopeless)
+        _judge(
+            node,
+            measured[node],
+            scored[node],
+            doubted.get(node, []),
+            misses.get(node),
+            collected.faults.get(node),
+            hopeless,
+        )
         for node in measured
     )
 
@@ -76,12 +88,13 @@ def _judge(
     node: str,
     measurements: list[Measurement],
     scores: list[Score],  # the worst first
+    suspects: list[Suspect],
     miss: tuple[Measurement, str] | None,
     fault: str | None,
     hopeless: set[tuple[str, Labels]],
 ) -> NodeVerdict:
     failed = [each for each in measurements if each.has_failed]
-    missing = [each for each in measurements if each.status == "missing"]
+    missing = [each for each in measurements if each.status == "missing" and each.purpose != RETEST]
     worst = scores[0] if scores else None
     lag = (
         f"{worst.benchmark} {worst.metric} is {-worst.speed:.1%} slower than on like hardware"
@@ -107,11 +120,21 @@ def _judge(
     if missing:
         share = f"{len(missing):,} of {counted(len(measurements), 'measurement')} missing"
         return NodeVerdict(node, "untested", None, "", None, f"{share}: {missing[0].reason}".strip(": "), False)
+    if doubt := next((each.score for each in suspects if each.outcome == "open"), None):
+        return NodeVerdict(node, "untested", doubt, doubt.benchmark, doubt.slot, unconfirmed(doubt), False)
     benchmark, slot = (worst.benchmark, worst.slot) if worst else ("", None)
-    return NodeVerdict(node, "ok", worst, benchmark, slot, "; ".join(_doubts(measurements, worst)), False)
+    return NodeVerdict(
+        node, "ok", worst, benchmark, slot, "; ".join(_doubts(measurements, worst, bool(suspects))), False
+    )
 
 
-def _doubts(measurements: list[Measurement], worst: Score | None) -> Iterator[str]:
+def unconfirmed(score: Score) -> str:
+    return f"{score.benchmark} {score.metric} looked {-score.speed:.1%} slower, which retests have yet to confirm"
+
+
+def _doubts(measurements: list[Measurement], worst: Score | None, was_suspect: bool) -> Iterator[str]:
+    if was_suspect:
+        yield "looked slow at first, but was cleared by retests"
     if worst is None:
         yield "speed not compared"
     elif worst.speed < -FLOOR:
@@ -139,11 +162,6 @@ def _failed_everywhere(measurements: Sequence[Measurement]) -> set[tuple[str, La
 
 
 def node_warnings(collected: RunResults, scores: Sequence[Score], verdicts: Sequence[NodeVerdict]) -> Iterator[str]:
-    if few := {score.node for score in scores if score.peers < NODES_NEEDED}:
-        yield (
-            f"too few like nodes for the robust score, which needs {NODES_NEEDED}: "
-            f"the {FLOOR:.0%} floor alone judged {hostlist(few)}"
-        )
     directed: dict[str, bool] = defaultdict(bool)
     for measurement in collected.measurements:
         if measurement.values and not directed[measurement.benchmark]:
@@ -175,3 +193,9 @@ def node_verdict(verdicts: Sequence[NodeVerdict]) -> str:
     if compared == len(verdicts):
         return f"No slow node among {total}."
     return f"{total} passed, but the speed of {len(verdicts) - compared:,} could not be compared."
+
+
+def doubt_verdict(doubts: Sequence[Score]) -> Iterator[str]:
+    if doubts:
+        yield f"{hostlist(each.node for each in doubts)} looked slow, but no node is accused without retests."
+        yield "To make them, repeat the deploy, or use `clusterbench run`."

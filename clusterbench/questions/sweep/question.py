@@ -1,6 +1,5 @@
 """A plain sweep. Its answer also holds the scaling studies and automatic repeats of the other questions."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -48,7 +47,7 @@ class PlainSweep(Question):
 
         def keeps(earlier: EarlierGroup) -> bool:
             is_worth_keeping = earlier.has_started or bool(earlier.purpose)
-            return is_worth_keeping and not earlier.pair and earlier.group.repeat < stopping.most
+            return is_worth_keeping and not earlier.is_pinned and earlier.group.repeat < stopping.most
 
         return Steering(at_once, lambda points: stopping.most * len(points), keeps)
 
@@ -57,10 +56,7 @@ class PlainSweep(Question):
         return f"more repeats are planned as results arrive, up to {stopping.most} for a point" if stopping else ""
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
-        families = defaultdict(list)
-        for point in start.points:
-            families[self.subject_of(point)].append(point)
-        return ((subject, AutoRepeats(self.benchmark, variants)) for subject, variants in families.items())
+        return ((self.subject_of(own[0]), AutoRepeats(self.benchmark, own)) for own in self.families(start.points))
 
     @classmethod
     def answer(cls, evidence: Evidence) -> Answer | None:

@@ -9,7 +9,7 @@ from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.checkpoints import checkpoints
 from clusterbench.stats.series import gather
 from clusterbench.stats.stopping import unsettled
-from clusterbench.stats.summaries import summarise
+from clusterbench.stats.summaries import over_samples
 from clusterbench.stats.variants import compare_variants
 
 REPEAT = "repeat"
@@ -36,6 +36,6 @@ class AutoRepeats:
         """How many more repeats reach the next checkpoint. A failed one is made up for, unless most of them fail."""
         series = gather(sorted(planned, key=lambda each: each.repeat))
         changes = compare_variants([self._benchmark], series)
-        summaries = [] if changes else [summarise(each, stopping=self._benchmark.stopping) for each in series]
+        summaries = [] if changes else [over_samples(each, self._benchmark.stopping) for each in series]
         counts = [samples for _, samples in unsettled(self._benchmark, summaries, changes) if samples > repeats / 2]
         return min((size - samples for samples in counts for size in sizes if size > samples), default=0)

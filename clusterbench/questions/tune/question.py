@@ -46,7 +46,7 @@ class Tune(Question):
             return len(set(map(self.subject_of, points)))
 
         def keeps(earlier: EarlierGroup) -> bool:
-            fits = not earlier.pair and (len(earlier.group.points) == 1 or earlier.purpose == REPORT)
+            fits = not earlier.is_pinned and (len(earlier.group.points) == 1 or earlier.purpose == REPORT)
             return fits and (earlier.has_started or bool(earlier.purpose))
 
         most = 3 * self.search.budget + MOST_FINAL_RUNS  # each point may reach the finals, if all before it fail there

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space
 from clusterbench.questions.question import GroupRequest
-from clusterbench.questions.tune.contest import FINALIST, REPORT, REPORTED_RUNS, SEARCH, Contest, Search
+from clusterbench.questions.tune.contest import FINALIST, FIRST_REPORTED, REPORT, REPORTED_RUNS, SEARCH, Contest, Search
 from clusterbench.questions.tune.proposals import Proposer
 from clusterbench.run_results.model import Measurement
 
@@ -33,7 +33,8 @@ class Tuner:
             ]
         if not (reported := contest.reported(contest.lineup())):
             return []
-        lineup, first = tuple(each.parameters for each in reported), max(each.next_repeat for each in reported)
+        lineup = tuple(each.parameters for each in reported)
+        first = max(FIRST_REPORTED, *(each.next_repeat for each in reported))
         return [
             GroupRequest(lineup, first + run, REPORT) for run in range(REPORTED_RUNS - min(map(len, reported.values())))
         ]

@@ -30,6 +30,7 @@ KEYS: dict[type, tuple[str, ...]] = {
     Attempt: (
         "status", "reason", "node", "slot", "job", "started", "seconds", "exit_status", "log", "log_span", "cpus",
         "gpus", "artifacts", "node_list", "failed_node", "is_running", "cpu_seconds", "peak_memory", "is_set_aside",
+        "service",
     ),
     Metric: ("name", "unit", "better", "min", "max", "gates", "unit_may_change", "min_effect"),
     Benchmark: (

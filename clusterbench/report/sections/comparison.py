@@ -45,10 +45,12 @@ def _method(changes: Sequence[Change], paired: bool) -> str:
         for change in changes
     }
     effects = " or ".join(f"{effect * 100:g}%" for effect in sorted({change.match.min_effect for change in changes}))
+    allowances = sorted({change.match.allowance for change in changes if change.match.allowance})
+    allowed = "".join(f" For runs {cause}, a change within {size:.0%} is inconclusive." for size, cause in allowances)
     return (
         f"{design} at 5%, with {' or '.join(sorted(corrections))}. Better or worse needs significance and a change "
         f"beyond {effects}; same needs the whole interval within that. The change is the Hodges-Lehmann "
-        "estimate, which can differ from the ratio of the two medians."
+        f"estimate, which can differ from the ratio of the two medians.{allowed}"
     )
 
 

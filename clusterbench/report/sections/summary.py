@@ -9,8 +9,10 @@ from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cell, table, value_cell, values
 from clusterbench.run_results.model import RunResults
 from clusterbench.stats.series import Series
-from clusterbench.stats.summaries import NODE_INTERVAL, NODE_RANGE, SAMPLES_NEEDED, Summary
-from clusterbench.wording import printable, some
+from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
+from clusterbench.wording import counted, duration, hostlist, printable, some
+
+NAMES = {"processes": "processes of the service"}
 
 Groups = Sequence[Sequence[Summary]]  # each of one benchmark and metric
 
@@ -30,17 +32,29 @@ def sections(
 
     main = [group for group in groups if group[0].series.metric.is_primary] or groups
     aside = [group for group in groups if not group[0].series.metric.is_primary] if main is not groups else []
-    over = "nodes" if any(each.kind in (NODE_INTERVAL, NODE_RANGE) for group in main for each in group) else "samples"
+    over = " or ".join(sorted({each.over for group in main for each in group}))
     method = f"Medians over {over}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
     if any(each.stopping for each in collected.benchmarks):
         method += " Where the repeats were automatic, the intervals are widened to allow for that."
     section = Section("Summary", method, table_of(main))
-    if any(each.is_range for group in main for each in group):
-        section.notes = [f"A 95% interval needs {SAMPLES_NEEDED} {over}; with fewer, only the range is shown."]
+    ranges = [each for group in main for each in group if each.is_range]
+    section.notes = [
+        f"A 95% interval needs {SAMPLES_NEEDED} {NAMES.get(unit, unit)}; with fewer, only the range is shown."
+        for unit in sorted({each.over for each in ranges})
+    ]
+    if len(ranges) < sum(bool(each.series.values) for group in main for each in group):
+        section.notes += _coverage(collected)
     if aside and capacity.full:
         names = some(list(dict.fromkeys(group[0].series.metric.name for group in aside)))
         section.folds = [Fold(printable(f"Metrics that cannot gate: {names}", 300), table_of(aside))]
     yield illustrated(section, trends([group for group in main if group[0].series.values], collected, points), capacity)
+
+
+def _coverage(collected: RunResults) -> Iterator[str]:
+    if extent := collected.extent:
+        nodes = hostlist(extent.nodes) if len(hostlist(extent.nodes)) <= 60 else counted(len(extent.nodes), "node")
+        span = duration(extent.end - extent.start)
+        yield f"The intervals cover {nodes} over {span}; other nodes and days may differ."
 
 
 def summary_table(shown: Sequence[Summary], suite: bool, points: Points, total: int = 0) -> Table:

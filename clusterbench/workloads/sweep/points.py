@@ -90,10 +90,14 @@ class SweepPoints:
 
     def _add_steered(self, benchmark: BenchmarkConfig, described: Benchmark, steering: Steering) -> None:
         sweep, environment = benchmark.sweep, self._environment_identity_of(benchmark)
-        recipe = Recipe(sweep.keys.cases, sweep.where, environment, benchmark.inputs(*SHIPPED_KEYS))
+        recipe = Recipe(sweep.keys.cases, sweep.where, environment, benchmark.inputs(*SHIPPED_KEYS), knows_restart=True)
         if steering.examples is None:
             families = self._add_families(benchmark, recipe)
             self._keep(described, steering, families)
+            if steering.only_retests:
+                self.families += families
+                self.index.recipes[benchmark.name] = json.loads(encode(recipe))
+                return
             points = list(sweep.points())
             self._compared += sum(len(family) > 1 for family in families) if described.stopping else 0
             ids = (each.id for each in self.index.points[-len(points) :])
@@ -138,19 +142,22 @@ class SweepPoints:
             (each.question, each.settings) == (described.question, described.settings) for each in previous.benchmarks
         )
         for name, task in previous.tasks.items():
-            for group in task.known if task.slot is None else ():
-                members = {(key, group.repeat, task.node) for key in group.points}
+            for group in task.known:
+                members = {(key, group.repeat, task.pin) for key in group.points}
                 if not (all(key in variants for key in group.points) and kept.isdisjoint(members)):
                     continue
                 own = [variants[key] for key in group.points]
                 purpose = previous.purposes.get(group.key + task.pin, "")
-                earlier = EarlierGroup(group, purpose, task.pair, name in self._context.started, is_same)
+                if steering.only_retests and group.repeat < max(each.repeats for each in own):
+                    self.index.purposes.pop(group.key + task.pin, None)  # with more repeats, it is one of those
+                    continue
+                earlier = EarlierGroup(group, purpose, task.pair, task.slot, name in self._context.started, is_same)
                 is_whole = steering.examples is not None or all(
                     family_of[key] == set(group.points) for key in group.points
                 )
                 if is_whole and steering.keeps(earlier):
                     retries, needs = common_terms(own)
-                    self.kept[task.node, None].append((group._replace(retries=retries), needs))
+                    self.kept[task.node, task.slot].append((group._replace(retries=retries), needs))
                     kept |= members
         return {key for key, *_ in kept}
 

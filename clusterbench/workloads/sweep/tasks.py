@@ -1,6 +1,5 @@
 """Points times repeats, shuffled and cut into tasks."""
 
-import math
 import random
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,7 @@ from clusterbench.node.format.plan import Group, Placement
 from clusterbench.rundir.index import IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
-from clusterbench.workloads.services import merged, services_of
+from clusterbench.workloads.services import merged, services_of, task_size_for
 from clusterbench.workloads.workload import SplitContext
 
 
@@ -120,8 +119,8 @@ def assign(wanted: Wanted, context: SplitContext, config: Config) -> tuple[dict[
             # Only one slot may take a pinned task, so cutting it up would gain nothing.
             slots = (config.site.workers or context.clusters[need.demand].workers) * need.demand.slots
             size = need.task_size or (measurements_in(groups) if node else usual_task_size(total, slots))
-            if need.services and not (node or need.task_size):  # as few tasks as still keep all slots busy
-                size = math.ceil(measurements_in(groups) / math.ceil(slots / len(alike)))
+            if need.services and not (node or need.task_size):
+                size = task_size_for(groups, slots, len(alike))
             for chunk in chunks(groups, size):
                 name = next(names)
                 tasks[name], needs[name] = IndexedTask(chunk, [], node, slot, need.task_size), need

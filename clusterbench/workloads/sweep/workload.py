@@ -31,7 +31,8 @@ class SweepWorkload:
         work = by_service(shuffled(sweep.families, context.seed), sweep.points, context)
         wanted = with_places(work, context, config)
         for place, kept in sweep.kept.items():
-            wanted.setdefault(place, []).extend(kept)
+            if place in wanted or place[1] is None:  # a node's retests leave the run with it
+                wanted.setdefault(place, []).extend(kept)
         tasks, needs = assign(wanted, context, config)
         pools = {name: (sweep.pool(needs[name], tasks[name].node), needs[name].demand) for name in needs}
         index = replace(sweep.index, tasks=tasks, used_names=sorted({*context.previous.used_names, *tasks}))
