@@ -26,6 +26,7 @@ from clusterbench.stats.series import gather
 from clusterbench.stats.summaries import missed_limits
 
 FALSE_SUSPECTS = 0.05  # the share of healthy fabrics in which chance may pass the robust limit, and cost a retest
+ERRORS_NEEDED = 10  # for a group to estimate its own noise
 REFINEMENTS = 5  # of the estimate of what is usual; further ones hardly move it
 
 
@@ -110,8 +111,9 @@ def _links(readings: Iterable[Reading], pairing: Pairing, kinds: Mapping[str, st
 
 def _score(leads: Mapping[PeerGroup, Mapping[Reading, float]], pairing: Pairing) -> None:
     limit = robust_limit(sum(map(len, leads.values())), FALSE_SUSPECTS)
+    usual = _usual(leads, limit, pairing)
     for group, typical in leads.items():
-        centre, margin = _usual(typical, limit, pairing)
+        centre, margin = usual[group]
         for reading, lead in typical.items():
             speed, is_slow = speed_of(lead - centre), lead < centre - margin
             if reading.speed is None or (not is_slow, speed) < (not reading.lag, reading.speed):
@@ -119,22 +121,39 @@ def _score(leads: Mapping[PeerGroup, Mapping[Reading, float]], pairing: Pairing)
                 reading.lag = f"{group.metric} is {-speed:.1%} slower than between like pairs" if is_slow else ""
 
 
-def _usual(leads: Mapping[Reading, float], limit: float, pairing: Pairing) -> tuple[float, float]:
-    """The lead of a healthy pair, and how far behind that one must be to count as slow.
+def _usual(
+    leads: Mapping[PeerGroup, Mapping[Reading, float]], limit: float, pairing: Pairing
+) -> dict[PeerGroup, tuple[float, float]]:
+    """In each group: the lead of a healthy pair, and how far behind that one must be to count as slow.
 
     One bad node of four, or one bad switch of three, slows half of the pairs or more, and would drag a plain median
     with it. So this starts from the fastest third, and takes in each pair that has a reading close to those.
     """
-    by_pair = defaultdict(list)
-    for reading, lead in leads.items():
-        by_pair[reading.pair].append(lead)
-    healthy, slow = _fastest_third({pair: own[0] for pair, own in by_pair.items()}, pairing), list[list[float]]()
+    by_pair = {group: _by_pair(own) for group, own in leads.items()}
+    healthy = {
+        group: _fastest_third({pair: max(own) for pair, own in pairs.items()}, pairing)
+        for group, pairs in by_pair.items()
+    }
+    slow: dict[PeerGroup, list[list[float]]] = defaultdict(list)
+    usual = {}
     for _ in range(REFINEMENTS):
-        centre = median(healthy)
-        margin = max(limit * _noise(healthy, centre, slow), -math.log1p(-FLOOR))
-        healthy = [lead for own in by_pair.values() if max(own) >= centre - margin for lead in own]
-        slow = [own for own in by_pair.values() if max(own) < centre - margin]
-    return centre, margin
+        errors = {group: _errors(healthy[group], slow[group]) for group in leads}
+        for group, pairs in by_pair.items():
+            # A few pairs may agree or differ by chance, so they borrow from the other groups.
+            lenders = (
+                [group]
+                if len(errors[group]) >= ERRORS_NEEDED
+                else [each for each in leads if each.metric == group.metric]
+            )
+            noise = MAD_TO_DEVIATION * median([error for each in lenders for error in errors[each]] or [0])
+            centre, margin = usual[group] = median_high(healthy[group]), max(limit * noise, -math.log1p(-FLOOR))
+            healthy[group] = [lead for own in pairs.values() if max(own) >= centre - margin for lead in own]
+            slow[group] = [own for own in pairs.values() if max(own) < centre - margin]
+    return usual
+
+
+def _by_pair(leads: Mapping[Reading, float]) -> dict[Pair, list[float]]:
+    return {pair: [leads[each] for each in own] for pair, own in grouped(leads, lambda each: each.pair).items()}
 
 
 def _fastest_third(leads: Mapping[Pair, float], pairing: Pairing) -> list[float]:
@@ -149,8 +168,8 @@ def _fastest_third(leads: Mapping[Pair, float], pairing: Pairing) -> list[float]
     return fastest
 
 
-def _noise(healthy: Sequence[float], centre: float, slow: Iterable[Sequence[float]]) -> float:
-    """A robust standard deviation. A few healthy pairs may agree by chance, so the retests of slow ones count too."""
+def _errors(healthy: Sequence[float], slow: Iterable[Sequence[float]]) -> list[float]:
+    """Samples of the noise. A few healthy pairs may agree by chance, so the retests of slow ones count too."""
+    centre = median(healthy)
     errors = sorted(abs(lead - centre) for lead in healthy)[1:]  # the centre was chosen to fit one of them
-    errors += [abs(one - other) / math.sqrt(2) for own in slow for one, other in combinations(own, 2)]
-    return MAD_TO_DEVIATION * median(errors or [0])
+    return errors + [abs(one - other) / math.sqrt(2) for own in slow for one, other in combinations(own, 2)]

@@ -14,7 +14,9 @@ from clusterbench.questions.fabric.scores import Link, score_links
 from clusterbench.questions.question import RETEST, GroupRequest
 from clusterbench.run_results.model import Measurement, Node
 from clusterbench.rundir.index import Pair
+from clusterbench.stats.node_scores import FLOOR
 
+FEW_PAIRS = 6  # those of four nodes
 PASSES = 2  # of `quick`, inside the leaves and again across them
 
 Family = Sequence[Mapping[str, str]]  # the points that run back to back
@@ -88,6 +90,10 @@ class Pairs:
                 taken.update(pair)
                 pairs.append(pair)
 
+        # Among so few pairs, one stray reading sets what is usual. So where they differ, each is read twice.
+        if len(links) <= FEW_PAIRS and any(abs(each.speed or 0) > FLOOR for link in links for each in link.readings):
+            for link in (link for link in links if len(link.readings) == 1 and not link.missing):
+                take(link.pair)
         doubted = [each for each in verdict.suspects if not each.is_blamed]
         for suspect in (each for each in doubted if each.kind == "link"):
             take(suspect.links[0].pair)
