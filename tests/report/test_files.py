@@ -157,12 +157,13 @@ def test_odd_runs_still_get_their_report(write, collected):
 
 
 def test_markdown_starts_with_the_verdict_and_fits_a_pull_request(write):
-    long = "_ " * 200
+    long = "& " * 200
     text = (
         write(ab_run([m for n in range(40) for m in pairs([2] * 6, [1] * 6, n=n, **dict.fromkeys("abcd", long))]))
         / "report.md"
     ).read_text()
-    assert text.split("\n\n")[1].startswith("**build=new is worse than build=old in 40 of 40")
+    assert text.endswith("The rest is in report.html.\n\n</details>\n")
+    assert text.startswith("**build=new is worse than build=old in 40 of 40")
     assert len(text.encode()) < 65_536
 
 

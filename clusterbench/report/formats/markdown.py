@@ -1,7 +1,7 @@
-"""report.md: short enough for a pull request."""
+"""report.md: a comment for a pull request. Only the verdict shows at first, with what it is of and what may void it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from clusterbench.report.outline import Capacity, Outline, Section, Table
 
@@ -13,20 +13,35 @@ REPLACEMENTS = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&zw
 
 
 def markdown(outline: Outline) -> str:
-    blocks = [f"## {_escape(outline.title)}", f"**{_escape(outline.verdict)}**"]
-    if outline.exclude:
-        blocks.append(_fenced(f"--exclude={outline.exclude}"))
-    blocks += (f"{_escape(name)}: {_escape(meaning)}" for name, meaning in outline.subjects)
-    if outline.facts:
-        blocks.append(" · ".join(f"{_escape(name)}: {_escape(fact)}" for name, fact in outline.facts))
-    blocks += (f"> Warning: {_escape(warning)}" for warning in outline.warnings)
-    blocks += (block for section in outline.sections for block in _blocks(section))
+    shown = _fitted(_lead(outline), MOST_BYTES // 2)
+    folded = _fitted(_details(outline), MOST_BYTES - len(shown.encode()))
+    return f"{shown}<details>\n<summary>Details</summary>\n\n{folded}</details>\n"
+
+
+def _fitted(blocks: Iterable[str], most_bytes: int) -> str:
     text = ""
     for block in blocks:
-        if len(f"{text}{block}".encode()) > MOST_BYTES:
-            return f"{text}The rest is in report.html.\n"
+        if len(f"{text}{block}".encode()) > most_bytes:
+            return f"{text}The rest is in report.html.\n\n"
         text += f"{block}\n\n"
-    return text[:-1]
+    return text
+
+
+def _lead(outline: Outline) -> Iterator[str]:
+    yield f"**{_escape(outline.verdict)}**"
+    if outline.exclude:
+        yield _fenced(f"--exclude={outline.exclude}")
+    if outline.subjects:
+        yield "\n".join(f"- {_escape(name)}: {_escape(meaning)}" for name, meaning in outline.subjects)
+    yield from (f"> Warning: {_escape(warning)}" for warning in outline.warnings)
+
+
+def _details(outline: Outline) -> Iterator[str]:
+    yield f"## {_escape(outline.title)}"
+    if outline.facts:
+        yield " · ".join(f"{_escape(name)}: {_escape(fact)}" for name, fact in outline.facts)
+    for section in outline.sections:
+        yield from _blocks(section)
 
 
 def _blocks(section: Section) -> Iterator[str]:
