@@ -163,8 +163,8 @@ def _file_faults(settings: Settings) -> Iterator[Fault]:
     sources: dict[str, Path] = {}
     for key, entries in (("files", settings.local_files), ("templates", settings.templates)):
         for name, path in chain.from_iterable(entries):
-            if (first := sources.setdefault(name, path)) != path and not first.samefile(path):
-                yield [key], f"{first} and {path} would both arrive as '{name}'; rename one, or list their folders"
+            if (first := sources.setdefault(name, path)) != path and not (path.is_dir() or first.samefile(path)):
+                yield [key], f"{first} and {path} would both arrive as '{name}'; give one of them `into: FOLDER`"
 
 
 def _credential_faults(settings: Settings, keys: Keys) -> Iterator[Fault]:

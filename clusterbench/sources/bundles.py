@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -17,14 +17,14 @@ from clusterbench.progress import Progress
 from clusterbench.sources.fetcher import Fetcher
 from clusterbench.sources.tree import Member, Tree
 
+Listed = Sequence[tuple[str, Path]]  # files and folders of this machine, each after the name under which it arrives
+
 
 @contextmanager
-def bundled(
-    listed: Mapping[str, Path], fetched: Iterable[FetchedSource], fetcher: Fetcher
-) -> Iterator[tuple[str, Tree]]:
+def bundled(listed: Listed, fetched: Iterable[FetchedSource], fetcher: Fetcher) -> Iterator[tuple[str, Tree]]:
     """Its name in the run directory, and its files."""
     local, tree = _local(listed), Tree()
-    for name, path in local.items():
+    for name, path in local:
         tree.add(name, Member.of_path(path))
     with ExitStack() as open_sources:
         yield f"Files/{_content_digest(local, fetcher.add(fetched, tree, open_sources))}.tar", tree
@@ -37,17 +37,16 @@ def upload(tree: Tree, host: Host, path: str, progress: Progress) -> None:
         host.upload(Path(file.name), path, progress)
 
 
-def listed_in(settings: Settings) -> dict[str, Path]:
-    """The files and folders of this machine, by the names under which they arrive."""
-    return {name: path for entry in (*settings.local_files, *settings.templates) for name, path in entry}
+def listed_in(settings: Settings) -> Listed:
+    return [pair for entry in (*settings.local_files, *settings.templates) for pair in entry]
 
 
-def local_digest(listed: Mapping[str, Path]) -> str:
+def local_digest(listed: Listed) -> str:
     return _content_digest(_local(listed), [])
 
 
-def _local(listed: Mapping[str, Path]) -> dict[str, Path]:
-    return dict(sorted(member for name, path in listed.items() for member in _members(name, path)))
+def _local(listed: Listed) -> Listed:
+    return sorted({member for name, path in listed for member in _members(name, path)})
 
 
 def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[str, Path]]:
@@ -61,9 +60,9 @@ def _members(name: str, path: Path, above: frozenset[Path] = frozenset()) -> Ite
                 yield from _members(os.path.normpath(f"{name}/{child.name}"), child, above | {path.resolve()})
 
 
-def _content_digest(local: dict[str, Path], fetched: list[object]) -> str:
+def _content_digest(local: Listed, fetched: list[object]) -> str:
     content = hashlib.sha256(b"".join(map(encode, fetched)))
-    for name, path in local.items():
+    for name, path in dict(local).items():
         checksum = operations.checksum(str(path)) if path.is_file() else ""
         content.update(os.fsencode(f"{name}\0{checksum}\0{path.stat().st_mode & 0o100}\0"))
     return content.hexdigest()[:16]

@@ -21,7 +21,7 @@ class LateFiles:
     """It is stored as JSON, and so without any login. The cache has the commits since the deploy."""
 
     parameter: str  # whose values are the commits
-    listed: dict[str, str]  # the paths of the other files
+    listed: list[list[str]] | dict[str, str]  # the other files' names and paths; earlier runs have a mapping
     digest: str  # of those
     sources: list[dict[str, str]]
 
@@ -32,16 +32,15 @@ class LateFiles:
             each.model_dump(exclude={"rev"}) | {"git" if isinstance(each, GitSource) else "url": each.shown}
             for each in settings.fetched_files
         ]
-        return cls(
-            parameter, {name: os.path.abspath(path) for name, path in listed.items()}, local_digest(listed), sources
-        )
+        return cls(parameter, [[name, os.path.abspath(path)] for name, path in listed], local_digest(listed), sources)
 
     def bundled(self, point: Mapping[str, str]) -> AbstractContextManager[tuple[str, Tree]]:
-        listed = {name: Path(path) for name, path in self.listed.items()}
+        pairs = self.listed.items() if isinstance(self.listed, dict) else self.listed
+        listed = [(name, Path(path)) for name, path in pairs]
         if local_digest(listed) != self.digest:
             raise UsageError(
-                f"{some(list(self.listed.values()))} changed since the deploy, and would be mistaken for a change "
-                "between commits; undo that, or repeat the first command to start over"
+                f"{some([str(path) for _, path in listed])} changed since the deploy, and would be mistaken for a "
+                "change between commits; undo that, or repeat the first command to start over"
             )
         sources = [
             GitSource.model_construct(None, **each, rev=point[self.parameter])

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator
 from clusterbench.config.keys.credentials import shown_url
 from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource, fetched_source
 from clusterbench.config.keys.metrics import Checks, Metrics
+from clusterbench.config.keys.paths import PathSource, moved
 from clusterbench.config.keys.repeats import Repeats
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
@@ -61,7 +62,11 @@ def _input_files(value: Any) -> LocalFiles:
 
 
 def _files_entry(value: Any) -> LocalFiles | FetchedSource:
-    return fetched_source(value) if isinstance(value, Keys) else _input_files(value)
+    if not isinstance(value, Keys):
+        return _input_files(value)
+    if "path" in value and not value.keys() & {"git", "url"}:
+        return tuple(moved(value, [path for _, path in _input_files(value["path"])]))
+    return fetched_source(value)
 
 
 def _is_our_output(name: Path, folder: Path) -> bool:
@@ -98,7 +103,7 @@ Templates = Annotated[
 ]
 InputFiles = Annotated[
     tuple[Annotated[LocalFiles | FetchedSource, PlainValidator(_files_entry)], ...],
-    one_or_more(str | UrlSource | GitSource),
+    one_or_more(str | PathSource | UrlSource | GitSource),
 ]
 
 
@@ -136,7 +141,7 @@ class Settings(ConfigSection):
     command: Filled | None = None
     """What to time. Without it, the image's own entry point."""
     files: InputFiles = ()
-    """Copied with the run, and found in the command's working folder: paths, {url, sha256} or {git, rev}."""
+    """Copied with the run, and found in the command's working folder: paths, {path, into}, {url} or {git}."""
     watch: Annotated[
         tuple[Annotated[str, PlainValidator(_watched, json_schema_input_type=str)], ...], one_or_more(str)
     ] = ()
