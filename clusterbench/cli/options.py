@@ -72,6 +72,11 @@ def config_options(command: Command) -> Command:
 
 
 run_argument = click.argument("address", metavar="[RUN]", type=click.Path(readable=False), required=False)
+against_option = click.option(
+    "--against",
+    metavar="REV",
+    help="Compare the git source with this tag or commit, or with where it left this branch.",
+)
 label_option = click.option(
     "--label", "labels", multiple=True, callback=label_pairs, metavar="NAME=VALUE", help="Record this with the run."
 )

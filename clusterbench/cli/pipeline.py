@@ -32,6 +32,7 @@ class Pipeline:
     ssh: Ssh | None = None
     tags: Sequence[str] = ()
     where: Sequence[str] = ()
+    against: str | None = None
     labels: Sequence[tuple[str, str]] = ()
     sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
@@ -55,7 +56,9 @@ class Pipeline:
         if self.config and "deploy" in self.steps:
             from clusterbench.config.load import load_config
 
-            config = load_config(self.config, self.sites, overrides, tags=self.tags, where=self.where)
+            config = load_config(
+                self.config, self.sites, overrides, tags=self.tags, where=self.where, against=self.against
+            )
         address, ssh = recall(self.address, self.ssh)
         with display() as progress, open_run(address, ssh, progress) as directory:
             if config:
@@ -73,9 +76,11 @@ class Pipeline:
     def _check_usage(self) -> None:
         if "deploy" in self.steps and not (self.config and self.address):
             raise UsageError("deploy needs both CONFIG and RUN, as in: clusterbench deploy gemm.yaml /nfs/run1")
-        if "deploy" not in self.steps and (self.dry_run or self.fresh or self.tags or self.where or self.labels):
+        choices = self.against is not None, self.dry_run, self.fresh, self.labels, self.tags, self.where
+        if "deploy" not in self.steps and any(choices):
             raise UsageError(
-                "--dry-run, --fresh, --label, --tag and --where belong to the deploy step; remove them or the step flag"
+                "--against, --dry-run, --fresh, --label, --tag and --where belong to the deploy step; remove them or "
+                "the step flag"
             )
 
     def _deploy(self, config: "Config", directory: RunDirectory, progress: Progress) -> None:

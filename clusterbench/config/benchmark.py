@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from clusterbench.config.keys.bisect import BisectKeys
-from clusterbench.config.keys.fetched import GitSource
+from clusterbench.config.keys.fetched import REVISION, GitSource, Side
 from clusterbench.config.keys.repeats import RepeatsKeys
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
@@ -40,6 +40,7 @@ class BenchmarkConfig:
     keys: Keys  # those of `Settings`
     from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
     bisect: BisectKeys | None = None
+    against: str = ""  # the revision with which its git source is compared
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
     _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
 
@@ -64,10 +65,18 @@ class BenchmarkConfig:
                 key: self._value(key, self.worked_out(key, contents, point, problems), problems)
                 for key, contents in varying.items()
             }
-            if self.bisect:
-                files, rev = values.get("files", fixed.files), point[self.bisect.parameter]
-                values["files"] = tuple(each.at(rev) if isinstance(each, GitSource) else each for each in files)
+            if self.revision_parameter:
+                files, rev = values.get("files", fixed.files), point[self.revision_parameter]
+                values["files"] = tuple(self._at(each, rev) if isinstance(each, GitSource) else each for each in files)
             yield point, fixed.model_copy(update=values) if values else fixed
+
+    @property
+    def revision_parameter(self) -> str | None:
+        """One that a command has added, and that chooses the revision of the git source."""
+        return self.bisect.parameter if self.bisect else REVISION if self.against else None
+
+    def _at(self, source: GitSource, revision: str) -> GitSource:
+        return source.at(revision) if self.bisect else source.as_side(Side(revision, self.against))
 
     @cached_property
     def examples(self) -> list[Parameters]:
@@ -83,8 +92,8 @@ class BenchmarkConfig:
     def inputs(self, *keys: str) -> tuple[str, ...]:
         """The parameters on which these keys depend."""
         variables = self.sweep.variables
-        commit = [self.bisect.parameter] if self.bisect and "files" in keys else []
-        return variables.inputs(*variables.placeholders(only(self.keys, keys)), *commit)
+        revision = [self.revision_parameter] if self.revision_parameter and "files" in keys else []
+        return variables.inputs(*variables.placeholders(only(self.keys, keys)), *revision)
 
     @cached_property
     def placement(self) -> Placement:

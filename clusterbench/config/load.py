@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from clusterbench.config.against import AGAINST, clashes, source_fault, with_revisions
 from clusterbench.config.benchmark import BenchmarkConfig, Demand
 from clusterbench.config.checks import check_benchmark, too_large
 from clusterbench.config.keys.credentials import without_credentials
+from clusterbench.config.keys.fetched import one_revision
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.sweep import SweepKeys
 from clusterbench.config.keys.validation import unknown_key, validate
+from clusterbench.config.keys.values import path_of
 from clusterbench.config.layers import tensile
 from clusterbench.config.layers.defaults import with_defaults
 from clusterbench.config.layers.includes import ConfigFiles, File
 from clusterbench.config.layers.merging import is_none, merge, overlay_change, without_unset
 from clusterbench.config.layers.suite import inherit, with_final_benchmarks, without_absent
 from clusterbench.config.readers.merging import with_readers
-from clusterbench.config.references import read_references, with_references_on_top
+from clusterbench.config.references import read_references, reference_tables, with_references_on_top
 from clusterbench.config.stored_reference import Reference
 from clusterbench.config.sweep.points import MAX_MEASUREMENTS
 from clusterbench.config.sweep.reading import read_sweep
@@ -28,16 +31,18 @@ from clusterbench.config.sweep.variables import Variables, braces, has_named_pla
 from clusterbench.config.yaml.tree import (
     Keys,
     Origin,
+    Scalar,
     from_assignment,
     from_plain,
     locate,
+    nested,
     only,
     overlay,
     placed,
     scalars,
     without,
 )
-from clusterbench.errors import UsageError, suggestion
+from clusterbench.errors import UsageError, some, suggestion
 
 BENCHMARK_KEYS = [*Settings.model_fields, *SweepKeys.model_fields]
 TOP_KEYS = list(dict.fromkeys([*BENCHMARK_KEYS, *Site.model_fields, "benchmarks", "include", "references"]))
@@ -50,13 +55,25 @@ class Config:
     site: Site
     benchmarks: tuple[BenchmarkConfig, ...]
     is_tensile: bool  # then `path` holds the problems, and the one benchmark says how to run each shard
-    resolved: Keys  # every key that is in force, as it was typed, but for the credentials in a source's URL
+    keys: Keys = field(repr=False)  # all that are in force, as they were typed
+    selection: Selection = field(compare=False)
+    own_files: frozenset[Path]  # all that were read to make it
     warnings: tuple[str, ...]
     references: tuple[Reference, ...] = ()
 
     @property
+    def resolved(self) -> Keys:
+        """As it may be stored."""
+        return without_credentials(self.keys)
+
+    @property
     def demands(self) -> list[Demand]:
         return list(dict.fromkeys(demand for benchmark in self.benchmarks for demand in benchmark.demands))
+
+    def against(self, rev: str) -> "Config":
+        """As if it had been loaded with `against`."""
+        config = ConfigLoader(against=rev).checked(self.path, self.keys, self.is_tensile, self.selection)
+        return replace(config, own_files=self.own_files, warnings=tuple(dict.fromkeys(self.warnings + config.warnings)))
 
 
 def load_config(
@@ -66,15 +83,16 @@ def load_config(
     *,
     tags: Sequence[str] = (),
     where: Sequence[str] = (),
+    against: str | None = None,
 ) -> Config:
     """Read and validate a config. Overrides, as in `slurm.time=30m`, beat it, and it beats the site files.
 
-    In place of a file, it may be a mapping, whose paths are relative to the current folder. `tags` and `where`
-    choose part of it, as the flags of those names do.
+    In place of a file, it may be a mapping, whose paths are relative to the current folder. `tags`, `where` and
+    `against` are as the flags of those names.
     """
     if isinstance(path, Mapping):
-        return ConfigLoader(path).config(Path("config"), site, overrides, Selection(tags, where))
-    return ConfigLoader().config(Path(path), site, overrides, Selection(tags, where))
+        return ConfigLoader(path, against).config(Path("config"), site, overrides, Selection(tags, where))
+    return ConfigLoader(against=against).config(Path(path), site, overrides, Selection(tags, where))
 
 
 def site_overrides(overrides: Sequence[str | Keys]) -> Site:
@@ -87,8 +105,8 @@ def site_overrides(overrides: Sequence[str | Keys]) -> Site:
 
 
 class ConfigLoader:
-    def __init__(self, mapping: Mapping[str, Any] | None = None) -> None:
-        self._mapping = mapping
+    def __init__(self, mapping: Mapping[str, Any] | None = None, against: str | None = None) -> None:
+        self._mapping, self._against = mapping, against
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self.files = ConfigFiles(self.problems, self.warnings)
@@ -104,11 +122,11 @@ class ConfigLoader:
         name = site.name or path.resolve().stem
         suite = self.suite(name, keys)
         tags = {name: list(scalars(only(own, ["tags"]))) for name, own in suite.items()}
-        chosen = [
-            self.benchmark(name, suite[name], site, selection)
-            for name in suite
-            if selection.has_benchmark(name, tags[name])
-        ]
+        names = [name for name in suite if selection.has_benchmark(name, tags[name])]
+        if self._against is not None:
+            keys = self.with_against(keys, self._against, [suite[name] for name in names])
+            suite = self.suite(name, keys)
+        chosen = [self.benchmark(name, suite[name], site, selection) for name in names]
         references = tuple(read_references(keys, path, suite, self.problems, self.warnings))
         self.raise_problems()
         if not (benchmarks := tuple(filter(None, chosen))):
@@ -117,10 +135,29 @@ class ConfigLoader:
                 f"{path}: nothing matches {selection.text}; "
                 f"its benchmarks are {', '.join(suite)}, and its tags {known_tags}"
             )
+        if AGAINST in keys:
+            self.check_compared(path, benchmarks)
         if selection.text:
             keys["chosen"] = from_plain(selection.text, keys.origin)
         warnings = tuple(dict.fromkeys([*self.warnings, *self.files.odd_spaces]))
-        return Config(name, path, site, benchmarks, is_tensile, without_credentials(keys), warnings, references)
+        tables = [*reference_tables(keys), *(own.get("cases") for own in suite.values())]
+        files = self.files.paths.union(path_of(table).resolve() for table in tables if isinstance(table, Scalar))
+        return Config(name, path, site, benchmarks, is_tensile, keys, selection, frozenset(files), warnings, references)
+
+    def with_against(self, keys: Keys, rev: str, chosen: Sequence[Keys]) -> Keys:
+        try:
+            against = from_plain(one_revision(rev), Origin("--against", Path()))
+        except ValueError as error:
+            raise UsageError(f"--against: {error}") from None
+        if found := [clash for own in chosen if AGAINST not in own for clash in clashes(own, against)]:
+            raise UsageError(*dict.fromkeys(found))
+        return overlay(keys, nested([AGAINST], against))
+
+    def check_compared(self, path: Path, benchmarks: Sequence[BenchmarkConfig]) -> None:
+        if fault := source_fault(benchmarks):
+            raise UsageError(f"{path}: {fault}")
+        if others := [benchmark.name for benchmark in benchmarks if not benchmark.against]:
+            self.warnings.append(f"--against does not compare what has no git source: {some(others)}")
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -178,6 +215,11 @@ class ConfigLoader:
         return without(keys, refused)
 
     def suite(self, name: str, keys: Keys) -> dict[str, Keys]:
+        """All keys of each benchmark. Those of a lone one are under `name`."""
+        members = self._members(name, keys)
+        return {name: with_revisions(own, keys[AGAINST]) if AGAINST in keys else own for name, own in members.items()}
+
+    def _members(self, name: str, keys: Keys) -> dict[str, Keys]:
         defaults, suite = only(keys, BENCHMARK_KEYS), keys.get("benchmarks")
         if suite is None:
             return {name: defaults}
@@ -206,7 +248,7 @@ class ConfigLoader:
         if not sweep or not sweep.size:
             validate(Settings, without(own, [key for key in own if braces(own[key])]), self.problems)
             return None
-        benchmark = BenchmarkConfig(name, sweep, own, from_readers)
+        benchmark = BenchmarkConfig(name, sweep, own, from_readers, against=str(keys.get(AGAINST, "")))
         repeats = str(own.get("repeats"))
         size = sweep.size * (int(repeats) if re.fullmatch(r"\d{1,15}", repeats) else 1)
         if self.measurements + size <= MAX_MEASUREMENTS:

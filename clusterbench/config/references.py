@@ -48,13 +48,21 @@ def _entries(keys: Keys) -> list[Keys]:
     return [item if isinstance(item, Keys) else nested(["table"], item) for item in items]
 
 
+def reference_tables(keys: Keys) -> list[Tree]:
+    return [entry["table"] for entry in _entries(keys) if _is_table(entry)]
+
+
+def _is_table(entry: Keys) -> bool:
+    return "table" in entry and "value" not in entry
+
+
 def read_references(
     keys: Keys, config: Path, benchmarks: Collection[str], problems: list[str], warnings: list[str]
 ) -> list[Reference]:
     """Those that can concern these benchmarks, in the order of their files."""
     references = []
     for entry in _entries(keys):
-        is_table = "table" in entry and "value" not in entry
+        is_table = _is_table(entry)
         own = list(_table(entry, problems, warnings) if is_table else _reference(entry, problems))
         named = {each.benchmark for each in own}
         # A site file serves many configs. What this config says is meant for its own benchmarks.

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from clusterbench.config.against import AGAINST
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
 from clusterbench.config.keys.credentials import without_credentials
@@ -27,7 +28,8 @@ from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate
 from clusterbench.deployment.publishing import index_file, named, publish_plan
 from clusterbench.deployment.reuse import FILES, HARDWARE_KEYS, MEASURED_KEYS, changed_keys
 from clusterbench.deployment.shipping import DryRunShipper
-from clusterbench.errors import UsageError
+from clusterbench.deployment.snapshots import follows_checkout
+from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.benchmark import Benchmark, Comparison
@@ -38,7 +40,7 @@ from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("reader", "metrics", "expect", "reject", "invalid")
 CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare", "scaling")
-PLANNED_KEYS = (MEASURED_KEYS | HARDWARE_KEYS | {"repeats", "tune"}) - {"compare", "chosen", "vars"}
+PLANNED_KEYS = (MEASURED_KEYS | HARDWARE_KEYS | {"repeats", "tune"}) - {"compare", "chosen", AGAINST, "vars"}
 
 
 def reread(
@@ -56,13 +58,14 @@ def reread(
     deployed = from_plain(plan.config, Origin(f"{directory}'s config", Path()))
     assert isinstance(deployed, Keys)
     name = index.benchmarks[0].name
-    before, now = ConfigLoader().suite(name, deployed), loader.suite(name, keys)
+    before, now = ConfigLoader().suite(name, without(deployed, [AGAINST])), loader.suite(name, keys)
     if len(before) == len(now) == 1:  # a lone benchmark is named after its file, which may be a copy
         now = dict(zip(before, now.values(), strict=True))
     if before.keys().isdisjoint(now):
         raise UsageError(f"{path}: has none of the run's benchmarks ({', '.join(before)}); give the run's own config")
     edits = _edits(deployed, keys, before, now)
-    if will_run and (edits := edits or _edited_files(path, keys, index, directory)):
+    as_deployed = overlay(keys, only(deployed, [AGAINST]))
+    if will_run and (edits := edits or _edited_files(loader, path, as_deployed, index, directory)):
         raise UsageError(
             f"{path}: differs from what was deployed in {some(edits, 8)}, which only a deploy can change; remove "
             "the step flag, or leave CONFIG out to go on with what was deployed"
@@ -116,16 +119,18 @@ def _planned_vars(keys: Keys) -> dict[str, Any]:
     return used
 
 
-def _edited_files(path: Path, keys: Keys, index: Index, directory: RunDirectory) -> list[str]:
+def _edited_files(loader: ConfigLoader, path: Path, keys: Keys, index: Index, directory: RunDirectory) -> list[str]:
     """Its inputs need not exist any more, but those that do must be the deployed ones."""
-    shipper = DryRunShipper(directory.host, SILENT)
-    with suppress(UsageError):
-        for benchmark in ConfigLoader().checked(path, keys, False, Selection()).benchmarks if index.bundles else ():
+    bundles = set()
+    with suppress(ClusterbenchError):
+        config = ConfigLoader().checked(path, keys, False, Selection())
+        shipper = DryRunShipper(directory.host, SILENT, config.own_files | loader.files.paths)
+        for benchmark in config.benchmarks if index.bundles else ():
             deployed = [each for each in index.points if index.benchmarks[each.benchmark].name == benchmark.name]
             for _, settings in benchmark.points(among=map(index.parameters_of, deployed)):
-                if not settings.fetched_files:
-                    shipper.files(settings)
-    return [] if set(shipper.bundles) <= set(index.bundles) else [FILES]
+                if not settings.fetched_files or (index.snapshots and follows_checkout(settings)):
+                    bundles.add(shipper.files(settings)[0])
+    return [] if bundles <= {"", *index.bundles} else [FILES]
 
 
 def _corrected(deployed: Keys, keys: Keys, suite: dict[str, Keys]) -> Keys:

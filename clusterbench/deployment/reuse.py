@@ -12,7 +12,7 @@ from clusterbench.deployment.shipping import DryRunShipper
 MEASURED_KEYS = {
     *("command", "activate", "build", "prepare", "service", "before", "env", "warmup", "workdir", "vars"),
     *("params", "cases", "exclude", "constraints", "files", "templates", "watch", "image", "dataset", "mounts"),
-    *("mpi", "slots", "setup", "runtime", "each_node", "each_pair", "compare", "chosen"),
+    *("mpi", "slots", "setup", "runtime", "each_node", "each_pair", "compare", "chosen", "against"),
 }
 HARDWARE_KEYS = {f"slurm.{key}" for key in ("partition", "clusters", "gpus", "cpus", "exclusive", "options")}
 FILES = "the content of `files` or `templates`"

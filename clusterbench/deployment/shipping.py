@@ -1,7 +1,7 @@
 """Putting images, input files and datasets into the run directory, each once."""
 
 import tempfile
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.sources import DatasetSource, ImageSource
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.deployment.preflight import DeployTarget
+from clusterbench.deployment.snapshots import follows_checkout, snapshot_key
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.hosts.host import Host
@@ -27,8 +28,9 @@ BUILD_LOG = "dockerBuildLog.log"
 class DryRunShipper:
     """Gives everything the name that it would have, but builds nothing, and writes only the cache of sources."""
 
-    def __init__(self, host: Host, progress: Progress) -> None:
-        self._host, self.sources = host, Fetcher(progress)
+    def __init__(self, host: Host, progress: Progress, config_files: Collection[Path]) -> None:
+        self._host, self.sources = host, Fetcher(progress, config_files)
+        self.snapshots: dict[str, str] = {}  # the tars that hold a checkout, by key. One that is here is not made again
         self.watched: dict[str, str] = {}  # checksums, by path
         self.images: dict[str, Image] = {}
         self._digests: dict[str, str] = {}
@@ -69,8 +71,13 @@ class DryRunShipper:
         return self.watched[path]
 
     def _bundle(self, settings: Settings) -> str:
+        key = snapshot_key(settings) if follows_checkout(settings) else ""
+        if key in self.snapshots:
+            return self.snapshots[key]
         with bundled(listed_in(settings), settings.fetched_files, self.sources) as (name, tree):
             self._store_files(name, tree)
+        if key:
+            self.snapshots[key] = name
         return name
 
     def _make_image(self, source: ImageSource) -> Image:
@@ -85,8 +92,8 @@ class DryRunShipper:
 
 
 class RunShipper(DryRunShipper):
-    def __init__(self, target: DeployTarget, progress: Progress) -> None:
-        super().__init__(target.directory.host, progress)
+    def __init__(self, target: DeployTarget, progress: Progress, config_files: Collection[Path]) -> None:
+        super().__init__(target.directory.host, progress, config_files)
         self._target, self._directory, self._layout, self._progress = target, target.directory, target.layout, progress
 
     def _make_dataset(self, source: DatasetSource) -> Dataset:

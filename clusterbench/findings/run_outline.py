@@ -3,7 +3,7 @@
 from clusterbench.findings.run import Findings
 from clusterbench.report.outline import Capacity, Outline
 from clusterbench.report.sections import limits, references, setting, summary, troubles
-from clusterbench.report.sections.parts import facts, tone, warning_lines
+from clusterbench.report.sections.parts import commits, facts, tone, warning_lines
 from clusterbench.wording import hostlist, printable
 
 
@@ -33,4 +33,5 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
         warnings=warning_lines(findings.warnings),
         exclude=printable(hostlist(findings.suspects)),
         sections=sections,
+        subjects=commits(collected),
     )

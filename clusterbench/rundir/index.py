@@ -86,6 +86,7 @@ class Index:
     references: list[Reference] = field(default_factory=list)
     earlier_labels: EarlierLabels = field(default_factory=dict)
     bundles: list[str] = field(default_factory=list)  # the tars of `files`; unknown before format 3
+    snapshots: dict[str, str] = field(default_factory=dict)  # those of a checkout; see deployment/snapshots.py
     outside: Outside | None = None  # None before format 3
     # Only in a steered run:
     recipes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by benchmark: how to make its points

@@ -29,7 +29,6 @@ LFS_POINTER_SIZES = range(120, 150)
 class CommitFiles:
     members: dict[str, Member] = field(default_factory=dict)
     submodules: dict[str, str] = field(default_factory=dict)  # the commit of each path
-    lfs_pointers: list[str] = field(default_factory=list)  # the files whose content this machine lacks
 
 
 def fetch_missing(repository: Repository, commit: Commit, progress: Progress) -> None:
@@ -80,7 +79,7 @@ def files_of(repository: Repository, commit: Commit, source: str, stack: context
                 if stored := _lfs_content(lfs_store, pointer[1].decode(), int(pointer[2])):
                     member = replace(member, content=stored.content, size=stored.size)
                 else:
-                    found.lfs_pointers.append(name)
+                    member = replace(member, is_lfs_pointer=True)
         limits.count(member.size)
         found.members[name] = member
     if not found.members and (part := repository.git("rev-parse", "--show-prefix")):

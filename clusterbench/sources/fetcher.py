@@ -2,25 +2,38 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from clusterbench.config.keys.fetched import FetchedSource, GitSource, UrlSource
-from clusterbench.config.own_output import is_own_output
+from clusterbench.config.keys.fetched import BASE, WORKTREE, FetchedSource, GitSource, UrlSource
 from clusterbench.errors import ClusterbenchError, UsageError, some
 from clusterbench.progress import Progress
 from clusterbench.sources import archives, commits, downloads
 from clusterbench.sources.repository import Commit, Repository
 from clusterbench.sources.revisions import Revisions
 from clusterbench.sources.tree import Member, Tree
+from clusterbench.sources.worktree import Edits, Worktrees
+from clusterbench.wording import printable
+
+
+class Revision(NamedTuple):
+    """What a git source has come to."""
+
+    source: str
+    commit: str
+    edits: str  # a digest of the uncommitted changes, if there are any
+    is_base: bool
 
 
 class Fetcher:
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, config_files: Collection[Path] = ()) -> None:
         self.versions: dict[str, str] = {}  # the commit or checksum of each source
-        self.commits: set[tuple[str, str]] = set()  # each git source, with its commit
+        self.revisions: set[Revision] = set()
         self.warnings: list[str] = []
         self._progress, self._revisions = progress, Revisions(progress, self._warn)
+        self._worktrees = Worktrees(config_files)
+        self._pointers, self._contents = set[str](), set[str]()  # among the files of the compared revisions
 
     def add(self, sources: Iterable[FetchedSource], tree: Tree, stack: contextlib.ExitStack) -> list[object]:
         """Add their files to the tree, where they can be read until `stack` closes. Returns what enters the id."""
@@ -48,14 +61,41 @@ class Fetcher:
         return source.sha256, archives.members_of(path, downloads.file_name(source), source.shown, stack)
 
     def _from_git(self, source: GitSource, stack: contextlib.ExitStack) -> tuple[str, dict[str, Member]]:
-        repository, commit = self._revisions.resolve(source.git, source.rev)
-        if (name := f"{source.shown} at {source.rev}") not in self.versions:
-            self.versions[name] = f"{commit.hash} {commit.subject}"
-            self.commits.add((source.shown, commit.hash))
-            self._progress.say(f"Source: {name} is {commit.hash[:12]} {commit.subject}")
-            self._note_uncommitted(source, repository, commit)
+        repository, commit, rev, remark = self._revisions.of_source(source)
+        described = f"{source.shown} at {rev or 'HEAD'}"
+        committed, edits = self._with_submodules(source.git, repository, commit, described, stack), Edits()
+        if rev in ("", WORKTREE):
+            edits = self._worktrees.edits(repository, commit, committed, with_untracked=rev == WORKTREE)
+        members = edits.applied_to(committed)
+        if source.side:
+            self._require_equal_lfs(source, members)
+        name = source.side.name if source.side else f"{source.shown} at {WORKTREE}" if edits.changed else described
+        if name not in self.versions:
+            self.revisions.add(Revision(source.shown, commit.hash, edits.digest, is_base=name == BASE))
+            self._note(name, commit, remark, edits)
         version = f"{commit.hash}:{repository.git('rev-parse', '--show-prefix')}"
-        return version, self._with_submodules(source.git, repository, commit, name, stack)
+        return f"{version}:{edits.digest}" if edits.changed else version, members
+
+    def _note(self, name: str, commit: Commit, remark: str, edits: Edits) -> None:
+        remarks = [remark, edits.changed and f"with uncommitted changes to {some(list(edits.changed))}"]
+        told = printable(commit.subject + "".join(f" ({each})" for each in remarks if each))
+        self.versions[name] = f"{commit.hash} {told}"
+        self._progress.say(f"Source: {name} is {commit.hash[:12]} {told}")
+        if edits.left_out:
+            self._progress.say(
+                f"Untracked files are left out: {some(edits.left_out)}. To ship them, `git add` them, or set "
+                f"`rev: {WORKTREE}`."
+            )
+
+    def _require_equal_lfs(self, source: GitSource, members: dict[str, Member]) -> None:
+        """A clone has often fetched only the LFS files that it has checked out, and so not those of the base."""
+        for name, member in members.items():
+            (self._pointers if member.is_lfs_pointer else self._contents).add(name)
+        if unequal := sorted(self._pointers & self._contents):
+            raise UsageError(
+                f"{source.shown}: one revision would get the content of {some(unequal)}, and the other only a Git LFS "
+                "pointer; run `git lfs fetch --all` in a clone, and give `git` its folder"
+            )
 
     def _with_submodules(
         self, location: str, repository: Repository, commit: Commit, source: str, stack: contextlib.ExitStack
@@ -63,6 +103,7 @@ class Fetcher:
         """A checkout gives the submodules that are checked out in it. A remote repository's are fetched."""
         commits.fetch_missing(repository, commit, self._progress)
         files, is_local = commits.files_of(repository, commit, source, stack), os.path.isabs(location)
+        pointers = [name for name, member in files.members.items() if member.is_lfs_pointer]
         if is_local:
             places = {path: f"{location}/{path}" for path in files.submodules if Path(location, path, ".git").exists()}
         else:
@@ -82,26 +123,12 @@ class Fetcher:
                 f"{source}: these submodules arrive empty: {some(absent)}; if you need them, run "
                 f"`git submodule update --init --recursive --checkout` {in_a_clone}"
             )
-        if files.lfs_pointers:
+        if pointers:
             self._warn(
                 f"{source}: these Git LFS files arrive as pointers, without their content: "
-                f"{some(files.lfs_pointers)}; if you need them, run `git lfs fetch --all` {in_a_clone}"
+                f"{some(pointers)}; if you need them, run `git lfs fetch --all` {in_a_clone}"
             )
         return files.members
-
-    def _note_uncommitted(self, source: GitSource, repository: Repository, commit: Commit) -> None:
-        config = (source.origin.folder / Path(source.origin.label).name).resolve()  # it counts as it is now
-
-        def names(paths: list[Path]) -> list[str]:
-            return [os.path.relpath(path, source.git) for path in paths if path != config and not is_own_output(path)]
-
-        changed, untracked = map(names, repository.uncommitted(commit))
-        if changed:
-            self._warn(
-                f"{source.shown}: uncommitted changes are left out ({some(changed)}); commit them to measure them"
-            )
-        if untracked:
-            self._progress.say(f"Untracked files of {source.shown} are not in the commit: {some(untracked)}")
 
     def _warn(self, message: str) -> None:
         message = message.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8

@@ -1,18 +1,25 @@
-"""The label that a run gets from its source, by which `history` tells one run from the next."""
+"""The labels that a run gets from its sources, by which `history` tells one run from the next."""
 
 from collections.abc import Collection
 
 from clusterbench.config.benchmark import BenchmarkConfig
+from clusterbench.config.keys.fetched import BASE
 from clusterbench.config.load import Config
 from clusterbench.config.yaml.tree import Items, Keys
+from clusterbench.sources.fetcher import Revision
 
 
-def commit_label(config: Config, commits: Collection[tuple[str, str]]) -> dict[str, str]:
-    """`commits` are the config's repositories, each with a commit. Only a lone one says what the run is of."""
-    if len(commits) != 1 or any(map(_sweeps_revisions, config.benchmarks)):
-        return {}
-    ((_, commit),) = commits
-    return {"commit": commit}
+def source_labels(config: Config, revisions: Collection[Revision]) -> dict[str, str]:
+    """Only a lone commit says what the run is of. `-dirty` is as in `git describe`."""
+    measured = {(each.source, each.commit + "-dirty" * bool(each.edits)) for each in revisions if not each.is_base}
+    labels = {}
+    if len(measured) == 1 and not any(map(_sweeps_revisions, config.benchmarks)):
+        ((_, labels["commit"]),) = measured
+    if edits := sorted({each.edits for each in revisions if each.edits}):
+        labels["uncommitted"] = "+".join(edits)
+    if bases := [each.commit for each in revisions if each.is_base]:
+        (labels[BASE],) = bases
+    return labels
 
 
 def _sweeps_revisions(benchmark: BenchmarkConfig) -> bool:

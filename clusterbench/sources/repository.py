@@ -1,6 +1,7 @@
 """A git repository on this machine: the user's own, or the cache's copy of a remote one."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -84,7 +85,9 @@ class Repository:
         if len((self.answer("rev-parse", f"--disambiguate={rev}") or "").split()) > 1:
             return "several hashes start like that, so give more digits"
         if self.is_shallow:
-            return "it is a shallow clone, so run `git fetch --unshallow --tags` there"
+            return f"it is a shallow clone, so run `{self.fetch_command(rev)}` there"
+        if rev.partition("/")[0] in self.git("remote").split():
+            return f"check its spelling, or run `{self.fetch_command(rev)}` there"
         if not self.git("rev-list", "--max-count=1", "--all"):
             return "it has no commits at all, so commit first"
         branches = self.git(
@@ -94,18 +97,24 @@ class Repository:
             f" (newest branches: {', '.join(branches.split())})" if branches else ""
         )
 
+    def fetch_command(self, rev: str) -> str:
+        """One that brings all history and every branch, since a clone in CI often follows only its own."""
+        remotes = self.git("remote").split()
+        remote = next((name for name in (rev.partition("/")[0], "origin", *remotes) if name in remotes), "origin")
+        deepen = ["--unshallow"] if self.is_shallow else []
+        return shlex.join(["git", "fetch", *deepen, "--tags", remote, f"+refs/heads/*:refs/remotes/{remote}/*"])
+
+    def is_branch(self, rev: str) -> bool:
+        name = self.answer("rev-parse", "--symbolic-full-name", rev) or ""
+        return rev not in ("HEAD", "@") and name.startswith(("refs/heads/", "refs/remotes/"))
+
+    @property
+    def is_checkout(self) -> bool:
+        return self.git("rev-parse", "--is-inside-work-tree") == "true"
+
     @property
     def is_shallow(self) -> bool:
         return self.git("rev-parse", "--is-shallow-repository") == "true"
-
-    def uncommitted(self, commit: Commit) -> tuple[list[Path], list[Path]]:
-        """The changed and the untracked files, if `commit` is the one that is checked out."""
-        top = self.answer("rev-parse", "--show-toplevel")
-        if not top or self.answer("rev-parse", "--verify", "HEAD") != commit.hash:
-            return [], []
-        options = "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=untracked"
-        rows = [(row[:2], Path(top, row[3:])) for row in self.git("status", *options, ".").split("\0") if row]
-        return [path for state, path in rows if state != "??"], [path for state, path in rows if state == "??"]
 
 
 def local_repository(folder: str) -> Repository:

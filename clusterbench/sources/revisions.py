@@ -2,12 +2,20 @@
 
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
-from clusterbench.config.keys.fetched import GitSource
+from clusterbench.config.keys.fetched import BASE, WORKTREE, GitSource
 from clusterbench.errors import UsageError
 from clusterbench.progress import SILENT, Progress
 from clusterbench.sources.remotes import Remote
 from clusterbench.sources.repository import Commit, Repository, local_repository
+
+
+class Resolved(NamedTuple):
+    repository: Repository
+    commit: Commit
+    rev: str  # WORKTREE if a checkout's edits and new files go on top of the commit, and empty if only its edits do
+    remark: str = ""  # how `--against` has led to it
 
 
 class Revisions:
@@ -29,6 +37,44 @@ class Revisions:
                 self._resolved[location, rev] = remote.commit(rev)
         return self._resolved[location, rev]
 
+    def of_source(self, source: GitSource) -> Resolved:
+        location, side, rev = source.git, source.side, source.rev
+        if not rev and not (os.path.isabs(location) and local_repository(location).is_checkout):
+            rev = "HEAD"
+        elif not rev and side:
+            rev = WORKTREE
+        if not side or side.name != BASE:
+            return self._at(source, rev)
+        base = self._at(source, side.against)
+        if not base.repository.is_branch(side.against):
+            return base._replace(remark=side.against)
+        commit = _merge_base(base, self._at(source, rev))
+        return Resolved(base.repository, commit, commit.hash[:12], f"merge base with {side.against}")
+
+    def _at(self, source: GitSource, rev: str) -> Resolved:
+        if rev == WORKTREE and not (os.path.isabs(source.git) and local_repository(source.git).is_checkout):
+            raise UsageError(f"{source.shown} has no working tree; give `git` a checkout's folder, or another `rev`")
+        return Resolved(*self.resolve(source.git, "HEAD" if rev in ("", WORKTREE) else rev), rev)
+
+
+def _merge_base(base: Resolved, new: Resolved) -> Commit:
+    repository, tip, branch, rev = base.repository, base.commit, base.rev, new.rev.replace(WORKTREE, "HEAD")
+    merging = new.rev == WORKTREE and repository.find("MERGE_HEAD")  # then the files hold that commit's changes too
+    ours = [new.commit.hash, *([merging.hash] if merging else [])]
+    found = repository.answer("merge-base", tip.hash, *ours)
+    # Where a shallow clone cuts either line short, git may find an older common ancestor than the right one.
+    if repository.is_shallow and (not found or repository.log("--max-parents=0", tip.hash, *ours, f"^{found}")):
+        raise UsageError(
+            f"{repository.shown} is a shallow clone, and lacks the commit at which {rev} left {branch}; run "
+            f"`{repository.fetch_command(branch)}` there"
+        )
+    if not found:
+        raise UsageError(
+            f"{branch} and {rev} of {repository.shown} have no history in common; to compare with its tip, give "
+            f"--against {tip.hash[:12]}"
+        )
+    return repository.commit(found)
+
 
 def commits_between(source: GitSource, good: str, bad: str, progress: Progress = SILENT) -> list[Commit]:
     """`good`, and then the commits of GOOD..BAD along first parents, oldest first. So the last is `bad`."""
@@ -48,7 +94,7 @@ def commits_between(source: GitSource, good: str, bad: str, progress: Progress =
     elif base := repository.answer("merge-base", first.hash, last.hash):
         problem = f"{good} is no ancestor of {bad}; start from {base[:12]}, where they part"
     elif repository.is_shallow:
-        problem = "this shallow clone lacks the commits between them; run `git fetch --unshallow` there"
+        problem = f"this shallow clone lacks the commits between them; run `{repository.fetch_command(good)}` there"
     else:
         problem = "they have no history in common; give two commits of one branch"
     raise UsageError(f"{good}..{bad} in {source.shown}: {problem}")

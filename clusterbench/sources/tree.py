@@ -33,6 +33,7 @@ class Member:
     size: int = 0
     is_executable: bool = False
     target: str = ""
+    is_lfs_pointer: bool = False  # it stands for a file that this machine lacks
 
     @classmethod
     def of_path(cls, path: Path) -> "Member":
@@ -49,9 +50,9 @@ class Member:
         def outline(member: Member) -> tuple[object, ...]:
             return member.is_folder, member.size, member.is_executable, member.target
 
-        return outline(self) == outline(other) and self._checksum() == other._checksum()
+        return outline(self) == outline(other) and self.checksum() == other.checksum()
 
-    def _checksum(self) -> bytes:
+    def checksum(self) -> bytes:
         checksum = hashlib.sha256()
         if self.content:
             with self.content() as file:

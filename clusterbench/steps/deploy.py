@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from clusterbench.config.load import Config
@@ -13,6 +14,7 @@ from clusterbench.deployment.preflight import DeployTarget, preflight
 from clusterbench.deployment.publishing import Draft
 from clusterbench.deployment.reuse import differences
 from clusterbench.deployment.shipping import DryRunShipper, RunShipper
+from clusterbench.deployment.snapshots import STAYING, running_plan
 from clusterbench.deployment.takeover import put_in_force
 from clusterbench.deployment.warnings import plan_warnings, points_left_out
 from clusterbench.node.format.plan import Plan
@@ -21,7 +23,7 @@ from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
-from clusterbench.sources.label import commit_label
+from clusterbench.sources.label import source_labels
 from clusterbench.supervision.remeasuring import outdated
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.packed_points import PackedPoints
@@ -45,6 +47,7 @@ class Deployment:
 
 class _Planned(NamedTuple):
     target: DeployTarget
+    shipper: DryRunShipper
     context: SplitContext
     split: Split
     draft: Draft
@@ -55,6 +58,7 @@ def deploy(
     config: Config,
     run: Address | RunDirectory,
     *,
+    against: str | None = None,
     backend: str | None = None,
     labels: Mapping[str, str] | None = None,
     fresh: bool = False,
@@ -65,18 +69,24 @@ def deploy(
 ) -> Deployment:
     """Split the config into tasks, export its images and write the scripts. Nothing is submitted.
 
-    With `will_run`, a delivered run in which nothing has changed is set aside, as with `fresh`.
+    `against` is a revision with which the config's git source is compared. With `will_run`, a delivered run in which
+    nothing has changed is set aside, as with `fresh`.
     """
+    config = config if against is None else config.against(against)
     workload, labels = workload_for(config), checked_labels(labels or {})
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)
-        shipper = DryRunShipper(directory.host, progress) if dry_run else RunShipper(target, progress)
-        planned = _plan(config, workload, target, shipper, labels)
+        new_shipper = partial(DryRunShipper, directory.host) if dry_run else partial(RunShipper, target)
+        planned = _plan_as_running(config, workload, target, new_shipper(progress, config.own_files), labels)
+        if planned:
+            progress.say(STAYING)
+        else:
+            planned = _plan(config, workload, target, new_shipper(progress, config.own_files), labels)
         cost = delivered_cost(target, planned.draft)
         if cost is not None and will_run:
             progress.say(repeating(directory, cost, dry_run))
-            planned = _plan(config, workload, replace(target, fresh=True), shipper, labels)
-        target, context, split, draft, changes = planned
+            planned = _plan(config, workload, replace(target, fresh=True), planned.shipper, labels)
+        target, shipper, context, split, draft, changes = planned
         for warning in dict.fromkeys(plan_warnings(workload, split, context, dry_run)):
             if warning not in config.warnings:  # those came before anything was built
                 progress.warn(warning)
@@ -101,10 +111,23 @@ def _plan(
     split = workload.split(config, context)
     doubts = [doubt for cluster in target.clusters.values() for doubt in cluster.doubts]
     split.index.warnings[:0] = dict.fromkeys([*config.warnings, *doubts, *shipper.sources.warnings])
-    labels = commit_label(config, shipper.sources.commits) | labels
-    return _Planned(
-        target, context, split, make_plan(config, workload, target, split, shipper, labels, outside), changes
-    )
+    split.index.snapshots = shipper.snapshots
+    labels = source_labels(config, shipper.sources.revisions) | labels
+    draft = make_plan(config, workload, target, split, shipper, labels, outside)
+    return _Planned(target, shipper, context, split, draft, changes)
+
+
+def _plan_as_running(
+    config: Config, workload: Workload, target: DeployTarget, shipper: DryRunShipper, labels: dict[str, str]
+) -> _Planned | None:
+    """With the snapshots that the run's jobs measure. None if it has no such jobs, or is to do other work."""
+    if not (running := running_plan(target, labels)):
+        return None
+    shipper.snapshots |= target.previous_index.snapshots
+    shipper.sources.versions |= running.sources
+    shipper.sources.warnings += target.previous_index.warnings
+    planned = _plan(config, workload, target, shipper, running.labels)
+    return None if planned.draft.takeover.changes_work else planned
 
 
 def _count_reused(target: DeployTarget, tracker: Tracker, progress: Progress) -> tuple[int, int]:

@@ -161,7 +161,7 @@ def test_only_credentials_are_taken_out_of_a_url(url, shown):
         ("{url: 'ftp://me:top_secr@127.0.0.1/a'}", "starts with https://"),
         ("{url: 'https://{{ n }}@127.0.0.1/a'}", "comes from a parameter"),
         ("{url: 'http://127.0.0.1/a', sha265: x}", "did you mean 'sha256'"),
-        ("{url: 'http://127.0.0.1/a', git: .}", "exactly one of url and git"),
+        ("{url: 'http://127.0.0.1/a', git: .}", "exactly one of path, url and git"),
         ("{git: ., branch: main}", "unknown key 'branch'; choose from into, git, rev"),
         ("{git: nowhere}", "'nowhere' does not exist"),
         ("{git: ., rev: a..b}", "does not name one commit"),

@@ -90,20 +90,6 @@ def test_what_names_no_commit_gets_its_remedy(ship, repo, tmp_path, monkeypatch)
     assert "needs git" in refusal(git="clone")
 
 
-def test_uncommitted_changes_are_left_out_with_a_warning(ship, repo):
-    repo.commit("old")
-    repo.commit("one")
-    (repo.folder / "new.c").touch()
-    shipped = ship({"git": str(repo.folder)})
-    assert not shipped.warnings
-    assert any(line.endswith("not in the commit: new.c") for line in shipped.said)
-    (repo.folder / "version").write_text("edited")
-    shipped = ship({"git": str(repo.folder)})
-    assert shipped.files == {"version": b"one"}
-    assert "uncommitted changes are left out (version)" in shipped.warnings[0]
-    assert not ship({"git": str(repo.folder), "rev": "HEAD~1"}).warnings
-
-
 def test_offline_a_hash_is_served_quietly_and_a_branch_with_a_warning(ship, repo, server):
     commit = repo.commit("one")
     ids = ship({"git": repo.url}).ids
@@ -151,7 +137,7 @@ def test_submodules_arrive_at_their_recorded_commit(ship, repo, server, location
     repo.commit("one", {})
     library.commit("later")
     repo.git("submodule", "update", "--remote")
-    assert ship({"git": location}).files["vendor/lib/version"] == b"recorded"
+    assert ship({"git": location, "rev": "HEAD"}).files["vendor/lib/version"] == b"recorded"
 
 
 def test_a_submodule_that_is_not_to_be_had_is_named(ship, repo, server, tmp_path):

@@ -1,8 +1,9 @@
-"""The entries of `files` that deploy fetches: a URL, or a commit of a git repository."""
+"""The entries of `files` that deploy fetches: a URL, or a revision of a git repository."""
 
+import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
@@ -11,6 +12,9 @@ from clusterbench.config.keys.credentials import shown_url
 from clusterbench.config.keys.validation import unknown_key
 from clusterbench.config.keys.values import ConfigSection, Line, Text, WorkingFile, existing
 from clusterbench.config.yaml.tree import Keys, Origin
+
+WORKTREE = "WORKTREE"  # the `rev` of a checkout as it is now
+REVISION, BASE, NEW = "revision", "base", "new"  # the parameter that `--against` adds, and its values
 
 
 def _well_formed(url: str) -> str:
@@ -38,8 +42,8 @@ def _repository(value: Any) -> Any:
     return _well_formed(value) if re.match(r"\w[^/]*:", value) else existing(value)
 
 
-def _revision(rev: str) -> str:
-    if rev.startswith(("-", "^")) or ".." in rev or ":" in rev:
+def one_revision(rev: str) -> str:
+    if not rev.strip() or rev.startswith(("-", "^")) or ".." in rev or ":" in rev:
         raise ValueError(f"'{rev}' does not name one commit; give a branch, a tag, a hash or the like of HEAD~3")
     return rev
 
@@ -75,25 +79,47 @@ class UrlSource(FetchedSource):
         return self.url
 
 
+class Side(NamedTuple):
+    """One of the two revisions that `--against` compares."""
+
+    name: str  # BASE or NEW
+    against: str
+
+
 class GitSource(FetchedSource):
-    """The files of one commit."""
+    """The files of one commit, or of a checkout."""
 
     git: Annotated[Line, BeforeValidator(_repository)] = Field(repr=False)
     """A repository's URL, or a folder of one on this machine."""
-    rev: Annotated[Line, AfterValidator(_revision)] = "HEAD"
-    """A branch, a tag, a hash or the like of HEAD~3."""
+    rev: Annotated[Line, AfterValidator(one_revision)] = ""
+    """A branch, a tag, a hash, the like of HEAD~3, or WORKTREE. Default: HEAD, with a checkout's edits."""
+    _side: Side | None = PrivateAttr(None)
 
     @property
     def location(self) -> str:
         return self.git
 
+    @property
+    def side(self) -> Side | None:
+        return self._side
+
+    @property
+    def follows_checkout(self) -> bool:
+        """Whether an edit or a commit in its folder can change what it brings."""
+        return os.path.isabs(self.git) and self.rev in ("", WORKTREE)
+
     def at(self, rev: str) -> "GitSource":
         return self.model_copy(update={"rev": rev})
+
+    def as_side(self, side: Side) -> "GitSource":
+        source = self.model_copy()
+        source._side = side
+        return source
 
 
 def fetched_source(keys: Keys) -> FetchedSource:
     if ("url" in keys) == ("git" in keys):
-        raise ValueError("needs exactly one of url and git; write {url: ..., sha256: ...} or {git: ..., rev: ...}")
+        raise ValueError("needs exactly one of path, url and git; write the like of {git: ..., rev: ..., into: ...}")
     kind = UrlSource if "url" in keys else GitSource
     for key in keys:
         if key not in kind.model_fields:

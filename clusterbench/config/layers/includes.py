@@ -21,6 +21,7 @@ MAX_FILES = 1000
 class ConfigFiles:
     def __init__(self, problems: list[str], warnings: list[str]) -> None:
         self.problems, self.warnings, self._count = problems, warnings, 0
+        self.paths: set[Path] = set()  # of those that have been read
         self.odd_spaces: list[str] = []  # problems if there are others, and else warnings
 
     def sites(self, given: File | Sequence[File] | None) -> list[Keys]:
@@ -60,6 +61,7 @@ class ConfigFiles:
         """None for a Tensile config, or a folder of them."""
         if path.is_dir():
             return None
+        self.paths.add(path.resolve())
         text, origin = read_text(path, self.warnings), Origin(str(path), path.parent, 1)
         # Text copied from a web page often has these, and YAML takes them for part of a word.
         for space in re.finditer(

@@ -1,5 +1,6 @@
 """Choosing part of a suite, as `--tag` and `--where` do."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -30,4 +31,9 @@ def patterns_by_name(where: Iterable[str]) -> dict[str, list[str]]:
 
 
 def matches(value: str, patterns: Sequence[str]) -> bool:
-    return any(value == pattern or fnmatchcase(value, pattern) for pattern in patterns)
+    return any(value == pattern or fnmatchcase(value, pattern) or _abbreviates(pattern, value) for pattern in patterns)
+
+
+def _abbreviates(short: str, full: str) -> bool:
+    """Whether `full` is a commit's hash, and `short` seven or more of its first digits."""
+    return len(short) >= 7 and full.startswith(short) and bool(re.match("[0-9a-f]{40}", full))

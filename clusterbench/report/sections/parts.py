@@ -1,5 +1,6 @@
 """What many sections share."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from clusterbench.wording import counted, duration, node_hours, printable
 
 MOST_CHARTS = 12  # in a section
 MOST_WARNINGS = 20
+MOST_COMMITS = 6
 
 
 def illustrated(section: Section, charts: Iterable[Chart], capacity: Capacity) -> Section:
@@ -44,6 +46,16 @@ def first_lines(lines: Sequence[str], most: int, noun: str) -> list[str]:
 
 def warning_lines(warnings: Sequence[str]) -> list[str]:
     return first_lines(warnings, MOST_WARNINGS, "warning")
+
+
+def commits(collected: RunResults) -> list[tuple[str, str]]:
+    """What each git source stands for, unless its `rev` spells that out. Of many, only the provenance tells."""
+    named = [
+        (printable(name, 200), printable(found[1] + found[2], 300))
+        for name, version in collected.provenance.get("sources", {}).items()
+        if (found := re.match(r"([0-9a-f]{12})[0-9a-f]{28,}(.*)", version)) and found[1] not in name
+    ]
+    return named if len(named) <= MOST_COMMITS else []
 
 
 def facts(collected: RunResults) -> Iterator[tuple[str, str]]:
