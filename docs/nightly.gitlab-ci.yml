@@ -3,6 +3,8 @@
 
 variables:
   RUN: /nfs/ci/nightly # or ci@login:/nfs/ci/nightly. It keeps every night's results
+  BASELINE: v2.0 # a tag. To accept a loss, name a later one
+  GIT_DEPTH: "0" # the whole history, so that the tag is there
   ACCEPTED: "" # steps that are meant, as in: --accept commit=4f2a9c1
 
 workflow:
@@ -15,7 +17,7 @@ measure:
   stage: measure
   resource_group: nightly # one deploy into RUN at a time
   script:
-    - clusterbench deploy nightly.yaml "$RUN" --fresh --label pipeline="$CI_PIPELINE_ID" --cancel-on-interrupt --output report
+    - clusterbench deploy nightly.yaml "$RUN" --against "$BASELINE" --fresh --label pipeline="$CI_PIPELINE_ID" --cancel-on-interrupt --output report
   artifacts:
     when: always
     paths: [report]

@@ -89,6 +89,7 @@ use_cluster_tools() {
     # Debian's MPICH would compete with Open MPI for mpicc, and its Lmod would change every login shell of this machine.
     conda_prefix "$home/mpich" bin/mpichversion mpich
     conda_prefix "$home/lmod" lmod/lmod/init/profile lmod
+    conda_prefix "$home/actionlint" bin/actionlint actionlint
     use_venv "$home/venv" "$(find_python /usr/bin/python3)" --editable '.[dev]' tensorflow-cpu \
         torch==2.13.0 onnxruntime
     export CLUSTERBENCH_TEST_TOOLS=$home/tools/bin

@@ -92,6 +92,12 @@ def a_checkout_in_ci(user):
     user.monkeypatch.setenv("CI_PIPELINE_ID", "1")
 
 
+@section("sources#against-a-revision")
+def an_edit(user):
+    repository(user, [100])
+    user.write("bench", f"{SH}echo rate: 110")
+
+
 @section("history#history")
 def earlier_nights(user):
     repository(user, [100])

@@ -69,6 +69,7 @@ def test_it_steps_around_a_broken_commit_is_resumed_after_a_kill_and_builds_each
 
 def test_the_hint_to_resume_is_true_unless_another_file_has_changed(project):
     hashes, extra = commits(project, slow_from=3, count=9), project.write("extra", "one")
+    project.write("repository/compile", "false")  # an edit is in no commit
     command = arguments(project, "--set=env.PAUSE=0.05", "--set=files=[{git: repository}, extra]", span="HEAD~8..HEAD")
     process = project.start(*command)
     project.await_records("ok")
@@ -79,6 +80,7 @@ def test_the_hint_to_resume_is_true_unless_another_file_has_changed(project):
     extra.write_text("one")
     project.clusterbench("run", project.run, cwd="/")
     assert f"The culprit is {hashes[3][:12]}" in project.clusterbench("results", project.run)
+    assert hashes[3] in project.clusterbench("logs", project.run, "--where", f"commit={hashes[3][:12]}")
     assert "Nothing to run" in project.clusterbench(*command)
     corrected = project.clusterbench("--results-only", "bench.yaml", project.run, "--set=min_effect=20%")
     assert "No change: the ends are within 20%" in corrected

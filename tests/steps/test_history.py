@@ -57,7 +57,8 @@ def test_the_manuals_nightly_job_finds_a_step_and_stays_red_until_it_is_accepted
         repo.git("add", "bench", "nightly.yaml")
         repo.git("commit", "-m", f"Night {number}")
         commits.append(repo.git("rev-parse", "HEAD"))
-        assert job("measure", CI_PIPELINE_ID=str(number))[0] == 0
+        repo.git("tag", "--force", pipeline["variables"]["BASELINE"], commits[0])
+        assert job("measure", CI_PIPELINE_ID=str(number))[0] == (0 if rate == 100 else 3)
     status, output = job("history")
     assert status == 3 and "rate -10.0%" in output
     assert (
