@@ -97,9 +97,9 @@ class Worktrees:
                 yield row[2:], True
 
     def _files_at(self, folder: Path, name: str, is_tracked: bool) -> Iterator[tuple[str, bool]]:
-        """The name itself, and all files of a repository that lies there."""
+        """The name itself, and all files of a repository that lies there. None of a run or a report."""
         path = folder / name
-        if not is_tracked and any(self._is_output(folder / part) for part in [Path(name), *Path(name).parents[:-1]]):
+        if any(self._is_output(folder / part) for part in [Path(name), *Path(name).parents[:-1]]):
             return
         yield name, is_tracked
         if os.path.exists(path / ".git") and not path.is_symlink():

@@ -174,7 +174,8 @@ def test_while_the_run_has_jobs_a_deploy_stays_with_its_snapshot(project):
     hold.unlink()
     output = project.clusterbench("--run-and-results-only", project.run, status=3)
     assert medians(project) == {"base": 10, "new": 20} and f"base: {commit[:12]}" in output
-    assert "snapshot" not in project.deploy(None, *flags)
+    output = project.deploy(None, *flags)
+    assert "snapshot" not in output and "give --against an earlier commit" in output
     assert medians(project) == {"base": 5, "new": 5}
 
 

@@ -82,9 +82,10 @@ class SweepPoints:
             else:
                 alone.append((variant,))
         if any(map(self._has_twins, compared.values())):
+            remedy = "give --against an earlier commit" if benchmark.against else "check where the parameter is used"
             self.index.warnings.append(
                 f"{benchmark.name}: variants of {sweep.compared} have the same commands, files, environment and image, "
-                "so they cannot differ; unless that is meant, check where the parameter is used"
+                f"so they cannot differ; unless that is meant, {remedy}"
             )
         return [*alone, *compared.values()]
 
