@@ -3,16 +3,17 @@
 Git only says where to look. `git add` or `git stash create` would do it all, but they write to the repository.
 """
 
+import io
 import os
 import shutil
 import stat
 import tempfile
-import uuid
 import weakref
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import IO
 
 from clusterbench.config.own_output import is_own_output
 from clusterbench.node.format.plan import digest
@@ -58,10 +59,11 @@ class Worktrees:
         return self._edits[key]
 
     @cached_property
-    def _copies(self) -> str:
-        folder = tempfile.mkdtemp(prefix="clusterbench-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return folder
+    def _copies(self) -> IO[bytes]:
+        """All in one file without a name, of which a killed deploy leaves nothing."""
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
 
     def _compare(
         self, repository: Repository, commit: Commit, committed: Mapping[str, Member], with_untracked: bool
@@ -116,8 +118,15 @@ class Worktrees:
             return Member(source, 0, target=os.readlink(path))
         if not stat.S_ISREG(status.st_mode):
             return None
-        copy = Path(shutil.copy(path, Path(self._copies, uuid.uuid4().hex)))
-        return replace(Member.of_path(copy), source=source)
+        start = self._copies.seek(0, os.SEEK_END)
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, self._copies)
+        size = self._copies.tell() - start
+        return Member(source, 0, partial(self._open_copy, start, size), size, bool(status.st_mode & stat.S_IXUSR))
+
+    def _open_copy(self, start: int, size: int) -> IO[bytes]:
+        self._copies.seek(start)
+        return io.BytesIO(self._copies.read(size))
 
 
 def _rows(repository: Repository, *arguments: str) -> list[str]:
