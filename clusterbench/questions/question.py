@@ -77,6 +77,13 @@ class Steering(NamedTuple):
     only_retests: bool = False  # the deploy plans all that a sound run needs, so its workers wait for no batch
 
 
+class Restarts(NamedTuple):
+    """Before which repeats a service gets a new process, under `restart: repeat`."""
+
+    first: int = 0
+    every: int = 1
+
+
 class SteeringStart(NamedTuple):
     """What strategies start from."""
 
@@ -125,6 +132,7 @@ class Question:
     chooses_points: ClassVar[bool] = False  # so its points are no sweep, and each run has others
     expects_failures: ClassVar[bool] = False  # they are evidence, and no fault of the run
     has_purposes: ClassVar[bool] = False  # results.csv must say why each measurement was made
+    restarts: ClassVar[Restarts] = Restarts()
 
     def __init__(self, benchmark: Benchmark, measurements: Sequence[Measurement] = ()) -> None:
         """`measurements` are the benchmark's own, once there are any."""

@@ -12,8 +12,8 @@ from clusterbench.config.sweep.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names
+from clusterbench.questions.question import Restarts
 from clusterbench.questions.registry import asked_by
-from clusterbench.questions.tune.contest import FIRST_REPORTED, REPORTED_RUNS_PER_PROCESS
 from clusterbench.run_results.model import label
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 from clusterbench.rundir.index import LOGIN_SHELL, IndexedPoint
@@ -101,10 +101,7 @@ def make_point(
         build_timeout=settings.build_timeout,
         placeholders=shipped.placeholders,
         outside=shipped.watched,
-        restart=service.restart if service else "never",
     )
-    if point.restart == "repeat" and benchmark.sweep.keys.tune:  # only the runs that are reported need new processes
-        point = replace(point, first_restart=FIRST_REPORTED, restart_every=REPORTED_RUNS_PER_PROCESS)
     keys = [LOGIN_SHELL, *program_names(point)] if generations else []
     raised = [(key, generations[key]) for key in keys if key in generations]
     return replace(point, outside=digest(encode([point.outside, raised]))) if raised else point
@@ -179,8 +176,13 @@ class PointMaker:
         runtime: str | None,
         environment_identity: Mapping[str, list[Any]],
         generations: Mapping[str, int],
+        restarts: Restarts | None,
     ) -> None:
-        """`position` is the benchmark's in the index, and `environment_identity` are by request."""
+        """`position` is the benchmark's in the index, and `environment_identity` are by request.
+
+        `restarts` is None for the workers of an earlier release, which keep a service running.
+        """
+        self._restarts = restarts
         self._benchmark, self._position, self._runtime = benchmark, position, runtime
         self._environment_identity, self._generations = environment_identity, generations
         self._scales = bool(_scaling_parameters(benchmark))
@@ -190,6 +192,9 @@ class PointMaker:
     ) -> tuple[Point, IndexedPoint]:
         benchmark, sweep = self._benchmark, self._benchmark.sweep
         point = make_point(benchmark, parameters, settings, shipped, self._generations)
+        if settings.service and self._restarts:
+            first, every = self._restarts
+            point = replace(point, restart=settings.service.restart, first_restart=first, restart_every=every)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         environment_identity = self._environment_identity[benchmark.demand(settings).request_id]
         key = point_id(

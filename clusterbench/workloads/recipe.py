@@ -20,6 +20,7 @@ from clusterbench.config.yaml.tree import Keys, Origin, from_plain, only
 from clusterbench.errors import UsageError
 from clusterbench.node.format.plan import Plan, Point
 from clusterbench.progress import SILENT
+from clusterbench.questions.registry import question_of
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index, IndexedPoint
 from clusterbench.sources.bundles import upload
@@ -38,7 +39,7 @@ class Recipe:
     shipped: dict[str, Any] = field(default_factory=dict)  # by `shipping_key`: the fields of `Shipped`
     pools: dict[str, str] = field(default_factory=dict)  # by `pool_key`
     late_files: dict[str, Any] | None = None  # the fields of `LateFiles`, if steering ships what `shipped` lacks
-    knows_restart: bool = False  # the workers of an earlier release keep a service running, as under `restart: never`
+    knows_restart: bool = False  # whether its workers know `service.restart`
 
     @classmethod
     def decode(cls, stored: dict[str, Any]) -> "Recipe":
@@ -80,7 +81,10 @@ class StoredBenchmark:
         settings = only(with_defaults(keys), Settings.model_fields.keys() - SHIPPED_KEYS)
         self._benchmark, self._rules = BenchmarkConfig(name, self.sweep, settings, from_readers), OutputRules()
         generations = index.outside.generations if index.outside else {}
-        self._maker = PointMaker(self._benchmark, position, plan.runtime, recipe.environment_identity, generations)
+        restarts = question_of(index.benchmarks[position]).restarts if recipe.knows_restart else None
+        self._maker = PointMaker(
+            self._benchmark, position, plan.runtime, recipe.environment_identity, generations, restarts
+        )
         self._made: dict[tuple[str, ...], MadePoint] = {}
 
     def point(self, parameters: Parameters) -> MadePoint:
@@ -95,8 +99,6 @@ class StoredBenchmark:
         ((_, settings),) = benchmark.points(problems, [parameters])
         if problems:
             raise ValueError(problems[0])
-        if settings.service and not self.recipe.knows_restart:
-            settings = settings.model_copy(update={"service": settings.service.model_copy(update={"restart": "never"})})
         stored = self.recipe.shipped.get(self.recipe.shipping_key(parameters))
         shipped = Shipped(*stored) if stored else self._ship(parameters)
         reading = self._rules.position(settings, benchmark)

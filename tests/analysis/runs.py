@@ -1,5 +1,6 @@
 """Small builders of what a run collects."""
 
+from dataclasses import replace
 from itertools import count
 
 from clusterbench.findings.run import analyse
@@ -45,8 +46,15 @@ def run(measurements, compare=None, scaling=(), kind=None, each_node=False, min_
     fields.setdefault("nodes", {each.node: XEON for each in measurements if each.node})
     asked = {"question": "nodes" if each_node else "ab" if compare else "" if "logic" in fields else "sweep"}
     asked |= {"min_effect": min_effect, "placement": Placement.NODE if each_node else Placement.ANYWHERE}
+    asked["settings"] = {"retests": True} if each_node else {}
     benchmarks = [Benchmark(name, parameters, compare, scaling, kind, **asked) for name, parameters in names.items()]
     return RunResults(fields.pop("name", "bench"), benchmarks, measurements, **fields)
+
+
+def with_retests(survey):
+    """Every node gives the same values again, as often as any verdict needs."""
+    again = [each for each in survey if each.status == "ok"]
+    return [*survey, *(replace(each, repeat=100 + run, purpose="retest") for each in again for run in range(12))]
 
 
 def repeats(values, metric=RATE, **where):

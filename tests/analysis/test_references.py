@@ -191,3 +191,19 @@ def test_an_earlier_summary_serves_as_references_for_the_metrics_that_gate(proje
     assert "nothing that was measured" not in project.deploy("renamed.yaml", status=3)
     checks = [(row["n"], row["metric"], row["verdict"]) for row in project.table("references")]
     assert checks == [("1", "took", "worse"), ("2", "took", "ok")]
+
+
+@pytest.mark.parametrize(
+    ("reference", "status"),
+    [
+        ("value: 100ms, tolerance: 5ms", 0),
+        ("value: 100ms, tolerance: 0.003s", 3),
+        ("value: 0.1s, tolerance: +-0.005", 0),
+        ("value: 0, tolerance: ±104", 0),
+        ("value: 100, tolerance: ±3%", 3),
+        ("value: 100, tolerance: 5GB", 3),
+    ],
+)
+def test_a_tolerance_may_be_an_amount(project, reference, status):
+    config = f"command: echo 104\nmetrics: {{t: {{regex: '\\d+', unit: ms}}}}\nreferences: [{{metric: t, {reference}}}]"
+    project.deploy(config, status=status)

@@ -71,15 +71,3 @@ def test_three_samples_a_side_get_no_verdict():
 def test_the_minimum_effect_comes_from_the_new_config_unless_given():
     base, new = run(at(1)), run(at(0.95), provenance={"config": {"min_effect": "10%"}})
     assert (rates(contrast(base, new)), rates(contrast(base, new, min_effect=0.01))) == (["same"], ["worse"])
-
-
-def test_in_a_fleet_each_node_counts_once():
-    def fleet(factor, nodes):
-        return run(
-            [each for node in range(nodes) for each in at(factor + node / 1000, node=f"n{node}")], each_node=True
-        )
-
-    found = contrast(fleet(1, 2), fleet(0.9, 2))
-    assert rates(found) == ["inconclusive"]
-    assert "each node counts once" in found.warnings[0]
-    assert rates(contrast(fleet(1, 6), fleet(0.9, 6))) == rates(contrast(fleet(1, 1), fleet(0.9, 1))) == ["worse"]

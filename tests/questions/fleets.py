@@ -1,6 +1,7 @@
 """A simulated fleet, measured through the real strategy and judged by the real analysis."""
 
 import math
+import random
 from dataclasses import dataclass, field, replace
 
 from clusterbench.findings.run import analyse
@@ -9,8 +10,9 @@ from clusterbench.questions.nodes.strategy import Retests
 from clusterbench.questions.question import SteeringStart
 from clusterbench.run_results.model import Measurement, Metric, RunResults, Value
 from clusterbench.rundir.benchmark import Benchmark
+from tests.real_noise import FRESH, real_nights
 
-BENCHMARK = Benchmark("b", placement=Placement.NODE, question="nodes")
+BENCHMARK = Benchmark("b", placement=Placement.NODE, question="nodes", settings={"retests": True})
 TIME = Metric("time", "s", "lower")
 
 NOISES = {  # each gives times near 1
@@ -54,3 +56,14 @@ class FleetRun:
         self.planned = steer(self.survey, value_of, self.metric)
         self.findings = analyse(RunResults("b", [BENCHMARK], self.planned))
         self.accused, self.cost = set(self.findings.suspects), len(self.planned) / len(self.survey)
+
+
+def real_fleets(data, size, count, slowdown=1, seed=1):
+    """In each, the successive values of one real machine pose as its nodes, and then as their retests. n1 is slowed."""
+    series, better = real_nights(data)
+    values = {key: [value for day in days.values() for value in day] for key, days in series.items() if key[1] != FRESH}
+    generator, fleets = random.Random(seed), []
+    for key in generator.choices([key for key, own in values.items() if len(own) > 600], k=count):
+        later = iter(values[key][generator.randrange(len(values[key]) - 500) :])
+        fleets.append(FleetRun(size, later.__next__, {"n1": slowdown}, Metric(key[0], better=better[key[0]])))
+    return fleets

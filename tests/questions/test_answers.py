@@ -103,7 +103,7 @@ def test_a_search_whose_points_all_fail_when_measured_again_has_no_winner(projec
 )
 def test_a_winner_is_held_to_all_of_its_reported_runs(project, late, status, told):
     config = f"""
-        command: echo ms {{{{ x }}}} error 0; [ $CLUSTERBENCH_REPEAT -lt 4 ] || {{ {late}; }}
+        command: echo ms {{{{ x }}}} error 0; [ $CLUSTERBENCH_REPEAT -le 15 ] || {{ {late}; }}
         params: {{x: [1, 2, 3, 4]}}
         invalid: oom
         metrics: {{ms: {{regex: 'ms (\\S+)', better: lower}}, error: {{regex: 'error (\\S+)', max: 1}}}}

@@ -6,7 +6,7 @@ import pytest
 from clusterbench.findings.run import analyse
 from clusterbench.run_results.model import SECONDS, Metric, Node
 from clusterbench.wording import hostlist
-from tests.analysis.runs import RATE, XEON, attempt, measured, run, unmeasured
+from tests.analysis.runs import RATE, XEON, attempt, measured, run, unmeasured, with_retests
 
 
 def fleet(values, metric=RATE, **where):
@@ -14,7 +14,7 @@ def fleet(values, metric=RATE, **where):
 
 
 def judged(measurements, **fields):
-    findings = analyse(run(measurements, each_node=True, **fields))
+    findings = analyse(run(with_retests(measurements), each_node=True, **fields))
     return findings, {each.node: each.verdict for each in findings.answers["nodes"].result if each.verdict != "ok"}
 
 
@@ -64,10 +64,11 @@ def test_a_noisy_fleet_accuses_no_one_but_says_why():
     assert "vary too much" in findings.warnings[0]
 
 
-def test_few_nodes_are_judged_by_the_floor_and_told_so():
-    findings, bad = judged(fleet([100, 101, 99, 90]))
-    assert bad == {"n3": "slow"}
-    assert "floor alone judged n[0-3]" in findings.warnings[0]
+def test_without_retests_a_suspect_is_untested_and_no_pass():
+    findings = analyse(run(fleet([100, 101, 99, 90]), each_node=True))
+    assert findings.answers["nodes"].result[0][:2] == ("n3", "untested")
+    assert (findings.exit_status, findings.suspects) == (1, [])
+    assert "n3 looked slow" in findings.verdict and "clusterbench run" in findings.verdict
 
 
 def test_only_like_hardware_is_compared():

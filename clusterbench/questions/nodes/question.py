@@ -36,13 +36,15 @@ from clusterbench.stats.series import Series, gather
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import BenchmarkConfig
 
+NOT_RETESTED = "an earlier release deployed this run, and retested no slow node; to do that, deploy it again"
+
 
 class EachNode(Question):
     name, has_purposes = "nodes", True
 
     @classmethod
     def asked_by(cls, config: "BenchmarkConfig", cluster: Cluster) -> dict[str, Any] | None:
-        return {} if config.placement is Placement.NODE else None
+        return {"retests": True} if config.placement is Placement.NODE else None
 
     def plan(self, config: "BenchmarkConfig") -> Steering:
         def keeps(earlier: EarlierGroup) -> bool:
@@ -68,8 +70,9 @@ class EachNode(Question):
         names = {each.benchmark.name for each in questions}
         fleet = replace(evidence.collected, measurements=[row for each in questions for row in each.measurements])
         judged = [Fleet(each.measurements, fleet.nodes, len(questions)) for each in questions]
-        scores = [score for each in judged for score in each.scores]
-        suspects = [suspect for each in judged for suspect in each.suspects]
+        is_retested = all(each.benchmark.settings for each in questions)  # a run before format 3 keeps its verdicts
+        scores = [score for each in judged for score in (each.scores if is_retested else each.survey)]
+        suspects = [suspect for each in judged if is_retested for suspect in each.suspects]
         limits = [each for each in evidence.missed_limits if each.series.benchmark in names]
         by_themselves = judge_nodes(fleet, scores, suspects, limits, evidence.references) if questions else []
         verdicts = worst_of_each([*by_themselves, *(in_pairs.result["nodes"] if in_pairs else ())])
@@ -89,7 +92,10 @@ class EachNode(Question):
             ],
             sections=lambda capacity: sections.sections(verdicts, heat_maps(verdicts, scores, fleet), capacity),
             tables={"nodes": partial(sections.rows, verdicts, fleet.nodes)},
-            warnings=list(node_warnings(fleet, scores, by_themselves)) if by_themselves else [],
+            warnings=[
+                *(node_warnings(fleet, scores, by_themselves) if by_themselves else ()),
+                *([NOT_RETESTED] if slow and not is_retested else ()),
+            ],
             suspects=[each.node for each in verdicts if each.suspect],
             result=verdicts,
         )

@@ -32,7 +32,7 @@ FIRST_ROUNDS = (1, 2)  # the retests so far after each; they can only clear a su
 Reading = tuple[Place, int | None]  # a retest by its repeat, or else the survey
 
 
-class Suspect(NamedTuple):
+class SuspectNode(NamedTuple):
     score: Score  # from the retests, once they have decided
     outcome: Literal["slow", "cleared", "open"]
     retests: int  # of itself and of its partners, whichever are fewer
@@ -45,7 +45,7 @@ class Fleet:
 
     def __init__(self, measurements: Sequence[Measurement], nodes: Mapping[str, Node], fleets: int) -> None:
         """`fleets` is the number of benchmarks that share the chance of a false accusation."""
-        survey = score_nodes(gather(each for each in measurements if each.purpose != RETEST), nodes)
+        self.survey = survey = score_nodes(gather(each for each in measurements if each.purpose != RETEST), nodes)
         peers = grouped(survey, lambda score: PeerGroup(score.benchmark, score.metric, score.kind))
         slow = [score for score in survey if score.slow]
         self._alpha = FALSE_ACCUSATIONS / fleets / max(1, len(slow))
@@ -55,7 +55,7 @@ class Fleet:
         ]
         self.scores = [score for score in survey if not score.slow] + [each.score for each in self.suspects]
 
-    def _judge(self, score: Score, peers: Sequence[Score], leads: Mapping[Reading, float]) -> Suspect:
+    def _judge(self, score: Score, peers: Sequence[Score], leads: Mapping[Reading, float]) -> SuspectNode:
         cleared = sorted((each for each in peers if not each.slow), key=lambda each: abs(each.speed))
         partners = list(dict.fromkeys(each.node for each in cleared))
         own, beside = _retests(leads, {score.place}), _retests(leads, {each.place for each in cleared})
@@ -63,16 +63,16 @@ class Fleet:
         made, score = min(len(own), len(beside)), score._replace(slow=False)
         wanted = next((size for size in (*FIRST_ROUNDS, enough, 2 * enough) if size > made), 0)
         if not made:
-            return Suspect(score, "open", made, wanted, partners)
+            return SuspectNode(score, "open", made, wanted, partners)
         speed = speed_of(median(own) - median(beside))
         retested = score._replace(speed=speed, deviations=score.deviations and score.deviations * speed / score.speed)
         if made >= enough and speed < -FLOOR and _chance_of_lag(own, beside) <= self._alpha:
-            return Suspect(retested._replace(slow=True), "slow", made, 0, partners)
+            return SuspectNode(retested._replace(slow=True), "slow", made, 0, partners)
         # A slow node has no good run. It must match the survey too, or one slow run of its partner would clear it.
         best = speed_of(max(own) - max(median(beside), median(leads[each.place, None] for each in cleared)))
         if not wanted or best >= -_margin(score) or (made > 1 and speed >= -_margin(score)):
-            return Suspect(retested, "cleared", made, 0, partners)
-        return Suspect(score, "open", made, wanted, partners)
+            return SuspectNode(retested, "cleared", made, 0, partners)
+        return SuspectNode(score, "open", made, wanted, partners)
 
 
 def _margin(score: Score) -> float:

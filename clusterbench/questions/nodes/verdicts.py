@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from clusterbench.analysis.references import ReferenceCheck
-from clusterbench.questions.nodes.retests import Suspect
+from clusterbench.questions.nodes.retests import SuspectNode
 from clusterbench.questions.question import RETEST
 from clusterbench.run_results.model import Labels, Measurement, RunResults
 from clusterbench.stats.node_scores import FLOOR, Score, grouped, hardware
@@ -29,7 +29,7 @@ class NodeVerdict(NamedTuple):
 def judge_nodes(
     collected: RunResults,
     scores: Sequence[Score],
-    suspects: Sequence[Suspect],
+    suspects: Sequence[SuspectNode],
     limits: Sequence[MissedLimit],
     references: Sequence[ReferenceCheck] = (),
 ) -> list[NodeVerdict]:
@@ -88,7 +88,7 @@ def _judge(
     node: str,
     measurements: list[Measurement],
     scores: list[Score],  # the worst first
-    suspects: list[Suspect],
+    suspects: list[SuspectNode],
     miss: tuple[Measurement, str] | None,
     fault: str | None,
     hopeless: set[tuple[str, Labels]],

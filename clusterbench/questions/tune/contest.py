@@ -19,7 +19,7 @@ from clusterbench.stats.series import is_impossible
 SEARCH, FINALIST, REPORT = "search", "finalist", "report"
 FINALISTS = {64: 8, 24: 4, 0: 2}  # by the number of points tried, at least
 RUNS_IN_ROUNDS = (2, 4, 8)
-REPORTED_RUNS, REPORTED_RUNS_PER_PROCESS = 9, 3  # the second where there is a service
+REPORTED_RUNS = 9
 FIRST_REPORTED = 1 + sum(RUNS_IN_ROUNDS)  # the repeat, which follows the trial's and all of a finalist's
 MOST_RIVALS = 3
 NO_TIME = "took no time"

@@ -13,12 +13,13 @@ from clusterbench.questions.question import (
     Evidence,
     Parameters,
     Question,
+    Restarts,
     Steering,
     SteeringStart,
     Strategy,
 )
 from clusterbench.questions.tune import sections
-from clusterbench.questions.tune.contest import REPORT, Search
+from clusterbench.questions.tune.contest import FIRST_REPORTED, REPORT, REPORTED_RUNS, Search
 from clusterbench.questions.tune.winners import SearchResult, search_result, search_verdict
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.series import Series, gather
@@ -32,6 +33,7 @@ MOST_FINAL_RUNS = 93  # after one problem's search: 48 among the finalists, and 
 
 class Tune(Question):
     name, chooses_points, has_purposes = "tune", True, True
+    restarts = Restarts(FIRST_REPORTED, REPORTED_RUNS // 3)  # only the reported runs need several processes
 
     @cached_property
     def search(self) -> Search:

@@ -58,7 +58,8 @@ class SweepPoints:
         """Ships what the points need, and notes that in the recipe."""
         position = [each.name for each in self.index.benchmarks].index(benchmark.name)
         runtime, environment_identity = self._config.site.runtime, self._environment_identity_of(benchmark)
-        maker = PointMaker(benchmark, position, runtime, environment_identity, self._context.generations)
+        restarts = question_of(self.index.benchmarks[position]).restarts
+        maker = PointMaker(benchmark, position, runtime, environment_identity, self._context.generations, restarts)
         for parameters, settings in benchmark.points(among=among):
             shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
             point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
@@ -87,11 +88,29 @@ def test_a_builder_that_is_killed_holds_nobody_up_and_leaves_nothing(project):
     assert project.statuses() == {"ok": 1} and len(list(project.run.glob("Builds/*/*"))) == 1
 
 
-def test_each_service_starts_once_in_a_slot(project):
-    assert "2 service(s) start about 2 time(s)" in project.deploy(SERVER, "--dry-run")
-    project.deploy()
-    assert sorted(project.lines("starts")) == ["a", "b"] and sorted(project.printed()) == [*"aaaaaabbbbbb"]
+@pytest.mark.parametrize(("restart", "starts"), [("never", 2), ("repeat", 4), ("measurement", 12)])
+def test_a_service_starts_as_often_as_the_dry_run_says(project, restart, starts):
+    flags = [] if restart == "repeat" else ["--set", f"service.restart={restart}"]
+    assert f"start about {starts} time" in project.deploy(SERVER, *flags, "--dry-run")
+    project.deploy(None, *flags)
+    assert len(project.lines("starts")) == starts and sorted(project.printed()) == [*"aaaaaabbbbbb"]
+    assert len({record["service"] for record in project.records("ok")}) == starts
+    needed = "processes" if restart == "never" else "samples"
+    assert set(project.column("interval_kind", "summary")) == {f"range; 6 {needed} needed"}
     assert not processes("http.server", "-b", "localhost")
+
+
+def test_a_search_restarts_its_service_only_for_the_runs_that_it_reports(project):
+    config = """
+        service: {command: echo $$ >>@HERE@/starts; touch up; exec sleep 600, ready: test -e up}
+        command: echo ms {{ x }}
+        metrics: {ms: {regex: 'ms (\\d+)', better: lower}}
+        params: {x: [1, 2, 3, 4, 5, 6]}
+        tune: {metric: ms, budget: 6}
+    """
+    project.deploy(config)
+    met = Counter(record["service"] for record in project.records("ok") if record["repeat"] >= 15)
+    assert (len(project.lines("starts")), list(met.values())) == (4, [3, 3, 3])
 
 
 def test_variants_with_different_services_take_turns_by_repeat_and_are_still_paired(project):
