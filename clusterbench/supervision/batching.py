@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
-from clusterbench.node.format.plan import Group, Plan, Task, digest
+from clusterbench.node.format.plan import Group, Plan, Task, digest, pool_name
 from clusterbench.questions.question import GroupRequest
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
@@ -43,11 +43,11 @@ def make_batch(
             if each.indexed.id not in made:
                 made[each.indexed.id], points[each.indexed.id] = each, each.point
         group = Group(tuple(each.indexed.id for each in members), request.repeat, max(each.retries for each in members))
-        largest = max(members, key=lambda each: plan.pools[each.pool].mpi_nodes)
         node, slot = request.place or (",".join(request.pair or ()), None)
-        pool = f"{node}-{largest.pool}" if request.place else largest.pool
+        pools = {(pool_name(node, each.pool) if request.place else each.pool): each for each in reversed(members)}
+        pool = max(pools, key=lambda name: plan.pools[name].mpi_nodes)
         services = services_of(group, points)
-        alike[Terms(pool, largest.task_size, services, request.purpose, node, slot, request.may_merge)].append(group)
+        alike[Terms(pool, pools[pool].task_size, services, request.purpose, node, slot, request.may_merge)].append(group)
     tasks, contents, sizes, nodes = list[Task](), {}, {}, {}
     slots = max(pool.workers * pool.slots for pool in plan.pools.values())
     usual_size = usual_task_size(sum(len(request.points) for _, request in requests), slots)

@@ -146,7 +146,9 @@ class Launcher:
         return submissions
 
     def _order(self, pool: str, number: int, order: RoundOrder, notes: RoundNotes) -> None:
-        if self._plan.first_batch and self._tracker.index.batches:  # a worker that missed the latest batch might find nothing to do
+        if (
+            self._plan.first_batch and self._tracker.index.batches
+        ):  # a worker that missed the latest batch might find nothing to do
             order = replace(order, needs=sorted({*order.needs, batch_file(self._tracker.index.batches)}))
         is_mine = self._directory.create(note_path(pool, number, "order"), **asdict(order))
         self._schedule(pool, number, order, 0 if is_mine else RIVAL_WAIT, notes)

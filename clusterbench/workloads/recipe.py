@@ -60,7 +60,7 @@ class MadePoint(NamedTuple):
     point: Point
     indexed: IndexedPoint
     rules: dict[str, Any]  # how to read its output
-    pool: str
+    pool: str  # with `each_node`, without the node
     retries: int
     task_size: int | None
 

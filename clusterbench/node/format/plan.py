@@ -140,6 +140,11 @@ class Placement(str, Enum):
     PAIR = "pair"  # between two nodes, of a job that holds many
 
 
+def pool_name(*parts: str) -> str:
+    """From its place, if it has one, and its request."""
+    return "-".join(filter(None, parts))
+
+
 @dataclass(frozen=True)
 class Pool:
     """One resource request, with its own workers and tasks."""

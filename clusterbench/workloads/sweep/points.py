@@ -12,7 +12,7 @@ from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space
-from clusterbench.node.format.plan import Placement, Point, Pool, encode
+from clusterbench.node.format.plan import Placement, Point, Pool, encode, pool_name
 from clusterbench.questions.question import EarlierGroup, Steering
 from clusterbench.questions.registry import question_of
 from clusterbench.rundir.benchmark import Benchmark
@@ -191,7 +191,7 @@ class SweepPoints:
             node, place, max_nodes = "", "pairs", max(2, cluster.max_nodes or len(cluster.nodes))
         else:
             place, max_nodes = node, 0
-        name = "-".join(filter(None, [place, own_request, shape]))
+        name = pool_name(place, own_request, shape)
         pool = Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
         return replace(pool, placement=demand.placement, max_nodes=max_nodes)
 

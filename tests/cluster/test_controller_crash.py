@@ -1,0 +1,63 @@
+"""A controller that crashes forgets what it has not saved. Here it starts again from an earlier state."""
+
+import contextlib
+import shutil
+
+import pytest
+
+from tests.lab import Lab, wait_until
+from tests.project import Project
+
+pytestmark = pytest.mark.cluster
+WAITS = (
+    "command: echo $SLURM_JOB_ID >>@HERE@/jobs; until test -e @HERE@/go; do sleep 0.2; done\nfs_delay: 1\nworkers: 1\n"
+)
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Lab(1, nodes=2, docker=0, requeue_delay=5) as lab:
+        yield lab
+
+
+@pytest.fixture
+def project(site):
+    yield Project(site.folder(), site)
+    site.drain_queue()
+
+
+@contextlib.contextmanager
+def forgotten(site):
+    """All that the controller does within."""
+    state, saved = site.directory / "hosts/login/spool", site.directory / "saved"
+    site.control("stop-controller")
+    shutil.copytree(state, saved, symlinks=True)
+    site.control("start-controller")
+    yield
+    site.control("stop-controller")
+    shutil.rmtree(state)
+    saved.rename(state)
+    site.control("start-controller")
+
+
+def test_a_job_whose_end_was_forgotten_gives_way(project, site):
+    project.deploy(WAITS, "--detach")
+    wait_until(lambda: project.lines("jobs") and len(site.queue()) == 2)
+    with forgotten(site):
+        site.run("scancel", "--state=PENDING", "--me")
+        site.run("scancel", "--me")
+        wait_until(lambda: not site.queue())
+    project.write("go", "")
+    assert "RUNNING" in site.queue("%T")
+    assert "had ended unnoticed" in project.clusterbench("--run-and-results-only", project.run)
+    assert project.statuses() == {"ok": 1}
+
+
+def test_a_queued_job_that_was_forgotten_is_not_taken_for_cancelled(project, site):
+    project.write("go", "")
+    with forgotten(site):
+        site.scontrol("update", "NodeName=node[1-2]", "State=DRAIN", "Reason=test")
+        process = project.start_deploy(WAITS)
+        wait_until(lambda: list(project.run.glob("Rounds/*/*.queued.json")))
+    project.finish(process)
+    assert project.statuses() == {"ok": 1}
