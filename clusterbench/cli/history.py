@@ -13,6 +13,12 @@ from clusterbench.cli.options import min_effect_option, ssh_options
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--accept", multiple=True, metavar="LABEL=VALUE", help="Accept the steps that began at this run.")
 @click.option("--since", metavar="LABEL=VALUE", help="Leave out the runs before this one.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="NAME=PATTERN",
+    help="Keep only what has this label, benchmark, metric or parameter.",
+)
 @min_effect_option("as in the latest config, else 3%")
 @click.option(
     "--output",
@@ -26,7 +32,8 @@ def history(context: click.Context, /, sources: tuple[str, ...], output: Path | 
     """Find when runs got slower or faster, and what changed then.
 
     Each SOURCE is a run directory with its earlier results, [user@]host:folder, the folder of a downloaded report, or
-    its results.json. The exit status is 3 for as long as the present level is worse than an earlier one.
+    its results.json. The exit status is 3 for as long as the present level is worse than an earlier one. Runs with
+    `compare` are followed by their ratio to the baseline, which leaves the machine out.
     """
     from clusterbench.report.formats.terminal import show
     from clusterbench.run_history.outline import history_outline

@@ -19,7 +19,7 @@ def also_changed(before: Run, after: Run) -> list[Difference]:
 def bisect_command(shift: LevelChange, runs: Sequence[Run]) -> str:
     """Empty unless the runs on the two sides have different commits. A drift has no one commit to find."""
     good, bad = (runs[run].labels.get("commit") for run in (shift.last_run_before, shift.first_run_after))
-    if shift.kind == "drift" or not good or not bad or good == bad:
+    if shift.kind == "drift" or shift.signal.basis == "baseline" or not good or not bad or good == bad:
         return ""
     series, setting = shift.series, runs[shift.first_run_after].setting
     if any(question_of(each).chooses_points for each in setting.benchmarks if each.name == series.benchmark):

@@ -1,24 +1,26 @@
 """A series through time, with its levels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
-from clusterbench.run_history.findings import size
+from clusterbench.run_history.headline import size
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.trends import RUNS_FOR_A_BAND, Trend
 from clusterbench.wording import counted, quantity
 
-SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "better": "good"}
+SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "tolerated": "unclear", "better": "good"}
 
 
 def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
-    series, unit = trend.series, trend.series.metric.unit
-    axis, divisor = metric_axis(series.metric, trend.track.medians.tolist())
-    own = [runs[position] for position in trend.track.runs]
+    series, signal, values = trend.series, trend.signal, trend.signal.values.tolist()
+    axis, divisor = metric_axis(replace(series.metric, unit=signal.unit), values)
+    own = [runs[position] for position in signal.runs]
+    layer, noun = ("a run's ratio", "pair") if signal.basis == "pairs" else ("a run's median", "sample")
     marks = [
-        Mark(run.started, median / divisor, f"{run.title}\n{quantity(median, unit)}, {counted(int(samples), 'sample')}")
-        for run, (median, _, _, samples) in zip(own, trend.track.figures.tolist(), strict=True)
+        Mark(run.started, value / divisor, f"{run.title}\n{quantity(value, signal.unit)}, {counted(samples, noun)}")
+        for run, value, samples in zip(own, values, signal.samples, strict=True)
     ]
     levels = [
         mark
@@ -26,11 +28,11 @@ def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
         for mark in (Mark(own[start].started, first / divisor), Mark(own[end - 1].started, last / divisor))
     ]
     layers = [
-        Layer("a run's median", marks, shape="speck"),
+        Layer(layer, marks, shape="speck"),
         Layer("level", levels, "slate", "none", "solid"),
         Layer("suspect", marks[-1:] if trend.suspect else [], "unclear", "ring"),
     ]
-    bands = []
+    bands = [Band("x", runs[run].started, runs[run].started, "new baseline", "blue") for run in signal.replacements]
     for shift in trend.shifts:
         name = " ".join(filter(None, [shift.kind, size(shift.change), shift.state]))
         colour = SHIFT_COLOURS.get(shift.state or shift.verdict, "quiet") if trend.gates else "quiet"
@@ -40,4 +42,6 @@ def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
     # Not from zero, where a step of 5% would hardly show. The band keeps noise from looking like a trend.
     axes = Axis("started (UTC)", "date"), axis._replace(from_zero=False)
     caption = f"{size(trend.loss)} beside its best earlier level." if trend.loss else ""
+    if signal.basis == "baseline":
+        caption = f"{caption} This is the baseline, which fails nothing.".strip()
     return Chart(f"{series.metric.name} in {series.point}", *axes, layers, bands, caption)

@@ -12,6 +12,8 @@ from clusterbench.stats.rank_distributions import mann_whitney_cdfs
 Floats = NDArray[np.float64]
 
 SHORTEST = 3  # runs that make a level
+RUNS_NEEDED = 2 * SHORTEST  # for the clearest of steps, in one series
+ALPHA_OF_ONE, ALPHA_OF_ALL = 0.01, 0.02  # the chance of a cut in one steady series, and in any of many
 EXACT_UP_TO = 20  # runs on the shorter side of a cut; beyond that the normal approximation is close, and cautious
 SMALLEST_WINDOW = 9
 PLAUSIBLE = 0.12  # what the ranks must show, however clear the values are; three runs beyond three others just do
@@ -19,7 +21,7 @@ PLAUSIBLE = 0.12  # what the ranks must show, however clear the values are; thre
 
 def find_cuts(values: Floats, alpha: float) -> list[int]:
     """The first position of each part but the first. `alpha` is about the chance of a cut in a steady series."""
-    if len(values) < 2 * SHORTEST:
+    if len(values) < RUNS_NEEDED:
         return []
     # From one run to the next, so that steps hardly enter it; and high enough a quantile for a second mode to.
     jitter = np.sort(np.abs(np.diff(values)))[int(0.7 * (len(values) - 1))] / 1.47

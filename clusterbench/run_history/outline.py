@@ -10,10 +10,11 @@ from clusterbench.report.tables import PointColumns, numbers, stretch_cell, tabl
 from clusterbench.run_history.causes import also_changed, bisect_command
 from clusterbench.run_history.charts import trend_chart
 from clusterbench.run_history.choosing import name_of
-from clusterbench.run_history.findings import History, size
+from clusterbench.run_history.findings import History
+from clusterbench.run_history.headline import described, size
 from clusterbench.run_history.runs import Run
+from clusterbench.run_history.signals import Signal
 from clusterbench.run_history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
-from clusterbench.stats.series import can_fail_run
 from clusterbench.wording import clipped, counted, printable, some
 
 MOST_DIFFERENCES = 8
@@ -22,7 +23,7 @@ ROWS_FOR_EACH_CHART = 50
 
 def history_outline(history: History, capacity: Capacity) -> Outline:
     runs = history.runs
-    is_unsure = bool(history.suspects) or not history.can_tell
+    is_unsure = bool(history.suspects or history.tolerated) or not history.can_tell
     names = list(dict.fromkeys(run.setting.name for run in reversed(runs)))
     return Outline(
         title=printable(f"History of {some(names)}", 200),
@@ -41,11 +42,12 @@ def _sections(history: History, capacity: Capacity) -> Iterator[Section]:
         shifts = [shift for shift in shifts if shift.series.metric.is_primary]
     if shifts:
         method = (
-            "Each run counts by its median. A change must stand out by rank from the runs around it, allowing for the "
-            "number of series. It is open while the present level is worse than the one before it."
+            "Each run counts by its ratio to the baseline, or else by its median. A change must stand out by rank from "
+            "the runs around it, allowing for the number of series. It is open while the present level is worse than "
+            "the one before it."
         )
         yield Section("Steps and drifts", method, _shift_table(shifts, history, suite, capacity))
-        yield _causes(shifts, history.runs, capacity)
+        yield _causes(shifts, history, capacity)
     if history.suspects:
         method = (
             f"The last run is worse than its level by over {BAND} standard deviations. One run cannot tell a step "
@@ -62,9 +64,9 @@ def _shift_table(shifts: Sequence[LevelChange], history: History, suite: bool, c
     rows = (
         [
             *naming.cells(shift.series),
-            *(value_cell(level, shift.series.metric.unit) for level in (shift.before, shift.after)),
+            *(value_cell(level, shift.signal.unit) for level in (shift.before, shift.after)),
             *(size(shift.change), shift.verdict),
-            *(shift.kind, shift.state if can_fail_run(shift.series.metric) else "does not gate"),
+            *(shift.kind, shift.state if shift.signal.gates else _note(shift.signal)),
             history.runs[shift.first_run].title,
         ]
         for shift in shown
@@ -81,7 +83,7 @@ def _suspect_table(history: History, suite: bool, capacity: Capacity) -> Table:
         [
             *naming.cells(trend.series),
             *_level_cells(trend),
-            *(size(trend.suspect), history.runs[trend.track.runs[-1]].title),
+            *(size(trend.suspect), history.runs[trend.signal.runs[-1]].title),
         ]
         for trend in shown
     )
@@ -90,9 +92,13 @@ def _suspect_table(history: History, suite: bool, capacity: Capacity) -> Table:
 
 
 def _level_cells(trend: Trend) -> list[str]:
-    unit, has_band = trend.series.metric.unit, len(trend.track.runs) >= RUNS_FOR_A_BAND
+    unit, has_band = trend.signal.unit, len(trend.signal.runs) >= RUNS_FOR_A_BAND
     band = stretch_cell(*trend.band, unit) if has_band else ""
-    return [value_cell(trend.levels[-1].last, unit), band, value_cell(trend.track.medians[-1], unit)]
+    return [value_cell(trend.levels[-1].last, unit), band, value_cell(trend.signal.values[-1], unit)]
+
+
+def _note(signal: Signal) -> str:
+    return "" if signal.gates else "baseline: does not gate" if signal.basis == "baseline" else "does not gate"
 
 
 def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
@@ -102,8 +108,8 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
         [
             *naming.cells(trend.series),
             *_level_cells(trend),
-            *(size(trend.loss) if trend.loss else "", f"{len(trend.track.runs):,}"),
-            "" if trend.gates else "does not gate",
+            *(size(trend.loss) if trend.loss else "", f"{len(trend.signal.runs):,}"),
+            _note(trend.signal),
         ]
         for trend in shown
     )
@@ -119,7 +125,7 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
     )
 
 
-def _causes(shifts: Sequence[LevelChange], runs: Sequence[Run], capacity: Capacity) -> Section:
+def _causes(shifts: Sequence[LevelChange], history: History, capacity: Capacity) -> Section:
     """Series that shift together most likely have one cause, so they are told together."""
     events: dict[tuple[str, int], list[LevelChange]] = defaultdict(list)
     for shift in shifts:
@@ -127,18 +133,19 @@ def _causes(shifts: Sequence[LevelChange], runs: Sequence[Run], capacity: Capaci
     shown = list(events.values())[: capacity.causes]
     rest = len(events) - len(shown)
     notes = [f"{counted(rest, 'more run')} began a change; steps.csv has all."] if rest else []
-    return Section("Where to look", excerpts=[_event(own, runs) for own in shown], notes=notes)
+    return Section("Where to look", excerpts=[_event(own, history) for own in shown], notes=notes)
 
 
-def _event(shifts: list[LevelChange], runs: Sequence[Run]) -> Excerpt:
-    shift, series = shifts[0], shifts[0].series
+def _event(shifts: list[LevelChange], history: History) -> Excerpt:
+    shift, runs = shifts[0], history.runs
     more = f", and {len(shifts) - 1:,} more series" if len(shifts) > 1 else ""
-    what = f"{series.metric.name} {size(shift.change)} in {clipped(series.point, 200)}{more}"
+    what = f"{clipped(described(shift.signal, shift.change), 300)}{more}"
     title = f"{'Step at' if shift.kind == 'step' else 'Drift from'} {runs[shift.first_run].title}: {what}"
-    return Excerpt(printable(title, 1000), [printable(line) for line in _advice(shift, runs)])
+    return Excerpt(printable(title, 1000), [printable(line) for line in _advice(shift, history)])
 
 
-def _advice(shift: LevelChange, runs: Sequence[Run]) -> Iterator[str]:
+def _advice(shift: LevelChange, history: History) -> Iterator[str]:
+    runs = history.runs
     before, after = runs[shift.last_run_before], runs[shift.first_run_after]
     if shift.kind == "drift":
         yield f"It went on until {after.title}."
@@ -151,6 +158,16 @@ def _advice(shift: LevelChange, runs: Sequence[Run]) -> Iterator[str]:
         yield f"Also changed: {some([each.what for each in changed[MOST_DIFFERENCES:]], 8)}"
     if not changed:
         yield "Nodes, hardware, kernel, image and config stayed the same."
+    if history.is_of_machine(shift):
+        yield "The baseline's code is the same, so this is the machine."
+    elif history.has_new_baseline(shift):
+        yield "The baseline was replaced then. No pair spans that, so machine and code cannot be told apart here."
+    if shift.signal.basis != "baseline":
+        yield from _next_steps(shift, runs)
+
+
+def _next_steps(shift: LevelChange, runs: Sequence[Run]) -> Iterator[str]:
+    before, after = runs[shift.last_run_before], runs[shift.first_run_after]
     if command := bisect_command(shift, runs):
         yield f"To find the commit: {command}"
     elif "commit" not in before.labels or "commit" not in after.labels:

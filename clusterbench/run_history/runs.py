@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from clusterbench.findings.run import summaries_of
 from clusterbench.questions.registry import questions_of
 from clusterbench.run_history.cuts import Floats
+from clusterbench.run_history.pairings import Pairing, Role, pairings_of, roles_of
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.stats.series import execution_of
 from clusterbench.stats.summaries import Summary
-from clusterbench.wording import labelled, some
+from clusterbench.wording import labelled
 
 FULL_HASH = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,}$")
 
@@ -35,6 +36,7 @@ class SeriesName(NamedTuple):
     parameters: Labels
     row: Labels
     metric: Metric
+    role: Role
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ class Run:
     setting: RunResults  # with just enough measurements to show its nodes and images
     subjects: Positions  # in `Timeline.subjects`
     figures: Floats  # for each of those: median, low, high and the number of samples
+    pairings: Sequence[Pairing | None]  # for each of those too
 
     @property
     def time(self) -> str:
@@ -62,11 +65,28 @@ class Run:
         return f"{self.date} ({labels})" if labels else self.date
 
 
+class Unmeasured(NamedTuple):
+    """A source that has measured nothing."""
+
+    source: Source
+    deployed: float | None
+    labels: Mapping[str, str]
+
+
 class Timeline(NamedTuple):
     runs: list[Run]  # the oldest first
     subjects: list[SeriesName]
-    last: Source | None  # it may have measured nothing
-    warnings: list[str]
+    unmeasured: list[Unmeasured]
+
+    def with_labels(self, are_wanted: Callable[[Mapping[str, str]], bool]) -> "Timeline":
+        runs = [run for run in self.runs if are_wanted(run.labels)]
+        return Timeline(runs, self.subjects, [each for each in self.unmeasured if are_wanted(each.labels)])
+
+    @property
+    def last(self) -> Source:
+        """It may have measured nothing."""
+        times = [(each.deployed or 0, each.source) for each in self.unmeasured]
+        return max([*times, *((run.started, run.source) for run in self.runs)], key=lambda each: each[0])[1]
 
 
 class _Digest(NamedTuple):
@@ -75,6 +95,7 @@ class _Digest(NamedTuple):
     runs: list[Run]
     source: Source
     deployed: float | None  # if it has measured nothing
+    labels: Mapping[str, str]
 
 
 def timeline(sources: Iterable[Source]) -> Timeline:
@@ -91,13 +112,8 @@ def timeline(sources: Iterable[Source]) -> Timeline:
             runs += _digest(digest.source, subjects, seen).runs
         seen.update(executions)
     runs.sort(key=lambda run: run.started)
-    times = {each.source: each.deployed for each in digests if each.deployed} | {
-        run.source: run.started for run in runs
-    }
-    last = max(times, key=times.__getitem__, default=None)
-    empty = [each.source.name for each in digests if not each.runs and each.source != last]
-    warnings = [f"nothing was measured in {some(empty)}, which is left out"] if empty else []
-    return Timeline(runs, list(subjects), last, warnings)
+    unmeasured = [Unmeasured(each.source, each.deployed, each.labels) for each in digests if not each.runs]
+    return Timeline(runs, list(subjects), unmeasured)
 
 
 def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> _Digest:
@@ -116,7 +132,7 @@ def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> 
         for earlier, measurements in by_labels.items()
         for run in _run(source, results, {**results.labels, **dict(earlier)}, measurements, subjects)
     ]
-    return _Digest(ended, np.array(executions, np.int64), runs, source, results.deployed)
+    return _Digest(ended, np.array(executions, np.int64), runs, source, results.deployed, results.labels)
 
 
 def _run(
@@ -129,12 +145,13 @@ def _run(
     """Nothing, if none of the measurements has run."""
     if not (starts := [each.counted.started for each in measurements if each.counted]):
         return
-    positions, figures = [], []
-    for series, median, low, high, *_ in _summaries(results, measurements):
+    positions, figures, pairings = [], [], []
+    for (series, median, low, high, *_), role, pairing in _summaries(results, measurements):
         parameters = tuple(each for each in series.parameters.items() if each[0] not in series.searched)
-        subject = SeriesName(series.benchmark, parameters, series.row, series.metric)
+        subject = SeriesName(series.benchmark, parameters, series.row, series.metric, role)
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
+        pairings.append(pairing)
     places = {(each.image, *each.nodes): each for each in measurements if each.values}
     setting = replace(results, measurements=list(places.values()), logic=(), references=())
     yield Run(
@@ -144,13 +161,18 @@ def _run(
         setting,
         np.array(positions, np.int64),
         np.array(figures, float).reshape(-1, 4),
+        pairings,
     )
 
 
-def _summaries(results: RunResults, measurements: Sequence[Measurement]) -> Iterator[Summary]:
+def _summaries(
+    results: RunResults, measurements: Sequence[Measurement]
+) -> Iterator[tuple[Summary, Role, Pairing | None]]:
     """Of these measurements. Where the points were chosen, it takes all of the run's to tell which stand for it."""
     own, whole = (questions_of(results.benchmarks, each) for each in (measurements, results.measurements))
     ids = {each.id for each in measurements}
     for part, question in zip(own, whole, strict=True):
         series = (question if question.chooses_points else part).series()
-        yield from summaries_of(question, [each for each in series if each.values and each.sources[-1].id in ids])
+        roles, pairings = roles_of(question.benchmark, series), pairings_of(results, question.benchmark, series)
+        for summary in summaries_of(question, [each for each in series if each.values and each.sources[-1].id in ids]):
+            yield summary, roles.get(summary.series, Role()), pairings.get(summary.series)

@@ -7,7 +7,6 @@ from functools import cache
 from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
 from clusterbench.run_history.causes import also_changed, bisect_command
 from clusterbench.run_history.findings import History
-from clusterbench.stats.series import can_fail_run
 
 
 class _Columns:
@@ -27,18 +26,24 @@ class _Columns:
 
 def history_rows(history: History) -> Rows:
     columns = _Columns(history)
-    yield columns.header("median", "low", "high", "unit", "samples")
+    yield columns.header("median", "low", "high", "unit", "samples", "ratio", "carried_ratio")
     for trend in history.trends:
         series, unit = columns.of_series.series_cells(trend.series), trend.series.metric.unit
-        for run, (*figures, samples) in zip(trend.track.runs.tolist(), trend.track.figures.tolist(), strict=True):
-            yield [*series, *columns.of_runs[run], *figures, unit, int(samples)]
+        track, signal = trend.track, trend.signal
+        carried = (
+            dict(zip(signal.runs.tolist(), signal.values.tolist(), strict=True)) if signal.basis == "pairs" else {}
+        )
+        rows = zip(track.runs.tolist(), track.figures.tolist(), track.pairings, strict=True)
+        for run, (*figures, samples), pairing in rows:
+            ratio = pairing.ratio if pairing and math.isfinite(pairing.ratio) else None
+            yield [*series, *columns.of_runs[run], *figures, unit, int(samples), ratio, carried.get(run)]
 
 
 def step_rows(history: History) -> Rows:
     columns, runs = _Columns(history), history.runs
     yield columns.header(
         *("change", "verdict", "kind", "state", "level_before", "level_after", "unit", "can_gate"),
-        *("last_before", "first_after", "also_changed", "bisect"),
+        *("last_before", "first_after", "also_changed", "bisect", "basis"),
     )
 
     @cache
@@ -46,12 +51,12 @@ def step_rows(history: History) -> Rows:
         return "; ".join(f"{what}: {old} -> {new}" for what, old, new in also_changed(runs[before], runs[after]))
 
     for shift in history.shifts:
-        metric, sides = shift.series.metric, (shift.last_run_before, shift.first_run_after)
+        signal, sides = shift.signal, (shift.last_run_before, shift.first_run_after)
         yield [
             *columns.of_series.series_cells(shift.series),
             *columns.of_runs[shift.first_run],
             *(shift.change if math.isfinite(shift.change) else None, shift.verdict, shift.kind, shift.state),
-            *(shift.before, shift.after, metric.unit, "yes" if can_fail_run(metric) else "no"),
+            *(shift.before, shift.after, signal.unit, "yes" if signal.gates else "no"),
             *(runs[side].time for side in sides),
-            *(others(*sides), bisect_command(shift, runs)),
+            *(others(*sides), bisect_command(shift, runs), signal.basis),
         ]

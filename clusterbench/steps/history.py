@@ -31,12 +31,14 @@ def history(
     *,
     accept: str | Sequence[str] = (),
     since: str | None = None,
+    where: str | Sequence[str] = (),
     min_effect: float | None = None,
     ssh: Ssh | None = None,
 ) -> History:
     """Find the steps and drifts in these runs and reports, and write the report into `output` if there is one.
 
-    `accept` and `since` name runs as the flags do, as in `commit=4f2a9c1`.
+    `accept` and `since` name runs as the flags do, as in `commit=4f2a9c1`. `where` chooses runs and series, as in
+    `branch=main` or `metric=p9*`.
     """
     addresses = [sources] if isinstance(sources, str | os.PathLike) else list(dict.fromkeys(sources))
     if not addresses:
@@ -44,11 +46,17 @@ def history(
     check_output(output)
     with ExitStack() as connections, without_cycle_collection():
         opened = _sources(addresses, ssh, connections)
-        found = analyse_history(opened, [accept] if isinstance(accept, str) else accept, since, min_effect)
+        found = analyse_history(
+            opened, accept=_listed(accept), since=since, min_effect=min_effect, where=_listed(where)
+        )
         if output:
             tables = {"history": history_rows(found), "steps": step_rows(found)}
             write_output(output, lambda folder: write_report(folder, partial(history_outline, found), tables, {}))
     return found
+
+
+def _listed(texts: str | Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 def _sources(addresses: Sequence[Address], ssh: Ssh | None, connections: ExitStack) -> Iterator[Source]:

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterbench.run_history.findings import ALPHA_OF_ONE, MIN_EFFECT, analyse_history
+from clusterbench.run_history.cuts import ALPHA_OF_ONE
+from clusterbench.run_history.findings import MIN_EFFECT, analyse_history
 from clusterbench.run_history.runs import Source
+from clusterbench.run_history.signals import signal_of
 from clusterbench.run_history.tracks import Track
 from clusterbench.run_history.trends import trend_of
 from clusterbench.run_results.model import Measurement, Metric, Value
@@ -30,9 +32,8 @@ def with_step(nights, first, size=0.05):
 def trend(values):
     """What `history` makes of a lone series, without the runs around it."""
     figures = np.column_stack([values, values, values, np.ones(len(values))])
-    return trend_of(
-        Track(Series("bench", {}, (), TIME, 0, [], []), np.arange(len(values)), figures), ALPHA_OF_ONE, MIN_EFFECT
-    )
+    track = Track(Series("bench", {}, (), TIME, 0, [], []), np.arange(len(values)), figures, [None] * len(values))
+    return trend_of(signal_of(track, []), ALPHA_OF_ONE, MIN_EFFECT)
 
 
 def first_alarm(values, start=1):

@@ -10,7 +10,7 @@ from clusterbench.run_history.causes import also_changed, bisect_command
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_results.model import Metric, Node
 from tests.analysis.runs import RATE
-from tests.run_history.nights import TIME, history_of, night, nights, noisy
+from tests.run_history.nights import TIME, history_of, night, nights, noisy, trend
 
 
 def quiet(*stretches):
@@ -64,10 +64,24 @@ def test_a_drift_fails_though_no_night_differs_much_from_the_last(count):
     assert history_of(runs, since=f"commit=c{count - 2}").exit_status == 0
 
 
-def test_steps_too_small_to_count_add_up():
-    assert history_of(nights(quiet((100, 20), (102, 20)))).exit_status == 0
-    history = history_of(nights(quiet((100, 20), (102, 20), (104, 20))))
-    assert history.exit_status == 3 and [shift.kind for shift in history.shifts] == ["drift"]
+@pytest.mark.parametrize(("steps", "states", "status"), [(1, [], 0), (3, ["tolerated"], 0), (6, ["open"], 3)])
+def test_steps_too_small_to_count_add_up_and_fail_beyond_ten_percent(steps, states, status):
+    history = history_of(nights(quiet(*((100 + 2 * step, 20) for step in range(steps + 1)))))
+    assert [(shift.kind, shift.state) for shift in history.shifts] == [("drift", state) for state in states]
+    assert history.exit_status == status and "machine and code cannot be told apart" in history.verdict
+
+
+def test_a_step_stays_open_while_the_machine_wanders_some_of_the_way_back():
+    wandered = history_of(nights(quiet((100, 20), (105, 20), (102.5, 20))))
+    assert told(wandered) == [("step", 20, "worse", "open")] and wandered.exit_status == 3
+    assert history_of(nights(quiet((100, 20), (110, 20), (102.5, 20)))).exit_status == 0
+
+
+def test_a_step_that_noise_could_make_of_a_smaller_one_is_tolerated():
+    def state(noise):
+        return [shift.state for shift in trend(np.repeat([100, 103.3], 40) + np.tile([-noise, 0, noise, 0], 20)).shifts]
+
+    assert (state(0.2), state(2.5)) == (["open"], ["tolerated"])
 
 
 def test_the_smallest_effect_comes_from_the_flag_or_else_the_config():

@@ -1,0 +1,67 @@
+"""When a baseline was replaced, and how the ratios to it are joined across that. All values are logarithms."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from clusterbench.run_history.cuts import ALPHA_OF_ONE, SHORTEST, Floats
+from clusterbench.run_history.levels import fit
+from clusterbench.run_history.pairings import Pairing
+
+
+def is_pinned(pairings: Sequence[Pairing]) -> bool:
+    """False for a baseline that moves along, such as the last night's commit: against it, a lasting loss is a blip."""
+    return _are_rare(_surely_replaced(pairings), pairings)
+
+
+def replacements(pairings: Sequence[Pairing], ratios: Floats) -> list[int]:
+    """The first position of each baseline but the first.
+
+    A new id may be a rebuilt baseline, or only a change of something that the variant has too. So it counts if the two
+    ids are known to change apart, and then only where the ratio steps.
+    """
+    sure = _surely_replaced(pairings)
+    rebuilt, edited = (_changes([getattr(each, name) for each in pairings]) for name in ("baseline_id", "variant_id"))
+    if rebuilt == edited or not (doubtful := rebuilt - sure) or not _are_rare(doubtful, pairings):
+        return sorted(sure)
+    onsets = [onset for onset in fit(ratios, ALPHA_OF_ONE).onsets if sure.isdisjoint(onset)]
+    return sorted(sure | {place for place in doubtful if any(place in onset for onset in onsets)})
+
+
+def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
+    """The ratios, moved so that each baseline's begin at the level at which the last one's ended.
+
+    No pair spans a seam, and so a loss that came with the new baseline would vanish. A step in the variant's own
+    `medians` is therefore kept, if it is too near a seam for the ratios on either side to show it.
+    """
+    if not seams:
+        return ratios
+    jumps = dict.fromkeys(seams, 0.0)
+    for before, after in pairwise(fit(medians, ALPHA_OF_ONE).levels):
+        nearest = min(seams, key=lambda seam: abs(seam - after.start))
+        if abs(nearest - after.start) < SHORTEST:
+            jumps[nearest] += after.first - before.last
+    stretches = np.split(ratios, seams)
+    levels = [fit(each, ALPHA_OF_ONE).levels for each in stretches]
+    gaps = [old[-1].last + jumps[seam] - new[0].first for seam, (old, new) in zip(seams, pairwise(levels), strict=True)]
+    return np.concatenate([each + offset for each, offset in zip(stretches, np.cumsum([0, *gaps]), strict=True)])
+
+
+def _surely_replaced(pairings: Sequence[Pairing]) -> set[int]:
+    """It has another name, or the run compares commits and has kept none of them."""
+    return {
+        place
+        for place, (old, new) in enumerate(pairwise(pairings), 1)
+        if old.baseline != new.baseline
+        or (old.baseline_id != new.baseline_id and new.revisions and new.revisions.isdisjoint(old.revisions))
+    }
+
+
+def _changes(ids: Sequence[str]) -> set[int]:
+    return {place for place, (old, new) in enumerate(pairwise(ids), 1) if old != new}
+
+
+def _are_rare(changes: set[int], pairings: Sequence[Pairing]) -> bool:
+    """Whether the stretches between them are long enough for a level, on average."""
+    return len(changes) <= max(1, len(pairings) / SHORTEST - 1)

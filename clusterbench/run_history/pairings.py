@@ -1,0 +1,89 @@
+"""What a run with `compare` adds to a history: each variant's ratio to the baseline that it was measured beside."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clusterbench.run_results.model import Labels, RunResults
+from clusterbench.rundir.benchmark import Benchmark
+from clusterbench.stats.changes import Match, pair_up
+from clusterbench.stats.rank_tests import paired_shift
+from clusterbench.stats.series import Series
+
+
+class Pairing(NamedTuple):
+    """Of one variant's series in one run."""
+
+    ratio: float  # as the run's own comparison estimates it; NaN without a pair, or with a value of zero or less
+    pairs: int
+    baseline: str  # as in `build=v1.4`
+    baseline_id: str  # of its point, which comes from all that can change a value
+    variant_id: str
+    revisions: frozenset[tuple[str, str]]  # the run's, of each repository that it has at more than one
+
+
+class Role(NamedTuple):
+    """A point's part in a comparison."""
+
+    is_baseline: bool = False
+    family: Labels | None = None  # of a variant that is the only one: the parameters that it shares with the baseline
+
+
+def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Series]) -> dict[Series, Pairing]:
+    """For each variant that has a value."""
+    revisions = _compared_revisions(results)
+    baselines = {
+        benchmark.family_of(each.parameters): _point_id(each)
+        for each in series
+        if each.values and _is_baseline(benchmark, each)
+    }
+    return {
+        match.series: Pairing(
+            _ratio(match),
+            len(match.new),
+            match.baseline,
+            baselines.get(benchmark.family_of(match.series.parameters), ""),
+            _point_id(match.series),
+            revisions,
+        )
+        for match in pair_up([benchmark], series)
+        if match.series.values
+    }
+
+
+def roles_of(benchmark: Benchmark, series: Sequence[Series]) -> dict[Series, Role]:
+    if not (comparison := benchmark.comparison):
+        return {}
+    has_one_variant = len({each.parameters[comparison.parameter] for each in series} - {comparison.baseline}) == 1
+    return {
+        each: Role(is_baseline=True)
+        if _is_baseline(benchmark, each)
+        else Role(family=tuple((name, each.parameters[name]) for name in benchmark.family) if has_one_variant else None)
+        for each in series
+    }
+
+
+def _is_baseline(benchmark: Benchmark, series: Series) -> bool:
+    comparison = benchmark.comparison
+    return comparison is not None and series.parameters[comparison.parameter] == comparison.baseline
+
+
+def _ratio(match: Match) -> float:
+    if not match.new or min(*match.base, *match.new) <= 0:
+        return math.nan
+    return math.exp(min(paired_shift(np.log(match.new) - np.log(match.base)).estimate, 700))
+
+
+def _point_id(series: Series) -> str:
+    return series.sources[-1].id.partition(".")[0]
+
+
+def _compared_revisions(results: RunResults) -> frozenset[tuple[str, str]]:
+    """The provenance lists a git source as `REPOSITORY at REV`, with its commit."""
+    sources: dict[str, str] = results.provenance.get("sources", {})
+    repositories = {name: name.rpartition(" at ")[0] or name for name in sources}
+    counts = Counter(repositories.values())
+    return frozenset(source for source in sources.items() if counts[repositories[source[0]]] > 1)
