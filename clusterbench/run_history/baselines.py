@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from clusterbench.run_history.cuts import ALPHA_OF_ONE, SHORTEST, Floats
 from clusterbench.run_history.levels import fit
 from clusterbench.run_history.pairings import Pairing
@@ -32,29 +30,34 @@ def replacements(pairings: Sequence[Pairing], ratios: Floats) -> list[int]:
 def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
     """The ratios, moved so that each baseline's begin at the level at which the last one's ended.
 
-    No pair spans a seam, and so a loss that came with the new baseline would vanish. A step in the variant's own
-    `medians` is therefore kept, if it is too near a seam for the ratios on either side to show it.
+    A loss that came at about the same time must not vanish in that, so the steps of the variant's own `medians` are
+    heeded. One beside a seam bounds the runs that give the level there. One at a seam, which no pair spans, is kept.
     """
     if not seams:
         return ratios
-    jumps = dict.fromkeys(seams, 0.0)
-    for before, after in pairwise(fit(medians, ALPHA_OF_ONE).levels):
-        nearest = min(seams, key=lambda seam: abs(seam - after.start))
-        if abs(nearest - after.start) < SHORTEST:
-            jumps[nearest] += after.first - before.last
-    stretches = np.split(ratios, seams)
-    levels = [fit(each, ALPHA_OF_ONE).levels for each in stretches]
-    gaps = [old[-1].last + jumps[seam] - new[0].first for seam, (old, new) in zip(seams, pairwise(levels), strict=True)]
-    return np.concatenate([each + offset for each, offset in zip(stretches, np.cumsum([0, *gaps]), strict=True)])
+    own = fit(medians, ALPHA_OF_ONE)
+    edges, jumps = {0, *seams, len(ratios)}, dict.fromkeys(seams, 0.0)
+    for (before, after), onset in zip(pairwise(own.levels), own.onsets, strict=True):
+        seam = min(seams, key=lambda each: abs(each - after.start))
+        if seam in onset and abs(seam - after.start) < SHORTEST:
+            jumps[seam] += after.first - before.last
+        else:
+            edges.add(after.start)
+    parts = {(start, end): fit(ratios[start:end], ALPHA_OF_ONE).levels for start, end in pairwise(sorted(edges))}
+    carried = ratios.copy()
+    for ((_, seam), old), (_, new) in pairwise(parts.items()):
+        if seam in jumps:
+            carried[seam:] += old[-1].last + jumps[seam] - new[0].first
+    return carried
 
 
 def _surely_replaced(pairings: Sequence[Pairing]) -> set[int]:
-    """It has another name, or the run compares commits and has kept none of them."""
+    """It has another name, or other files from another commit."""
     return {
         place
         for place, (old, new) in enumerate(pairwise(pairings), 1)
         if old.baseline != new.baseline
-        or (old.baseline_id != new.baseline_id and new.revisions and new.revisions.isdisjoint(old.revisions))
+        or (old.baseline_id != new.baseline_id and old.baseline_commit != new.baseline_commit)
     }
 
 

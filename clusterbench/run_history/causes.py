@@ -21,13 +21,19 @@ def bisect_command(shift: LevelChange, runs: Sequence[Run]) -> str:
     good, bad = (runs[run].labels.get("commit") for run in (shift.last_run_before, shift.first_run_after))
     if shift.kind == "drift" or shift.signal.basis == "baseline" or not good or not bad or good == bad:
         return ""
+    if good.endswith("-dirty") or bad.endswith("-dirty"):
+        return ""  # the change may lie in edits that no commit holds
     series, setting = shift.series, runs[shift.first_run_after].setting
-    if any(question_of(each).chooses_points for each in setting.benchmarks if each.name == series.benchmark):
+    benchmark = next(each for each in setting.benchmarks if each.name == series.benchmark)
+    if question_of(benchmark).chooses_points:
         return ""  # it has no one point to follow
     config = setting.provenance.get("config", {})
     file = "CONFIG" if "name" in config else f"{setting.name}.yaml"  # a run is named after its file, by default
     point = {"benchmark": series.benchmark} if "benchmarks" in config else {}
-    where = [word for name, value in {**point, **series.parameters}.items() for word in ("--where", f"{name}={value}")]
+    point |= series.parameters
+    if "against" in config and benchmark.comparison:  # the flag has added that parameter, and so the file lacks it
+        point.pop(benchmark.comparison.parameter, None)
+    where = [word for name, value in point.items() for word in ("--where", f"{name}={value}")]
     folder = f"bisect-{bad[:12].replace('/', '-')}"
     return shlex.join(
         ["clusterbench", "bisect", file, folder, f"{good}..{bad}", "--metric", series.metric.name, *where]

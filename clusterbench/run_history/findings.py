@@ -34,7 +34,7 @@ def analyse_history(
     min_effect: float | None = None,
     where: Sequence[str] = (),
 ) -> History:
-    """`min_effect` defaults to each benchmark's own in its latest config."""
+    """`min_effect` defaults to each metric's own in its latest config, or else to its benchmark's."""
     for flag, names in ("--accept", accept), ("--since", [since] if since else []):
         for name in names:
             check_name(flag, name)
@@ -71,7 +71,8 @@ def _trends(signals: list[Signal], runs: list[Run], min_effect: float | None, ac
     family = Counter(signal.gates for signal in signals)  # what cannot gate is corrected apart
     for signal in signals:
         benchmark, alpha = signal.series.benchmark, min(ALPHA_OF_ONE, ALPHA_OF_ALL / family[signal.gates])
-        trend = trend_of(signal, alpha, effects[benchmark] if min_effect is None else min_effect, accepted)
+        effect = signal.series.metric.effect_or(effects[benchmark]) if min_effect is None else min_effect
+        trend = trend_of(signal, alpha, effect, accepted)
         yield trend if signal.runs[-1] == latest[benchmark] else replace(trend, suspect=0)
 
 

@@ -1,7 +1,6 @@
 """What a run with `compare` adds to a history: each variant's ratio to the baseline that it was measured beside."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,9 +19,9 @@ class Pairing(NamedTuple):
     ratio: float  # as the run's own comparison estimates it; NaN without a pair, or with a value of zero or less
     pairs: int
     baseline: str  # as in `build=v1.4`
+    baseline_commit: str  # if it has one of its own
     baseline_id: str  # of its point, which comes from all that can change a value
     variant_id: str
-    revisions: frozenset[tuple[str, str]]  # the run's, of each repository that it has at more than one
 
 
 class Role(NamedTuple):
@@ -34,9 +33,8 @@ class Role(NamedTuple):
 
 def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Series]) -> dict[Series, Pairing]:
     """For each variant that has a value."""
-    revisions = _compared_revisions(results)
     baselines = {
-        benchmark.family_of(each.parameters): _point_id(each)
+        benchmark.family_of(each.parameters): (_commits(results, benchmark, each), _point_id(each))
         for each in series
         if each.values and _is_baseline(benchmark, each)
     }
@@ -45,9 +43,8 @@ def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Seri
             _ratio(match),
             len(match.new),
             match.baseline,
-            baselines.get(benchmark.family_of(match.series.parameters), ""),
+            *baselines.get(benchmark.family_of(match.series.parameters), ("", "")),
             _point_id(match.series),
-            revisions,
         )
         for match in pair_up([benchmark], series)
         if match.series.values
@@ -81,9 +78,9 @@ def _point_id(series: Series) -> str:
     return series.sources[-1].id.partition(".")[0]
 
 
-def _compared_revisions(results: RunResults) -> frozenset[tuple[str, str]]:
-    """The provenance lists a git source as `REPOSITORY at REV`, with its commit."""
-    sources: dict[str, str] = results.provenance.get("sources", {})
-    repositories = {name: name.rpartition(" at ")[0] or name for name in sources}
-    counts = Counter(repositories.values())
-    return frozenset(source for source in sources.items() if counts[repositories[source[0]]] > 1)
+def _commits(results: RunResults, benchmark: Benchmark, baseline: Series) -> str:
+    """Of the git sources that the baseline's own values name. The provenance lists them as `REPOSITORY at REV`."""
+    own = {value for name, value in baseline.parameters.items() if name not in benchmark.family}
+    own.update((baseline.sources[-1].derived or {}).values())
+    sources = results.provenance.get("sources", {})
+    return " ".join(text for name, text in sources.items() if name.rpartition(" at ")[2] in own)

@@ -1,97 +1,74 @@
-"""How often `history` is wrong about simulated nights, beside asv's detector, and how fast it reads a year."""
+"""How often `history` is wrong about real machines, beside asv's detector and Apache Otava's, and how fast it reads a year.
+
+Needs CLUSTERBENCH_TEST_DATA. The peers know no pairs, so they get the series that `history` makes of them.
+"""
 
 import json
-import statistics
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 from asv.step_detect import detect_regressions, detect_steps
 from costs import CLUSTERBENCH, check, cost
+from otava.analysis import compute_change_points
 from ratios import Ratio, show
 
 from clusterbench.run_history.findings import MIN_EFFECT
 from clusterbench.run_results.model import Value
 from tests.analysis.runs import ASIDE_SECONDS, save
-from tests.run_history.nights import history_of, night, nights, noisy, trend, with_step
+from tests.run_history.nights import night, noisy
+from tests.run_history.real_histories import NIGHTS, Case, Verdict, cases, verdict_of
 
-NIGHTS = 100
+STRIDE = 50  # nights between the beginnings of two cases, which so overlap by half
 
-# Whether a series is worse now than it was, and the nights on which its steps began.
-Detector = Callable[[np.ndarray], tuple[bool, list[int]]]
-
-
-def ours(values: np.ndarray) -> tuple[bool, list[int]]:
-    found = trend(values)
-    return bool(found.loss), [shift.first_run for shift in found.shifts if shift.kind == "step"]
+Peer = Callable[[np.ndarray], Verdict]  # of values in which lower is better
 
 
-def asv(values: np.ndarray) -> tuple[bool, list[int]]:
+def asv(values: np.ndarray) -> Verdict:
     """With our smallest effect as its threshold. Its default, 5%, would hide half of the steps."""
     steps = detect_steps(values.tolist())
-    return bool(detect_regressions(steps, threshold=MIN_EFFECT)[2]), [step[0] for step in steps[1:]]
+    return Verdict(bool(detect_regressions(steps, threshold=MIN_EFFECT)[2]), [step[0] for step in steps[1:]])
 
 
-def steady(seed: int, count: int) -> np.ndarray:
-    return noisy(np.random.default_rng(seed), np.full((count, NIGHTS), 100))
+def otava(values: np.ndarray) -> Verdict:
+    """At its defaults. It has no verdict of its own, so it fails if its last level is our smallest effect above its best."""
+    steps = [point.index for point in compute_change_points(values.tolist(), window_len=50, max_pvalue=0.001)[0]]
+    levels = [part.mean() for part in np.split(values, steps)]
+    return Verdict(bool(levels[-1] > (1 + MIN_EFFECT) * min(levels)), steps)
 
 
-def stepped(seed: int, count: int) -> Iterator[tuple[int, np.ndarray]]:
-    random = np.random.default_rng(seed)
-    return ((first, noisy(random, with_step(NIGHTS, first))) for first in random.integers(20, 81, count).tolist())
+PEERS: dict[str, Peer] = {"asv": asv, "Otava": otava}
 
 
-def share(outcomes: Iterator[bool]) -> float:
-    return 100 * statistics.mean(outcomes)
+def verdicts(case: Case, planted: str, in_pairs: bool, replaced: int) -> list[Verdict]:
+    """Ours, and then each peer's."""
+    history = case.history(planted, in_pairs, replaced)
+    (values,) = (trend.signal.values for trend in history.trends if trend.gates)
+    return [
+        verdict_of(history),
+        *(peer(values if case.metric.better == "lower" else 1 / values) for peer in PEERS.values()),
+    ]
 
 
-def false_alarms(detect: Detector) -> float:
-    return share(detect(values)[0] for values in steady(1, 4000))
+def errors(work: str, planted: str, in_pairs: bool, most: float | None, replaced: int = NIGHTS) -> Iterator[Ratio]:
+    def is_wrong(case: Case, verdict: Verdict) -> bool:
+        return not case.has_step(verdict) if planted == "step" else verdict.fails != bool(planted)
 
-
-def missed_steps(detect: Detector) -> float:
-    return share(all(abs(at - first) > 5 for at in detect(values)[1]) for first, values in stepped(2, 2000))
-
-
-def missed_drifts(detect: Detector) -> float:
-    return share(not detect(values * np.linspace(1, 1.13, NIGHTS))[0] for values in steady(3, 500))
-
-
-def false_alarms_under_wandering(detect: Detector) -> float:
-    """Each night keeps half of the last one's noise."""
-    random = np.random.default_rng(4)
-    noise = random.normal(0, 0.02, (NIGHTS, 1000))
-    for now in range(1, NIGHTS):
-        noise[now] = 0.5 * noise[now - 1] + 0.75**0.5 * noise[now]
-    return share(detect(values)[0] for values in noisy(random, 100 * (1 + noise.T), noise=0))
-
-
-def alarms(detect: Detector, values: np.ndarray, first: int) -> Iterator[int]:
-    """The nights from `first` on at which a job that runs every night would fail."""
-    return (now for now in range(first, NIGHTS) if detect(values[: now + 1])[0])
-
-
-def nightly_false_alarms(detect: Detector) -> float:
-    return share(any(alarms(detect, values, 1)) for values in steady(5, 400))
-
-
-def nightly_delay(detect: Detector) -> float:
-    """The step's own night counts as the first."""
-    return statistics.median(
-        next(alarms(detect, values, first), np.inf) - first + 1 for first, values in stepped(6, 400)
-    )
-
-
-def false_alarms_among_many(trials: int = 100) -> tuple[float, float]:
-    """Ours goes through the whole analysis, which allows for the number of series."""
-    return (
-        share(history_of(nights(steady(100 + trial, 1000).T)).exit_status == 3 for trial in range(trials)),
-        share(any(asv(values)[0] for values in steady(100 + trial, 1000)) for trial in range(trials)),
-    )
+    trials = [
+        (case, verdicts(case, planted, in_pairs, replaced))
+        for case in cases(os.environ["CLUSTERBENCH_TEST_DATA"], STRIDE)
+    ]
+    ours, *theirs = zip(*([is_wrong(case, each) for each in own] for case, own in trials), strict=True)
+    if planted == "step":
+        print(f"{work}: ours fails on the last night in {mean(own[0].fails for _, own in trials):.1%}", file=sys.stderr)
+    for peer, wrong in zip(PEERS, theirs, strict=True):
+        yield Ratio(f"{work}, of {len(trials)}", peer, 100 * mean(ours), 100 * mean(wrong), "%", 1, most)
 
 
 def reading_a_year() -> Ratio:
@@ -118,16 +95,13 @@ def reading_a_year() -> Ratio:
 
 
 def measure() -> Iterator[Ratio]:
-    for work, figure, unit, most in [
-        ("Steady series with an alarm", false_alarms, "%", 1),
-        ("5% steps missed", missed_steps, "%", 5),
-        ("13% drifts missed", missed_drifts, "%", 5),
-        ("Wandering series with an alarm", false_alarms_under_wandering, "%", None),
-        ("Every night: steady series with an alarm", nightly_false_alarms, "%", 8),
-        ("Every night: median delay", nightly_delay, "nights", 7),
-    ]:
-        yield Ratio(work, "asv", figure(ours), figure(asv), unit, 1, most)
-    yield Ratio("1,000 steady series: trials with an alarm", "asv", *false_alarms_among_many(), "%", 1, 5)
+    yield from errors("In pairs: unchanged series with an alarm", "", in_pairs=True, most=1)
+    yield from errors("In pairs: 5% steps missed", "step", in_pairs=True, most=12)
+    yield from errors("A new baseline at night 50: alarms", "", in_pairs=True, most=1, replaced=50)
+    yield from errors("A new baseline at night 50: 5% steps missed", "step", in_pairs=True, most=12, replaced=50)
+    yield from errors("Without pairs: unchanged series with an alarm", "", in_pairs=False, most=4)
+    yield from errors("Without pairs: 5% steps missed", "step", in_pairs=False, most=10)
+    yield from errors("Without pairs: 13% drifts missed", "drift", in_pairs=False, most=10)
     yield reading_a_year()
 
 

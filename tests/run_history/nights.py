@@ -11,6 +11,7 @@ from clusterbench.run_history.signals import signal_of
 from clusterbench.run_history.tracks import Track
 from clusterbench.run_history.trends import trend_of
 from clusterbench.run_results.model import Measurement, Metric, Value
+from clusterbench.rundir.benchmark import Comparison
 from clusterbench.stats.series import Series
 from tests.analysis.runs import attempt, run
 
@@ -51,8 +52,26 @@ def night(number, values, metric=TIME, **fields):
     return replace(run(measurements, labels={"commit": f"c{number}"}, has_printed_units=True), **fields)
 
 
+def compared_night(number, base, variants, metric=TIME, baseline="old", ids=None):
+    """A run with `compare`. `base` and each of the `variants`, by name, hold one value for each pair."""
+    measurements = []
+    for build, values in {baseline: base, **variants}.items():
+        point = (ids or {}).get(build, build)
+        for repeat, value in enumerate(np.atleast_1d(values).tolist()):
+            ran = attempt(started=FIRST_NIGHT + number * DAY + len(measurements))
+            place = f"{point}.{repeat}", "bench", {"build": build}, repeat, "task", f"g{repeat}", "ok", "", "node1", 0
+            measurements.append(Measurement(*place, [Value(metric, value)], [ran], ran))
+    return run(measurements, Comparison("build", baseline), labels={"commit": f"c{number}"}, has_printed_units=True)
+
+
 def nights(values, metric=TIME):
     return [night(number, each, metric) for number, each in enumerate(values)]
+
+
+def quiet(*stretches):
+    """Each stretch is a level, or one for each point, and its number of nights."""
+    exact = np.concatenate([[level] * count for level, count in stretches])
+    return noisy(np.random.default_rng(1), exact, noise=0.005, outliers=0)
 
 
 def history_of(runs, **options):

@@ -10,13 +10,7 @@ from clusterbench.run_history.causes import also_changed, bisect_command
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_results.model import Metric, Node
 from tests.analysis.runs import RATE
-from tests.run_history.nights import TIME, history_of, night, nights, noisy, trend
-
-
-def quiet(*stretches):
-    """Each stretch is a level, or one for each point, and its number of nights."""
-    levels = np.concatenate([[level] * count for level, count in stretches])
-    return noisy(np.random.default_rng(1), levels, noise=0.005, outliers=0)
+from tests.run_history.nights import TIME, history_of, night, nights, quiet, trend
 
 
 def told(history):
@@ -88,6 +82,14 @@ def test_the_smallest_effect_comes_from_the_flag_or_else_the_config():
     runs = nights(quiet((100, 10), (107, 10)))
     runs[-1] = replace(runs[-1], provenance={"config": {"min_effect": "10%"}})
     assert (history_of(runs).exit_status, history_of(runs, min_effect=0.05).exit_status) == (0, 3)
+
+
+@pytest.mark.parametrize(("own", "flag", "status"), [(0.05, None, 3), (0.2, None, 0), (0.2, 0.05, 3)])
+def test_a_metrics_own_smallest_effect_beats_the_configs_but_not_the_flag(own, flag, status):
+    runs = nights(quiet((100, 10), (107, 10)))
+    config = {"config": {"min_effect": "10%" if own < 0.1 else "1%"}}
+    runs[-1] = night(19, 107, replace(TIME, min_effect=own), provenance=config)
+    assert history_of(runs, min_effect=flag).exit_status == status
 
 
 @pytest.mark.parametrize(
