@@ -79,8 +79,8 @@ def _point_id(series: Series) -> str:
 
 
 def _commits(results: RunResults, benchmark: Benchmark, baseline: Series) -> str:
-    """Of the git sources that the baseline's own values name. The provenance lists them as `REPOSITORY at REV`."""
+    """Of the git sources that the baseline's own values name. The provenance has them under `[REPOSITORY at ]REV`."""
     own = {value for name, value in baseline.parameters.items() if name not in benchmark.family}
     own.update((baseline.sources[-1].derived or {}).values())
     sources = results.provenance.get("sources", {})
-    return " ".join(text for name, text in sources.items() if name.rpartition(" at ")[2] in own)
+    return " ".join(text.partition(" ")[0] for name, text in sources.items() if name.rpartition(" at ")[2] in own)

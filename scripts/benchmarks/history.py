@@ -1,4 +1,4 @@
-"""How often `history` is wrong about real machines, beside asv's detector and Apache Otava's, and how fast it reads a year.
+"""How often `history` is wrong about real machines, beside asv and Apache Otava, and how fast it reads a year.
 
 Needs CLUSTERBENCH_TEST_DATA. The peers know no pairs, so they get the series that `history` makes of them.
 """
@@ -37,7 +37,7 @@ def asv(values: np.ndarray) -> Verdict:
 
 
 def otava(values: np.ndarray) -> Verdict:
-    """At its defaults. It has no verdict of its own, so it fails if its last level is our smallest effect above its best."""
+    """At its defaults. It gives no verdict, so it fails if its last level is our smallest effect above its best."""
     steps = [point.index for point in compute_change_points(values.tolist(), window_len=50, max_pvalue=0.001)[0]]
     levels = [part.mean() for part in np.split(values, steps)]
     return Verdict(bool(levels[-1] > (1 + MIN_EFFECT) * min(levels)), steps)
