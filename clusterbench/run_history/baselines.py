@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from clusterbench.run_history.cuts import ALPHA_OF_ONE, SHORTEST, Floats
 from clusterbench.run_history.levels import fit
 from clusterbench.run_history.pairings import Pairing
@@ -41,7 +43,7 @@ def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
         seam = min(seams, key=lambda each: abs(each - after.start))
         if seam in onset and abs(seam - after.start) < SHORTEST:
             jumps[seam] += after.first - before.last
-        else:
+        elif _shows_step(ratios, seams, after.start, after.first - before.last):
             edges.add(after.start)
     parts = {(start, end): fit(ratios[start:end], ALPHA_OF_ONE).levels for start, end in pairwise(sorted(edges))}
     carried = ratios.copy()
@@ -49,6 +51,13 @@ def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
         if seam in jumps:
             carried[seam:] += old[-1].last + jumps[seam] - new[0].first
     return carried
+
+
+def _shows_step(ratios: Floats, seams: Sequence[int], cut: int, size: float) -> bool:
+    """Whether the ratios to that run's baseline have most of it too, as they have not if it is the machine's."""
+    start = max((seam for seam in seams if seam <= cut), default=0)
+    end = min((seam for seam in seams if seam > cut), default=len(ratios))
+    return start < cut and bool((np.median(ratios[cut:end]) - np.median(ratios[start:cut])) * size > size**2 / 2)
 
 
 def _surely_replaced(pairings: Sequence[Pairing]) -> set[int]:

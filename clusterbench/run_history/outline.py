@@ -13,7 +13,6 @@ from clusterbench.run_history.choosing import name_of
 from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, size
 from clusterbench.run_history.runs import Run
-from clusterbench.run_history.signals import Signal
 from clusterbench.run_history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
 from clusterbench.wording import clipped, counted, printable, some
 
@@ -66,7 +65,7 @@ def _shift_table(shifts: Sequence[LevelChange], history: History, suite: bool, c
             *naming.cells(shift.series),
             *(value_cell(level, shift.signal.unit) for level in (shift.before, shift.after)),
             *(size(shift.change), shift.verdict),
-            *(shift.kind, shift.state if shift.signal.gates else _note(shift.signal)),
+            *(shift.kind, shift.state if shift.signal.gates else "does not gate"),
             history.runs[shift.first_run].title,
         ]
         for shift in shown
@@ -97,10 +96,6 @@ def _level_cells(trend: Trend) -> list[str]:
     return [value_cell(trend.levels[-1].last, unit), band, value_cell(trend.signal.values[-1], unit)]
 
 
-def _note(signal: Signal) -> str:
-    return "" if signal.gates else "baseline: does not gate" if signal.basis == "baseline" else "does not gate"
-
-
 def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
     shown = history.trends[: capacity.rows]
     naming = PointColumns([trend.series for trend in shown], suite)
@@ -109,7 +104,7 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
             *naming.cells(trend.series),
             *_level_cells(trend),
             *(size(trend.loss) if trend.loss else "", f"{len(trend.signal.runs):,}"),
-            _note(trend.signal),
+            "" if trend.gates else "does not gate",
         ]
         for trend in shown
     )
