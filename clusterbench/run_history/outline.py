@@ -11,7 +11,7 @@ from clusterbench.run_history.causes import also_changed, bisect_command
 from clusterbench.run_history.charts import trend_chart
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_history.findings import History
-from clusterbench.run_history.headline import described, size
+from clusterbench.run_history.headline import described, sentences, size
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
 from clusterbench.wording import clipped, counted, printable, some
@@ -26,7 +26,7 @@ def history_outline(history: History, capacity: Capacity) -> Outline:
     names = list(dict.fromkeys(run.setting.name for run in reversed(runs)))
     return Outline(
         title=printable(f"History of {some(names)}", 200),
-        verdict=printable(history.verdict, 2000),
+        verdict="\n".join(printable(sentence, 1000) for sentence in sentences(history)),
         tone=tone(history.checks, is_unsure),
         facts=[("runs", f"{len(runs):,}"), ("first", runs[0].date), ("last", runs[-1].date)],
         warnings=warning_lines(history.warnings),

@@ -123,6 +123,7 @@ def test_a_label_or_parameter_may_have_the_name_of_a_column(tmp_path):
         (["absent"], "absent: is no run directory, report or results.json"),
         (["0.json", "cut.json"], "cut.json: damaged"),
         (["0.json", "--accept", "abc"], "is not LABEL=VALUE"),
+        (["0.json", "--where", "metrik=time"], "did you mean 'metric'"),
         (["0.json", "--output", "report"], "holds a run's own report"),
     ],
 )

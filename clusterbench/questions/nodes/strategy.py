@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from clusterbench.questions.nodes.retests import Fleet, Suspect
+from clusterbench.questions.nodes.retests import Fleet
 from clusterbench.questions.question import RETEST, GroupRequest, Parameters, SteeringStart
 from clusterbench.run_results.model import Measurement
 
