@@ -7,7 +7,7 @@ from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.run_history.headline import size
 from clusterbench.run_history.runs import Run
-from clusterbench.run_history.trends import RUNS_FOR_A_BAND, Trend
+from clusterbench.run_history.trends import Trend
 from clusterbench.wording import counted, quantity
 
 SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "tolerated": "unclear", "better": "good"}
@@ -34,10 +34,10 @@ def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
     ]
     bands = [Band("x", runs[run].started, runs[run].started, "new baseline", "blue") for run in signal.replacements]
     for shift in trend.shifts:
-        name = " ".join(filter(None, [shift.kind, size(shift.change), shift.state]))
+        name = " ".join(filter(None, [shift.kind, size(shift.change), shift.state if trend.gates else ""]))
         colour = SHIFT_COLOURS.get(shift.state or shift.verdict, "quiet") if trend.gates else "quiet"
         bands.append(Band("x", runs[shift.first_run].started, runs[shift.first_run].started, name, colour))
-    if len(own) >= RUNS_FOR_A_BAND:
+    if trend.has_band:
         bands.append(Band("y", trend.band[0] / divisor, trend.band[1] / divisor, "band of the present level"))
     # Not from zero, where a step of 5% would hardly show. The band keeps noise from looking like a trend.
     axes = Axis("started (UTC)", "date"), axis._replace(from_zero=False)

@@ -13,7 +13,7 @@ from clusterbench.run_history.choosing import name_of
 from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, sentences, size
 from clusterbench.run_history.runs import Run
-from clusterbench.run_history.trends import BAND, RUNS_FOR_A_BAND, LevelChange, Trend
+from clusterbench.run_history.trends import BAND, LevelChange, Trend
 from clusterbench.wording import clipped, counted, printable, some
 
 MOST_DIFFERENCES = 8
@@ -91,8 +91,8 @@ def _suspect_table(history: History, suite: bool, capacity: Capacity) -> Table:
 
 
 def _level_cells(trend: Trend) -> list[str]:
-    unit, has_band = trend.signal.unit, len(trend.signal.runs) >= RUNS_FOR_A_BAND
-    band = stretch_cell(*trend.band, unit) if has_band else ""
+    unit = trend.signal.unit
+    band = stretch_cell(*trend.band, unit) if trend.has_band else ""
     return [value_cell(trend.levels[-1].last, unit), band, value_cell(trend.signal.values[-1], unit)]
 
 

@@ -27,7 +27,7 @@ State = Literal["open", "accepted", "recovered", "tolerated", "no longer measure
 
 def relative(before: float, after: float) -> float:
     """0.05 is +5%. From zero, any change is infinite."""
-    return (after - before) / abs(before) if before else math.copysign(math.inf, after) if after else 0.0
+    return round((after - before) / abs(before), 12) if before else math.copysign(math.inf, after) if after else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,11 @@ class Trend:
     @property
     def gates(self) -> bool:
         return self.signal.gates
+
+    @property
+    def has_band(self) -> bool:
+        """Equal values have none."""
+        return len(self.signal.runs) >= RUNS_FOR_A_BAND and not math.isclose(*self.band, rel_tol=1e-7)
 
     def retired(self) -> "Trend":
         """Once its series has left the config, it has no present level, and so fails nothing."""
