@@ -1,5 +1,6 @@
 """When a baseline was replaced, and how the ratios to it are joined across that. All values are logarithms."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,15 +8,17 @@ import numpy as np
 
 from clusterbench.run_history.cuts import ALPHA_OF_ONE, SHORTEST, Floats
 from clusterbench.run_history.levels import fit
-from clusterbench.run_history.pairings import Pairing
+from clusterbench.run_history.pairings import PairedRun
+
+ALPHA_OF_A_PART = ALPHA_OF_ONE / 5  # a false level beside a seam would shift all the later runs
 
 
-def is_pinned(pairings: Sequence[Pairing]) -> bool:
+def is_pinned(pairings: Sequence[PairedRun]) -> bool:
     """False for a baseline that moves along, such as the last night's commit: against it, a lasting loss is a blip."""
     return _are_rare(_surely_replaced(pairings), pairings)
 
 
-def replacements(pairings: Sequence[Pairing], ratios: Floats) -> list[int]:
+def replacements(pairings: Sequence[PairedRun], ratios: Floats) -> list[int]:
     """The first position of each baseline but the first.
 
     A new id may be a rebuilt baseline, or only a change of something that the variant has too. So it counts if the two
@@ -45,7 +48,7 @@ def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
             jumps[seam] += after.first - before.last
         elif _shows_step(ratios, seams, after.start, after.first - before.last):
             edges.add(after.start)
-    parts = {(start, end): fit(ratios[start:end], ALPHA_OF_ONE).levels for start, end in pairwise(sorted(edges))}
+    parts = {(start, end): fit(ratios[start:end], ALPHA_OF_A_PART).levels for start, end in pairwise(sorted(edges))}
     carried = ratios.copy()
     for ((_, seam), old), (_, new) in pairwise(parts.items()):
         if seam in jumps:
@@ -54,13 +57,17 @@ def carried_on(ratios: Floats, medians: Floats, seams: Sequence[int]) -> Floats:
 
 
 def _shows_step(ratios: Floats, seams: Sequence[int], cut: int, size: float) -> bool:
-    """Whether the ratios to that run's baseline have most of it too, as they have not if it is the machine's."""
+    """Whether the ratios to that run's baseline clearly have most of it too. They lack one of the machine's."""
     start = max((seam for seam in seams if seam <= cut), default=0)
     end = min((seam for seam in seams if seam > cut), default=len(ratios))
-    return start < cut and bool((np.median(ratios[cut:end]) - np.median(ratios[start:cut])) * size > size**2 / 2)
+    if start == cut:
+        return False
+    before, after = ratios[start:cut], ratios[cut:end]
+    error = fit(ratios[start:end], ALPHA_OF_ONE).noise * math.sqrt(1 / len(before) + 1 / len(after))
+    return bool((after.mean() - before.mean()) * np.sign(size) > max(abs(size) / 2, 2 * error))
 
 
-def _surely_replaced(pairings: Sequence[Pairing]) -> set[int]:
+def _surely_replaced(pairings: Sequence[PairedRun]) -> set[int]:
     """It has another name, or other files from another commit."""
     return {
         place
@@ -74,6 +81,6 @@ def _changes(ids: Sequence[str]) -> set[int]:
     return {place for place, (old, new) in enumerate(pairwise(ids), 1) if old != new}
 
 
-def _are_rare(changes: set[int], pairings: Sequence[Pairing]) -> bool:
+def _are_rare(changes: set[int], pairings: Sequence[PairedRun]) -> bool:
     """Whether the stretches between them are long enough for a level, on average."""
     return len(changes) <= max(1, len(pairings) / SHORTEST - 1)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from clusterbench.analysis.effects import configured_effect
 from clusterbench.errors import ClusterbenchError
 from clusterbench.run_history.absences import absences
+from clusterbench.run_history.assessment import Assessment
 from clusterbench.run_history.choosing import check_name, run_named
 from clusterbench.run_history.cuts import ALPHA_OF_ALL, ALPHA_OF_ONE, RUNS_NEEDED
 from clusterbench.run_history.headline import sentences
-from clusterbench.run_history.outcome import Outcome
 from clusterbench.run_history.runs import Run, Source, timeline
 from clusterbench.run_history.signals import Signal, signal_of
 from clusterbench.run_history.tracks import tracks_of
@@ -21,7 +21,7 @@ from clusterbench.wording import some
 MIN_EFFECT = 0.03  # above a comparison's, since nights differ by more than pairs do
 
 
-class History(Outcome):
+class History(Assessment):
     @property
     def verdict(self) -> str:
         return " ".join(sentences(self))

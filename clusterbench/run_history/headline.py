@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from clusterbench.run_history.assessment import Assessment
 from clusterbench.run_history.cuts import RUNS_NEEDED
-from clusterbench.run_history.outcome import Outcome
 from clusterbench.run_history.signals import Signal
 from clusterbench.run_history.trends import ALLOWANCE
 from clusterbench.stats.series import Series
@@ -20,7 +20,7 @@ def described(signal: Signal, change: float) -> str:
     return f"{signal.series.metric.name} {size(change)} in {signal.series.point}{beside}"
 
 
-def sentences(history: Outcome) -> Iterator[str]:
+def sentences(history: Assessment) -> Iterator[str]:
     yield from _answer(history)
     yield from _gaps(history)
     if suspects := history.suspects:
@@ -36,7 +36,7 @@ def sentences(history: Outcome) -> Iterator[str]:
         yield f"No longer measured: {_names(dropped)}."
 
 
-def _answer(history: Outcome) -> Iterator[str]:
+def _answer(history: Assessment) -> Iterator[str]:
     gating = [trend for trend in history.trends if trend.gates]
     scope = f"{len(gating):,} series over {counted(len(history.runs), 'run')}"
     if worse := history.worse:
@@ -59,7 +59,7 @@ def _answer(history: Outcome) -> Iterator[str]:
         yield f"{news} in {scope}{aside}."
 
 
-def _gaps(history: Outcome) -> Iterator[str]:
+def _gaps(history: Assessment) -> Iterator[str]:
     if doubt := history.absences.doubt:
         yield f"Incomplete: {doubt}."
     elif lost := history.absences.gaps:
@@ -68,7 +68,7 @@ def _gaps(history: Outcome) -> Iterator[str]:
         yield f"Incomplete: the last run has no complete pair for {_names(lost)}."
 
 
-def _without_pairs(history: Outcome) -> Iterator[str]:
+def _without_pairs(history: Assessment) -> Iterator[str]:
     bases = [trend.signal.basis for trend in history.trends if trend.gates]
     if unpaired := bases.count("medians"):
         which = f"In the {unpaired:,} series without pairs" if unpaired < len(bases) else "Without pairs"
@@ -76,7 +76,7 @@ def _without_pairs(history: Outcome) -> Iterator[str]:
         yield f"So only abrupt steps fail, and drifts beyond {ALLOWANCE:.0%}."
 
 
-def _baselines(history: Outcome) -> Iterator[str]:
+def _baselines(history: Assessment) -> Iterator[str]:
     if news := [each for each in history.shifts if each.series.metric.is_primary and history.is_of_machine(each)]:
         examples = _examples([(each.signal, each.change) for each in news])
         yield f"The baseline has moved in {examples}."

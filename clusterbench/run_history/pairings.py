@@ -13,7 +13,7 @@ from clusterbench.stats.rank_tests import paired_shift
 from clusterbench.stats.series import Series
 
 
-class Pairing(NamedTuple):
+class PairedRun(NamedTuple):
     """Of one variant's series in one run."""
 
     ratio: float  # as the run's own comparison estimates it; NaN without a pair, or with a value of zero or less
@@ -31,7 +31,7 @@ class Role(NamedTuple):
     family: Labels | None = None  # of a variant that is the only one: the parameters that it shares with the baseline
 
 
-def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Series]) -> dict[Series, Pairing]:
+def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Series]) -> dict[Series, PairedRun]:
     """For each variant that has a value."""
     baselines = {
         benchmark.family_of(each.parameters): (_commits(results, benchmark, each), _point_id(each))
@@ -39,7 +39,7 @@ def pairings_of(results: RunResults, benchmark: Benchmark, series: Sequence[Seri
         if each.values and _is_baseline(benchmark, each)
     }
     return {
-        match.series: Pairing(
+        match.series: PairedRun(
             _ratio(match),
             len(match.new),
             match.baseline,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clusterbench.findings.run import summaries_of
 from clusterbench.questions.registry import questions_of
 from clusterbench.run_history.cuts import Floats
-from clusterbench.run_history.pairings import Pairing, Role, pairings_of, roles_of
+from clusterbench.run_history.pairings import PairedRun, Role, pairings_of, roles_of
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.stats.series import execution_of
 from clusterbench.stats.summaries import Summary
@@ -49,7 +49,7 @@ class Run:
     setting: RunResults  # with just enough measurements to show its nodes and images
     subjects: Positions  # in `Timeline.subjects`
     figures: Floats  # for each of those: median, low, high and the number of samples
-    pairings: Sequence[Pairing | None]  # for each of those too
+    pairings: Sequence[PairedRun | None]  # for each of those too
 
     @property
     def time(self) -> str:
@@ -167,7 +167,7 @@ def _run(
 
 def _summaries(
     results: RunResults, measurements: Sequence[Measurement]
-) -> Iterator[tuple[Summary, Role, Pairing | None]]:
+) -> Iterator[tuple[Summary, Role, PairedRun | None]]:
     """Of these measurements. Where the points were chosen, it takes all of the run's to tell which stand for it."""
     own, whole = (questions_of(results.benchmarks, each) for each in (measurements, results.measurements))
     ids = {each.id for each in measurements}

@@ -7,7 +7,7 @@ import numpy as np
 
 from clusterbench.config.units import convert, kind_of
 from clusterbench.run_history.cuts import Floats
-from clusterbench.run_history.pairings import Pairing, Role
+from clusterbench.run_history.pairings import PairedRun, Role
 from clusterbench.run_history.runs import Positions, Run, SeriesName
 from clusterbench.run_results.model import Labels, Metric
 from clusterbench.stats.series import Series
@@ -20,7 +20,7 @@ class Track:
     series: Series  # only to name it, with the unit and direction of its latest run
     runs: Positions  # of those that have a value, in the history's runs
     figures: Floats  # for each of those: median, low, high and the number of samples
-    pairings: Sequence[Pairing | None]  # for each of those too
+    pairings: Sequence[PairedRun | None]  # for each of those too
     is_baseline: bool = False  # in its latest run
 
     @property

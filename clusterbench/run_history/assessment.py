@@ -14,7 +14,7 @@ from clusterbench.stats.series import Series
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Assessment:
     runs: Sequence[Run]  # the oldest first
     trends: Sequence[Trend]  # the worst first
     absences: Absences
