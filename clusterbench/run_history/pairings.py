@@ -9,7 +9,6 @@ import numpy as np
 from clusterbench.run_results.model import Labels, RunResults
 from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.changes import Match, pair_up
-from clusterbench.stats.rank_tests import paired_shift
 from clusterbench.stats.series import Series
 
 
@@ -71,6 +70,8 @@ def _is_baseline(benchmark: Benchmark, series: Series) -> bool:
 def _ratio(match: Match) -> float:
     if not match.new or min(*match.base, *match.new) <= 0:
         return math.nan
+    from clusterbench.stats.rank_tests import paired_shift  # scipy.stats is slow to import, and only pairs need it
+
     return math.exp(min(paired_shift(np.log(match.new) - np.log(match.base)).estimate, 700))
 
 

@@ -19,9 +19,10 @@ from costs import CLUSTERBENCH, check, cost
 from otava.analysis import compute_change_points
 from ratios import Ratio, show
 
+from clusterbench.report.formats.json_file import write_json
 from clusterbench.run_history.findings import MIN_EFFECT
 from clusterbench.run_results.model import Value
-from tests.analysis.runs import ASIDE_SECONDS, save
+from tests.analysis.runs import ASIDE_SECONDS
 from tests.run_history.nights import night, noisy
 from tests.run_history.real_histories import NIGHTS, Case, Verdict, cases, verdict_of
 
@@ -83,7 +84,7 @@ def reading_a_year() -> Ratio:
                 replace(each, values=[Value(ASIDE_SECONDS, own), *each.values])
                 for each, own in zip(run.measurements, seconds, strict=True)
             ]
-            save(files[number], replace(run, measurements=timed))
+            write_json(files[number], replace(run, measurements=timed), verdict="", exit_status=0)
         whole = cost(CLUSTERBENCH, "history", *files, "--accept", "commit=c200", "--output", Path(folder, "out"))
         check(",c200," in Path(folder, "out/steps.csv").read_text(), "the step at night 200 was not found")
         began = time.process_time()
@@ -95,6 +96,7 @@ def reading_a_year() -> Ratio:
 
 
 def measure() -> Iterator[Ratio]:
+    yield reading_a_year()  # first, since a child's peak memory counts what this process held when it forked
     yield from errors("In pairs: unchanged series with an alarm", "", in_pairs=True, most=1)
     yield from errors("In pairs: 5% steps missed", "step", in_pairs=True, most=12)
     yield from errors("A new baseline at night 50: alarms", "", in_pairs=True, most=1, replaced=50)
@@ -102,7 +104,6 @@ def measure() -> Iterator[Ratio]:
     yield from errors("Without pairs: unchanged series with an alarm", "", in_pairs=False, most=4)
     yield from errors("Without pairs: 5% steps missed", "step", in_pairs=False, most=10)
     yield from errors("Without pairs: 13% drifts missed", "drift", in_pairs=False, most=10)
-    yield reading_a_year()
 
 
 if __name__ == "__main__":

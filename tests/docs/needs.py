@@ -105,6 +105,12 @@ def earlier_nights(user):
     user.type("clusterbench deploy nightly.yaml /nfs/ci/nightly --label commit=4f2a9c1 --output downloaded/monday")
 
 
+@section("history#choosing-runs-and-series")
+def a_labelled_report(user):
+    user.write("a.yaml", "command: echo 5\nmetrics: {p99: {regex: '(.)', better: lower}}")
+    user.type("clusterbench deploy a.yaml run1 --label branch=main --output reports/monday")
+
+
 @section("history#bisect")
 def a_commit_that_slowed_it(user):
     repository(user, [100, 100, 90])
