@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from clusterbench.steps.cancel import cancel as cancel
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
+    from clusterbench.steps.export import export as export
     from clusterbench.steps.history import history as history
     from clusterbench.steps.load import load as load
     from clusterbench.steps.results import results as results
@@ -38,7 +39,7 @@ _HOMES = {
     "Ssh": "rundir.address",
     **{
         step: f"steps.{step}"
-        for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "bisect", "load")
+        for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "bisect", "export", "load")
     },
 }
 __all__ = [*_HOMES]

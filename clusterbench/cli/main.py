@@ -15,6 +15,7 @@ from clusterbench.cli import commands, setting_up
 from clusterbench.cli.bisect import bisect
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
+from clusterbench.cli.export import export
 from clusterbench.cli.history import history
 from clusterbench.errors import ClusterbenchError, suggestion
 from clusterbench.version import __version__
@@ -69,7 +70,7 @@ def cli() -> None:
 for command in (
     *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.shell),
     commands.cancel,
-    *(compare, history, bisect),
+    *(compare, history, bisect, export),
     *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):
     cli.add_command(command)

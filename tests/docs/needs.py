@@ -111,6 +111,12 @@ def a_labelled_report(user):
     user.type("clusterbench deploy a.yaml run1 --label branch=main --output reports/monday")
 
 
+@section("export")
+def a_finished_run(user):
+    user.write("a.yaml", "command: 'true'")
+    user.type("clusterbench deploy a.yaml run1")
+
+
 @section("history#bisect")
 def a_commit_that_slowed_it(user):
     repository(user, [100, 100, 90])
