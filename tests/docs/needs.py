@@ -102,13 +102,9 @@ def an_edit(user):
 def earlier_nights(user):
     repository(user, [100])
     nightly_config(user)
-    user.type("clusterbench deploy nightly.yaml /nfs/ci/nightly --label commit=4f2a9c1 --output downloaded/monday")
-
-
-@section("history#choosing-runs-and-series")
-def a_labelled_report(user):
-    user.write("a.yaml", "command: echo 5\nmetrics: {p99: {regex: '(.)', better: lower}}")
-    user.type("clusterbench deploy a.yaml run1 --label branch=main --output reports/monday")
+    labels = "--label commit=4f2a9c1 --label branch=main"
+    user.type(f"clusterbench deploy nightly.yaml /nfs/ci/nightly {labels} --output downloaded/monday")
+    user.edits = {"p9*": "r*"}
 
 
 @section("export")
