@@ -47,7 +47,9 @@ def make_batch(
         pools = {(pool_name(node, each.pool) if request.place else each.pool): each for each in reversed(members)}
         pool = max(pools, key=lambda name: plan.pools[name].mpi_nodes)
         services = services_of(group, points)
-        alike[Terms(pool, pools[pool].task_size, services, request.purpose, node, slot, request.may_merge)].append(group)
+        alike[Terms(pool, pools[pool].task_size, services, request.purpose, node, slot, request.may_merge)].append(
+            group
+        )
     tasks, contents, sizes, nodes = list[Task](), {}, {}, {}
     slots = max(pool.workers * pool.slots for pool in plan.pools.values())
     usual_size = usual_task_size(sum(len(request.points) for _, request in requests), slots)

@@ -52,8 +52,9 @@ def run(measurements, compare=None, scaling=(), kind=None, each_node=False, min_
 
 
 def with_retests(survey):
-    """Every node gives the same values again, as often as any verdict needs."""
-    again = [each for each in survey if each.status == "ok"]
+    """The first few nodes, and the last, give the same values again, as often as any verdict needs."""
+    nodes = list(dict.fromkeys(each.node for each in survey))
+    again = [each for each in survey if each.status == "ok" and each.node in (*nodes[:8], nodes[-1])]
     return [*survey, *(replace(each, repeat=100 + run, purpose="retest") for each in again for run in range(12))]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import UID, Lab, wait_until
-from tests.project import COMPLETE, Project
+from tests.project import UNJUDGED, Project
 
 pytestmark = pytest.mark.cluster
 COUNTING = "command: echo {{ n }} >>@HERE@/count\nparams: {n: [1, 2, 3, 4, 5, 6, 7, 8]}\n"
@@ -60,7 +60,7 @@ def test_cancel_stops_a_command_that_is_waiting_for_room_in_the_queue(site):
 def test_a_node_that_waits_for_the_runs_own_jobs_is_not_given_up(site):
     """One job runs at a time, so the last node's turn comes well after `node_wait`."""
     site.lab.run("sacctmgr", "-i", "modify", "user", "labuser", "set", "MaxJobs=1", root=True)
-    site.deploy("command: sleep 3\neach_node: true\nnode_wait: 6s", status=COMPLETE)
+    site.deploy("command: sleep 3\neach_node: true\nnode_wait: 6s", UNJUDGED)
     assert site.statuses() == {"ok": 4}
     starts = [record["started"] for record in site.records("ok")]
     assert max(starts) - min(starts) >= 9
@@ -194,11 +194,11 @@ def test_under_a_submit_limit_idle_nodes_do_not_wait_for_a_busy_one(site, is_all
 
     for node in ["node1", "node2"] if is_all_busy else ["node1"]:
         occupy(node)
-    command = site.start_deploy("command: 'true'\neach_node: true\nslurm: {nodelist: 'node[1-2]'}")
+    command = site.start_deploy("command: 'true'\neach_node: true\nslurm: {nodelist: 'node[1-2]'}", UNJUDGED)
     if is_all_busy:
         wait_until(lambda: "PENDING" in site.lab.queue("%T"))
         site.lab.run("scancel", "--name=node2", root=True)
     assert site.await_records("ok")[0]["node"] == "node2"
     site.lab.run("scancel", "--name=node1", root=True)
-    site.finish(command, status=COMPLETE)
+    site.finish(command)
     assert site.statuses() == {"ok": 2}

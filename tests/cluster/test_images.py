@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.lab import wait_until
-from tests.project import COMPLETE, Project
+from tests.project import UNJUDGED, Project
 
 pytestmark = pytest.mark.cluster
 
@@ -22,10 +22,10 @@ def spy_on_docker(project, edit=""):
 def test_an_image_is_exported_once_and_loaded_once_on_each_node(on_cluster, busybox):
     on_cluster.write("Dockerfile", f"FROM {busybox}\nRUN echo building {on_cluster.folder.name} | tee /note")
     config = spy_on_docker(on_cluster) + "image: {build: .}\ncommand: cat /note\neach_node: true\nslots: 2\n"
-    on_cluster.deploy(config, status=COMPLETE)
+    on_cluster.deploy(config, UNJUDGED)
     (archive,) = on_cluster.run.glob("Image/*.tar.gz")
     inode = archive.stat().st_ino
-    assert "Reusing 8" in on_cluster.deploy(config + "repeats: 2", status=COMPLETE)
+    assert "Reusing 8" in on_cluster.deploy(config + "repeats: 2", UNJUDGED)
     assert archive.stat().st_ino == inode
     assert sorted(call.split()[0] for call in on_cluster.lines("calls") if " load " in call) == [
         f"node{n}" for n in "1234"
@@ -40,7 +40,7 @@ def test_a_container_gets_only_its_slots_gpus_by_uuid(on_cluster, busybox):
     )
     config = spy_on_docker(on_cluster, 'for word; do shift; [[ $word == --gpus* ]] || set -- "$@" "$word"; done')
     config += f"image: {busybox}\neach_node: true\nslots: 2\nslurm: {{gpus: 2, nodelist: node1}}\n"
-    on_cluster.deploy(config + "command: 'echo seen: $CUDA_VISIBLE_DEVICES'", status=COMPLETE)
+    on_cluster.deploy(config + "command: 'echo seen: $CUDA_VISIBLE_DEVICES'", UNJUDGED)
     options = sorted(word for call in on_cluster.lines("calls") for word in call.split() if word.startswith("--gpus"))
     assert options == ['--gpus="device=GPU-aaa"', '--gpus="device=GPU-bbb"']
     assert on_cluster.printed() == ["0", "0"]

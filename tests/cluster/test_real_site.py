@@ -6,7 +6,7 @@ import pytest
 
 from tests.busybox import build_context
 from tests.lab import MPICH_ENV, SITE, Lab, wait_until
-from tests.project import COMPLETE, Project
+from tests.project import UNJUDGED, Project
 
 pytestmark = pytest.mark.cluster
 NODES = "slurm: {nodelist: 'node[1-2]'%s}\n"
@@ -110,7 +110,7 @@ def test_one_partitions_limit_does_not_stop_a_job_that_another_will_run(site, pa
 def test_nodes_in_a_maintenance_reservation_can_be_tested(site):
     with site.lab.maintenance():
         wait_until(lambda: "maint" in site.lab.run("sinfo", "--noheader", "--format=%T"))
-        site.deploy("command: 'true'\neach_node: true\nslurm: {options: [--reservation=maintenance]}", status=COMPLETE)
+        site.deploy("command: 'true'\neach_node: true\nslurm: {options: [--reservation=maintenance]}", UNJUDGED)
     assert site.statuses() == {"ok": 4}
 
 
@@ -129,7 +129,7 @@ def test_a_job_that_outlasts_its_reservation_in_the_queue_is_given_up(site):
 def test_slots_get_their_own_cores_and_gpus_where_the_site_binds_nothing(site):
     opens = "for n in 0 1; do cat /run/gpu$n 2>&1 | grep -q 'not permitted' || echo -n gpu$n; done"
     config = f"command: |\n  set +o pipefail; echo seen: $(nproc) $({opens})\neach_node: true\nslots: 2\n"
-    output = site.deploy(config + NODES % ", gpus: 'a100:2', options: [--gres=nvme:10]", status=COMPLETE)
+    output = site.deploy(config + NODES % ", gpus: 'a100:2', options: [--gres=nvme:10]", UNJUDGED)
     assert sorted(site.printed()) == ["1 gpu0", "1 gpu0", "1 gpu1", "1 gpu1"]
     assert {(record["slot"], record["cpus"]) for record in site.records("ok")} == {(0, "0"), (1, "1")}
     assert "shared a core" not in output

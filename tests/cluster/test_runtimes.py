@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.lab import UID, wait_until
-from tests.project import COMPLETE, processes, slots_of
+from tests.project import UNJUDGED, processes, slots_of
 
 pytestmark = [pytest.mark.cluster, pytest.mark.parametrize("runtime", ["docker", "podman", "apptainer"])]
 
@@ -37,8 +37,8 @@ def test_a_command_finds_the_same_surroundings(on_cluster, busybox, runtime):
         slots: 2
         slurm: {{gpus: 2, nodelist: 'node[1-2]'}}
         """,
+        UNJUDGED,
         env={"LEAK": "leaked"},
-        status=COMPLETE,
     )
     assert on_cluster.statuses() == {"ok": 8}, output
     assert set(on_cluster.printed()) == {

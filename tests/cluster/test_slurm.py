@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.lab import wait_until
-from tests.project import COMPLETE, Project
+from tests.project import UNJUDGED, Project
 
 pytestmark = pytest.mark.cluster
 NODES = {"node1", "node2", "node3", "node4"}
@@ -49,7 +49,7 @@ def test_slots_never_share_a_cpu_or_a_gpu(on_cluster):
         slots: 2
         slurm: {gpus: 2, nodelist: 'node[1-2]'}
     """
-    on_cluster.deploy(config, status=COMPLETE)
+    on_cluster.deploy(config, UNJUDGED)
     assert sorted(on_cluster.printed()) == [f"{node} {n} {n} {n}" for node in ("node1", "node2") for n in (0, 1)]
 
 

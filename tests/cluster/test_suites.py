@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.lab import Lab, wait_until
-from tests.project import COMPLETE, Project
+from tests.project import UNJUDGED, Project
 
 TUNING = "command: 'test {{ n }} = 1 || { echo cause {{ n }}; exit 1; }'\ninvalid: cause 2\nparams: {n: [%s]}"
 
@@ -79,7 +79,7 @@ def test_each_benchmark_gets_its_own_partition_time_and_gpus():
               mpi: {params: {kind: mpi}, mpi: {nodes: 2, ranks_per_node: 1}, slurm: {time: 7}}
               each: {params: {kind: each}, each_node: true, slurm: {nodelist: 'node[3-4]'}}
         """
-        project.deploy(config, status=COMPLETE)
+        project.deploy(config, UNJUDGED)
         seen = {tuple(line.split()[:3]) for line in project.printed("seen ")}
         assert seen == {
             ("cpu", "long", "30:00"),

@@ -102,7 +102,15 @@ def an_edit(user):
 def earlier_nights(user):
     repository(user, [100])
     nightly_config(user)
-    user.type("clusterbench deploy nightly.yaml /nfs/ci/nightly --label commit=4f2a9c1 --output downloaded/monday")
+    labels = "--label commit=4f2a9c1 --label branch=main"
+    user.type(f"clusterbench deploy nightly.yaml /nfs/ci/nightly {labels} --output downloaded/monday")
+    user.edits = {"p9*": "r*"}
+
+
+@section("export")
+def a_finished_run(user):
+    user.write("a.yaml", "command: 'true'")
+    user.type("clusterbench deploy a.yaml run1")
 
 
 @section("history#bisect")

@@ -6,7 +6,7 @@ from itertools import product
 
 from clusterbench.run_results.model import SECONDS, LogicSummary, Metric, Value
 from clusterbench.rundir.benchmark import Comparison
-from tests.analysis.runs import RATE, attempt, measured, run, unmeasured
+from tests.analysis.runs import RATE, attempt, measured, run, unmeasured, with_retests
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")
 PROVENANCE = {"version": "1.0", "seed": 7, "backend": "slurm", "config": {"command": "./gemm {{ n }}", "repeats": 8}}
@@ -92,7 +92,9 @@ def fleet(nodes=8, benchmarks=3, slots=2):
         factor = 0.86 if (node, name, slot) == (2, "dgemm", slots - 1) else 1
         return measured(noise.gauss(100, 1) * factor, slot=slot, **where)
 
-    return run([one(n, name, s) for name in names for n in range(nodes) for s in range(slots)], each_node=True)
+    return run(
+        with_retests([one(n, name, s) for name in names for n in range(nodes) for s in range(slots)]), each_node=True
+    )
 
 
 def scaling():

@@ -4,7 +4,7 @@ import os
 import time
 
 import clusterbench
-from tests.project import COMPLETE, Project, processes
+from tests.project import UNJUDGED, Project, processes
 
 
 def test_the_api_takes_a_config_to_its_results(project):
@@ -216,7 +216,7 @@ def test_output_past_the_cap_keeps_its_head_and_tail(project):
 
 def test_slots_have_their_own_cpus_and_gpus(project):
     command = "command: 'echo seen: $CLUSTERBENCH_SLOT $CUDA_VISIBLE_DEVICES'"
-    project.deploy(f"{command}\neach_node: true\nslots: 2\nslurm: {{gpus: 4}}", status=COMPLETE)
+    project.deploy(f"{command}\neach_node: true\nslots: 2\nslurm: {{gpus: 4}}", UNJUDGED)
     assert sorted(project.printed()) == ["0 0,1", "1 2,3"]
     assert len({record["cpus"] for record in project.records("ok")}) == min(2, len(os.sched_getaffinity(0)))
 

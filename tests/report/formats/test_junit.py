@@ -9,7 +9,7 @@ from lxml import etree
 from clusterbench.config.stored_reference import Reference
 from clusterbench.findings.files import write_reports
 from clusterbench.findings.run import analyse
-from tests.analysis.runs import RATE, ab_run, measured, pairs, repeats, run, unmeasured
+from tests.analysis.runs import RATE, ab_run, measured, pairs, repeats, run, unmeasured, with_retests
 
 SCHEMA = etree.XMLSchema(file=str(distribution("reframe-hpc").locate_file("reframe/schemas/junit.xsd")))  # Ant's
 STEADY = [100, 101, 99, 100.5, 99.5, 100.2, 99.8, 100.1]
@@ -27,7 +27,7 @@ def cases(path):
 
 def fleet():
     speeds = {f"node{number}": 100 + number / 10 for number in range(8)} | {"node3": 70}
-    return run([measured(speed, node=node, n=1) for node, speed in speeds.items()], each_node=True)
+    return run(with_retests([measured(speed, node=node, n=1) for node, speed in speeds.items()]), each_node=True)
 
 
 @pytest.mark.parametrize(
