@@ -10,6 +10,8 @@ import pytest
 
 from clusterbench.config.load import load_config
 from clusterbench.findings.run import analyse
+from clusterbench.questions.nodes.strategy import Retests
+from clusterbench.questions.question import SteeringStart
 from clusterbench.run_results.model import Measurement, RunResults, Value
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.sweep.workload import SweepWorkload
@@ -51,6 +53,12 @@ def simulate(index, nodes, spread, generator, factor):
                 rate = speeds[node] * generator.gauss(1, NOISE) * factor(points[key], node, slot, position)
                 where = group.repeat, name, group.key, "ok", "", node, slot
                 measurements.append(Measurement(key, "bench", points[key], *where, [Value(RATE, rate)]))
+    strategy = Retests([[point] for point in points.values()], SteeringStart(None, [], 0, dict))
+    while index.recipes and (requests := strategy.next(measurements, 0)):
+        for (point,), repeat, purpose, *_, (node, slot) in requests:
+            rate = speeds[node] * generator.gauss(1, NOISE) * factor(point, node, slot, 0)
+            where = repeat, "", "", "ok", "", node, slot
+            measurements.append(Measurement("", "bench", point, *where, [Value(RATE, rate)], purpose=purpose))
     return analyse(RunResults("bench", index.benchmarks, measurements))
 
 
