@@ -13,7 +13,7 @@ from clusterbench.run_history.cuts import ALPHA_OF_ALL, ALPHA_OF_ONE, RUNS_NEEDE
 from clusterbench.run_history.headline import sentences
 from clusterbench.run_history.runs import Run, Source, timeline
 from clusterbench.run_history.signals import Signal, signal_of
-from clusterbench.run_history.tracks import tracks_of
+from clusterbench.run_history.tracks import Track, tracks_of
 from clusterbench.run_history.trends import Trend, trend_of
 from clusterbench.run_history.where import Where
 from clusterbench.wording import some
@@ -72,8 +72,15 @@ def _trends(signals: list[Signal], runs: list[Run], min_effect: float | None, ac
     for signal in signals:
         benchmark, alpha = signal.series.benchmark, min(ALPHA_OF_ONE, ALPHA_OF_ALL / family[signal.gates])
         effect = signal.series.metric.effect_or(effects[benchmark]) if min_effect is None else min_effect
-        trend = trend_of(signal, alpha, effect, accepted)
+        trend = trend_of(signal, alpha, max(effect, _last_digit(signal.track)), accepted)
         yield trend if signal.runs[-1] == latest[benchmark] else replace(trend, suspect=0)
+
+
+def _last_digit(track: Track) -> float:
+    """The loss that rounding alone could explain: from one printed digit better than the latest median, to that."""
+    digit, median = 2 * track.series.rounding, abs(float(track.medians[-1]))
+    before = median + digit if track.series.metric.better == "higher" else median - digit
+    return digit / before * (1 + 1e-6) if before > 0 else 0
 
 
 def _idle_acceptances(accepted: dict[str, int | None], trends: list[Trend]) -> Iterator[str]:

@@ -37,6 +37,7 @@ class SeriesName(NamedTuple):
     row: Labels
     metric: Metric
     role: Role
+    rounding: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +149,8 @@ def _run(
     positions, figures, pairings = [], [], []
     for (series, median, low, high, *_), role, pairing in _summaries(results, measurements):
         parameters = tuple(each for each in series.parameters.items() if each[0] not in series.searched)
-        subject = SeriesName(series.benchmark, parameters, series.row, series.metric, role)
+        rounding = float(f"{series.rounding:.2g}")  # a formula's differs a little from run to run
+        subject = SeriesName(series.benchmark, parameters, series.row, series.metric, role, rounding)
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
         pairings.append(pairing)

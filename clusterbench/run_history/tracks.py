@@ -53,10 +53,10 @@ def tracks_of(
     _left_out, *rows = np.split(order, track_of[subject_of_row][order].searchsorted(np.arange(len(latest))))
     return [
         Track(
-            Series(benchmark, dict(parameters), row, metric, 0, [], []),
+            Series(benchmark, dict(parameters), row, metric, 0, [], [], rounding=rounding),
             *(run_of_row[own], figures[own], [pairings[each] for each in own.tolist()], role.is_baseline),
         )
-        for (_, (benchmark, parameters, row, metric, role)), own in zip(latest.values(), rows, strict=True)
+        for (_, (benchmark, parameters, row, metric, role, rounding)), own in zip(latest.values(), rows, strict=True)
     ]
 
 

@@ -2,7 +2,10 @@
 
 import pytest
 
+import clusterbench
 from clusterbench.run_results.metrics.numbers import Printed, read_number
+from clusterbench.run_results.model import Value
+from tests.analysis.runs import RATE, measured, run, save
 
 
 @pytest.mark.parametrize(
@@ -58,3 +61,10 @@ def test_each_metric_has_its_own_minimum_effect(project):
     project.deploy(config, status=3)
     assert project.column("verdict", "comparison")[1:] == ["same", "worse", "same"]
     project.deploy(None, "--results-only", "--set", "metrics.b.min_effect=6%")
+
+
+@pytest.mark.parametrize(("before", "after", "status"), [(0.03, 0.02, 0), (0.04, 0.02, 3), (1.03, 0.93, 3)])
+def test_a_step_of_one_last_digit_fails_no_history(tmp_path, before, after, status):
+    for night, value in enumerate([before] * 6 + [after] * 6):
+        save(tmp_path / f"{night}.json", run([measured([Value(RATE, value, (), 0.005)])]))
+    assert clusterbench.history(list(tmp_path.iterdir())).exit_status == status
