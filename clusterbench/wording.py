@@ -102,6 +102,11 @@ def printable(text: str, limit: int | None = None) -> str:
     return text if limit is None else clipped(text, limit)
 
 
+def one_to_a_line(sentences: Iterable[str]) -> str:
+    """A headline."""
+    return "\n".join(printable(sentence, 1000) for sentence in sentences)
+
+
 def printable_lines(text: str) -> str:
     """`printable`, but line ends and tabs stay."""
     return UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\n\t" else printable(found[0]), text)
@@ -112,7 +117,7 @@ def clipped(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def labelled(labels: Iterable[tuple[str, str]]) -> str:

@@ -95,7 +95,7 @@ def test_an_example_and_the_readers_run_to_a_report(venv, tmp_path):
 def test_the_demo_shows_a_steered_run(venv, source, tmp_path):
     (source / ".venv").symlink_to(venv)  # or it would install everything once more
     output = call(source / "scripts/demo", "run", "--where=n=256", "--where=dtype=float32", cwd=tmp_path)
-    assert "Automatic repeats took" in output
+    assert "until the answer is settled" in output
     assert list(tmp_path.glob("run/Batches/*.json"))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clusterbench.progress import Progress
+from clusterbench.progress import SO_FAR, Progress
 from clusterbench.wording import duration, printable_lines
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class LineProgress(Progress):
         self._done = done
         scale, suffix = (1e6, " MB") if unit == "bytes" else (1, f" {unit}".rstrip())
         text = f"{done / scale:,.0f}{f' of {total / scale:,.0f}' if total else ''}{suffix}"
+        total = None if unit == SO_FAR else total
         if total and self._baseline < done < total and self._first_move:
             left = (now - self._first_move) / (done - self._baseline) * (total - done)
             text += f", about {duration(round(left))} left"

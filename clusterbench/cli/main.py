@@ -17,6 +17,7 @@ from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
 from clusterbench.cli.export import export
 from clusterbench.cli.history import history
+from clusterbench.cli.timing import time_commands
 from clusterbench.errors import ClusterbenchError, suggestion
 from clusterbench.version import __version__
 from clusterbench.wording import printable_lines
@@ -55,6 +56,7 @@ def cli() -> None:
     """Run a benchmark across a Slurm cluster, and get a result that can be trusted.
 
     \b
+      clusterbench time 'gzip -6 -c f' 'zstd -3 -c f'
       clusterbench init gemm example
       clusterbench deploy example/gemm.yaml run1
 
@@ -68,6 +70,7 @@ def cli() -> None:
 
 
 for command in (
+    time_commands,
     *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.shell),
     commands.cancel,
     *(compare, history, bisect, export),

@@ -70,7 +70,7 @@ class Pipeline:
             if "run" in self.steps:
                 self._run(directory, progress)
             if "results" in self.steps and not self.detach:
-                return self._results(directory, overrides, progress)
+                return self._results(directory, config, overrides, progress)
             return self._conclude(directory)
 
     def _check_usage(self) -> None:
@@ -133,7 +133,9 @@ class Pipeline:
             on_wait=load_reporting,
         )
 
-    def _results(self, directory: RunDirectory, overrides: list[str | Keys], progress: Progress) -> int:
+    def _results(
+        self, directory: RunDirectory, config: "Config | None", overrides: list[str | Keys], progress: Progress
+    ) -> int:
         from clusterbench.findings.run_outline import run_outline
         from clusterbench.report.formats.terminal import show
         from clusterbench.steps.results import results
@@ -154,6 +156,10 @@ class Pipeline:
             progress=progress,
         )
         show(partial(run_outline, outcome.findings))
+        if config and outcome.findings.failures:
+            from clusterbench.deployment.unshipped import unshipped_hint
+
+            echo(unshipped_hint(config, outcome.findings.failures))
         echo([f"\nResults: {outcome.folder}"])
         if "deploy" in self.steps and outcome.exit_status != 1:
             from clusterbench.deployment.delivery import mark_delivered

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from clusterbench.node.format.plan import Placement
 from clusterbench.run_results.model import label
 from clusterbench.supervision.status import Status
-from clusterbench.wording import duration
+from clusterbench.wording import counted, duration
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -15,32 +15,33 @@ if TYPE_CHECKING:
 MAX_LISTED = 12
 
 
-def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = False) -> Iterator[str]:
+def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool) -> Iterator[str]:
     from clusterbench.config.keys.values import clock_time
     from clusterbench.questions.registry import question_of
     from clusterbench.wording import some
 
     plan, points = deployment.plan, deployment.index.points
-    what = f"{deployment.measurements:,} measurement(s) of {len(points):,} {noun}(s) in {len(plan.tasks):,} task(s)"
+    what = f"{counted(len(points), noun)}, {counted(deployment.measurements, 'measurement')}"
     if any(pool.is_steered for pool in plan.pools.values()):
-        what = f"{what} planned so far" if plan.tasks else "its measurements are planned as it runs"
-    yield f"{plan.name}: {what}, seed {plan.seed}"
+        what = f"{what} to begin with" if plan.tasks else "its measurements are planned as it runs"
+    yield f"{plan.name}: {what}"
     for benchmark in deployment.index.benchmarks:
         if steering := question_of(benchmark).describe_plan():
-            yield f"  {benchmark.name}: {steering}"
+            yield f"  {benchmark.name}: {steering}" if len(deployment.index.benchmarks) > 1 else f"  {steering}"
     pinned: Counter[str] = Counter()
     for pool in plan.pools.values():
         limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
         terms = "".join(f", {term}" for term in (pool.request, limit) if term)
         if pool.placement is Placement.NODE:
-            pinned[("for MPI" if pool.mpi_nodes else f"with {pool.slots} slot(s)") + terms] += 1
+            pinned[("for MPI" if pool.mpi_nodes else f"with {counted(pool.slots, 'slot')}") + terms] += 1
         elif pool.placement is Placement.PAIR:
             yield f"  one job for the pairs, on the free nodes, up to {pool.max_nodes:,}{terms}"
         else:
-            shape = f"{pool.mpi_nodes} node(s) each, for MPI" if pool.mpi_nodes else f"{pool.slots} slot(s) each"
-            yield f"  {pool.workers} worker(s) with {shape}{terms}"
+            shape = counted(pool.mpi_nodes, "node") if pool.mpi_nodes else counted(pool.slots, "slot")
+            shape += " each" * (pool.workers > 1) + ", for MPI" * bool(pool.mpi_nodes)
+            yield f"  {counted(pool.workers, 'worker')} with {shape}{terms}"
     for shape, nodes in pinned.items():
-        yield f"  a job on each of {nodes} node(s), {shape}"
+        yield f"  a job on each of {nodes} nodes, {shape}" if nodes > 1 else f"  a job on 1 node, {shape}"
     for image in plan.images.values():
         yield f"  image {image.source}{f': {image.archive or image.pull}' if image.archive or image.pull else ''}"
     if changes := deployment.changes:
@@ -49,15 +50,14 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool = Fals
         failures = deployment.reused_failures
         failed = f", {failures:,} of them failed (--retry-failed)" if failures else ""
         left = deployment.measurements - deployment.reused + (failures if retry_failed else 0)
-        yield (
-            f"Reusing {deployment.reused:,} earlier measurement(s){failed}; {left:,} left to do. "
-            "If a library or data file outside the config has changed, name it under `watch`, or use --fresh."
-        )
+        yield f"Reusing {counted(deployment.reused, 'earlier measurement')}{failed}; {left:,} left to do."
+        yield "If a file outside the config has changed, name it under `watch`, or use --fresh."
 
 
 def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
     from clusterbench.deployment.cost import describe_cost
 
+    yield f"{counted(len(deployment.plan.tasks), 'task')}, in the order of seed {deployment.plan.seed}."
     yield from describe_cost(deployment.plan, deployment.index, deployment.points, deployment.steered)
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
@@ -78,7 +78,7 @@ def describe_status(status: Status) -> Iterator[str]:
     invalid = f"{status.invalid:,} invalid, " if status.invalid else ""
     yield (
         f"{status.state.capitalize()}: {status.ok:,} ok, {invalid}{status.failed:,} failed, "
-        f"{status.running:,} running and {status.pending:,} {left}, of {status.total:,} measurement(s)"
+        f"{status.running:,} running and {status.pending:,} {left}, of {counted(status.total, 'measurement')}"
     )
     if status.is_open and (status.state == "stopped" or not (status.running or status.pending)):
         yield "Steering has not finished, and nothing more is planned unless `clusterbench run` is attached."
@@ -87,7 +87,7 @@ def describe_status(status: Status) -> Iterator[str]:
     if status.seconds_left is not None:
         yield f"ETA: about {duration(round(status.seconds_left))} left"
     for activity, count in status.jobs.items():
-        yield f"  {count} job(s) {activity}"
+        yield f"  {counted(count, 'job')} {activity}"
         own = [job for job in status.job_list if activity in (job["state"], f"pending: {job['reason']}")]
         for job in own[:MAX_LISTED]:
             expected = f", expected to start at {job['start']}" if job["state"] == "pending" and job["start"] else ""

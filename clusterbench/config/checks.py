@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from pathlib import Path
@@ -17,10 +17,12 @@ from clusterbench.config.keys.site import Site
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.steering_checks import Fault, steering_faults
 from clusterbench.config.sweep.points import MAX_MEASUREMENTS
+from clusterbench.config.sweep.shell import whole_commands
 from clusterbench.config.sweep.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Scalar, Tree, locate, only, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
+from clusterbench.wording import counted
 
 
 def too_large(measurements: int) -> str:
@@ -49,11 +51,14 @@ def check_benchmark(
         for key, each in computed.items()
         if (own := [content for content in each if content not in sweep.names])
     }
+    may_lack_raw = any(" " in value for name in sweep.names for value in sweep.values_of(name))
     for point, settings in benchmark.points(problems, points):
         measurements += settings.repeats if isinstance(settings.repeats, int) else FEWEST_REPEATS
         demand = benchmark.demand(settings)
         for key, contents in computed.items():
             benchmark.worked_out(key, contents, point, problems)
+        if may_lack_raw and settings.command:
+            faults |= dict.fromkeys(_raw_faults(settings.command, point, keys))
         if settings is not previous:
             found = [*_running_faults(settings, demand.request, site), *steering_faults(benchmark, settings)]
             if id(settings.metrics) not in checked_metrics:  # points with equal metrics share one object
@@ -97,8 +102,18 @@ def check_benchmark(
                 "another value, with the other parameters equal"
             )
         elif unpaired:
-            warnings.append(f"{keys['compare'].origin}: {unpaired} point(s) have no partner, and are not compared")
+            warnings.append(
+                f"{keys['compare'].origin}: nothing is compared at {counted(unpaired, 'point')}, for want of a partner"
+            )
     return measurements
+
+
+def _raw_faults(command: str, point: Mapping[str, str], keys: Keys) -> Iterator[str]:
+    for name in whole_commands(command, point):
+        yield (
+            f"{locate(keys, ['command'])}: {{{{ {name} }}}} holds a command with its arguments, but arrives as one "
+            f"word; write {{{{ {name} | raw }}}}"
+        )
 
 
 def _unexpanded(env: Tree | None) -> Iterator[str]:

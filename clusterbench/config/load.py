@@ -18,7 +18,7 @@ from clusterbench.config.keys.validation import unknown_key, validate
 from clusterbench.config.keys.values import path_of
 from clusterbench.config.layers import tensile
 from clusterbench.config.layers.defaults import with_defaults
-from clusterbench.config.layers.includes import ConfigFiles, File
+from clusterbench.config.layers.includes import ConfigFiles, File, Sites
 from clusterbench.config.layers.merging import is_none, merge, overlay_change, without_unset
 from clusterbench.config.layers.suite import inherit, with_final_benchmarks, without_absent
 from clusterbench.config.readers.merging import with_readers
@@ -78,7 +78,7 @@ class Config:
 
 def load_config(
     path: File | Mapping[str, Any],
-    site: File | Sequence[File] | None = None,
+    site: Sites = None,
     overrides: Sequence[str | Keys] = (),
     *,
     tags: Sequence[str] = (),
@@ -112,9 +112,7 @@ class ConfigLoader:
         self.files = ConfigFiles(self.problems, self.warnings)
         self.measurements = 0
 
-    def config(
-        self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys], selection: Selection
-    ) -> Config:
+    def config(self, path: Path, sites: Sites, overrides: Sequence[str | Keys], selection: Selection) -> Config:
         return self.checked(path, *self.merged(path, sites, overrides), selection)
 
     def checked(self, path: Path, keys: Keys, is_tensile: bool, selection: Selection) -> Config:
@@ -163,9 +161,7 @@ class ConfigLoader:
         if self.problems:
             raise UsageError(*sorted(dict.fromkeys([*self.problems, *self.files.odd_spaces]), key=_position))
 
-    def merged(
-        self, path: Path, sites: File | Sequence[File] | None, overrides: Sequence[str | Keys]
-    ) -> tuple[Keys, bool]:
+    def merged(self, path: Path, sites: Sites, overrides: Sequence[str | Keys]) -> tuple[Keys, bool]:
         """All the keys in force, and whether the config is Tensile's."""
         own = self.files.read(path) if self._mapping is None else from_plain(self._mapping, Origin(str(path), Path()))
         assert own is None or isinstance(own, Keys)

@@ -1,6 +1,5 @@
 """Reading `references`, from the config, the site files and the tables that they name."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from clusterbench.config.keys.validation import validate
 from clusterbench.config.keys.values import as_list
 from clusterbench.config.layers.merging import is_none, without_unset
 from clusterbench.config.stored_reference import Reference
-from clusterbench.config.text.table import read_table
+from clusterbench.config.text.table import as_typed, read_table
 from clusterbench.config.yaml.tree import Items, Keys, Origin, Tree, from_plain, nested, only, placed, without
 from clusterbench.errors import UsageError, suggestion
 
@@ -117,7 +116,9 @@ def _table(keys: Keys, problems: list[str], warnings: list[str]) -> Iterator[Ref
     usual = {tolerance: str(keys["tolerance"])} if "tolerance" in keys else {}
     seen: dict[tuple[object, ...], int] = {}
     for line, row in rows.items():
-        cells = {"value" if name == "median" else name: _typed(row[name]) for name in row.keys() - unused if row[name]}
+        cells = {
+            "value" if name == "median" else name: as_typed(row[name]) for name in row.keys() - unused if row[name]
+        }
         if (is_summary and "value" not in cells) or len(problems) >= MOST_PROBLEMS:  # its point was not measured
             continue
         given = from_plain({**usual, **cells}, Origin(str(path), path.parent, line))
@@ -136,8 +137,3 @@ def _has_our_headings(header: Collection[str]) -> bool:
 def _our_column(name: str, header: Collection[str]) -> str:
     """It has a trailing `_` where a parameter has its name."""
     return f"{name}_" if f"{name}_" in header else name
-
-
-def _typed(cell: str) -> str:
-    """Without the quote that keeps a spreadsheet from running it."""
-    return re.sub(r"^'(?=\s*[-=+@\uff0d\uff1d\uff0b\uff20])", "", cell)

@@ -9,7 +9,7 @@ from itertools import chain
 from clusterbench.node.format.plan import Plan, Point, Pool
 from clusterbench.questions.registry import question_of
 from clusterbench.rundir.index import Index
-from clusterbench.wording import node_hours
+from clusterbench.wording import counted, node_hours
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.services import count_starts
 from clusterbench.workloads.workload import SteeredWork
@@ -40,7 +40,7 @@ def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Seque
             if any(question_of(each).chooses_points for each in index.benchmarks)
             else ""
         )
-        yield f"{len(builds):,} build(s) for each kind of node{more}."
+        yield f"{counted(len(builds), 'build')} for each kind of node{more}."
     yield from _service_starts(plan, index, points, steered)
     if all(pool.time_limit for pool in plan.pools.values()):
         one_round = sum(
@@ -61,7 +61,7 @@ def _service_starts(plan: Plan, index: Index, points: PackedPoints, steered: Seq
         for (name, slot), own in tasks.items():  # as if the slots took the tasks in turn
             slots = 1 if slot is not None else plan.pools[name].workers * plan.pools[name].slots
             starts += sum(count_starts(chain.from_iterable(own[first::slots]), points) for first in range(slots))
-        yield f"{len(services):,} service(s) start about {starts:,} time(s) in all, if nothing fails."
+        yield f"{counted(len(services), 'service')}, started about {counted(starts, 'time')} in all if nothing fails."
 
 
 def _longest(point: Point, pool: Pool) -> float:

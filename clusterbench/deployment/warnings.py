@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 
 from clusterbench.config.load import Config
@@ -12,8 +12,9 @@ from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
-from clusterbench.rundir.index import Index
+from clusterbench.rundir.index import Index, IndexedPoint
 from clusterbench.stats.power import repeats_needed
+from clusterbench.wording import counted
 from clusterbench.workloads.workload import Split, SplitContext, Workload
 
 TENSORFLOW_BENCHMARK = re.compile(r"CLUSTERBENCH_PYTHON\W* -m clusterbench.datasets.benchmarks (?!drain)")
@@ -56,8 +57,8 @@ def _comparison_warnings(index: Index) -> Iterator[str]:
     fixed = (samples[point.id] for point in compared if not index.benchmarks[point.benchmark].stopping)
     if comparisons and (fewest := min(filter(None, fixed))) < (needed := repeats_needed(comparisons)):
         yield (
-            f"{fewest} repeat(s) are too few: among {comparisons} comparison(s), a lone change can get a verdict only "
-            f"with `repeats: {needed}` or more"
+            f"`repeats: {fewest}` is too few: among {counted(comparisons, 'comparison')}, a lone change can get a "
+            f"verdict only with `repeats: {needed}` or more"
         )
     for name in sorted(undirected):
         yield f"the metric {name} has no `better`, so it cannot gate; add higher or lower"
@@ -92,13 +93,16 @@ def points_left_out(context: SplitContext, index: Index) -> set[str]:
 
 
 def _points_left_out(workload: Workload, context: SplitContext, index: Index) -> Iterator[str]:
-    previous = context.previous
-    if gone := points_left_out(context, index):
+    """One that has only been edited is measured anew, and so is no loss."""
+
+    def names(own: Index, points: Iterable[IndexedPoint]) -> set[tuple[str, ...]]:
+        return {(own.benchmarks[point.benchmark].name, *sorted(own.parameters_of(point).values())) for point in points}
+
+    previous, ids = context.previous, points_left_out(context, index)
+    if ids and (
+        gone := names(previous, (each for each in previous.points if each.id in ids)) - names(index, index.points)
+    ):
         before, now = ([benchmark.name for benchmark in each.benchmarks] for each in (previous, index))
         is_renamed = len(before) == len(now) == 1 and before != now and workload.name == "sweep"
-        hint = f". They belong to the name '{before[0]}'; to keep it, add `name: {before[0]}`" if is_renamed else ""
-        yield (
-            f"{len(gone):,} {workload.noun}(s) of the last deploy have changed, left the config or are not chosen, "
-            "so the merged results will be without them; "
-            f"their records stay, and count again if they come back{hint}"
-        )
+        hint = f"; to keep the earlier name, add `name: {before[0]}`" if is_renamed else ""
+        yield f"the report will lack {counted(len(gone), workload.noun)} of the last deploy, whose records stay{hint}"

@@ -49,8 +49,13 @@ class Findings:
         return exit_status(self.checks)
 
     @cached_property
+    def headline(self) -> list[str]:
+        """The answer first, one thought to a sentence."""
+        return list(_sentences(self))
+
+    @property
     def verdict(self) -> str:
-        return " ".join(_sentences(self))
+        return " ".join(self.headline)
 
 
 @without_cycle_collection()

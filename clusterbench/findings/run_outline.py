@@ -4,7 +4,7 @@ from clusterbench.findings.run import Findings
 from clusterbench.report.outline import Capacity, Outline
 from clusterbench.report.sections import limits, references, setting, summary, troubles
 from clusterbench.report.sections.parts import commits, facts, tone, warning_lines
-from clusterbench.wording import hostlist, printable
+from clusterbench.wording import hostlist, one_to_a_line, printable
 
 
 def run_outline(findings: Findings, capacity: Capacity) -> Outline:
@@ -27,7 +27,7 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
         sections = [*medians, *told, *lost]
     return Outline(
         title=printable(collected.name, 200),
-        verdict=printable(findings.verdict, 4000),
+        verdict=one_to_a_line(findings.headline),
         tone=tone(findings.checks, bool(collected.partial or findings.suspects or collected.slot_faults)),
         facts=list(facts(collected)),
         warnings=warning_lines(findings.warnings),

@@ -59,6 +59,10 @@ class RunComparison:
 
     @property
     def verdict(self) -> str:
+        return " ".join(self.headline)
+
+    @property
+    def headline(self) -> list[str]:
         runs = dict(zip(self.short_names, (self.base, self.new), strict=True))
         sentences = [f"{name} is incomplete: {gaps}." for name, run in runs.items() if (gaps := _gaps(run))]
         if lost := [check.why for check in self.checks if check.kind == "gap"]:
@@ -66,13 +70,13 @@ class RunComparison:
         if self.newly_missed:
             sentences.append(limits_verdict(self.newly_missed, "newly missed"))
         nothing = "Nothing to compare: the runs share no point and metric."
-        sentences.append(comparison_verdict(self.comparisons, self.short_names) if self.comparisons else nothing)
+        sentences += comparison_verdict(self.comparisons, self.short_names) if self.comparisons else [nothing]
         sentences += too_few_sentence(self.checks)
         if self.confounded and not any(each.explained_by == "allowance" for each in self.comparisons):
             sentences.append("The nodes differ too, and may be the cause or hide one.")
         if self.comparisons and (alone := len(self.only_base) + len(self.only_new)):
             sentences.append(f"{counted(alone, 'result')} in only one run could not be compared.")
-        return " ".join(sentences)
+        return sentences
 
 
 def contrast(

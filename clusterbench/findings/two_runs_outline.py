@@ -11,7 +11,7 @@ from clusterbench.report.sections.parts import facts, tone, warning_lines
 from clusterbench.report.tables import PointColumns, table
 from clusterbench.run_results.model import RunResults
 from clusterbench.stats.series import Series
-from clusterbench.wording import counted, labelled, printable
+from clusterbench.wording import counted, labelled, one_to_a_line, printable
 
 if TYPE_CHECKING:
     from clusterbench.findings.two_runs import RunComparison
@@ -32,7 +32,7 @@ def contrast_outline(contrast: "RunComparison", capacity: Capacity) -> Outline:
     base, new = contrast.short_names
     return Outline(
         title=printable(f"{new} against {base}", 200),
-        verdict=printable(contrast.verdict, 2000),
+        verdict=one_to_a_line(contrast.headline),
         tone="bad" if contrast.newly_missed else tone(contrast.checks, contrast.confounded),
         warnings=warning_lines(contrast.warnings),
         sections=sections,

@@ -44,7 +44,8 @@ def report(backend: str, mpi_plugin: str) -> None:
     except NodeFault as fault:
         _say("gpus", False, str(fault))
     limit = f"{memory.limit():,} MB of memory" if memory.limit() else "no memory limit"
-    _say("resources", True, f"{len(cpus.allowed())} CPU(s) and {limit}")
+    count = len(cpus.allowed())
+    _say("resources", True, f"{count} CPU{'s' * (count != 1)} and {limit}")
     if shutil.which("mpicc"):
         _say("mpi", *_try_mpi(batch, mpi_plugin))
 

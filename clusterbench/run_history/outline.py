@@ -14,7 +14,7 @@ from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, sentences, size
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.trends import BAND, LevelChange, Trend
-from clusterbench.wording import clipped, counted, printable, some
+from clusterbench.wording import clipped, counted, one_to_a_line, printable, some
 
 MOST_DIFFERENCES = 8
 ROWS_FOR_EACH_CHART = 50
@@ -26,7 +26,7 @@ def history_outline(history: History, capacity: Capacity) -> Outline:
     names = list(dict.fromkeys(run.setting.name for run in reversed(runs)))
     return Outline(
         title=printable(f"History of {some(names)}", 200),
-        verdict="\n".join(printable(sentence, 1000) for sentence in sentences(history)),
+        verdict=one_to_a_line(sentences(history)),
         tone=tone(history.checks, is_unsure),
         facts=[("runs", f"{len(runs):,}"), ("first", runs[0].date), ("last", runs[-1].date)],
         warnings=warning_lines(history.warnings),

@@ -23,6 +23,7 @@ class Stopping:
     precision: float
     most: int
     comparisons: int = 1  # how many sets of variants the run has, which share the chance of a false change
+    seconds: float | None = None  # for the measurements of one point, or of one set of variants
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.progress import Progress
 from clusterbench.sources.repository import Commit, GitFailed, Repository
 from clusterbench.sources.tree import Limits, Member
+from clusterbench.wording import counted
 
 SUBMODULE, LINK, EXECUTABLE = "160000", "120000", "100755"
 LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize (\d+)\n")
@@ -49,7 +50,7 @@ def fetch_missing(repository: Repository, commit: Commit, progress: Progress) ->
         objects = repository.git("rev-list", "--objects", "--no-walk", "--missing=print", commit.hash)
         absent = set(re.findall(r"^\?(\w+)", objects, re.MULTILINE))
         if wanted := absent.intersection(re.findall(r"^\d+ blob (\w+)", rows, re.MULTILINE)):
-            progress.say(f"Fetching {len(wanted)} file(s) into the partial clone {repository.shown}")
+            progress.say(f"Fetching {counted(len(wanted), 'file')} into the partial clone {repository.shown}")
             fetch = "-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--", remote[1] or remote[2]
             repository.git(*fetch, stdin="".join(f"{blob}\n" for blob in wanted))
     except GitFailed as error:

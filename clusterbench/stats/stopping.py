@@ -1,4 +1,4 @@
-"""`repeats: auto`: when a point is settled, and what that has saved. The steering and the report both ask here."""
+"""`repeats: auto`: when a point is settled. The steering and the report both ask here."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,13 +17,11 @@ class Unsettled(NamedTuple):
     samples: int  # or pairs
 
 
-class Savings(NamedTuple):
-    """Of one benchmark."""
+class Cutoff(NamedTuple):
+    """Where one benchmark's repeats have ended without an answer."""
 
     benchmark: str
-    measurements: int
-    allowed: int  # by `max`
-    most: int
+    limit: str  # the keys that end its repeats
     at_max: list[str]  # the points that have reached it unsettled
 
 
@@ -48,27 +46,24 @@ def _is_precise(summary: Summary, precision: float) -> bool:
     return max(summary.high - summary.median, summary.median - summary.low) <= precision * abs(summary.median)
 
 
-def savings(benchmark: Benchmark, summaries: Sequence[Summary], changes: Sequence[Change]) -> Savings:
+def cutoff_of(benchmark: Benchmark, summaries: Sequence[Summary], changes: Sequence[Change]) -> Cutoff:
     assert benchmark.stopping
-    most, repeats = benchmark.stopping.most, {}
+    most, seconds = benchmark.stopping.most, benchmark.stopping.seconds
     subjects: dict[tuple[str, ...], tuple[list[Summary], list[Change]]] = defaultdict(lambda: ([], []))
     for summary in (each for each in summaries if each.series.benchmark == benchmark.name):
         subjects[benchmark.family_of(summary.series.parameters)][0].append(summary)
-        repeats[tuple(summary.series.parameters.values())] = summary.series.planned
     for change in (each for each in changes if each.series.benchmark == benchmark.name):
         subjects[benchmark.family_of(change.series.parameters)][1].append(change)
     at_max = {
         label(benchmark.name, series.parameters.items()): None
         for subject in subjects.values()
         for series, _ in unsettled(benchmark, *subject)
-        if series.planned >= most
+        if series.planned >= most or seconds
     }
-    return Savings(benchmark.name, sum(repeats.values()), most * len(repeats), most, list(at_max))
+    return Cutoff(benchmark.name, "`max` or `time`" if seconds else "`max`", list(at_max))
 
 
-def stopping_verdict(all_savings: Sequence[Savings]) -> Iterator[str]:
-    made, allowed = sum(each.measurements for each in all_savings), sum(each.allowed for each in all_savings)
-    saved = f"saved {allowed - made:,} of the {allowed:,} that `max` allows"
-    yield f"Automatic repeats took {counted(made, 'measurement')}, and {saved}."
-    if at_max := [point for each in all_savings for point in each.at_max]:
-        yield f"{counted(len(at_max), 'point')} hit `max` unsettled: {some(at_max)}."
+def stopping_verdict(cutoffs: Sequence[Cutoff]) -> Iterator[str]:
+    if at_max := [point for each in cutoffs for point in each.at_max]:
+        limit = max((each.limit for each in cutoffs if each.at_max), key=len)
+        yield f"{counted(len(at_max), 'point')} hit {limit} unsettled: {some(at_max)}."

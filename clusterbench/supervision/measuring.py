@@ -13,6 +13,7 @@ from clusterbench.supervision.background import steer_in_background
 from clusterbench.supervision.jobs import cancel_run, list_jobs, remove_leftovers
 from clusterbench.supervision.remeasuring import Chosen, failed, outdated, set_aside
 from clusterbench.supervision.supervisor import Replaced, Supervisor
+from clusterbench.wording import counted
 
 MOST_PASSES = 3  # another follows each one during which a program was replaced
 
@@ -59,7 +60,7 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
     if not (retry_failed or again):
         supervisor.steer()
     if tracker.is_finished and not (retry_failed or again):
-        progress.say(f"Nothing to run: all {tracker.total} measurement(s) are finished.")
+        progress.say(f"Nothing to run: all is measured ({counted(tracker.total, 'measurement')}).")
         return supervisor
     if not tracker.plan.code:
         raise UsageError(
@@ -89,7 +90,7 @@ def _reopen(
         progress.say(f"Measuring {count:,} again, since {reason}.")
     if retry_failed:
         failures, count = failed(tracker)
-        progress.say(f"Retrying {count} failed measurement(s).")
+        progress.say(f"Retrying {counted(count, 'failed measurement')}.")
         again = again | failures
     return set_aside(tracker, again, notes) if again else {}
 

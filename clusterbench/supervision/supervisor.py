@@ -9,7 +9,7 @@ from clusterbench.hosts import operations
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import Placement
 from clusterbench.node.format.rounds import RoundNotes, note_path
-from clusterbench.progress import Progress
+from clusterbench.progress import SO_FAR, Progress
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import JOB_FAILED, Job
 from clusterbench.supervision.closing import RoundCloser
@@ -86,8 +86,8 @@ class Supervisor:
             if is_listed := tracker.poll(is_listing):
                 self._absent = absent_nodes(tracker)
             self.steer()
-            total = None if tracker.index.open_pools else tracker.total
-            self._progress.update("Measuring", tracker.total - tracker.left, total)
+            unit = SO_FAR if tracker.index.open_pools else ""
+            self._progress.update("Measuring", tracker.total - tracker.left, tracker.total, unit)
             if is_listed and not self._act():
                 return
             if is_listing and not is_listed:

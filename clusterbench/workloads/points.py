@@ -150,7 +150,7 @@ def describe(benchmark: BenchmarkConfig, cluster: Cluster) -> Benchmark:
         () if question.chooses_points else _scaling_parameters(benchmark),
         sweep.keys.scaling,
         sweep.variables.derived,
-        Stopping(auto.precision, auto.max) if auto else None,
+        Stopping(auto.precision, auto.max, seconds=auto.time) if auto else None,
         sweep.keys.min_effect,
         benchmark.placement,
         question.name,

@@ -90,7 +90,7 @@ def test_the_tensile_stand_in_with_upstreams_command_line(on_cluster, busybox):
     parameters = ["BenchmarkTaskSize=2", "SLURM.DOCKER.DockerBuildFile='example/Dockerfile'"]
     parameters += [f"SLURM.DOCKER.DockerBaseImage={busybox}", 'SLURM.DOCKER.DockerImageName="team/tuner"']
     flags = ["--cluster-backend", "SLURM", "--set", "slurm.gpus=2", "--benchmark-parameters", *parameters]
-    assert "2 slot(s)" in on_cluster.clusterbench("example/tensile-cpu.yaml", "run", *flags)
+    assert "2 slots" in on_cluster.clusterbench("example/tensile-cpu.yaml", "run", *flags)
     final = on_cluster.run / "Results/Final"
     assert {path.name for path in final.glob("*.yaml")} == {"cpu_Cijk_Ailk_Bljk_DB.yaml", "cpu_Cijk_Alik_Bljk_DB.yaml"}
     assert len(on_cluster.table("logic")) == 8

@@ -77,7 +77,7 @@ def test_a_measurement_that_is_killed_for_its_neighbours_memory_is_made_again_al
 
 def test_doctor_shows_what_a_job_gets(site):
     arguments = "doctor", "run", "--set=slurm.nodelist=node1"
-    assert "with 2 CPU(s) and 400 MB of memory" in site.clusterbench(*arguments)
+    assert "with 2 CPUs and 400 MB of memory" in site.clusterbench(*arguments)
     assert "4,000 MB of memory" in site.clusterbench(*arguments, "--set=slurm.memory=all")
 
 

@@ -310,7 +310,7 @@ def test_a_change_of_login_shell_measures_anew_and_says_why(on_cluster):
 
 def test_an_each_node_suite_with_mpi_counts_its_nodes_once(on_cluster):
     output = on_cluster.deploy("each_node: true\ncommand: x\nbenchmarks: {a: {}, b: {mpi: {nodes: 1}}}", "--dry-run")
-    assert output.count("a job on each of 4 node(s)") == 2
+    assert output.count("a job on each of 4 nodes") == 2
 
 
 def test_doctor_says_so_when_dockers_daemon_is_down(on_cluster):

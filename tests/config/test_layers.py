@@ -24,7 +24,7 @@ def test_every_site_file_counts_and_a_later_one_wins(load, project):
     project.write("workers.yaml", "workers: 2")
     project.write("slots.yaml", "slots: 3")
     output = project.deploy("command: x", "--dry-run", "--site=workers.yaml", "--site=slots.yaml")
-    assert "2 worker(s) with 3 slot(s)" in output
+    assert "2 workers with 3 slots" in output
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def test_a_delivered_run_is_measured_anew_unless_something_asks_for_its_numbers(
 
 def test_a_run_with_a_failure_is_not_delivered(project):
     project.deploy("command: test $CLUSTERBENCH_REPEAT = 0\nrepeats: 2", status=1)
-    assert "Reusing 2 earlier measurement(s), 1 of them failed (--retry-failed)" in project.deploy(None, status=1)
+    assert "Reusing 2 earlier measurements, 1 of them failed (--retry-failed)" in project.deploy(None, status=1)
 
 
 def test_a_costly_delivered_run_is_not_repeated_unasked(project):

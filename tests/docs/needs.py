@@ -215,6 +215,11 @@ def a_failure_at_first(user):
     user.statuses = [{1}, {0}]
 
 
+@section("time#on-the-cluster", needs="slurm")
+def a_small_file(user):
+    user.edits = {"seq 400000": "seq 100000"}
+
+
 @section("clusters#mpi", needs="slurm")
 def few_ranks(user):
     user.edits = {"ranks_per_node: 8": "ranks_per_node: 2", "[1, 2, 4]": "[2]"}

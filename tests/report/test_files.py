@@ -163,7 +163,7 @@ def test_markdown_starts_with_the_verdict_and_fits_a_pull_request(write):
         / "report.md"
     ).read_text()
     assert text.endswith("The rest is in report.html.\n\n</details>\n")
-    assert text.startswith("**build=new is worse than build=old in 40 of 40")
+    assert text.startswith("**new is worse than old in 40 of 40")
     assert len(text.encode()) < 65_536
 
 

@@ -59,7 +59,7 @@ def test_compare_finds_a_regression_and_lists_what_differed(runs, tmp_path):
     assert done.output.startswith(f"BASE: {runs[0]}, 12 measurements") and f"\nNEW: {runs[1]}, " in done.output
     assert "config.env.SPEED\n  - 1000\n  + 900\n" in done.output
     assert "In one run only" in done.output
-    assert "new is worse than base in 1 of 1" in (tmp_path / "out/report.html").read_text()
+    assert "new is worse than base: " in (tmp_path / "out/report.html").read_text()
 
 
 def test_downloaded_reports_compare_as_their_runs_do(runs, tmp_path):

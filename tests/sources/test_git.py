@@ -249,7 +249,7 @@ def test_a_partial_clone_fetches_a_commits_files_at_once(ship, repo, server, tmp
     shipped = ship({"git": str(clone.folder / "src"), "rev": "HEAD~1"})
     assert shipped.files == {f"{n}/file": b"b%d" % n for n in range(20)}
     assert server.requests.count("/app/info/refs") == 1 + (kind == "tree:0")
-    assert any(line.startswith("Fetching 20 file(s)") for line in shipped.said)
+    assert any(line.startswith("Fetching 20 files") for line in shipped.said)
     clone.git("remote", "set-url", "origin", f"{server.url}/gone")
     assert ship({"git": str(clone.folder / "src"), "rev": "HEAD~1"}).ids == shipped.ids
     with pytest.raises(ClusterbenchError, match="is a partial clone, and cannot fetch"):

@@ -32,7 +32,7 @@ def test_an_edited_config_measures_only_what_is_new(project):
     output = project.deploy(COUNTING % "2, 3" + "timeout: 1m\ntask_size: 1\nmetrics: {seconds: {max: 60}}")
     assert "Reusing 1 earlier" in output
     assert "--fresh" in output
-    assert "1 point(s) of the last deploy" in output
+    assert "1 point of the last deploy" in output
     assert project.column("n") == ["2", "3"]
     assert measure(project, COUNTING % "1, 2, 3") == 3
     assert sorted(project.lines("count")) == ["1", "2", "3"]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator, TypeAdapter
 
-from clusterbench.config.keys.values import ConfigSection, Count, Fraction, within
+from clusterbench.config.keys.values import ConfigSection, Count, Duration, Fraction, within
 
 FEWEST_REPEATS, MOST_REPEATS = 7, 1000  # of `repeats: auto`. Fewer give no interval that holds over several checkpoints
 
@@ -13,6 +13,8 @@ class RepeatsKeys(ConfigSection):
     precision: Fraction = 0.01
     """How near both ends of the median's interval must be to it. With `compare`, `min_effect` counts instead."""
     max: Annotated[Count, within(FEWEST_REPEATS, MOST_REPEATS)] = 128
+    time: Duration | None = None
+    """No further checkpoint is begun that would take a point's measurements, with its variants', past this."""
 
 
 _COUNT = TypeAdapter[int](Count, config={"defer_build": True})

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from clusterbench.config.keys.values import path_of
 from clusterbench.config.layers import tensile
@@ -16,6 +17,7 @@ from clusterbench.errors import UsageError
 
 File = str | os.PathLike[str]
 MAX_FILES = 1000
+Sites = File | Sequence[File] | Literal[False] | None  # None stands for the usual site file, and False for none
 
 
 class ConfigFiles:
@@ -24,7 +26,9 @@ class ConfigFiles:
         self.paths: set[Path] = set()  # of those that have been read
         self.odd_spaces: list[str] = []  # problems if there are others, and else warnings
 
-    def sites(self, given: File | Sequence[File] | None) -> list[Keys]:
+    def sites(self, given: Sites) -> list[Keys]:
+        if given is False:
+            return []
         default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "clusterbench", "site.yaml")
         paths = (
             [given] if isinstance(given, str | os.PathLike) else given or ([default] if os.path.isfile(default) else [])

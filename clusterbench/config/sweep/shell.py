@@ -9,6 +9,7 @@ from clusterbench.node.format.placeholders import OPENING, PLACEHOLDER
 
 PLAIN = re.compile(r"[A-Za-z0-9_.,:/=+@%-]+")
 HERE_DOCUMENT = re.compile(r"""<<-? *(['"\\]?)([\w.-]+)['"]?""")
+COMMAND_START = re.compile(r"(?:\A|(?<!\\)\n|;|\||&&)[ \t]*\Z")
 # How to name a variable in each context. A quoted here-document expands nothing, so it takes the value itself.
 REFERENCES = {"bare": '"${%s}"', "'": "'\"${%s}\"'", "$'": "'\"${%s}\"$'", '"': "${%s}"}
 
@@ -89,3 +90,12 @@ def _contexts(text: str) -> Iterator[str]:
             length = len(rest.partition("\n")[0])
         yield from [context] * length
         position += length
+
+
+def whole_commands(text: str, parameters: Mapping[str, str]) -> Iterator[str]:
+    """The placeholders that stand where a program's name does, and hold arguments too, which would be part of it."""
+    for match, context, _ in _placeholders(text, tuple(parameters)):
+        value, is_first_word = parameters.get(match["name"], "").strip(), COMMAND_START.search(text[: match.start()])
+        has_arguments = re.search(r"\s[-<>|]", value) or ("/" not in value and " " in value)
+        if context == "bare" and is_first_word and has_arguments and not match["filter"]:
+            yield match["name"]

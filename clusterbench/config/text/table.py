@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,10 +32,26 @@ class Row(NamedTuple):
 
 def read_cases(path: Path, used: Collection[str], warnings: list[str]) -> list[dict[str, str]]:
     """`used` names the parameters that the config refers to."""
+    if re.search(r"\bpoints_tried\b", read_text(path, []).partition("\n")[0]):
+        return _winners(path, read_table(path, used, warnings))
     rows = read_table(path, used, warnings, partial(name_problem, kind="parameter"))
     for name in next(iter(rows.values()), ()):
         warnings += _stray_row_warnings(path, {line: row[name] for line, row in rows.items()})
     return list(rows.values())
+
+
+def _winners(path: Path, rows: dict[int, dict[str, str]]) -> list[dict[str, str]]:
+    """The parameters of a search's best.csv."""
+    for line, row in rows.items():
+        if not row.get("median"):
+            raise UsageError(f"{path}:{line}: this search has no confirmed winner; remove its row")
+    names = list(takewhile(lambda name: name != "metric", next(iter(rows.values()), ())))
+    return [{name: as_typed(row[name]) for name in names if name != "benchmark"} for row in rows.values()]
+
+
+def as_typed(cell: str) -> str:
+    """A cell of one of our reports, without the quote that keeps a spreadsheet from running it."""
+    return re.sub(r"^'(?=\s*[-=+@\uff0d\uff1d\uff0b\uff20])", "", cell)
 
 
 def read_table(

@@ -59,6 +59,8 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str], label: str) -> str:
     line, problem = lines[number], " ".join(filter(None, [error.problem, error.context]))
     if re.match(r" *\t", line):
         remedy = "indent with spaces, not tabs"
+    elif "mapping values" in problem and (key := re.match(r"""[ -]*([\w-]+): +[^'"{].*:( |$)""", line)):
+        remedy = f"YAML takes the ': ' in this value for a key's; write `{key[1]}: |`, and the text on the next line"
     elif "{{" in line and not re.search(r"""['"].*\{\{""", line):
         remedy = "put a value that starts with {{, or has one inside [ ] or { }, in quotes"
     elif "escape" in problem:

@@ -74,7 +74,7 @@ def select(gpus: list[Gpu], mask: str) -> list[Gpu]:
         elif named := [gpu for gpu in gpus if gpu.uuid == name]:
             chosen += named
         elif gpus:
-            raise NodeFault(f"the slot was given GPU {name}, but the driver shows only {len(gpus)} GPU(s)")
+            raise NodeFault(f"the slot was given GPU {name}, but the driver shows only {len(gpus)}")
     return chosen
 
 

@@ -41,7 +41,7 @@ class AB(PlainSweep):
             return None
         checks = list(comparison_checks(changes, evidence.fail_on, paired=True))
         return Answer(
-            headline=[comparison_verdict(changes), *(() if evidence.points.lost else too_few_sentence(checks))],
+            headline=[*comparison_verdict(changes), *(() if evidence.points.lost else too_few_sentence(checks))],
             checks=checks,
             sections=partial(comparison.sections, changes, collected.is_suite, True),
             tables={"comparison": partial(comparison.rows, changes)},

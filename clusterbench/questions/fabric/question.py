@@ -27,6 +27,7 @@ from clusterbench.questions.question import (
 )
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.series import Series, gather
+from clusterbench.wording import counted
 
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import BenchmarkConfig
@@ -74,8 +75,8 @@ class EachPair(Question):
 
     def describe_plan(self) -> str:
         pairing = self.pairing
-        leaves = f" on {len(pairing.by_leaf(pairing.nodes)):,} leaf switch(es)" if pairing.switches else ""
-        pairs = f"all {pairing.all_pairs:,} pair(s)" if pairing.mode == "all" else "a few pairs for each"
+        leaves = f" on {counted(len(pairing.by_leaf(pairing.nodes)), 'leaf switch')}" if pairing.switches else ""
+        pairs = counted(pairing.all_pairs, "pair") if pairing.mode == "all" else "a few pairs for each"
         return f"{pairs} of {len(pairing.nodes):,} nodes{leaves}, then each suspect again"
 
     @property
@@ -102,7 +103,7 @@ class EachPair(Question):
         if not fabrics:
             return None
         return Answer(
-            headline=[fabric_verdict(fabric, is_suite) for fabric in fabrics],
+            headline=[sentence for fabric in fabrics for sentence in fabric_verdict(fabric, is_suite)],
             checks=[check for fabric in fabrics for check in _checks(fabric)],
             sections=partial(sections.sections, fabrics, is_suite),
             tables={"links": partial(sections.rows, fabrics)},

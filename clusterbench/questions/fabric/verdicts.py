@@ -171,7 +171,7 @@ def _doubts(node: str, links: Sequence[LinkVerdict]) -> Iterator[str]:
         yield f"{untested:,} of its {counted(len(links), 'pair')} untested"
 
 
-def fabric_verdict(fabric: Fabric, is_suite: bool) -> str:
+def fabric_verdict(fabric: Fabric, is_suite: bool) -> Iterator[str]:
     count, nodes = len(fabric.measured), sum(map(len, fabric.leaves.values()))
     subject = f"{fabric.benchmark}: " if is_suite else ""
     found = [_named(kind, own) for kind in ("node", "switch", "link") if (own := _of_kind(fabric, kind))]
@@ -191,14 +191,14 @@ def fabric_verdict(fabric: Fabric, is_suite: bool) -> str:
         sentence = f"{counted(count, 'pair')} passed, but their speed could not be compared."
     else:
         sentence = f"No bad node, link or switch in {counted(count, 'pair')}."
+    yield subject + sentence
     if fabric.unconfirmed:
-        sentence += f" Still to be measured again: {some([f'{each.kind} {each.name}' for each in fabric.unconfirmed])}."
+        yield f"Still to be measured again: {some([f'{each.kind} {each.name}' for each in fabric.unconfirmed])}."
     if untested := len(fabric.links) - count:
-        sentence += f" {counted(untested, 'pair')} untested."
+        yield f"{counted(untested, 'pair')} untested."
     if fabric.pairing.mode == "quick" and count and len(fabric.links) < (possible := fabric.pairing.all_pairs):
-        sentence += f" quick cannot see a fault of one pair or route among the other {possible - len(fabric.links):,}"
-        sentence += " pair(s); `each_pair: all` can."
-    return subject + sentence
+        others = counted(possible - len(fabric.links), "pair")
+        yield f"quick cannot see a fault of one pair or route among the other {others}; `each_pair: all` can."
 
 
 def _of_kind(fabric: Fabric, kind: str) -> list[Culprit]:

@@ -21,7 +21,7 @@ from clusterbench.report.outline import Capacity, Section
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.checkpoints import CHECKPOINTS
 from clusterbench.stats.scaling import Scaling, scaling_studies, scaling_verdict
-from clusterbench.stats.stopping import savings, stopping_verdict
+from clusterbench.stats.stopping import cutoff_of, stopping_verdict
 from clusterbench.stats.summaries import summary_verdict
 from clusterbench.wording import counted, some
 
@@ -53,7 +53,7 @@ class PlainSweep(Question):
 
     def describe_plan(self) -> str:
         stopping = self.benchmark.stopping
-        return f"more repeats are planned as results arrive, up to {stopping.most} for a point" if stopping else ""
+        return f"{CHECKPOINTS[0]} to {stopping.most} repeats each, until the answer is settled" if stopping else ""
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
         return ((self.subject_of(own[0]), AutoRepeats(self.benchmark, own)) for own in self.families(start.points))
@@ -65,7 +65,7 @@ class PlainSweep(Question):
         rankings = rank(collected, names, evidence.summaries, evidence.missed_limits)
         studies = scaling_studies(collected.benchmarks, evidence.summaries)
         changes = compared.result if (compared := evidence.answers.get("ab")) else []
-        stopped = [savings(each, evidence.summaries, changes) for each in collected.benchmarks if each.stopping]
+        stopped = [cutoff_of(each, evidence.summaries, changes) for each in collected.benchmarks if each.stopping]
 
         def all_sections(capacity: Capacity) -> Iterator[Section]:
             yield from unsettled.sections(evidence, stopped, changes, capacity)
@@ -73,10 +73,10 @@ class PlainSweep(Question):
             yield from sections.sections(rankings, collected.is_suite, points, capacity)
 
         told, rest = names[:MOST_TOLD], len(names[MOST_TOLD:])
-        best = {name: sentence for name in told if (sentence := _best(name, rankings, studies, evidence))}
+        best = {name: sentences for name in told if (sentences := _best(name, rankings, studies, evidence))}
         figures = [_figure(name, studies, evidence) for name in told if name not in best]
         return Answer(
-            headline=list(best.values()),
+            headline=[sentence for own in best.values() for sentence in own],
             sections=all_sections,
             tables={"scaling": partial(scaling_sections.rows, studies)} if studies else {},
             warnings=list(_moving_problems(studies)),
@@ -92,9 +92,9 @@ class PlainSweep(Question):
         )
 
 
-def _best(name: str, rankings: Sequence[Ranking], studies: Sequence[Scaling], evidence: Evidence) -> str:
+def _best(name: str, rankings: Sequence[Ranking], studies: Sequence[Scaling], evidence: Evidence) -> list[str]:
     own = [each for each in rankings if each.best.series.benchmark == name]
-    return ranking_verdict(own, evidence.collected.is_suite) if own and not _declared(name, studies) else ""
+    return ranking_verdict(own, evidence.collected.is_suite) if own and not _declared(name, studies) else []
 
 
 def _figure(name: str, studies: Sequence[Scaling], evidence: Evidence) -> str:

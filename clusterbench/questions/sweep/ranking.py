@@ -77,7 +77,7 @@ def _precedence(metric: Metric, named: list[str]) -> tuple[bool, int]:
     return is_aside, named.index(metric.name) if metric.name in named else len(named)
 
 
-def ranking_verdict(rankings: Sequence[Ranking], suite: bool) -> str:
+def ranking_verdict(rankings: Sequence[Ranking], suite: bool) -> list[str]:
     """The best point by a benchmark's first metric, and how far to trust that it is."""
     ranking, *other_rows = [
         each for each in rankings if each.best.series.metric.name == rankings[0].best.series.metric.name
@@ -86,7 +86,7 @@ def ranking_verdict(rankings: Sequence[Ranking], suite: bool) -> str:
     series, unit = best.series, best.series.metric.unit
     points = counted(len(ranking.points), "point") + (f" of {series.benchmark}" if suite else "")
     if len({each.median for each in ranking.points}) == 1:
-        return f"All {points} have the same {ranking.subject}: {quantity(best.median, unit)}."
+        return [f"All {points} have the same {ranking.subject}: {quantity(best.median, unit)}."]
     samples = len(series.values)
     lost = f", from only {samples:,} of {series.planned:,} samples" if samples < series.planned else ""
     told = [
@@ -105,4 +105,4 @@ def ranking_verdict(rankings: Sequence[Ranking], suite: bool) -> str:
         told.append(
             f"{'1 other is' if ties == 1 else f'{ties:,} others are'} within its noise, so luck may have chosen it."
         )
-    return " ".join(told)
+    return told

@@ -1,5 +1,6 @@
 """`repeats: auto`: measure up to the next checkpoint, until the answer is settled."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count, islice
 
@@ -19,6 +20,7 @@ class AutoRepeats:
     def __init__(self, benchmark: Benchmark, variants: Sequence[Mapping[str, str]]) -> None:
         assert benchmark.stopping
         self._benchmark, self._variants, self._most = benchmark, tuple(variants), benchmark.stopping.most
+        self._seconds = benchmark.stopping.seconds
 
     def next(self, planned: Sequence[Measurement], free_slots: int, absent: Collection[str] = ()) -> list[GroupRequest]:
         # Fast values arrive first, so deciding on some of the planned repeats would be biased.
@@ -38,4 +40,6 @@ class AutoRepeats:
         changes = compare_variants([self._benchmark], series)
         summaries = [] if changes else [over_samples(each, self._benchmark.stopping) for each in series]
         counts = [samples for _, samples in unsettled(self._benchmark, summaries, changes) if samples > repeats / 2]
-        return min((size - samples for samples in counts for size in sizes if size > samples), default=0)
+        lacking = min((size - samples for samples in counts for size in sizes if size > samples), default=0)
+        spent = sum(each.counted.seconds or 0 for each in planned if each.counted)
+        return lacking if spent * (1 + lacking / repeats) <= (self._seconds or math.inf) else 0

@@ -8,14 +8,14 @@ from clusterbench.report.tables import PointColumns, numbers, table
 from clusterbench.run_results.model import label
 from clusterbench.stats.changes import Change
 from clusterbench.stats.series import Series
-from clusterbench.stats.stopping import Savings, Unsettled, unsettled
+from clusterbench.stats.stopping import Cutoff, Unsettled, unsettled
 from clusterbench.wording import between, percent
 
-ADVICE = "To go on, deploy again with a larger 'max'. All that was measured is reused."
+ADVICE = "To go on, deploy again with more repeats allowed. All that was measured is reused."
 
 
 def sections(
-    evidence: Evidence, stopped: Sequence[Savings], changes: Sequence[Change], capacity: Capacity
+    evidence: Evidence, stopped: Sequence[Cutoff], changes: Sequence[Change], capacity: Capacity
 ) -> Iterator[Section]:
     if not (rows := list(_at_max(evidence, stopped, changes))):
         return
@@ -27,10 +27,10 @@ def sections(
 
 
 def _at_max(
-    evidence: Evidence, stopped: Sequence[Savings], changes: Sequence[Change]
+    evidence: Evidence, stopped: Sequence[Cutoff], changes: Sequence[Change]
 ) -> Iterator[tuple[Unsettled, str, str]]:
     """Each with its interval as percentages, and what would have settled it."""
-    names = {point for savings in stopped for point in savings.at_max}
+    names = {point for cutoff in stopped for point in cutoff.at_max}
     benchmarks = {each.name: each for each in evidence.collected.benchmarks}
 
     def is_at_max(series: Series) -> bool:

@@ -23,7 +23,7 @@ from clusterbench.questions.tune.contest import FIRST_REPORTED, REPORT, REPORTED
 from clusterbench.questions.tune.winners import SearchResult, search_result, search_verdict
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.series import Series, gather
-from clusterbench.wording import natural
+from clusterbench.wording import counted, natural
 
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import BenchmarkConfig
@@ -57,7 +57,7 @@ class Tune(Question):
 
     def describe_plan(self) -> str:
         each = f" for each {' and '.join(self.search.per)}" if self.search.per else ""
-        return f"it tries up to {self.search.budget:,} point(s){each}, then confirms the winner"
+        return f"it tries up to {counted(self.search.budget, 'point')}{each}, then confirms the winner"
 
     def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
         return tuple(parameters[name] for name in self.search.per)

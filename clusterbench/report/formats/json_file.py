@@ -38,7 +38,7 @@ KEYS: dict[type, tuple[str, ...]] = {
         "question", "settings",
     ),
     Comparison: ("parameter", "baseline", "followers"),
-    Stopping: ("precision", "most", "comparisons"),
+    Stopping: ("precision", "most", "comparisons", "seconds"),
     Node: ("cpu", "cpu_count", "kernel", "gpu", "gpu_driver", "runtime"),
     LogicSummary: ("file", "kernels", "best"),
     Reference: (

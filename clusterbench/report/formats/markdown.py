@@ -28,7 +28,8 @@ def _fitted(blocks: Iterable[str], most_bytes: int) -> str:
 
 
 def _lead(outline: Outline) -> Iterator[str]:
-    yield f"**{_escape(outline.verdict)}**"
+    answer, *rest = map(_escape, outline.verdict.split("\n"))
+    yield "  \n".join([f"**{answer}**", *rest])
     if outline.exclude:
         yield _fenced(f"--exclude={outline.exclude}")
     if outline.subjects:

@@ -11,13 +11,14 @@ from clusterbench.report.formats.text_tables import Line, fitted
 from clusterbench.report.outline import Capacity, Outline, Section
 
 CAPACITY = Capacity(rows=20, causes=5, log_lines=8)
+LOG_WIDTH = 80
 COLOURS = {"good": "green", "unclear": "yellow", "bad": "red"}
 
 
 def show(outline_for: Callable[[Capacity], Outline]) -> None:
     """Tables fit the window. Other lines are left for it to wrap, so that a hostlist or a verdict is copied whole."""
     console = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
-    width = console.width if sys.stdout.isatty() or "COLUMNS" in os.environ else sys.maxsize
+    width = console.width if sys.stdout.isatty() or "COLUMNS" in os.environ else LOG_WIDTH
     for line in _lines(outline_for(CAPACITY), width):
         console.print(Text.assemble(*((_writable(text), COLOURS.get(style, style)) for text, style in line)))
 
@@ -33,7 +34,9 @@ def _lines(outline: Outline, width: int) -> Iterator[Line]:
         yield [(f"Used {cost} node-hours.", "dim")]
     for warning in outline.warnings:
         yield [(f"warning: {warning}", "unclear")]
-    yield [(outline.verdict, f"bold {COLOURS[outline.tone]}")]
+    answer, *rest = outline.verdict.split("\n")
+    yield [(answer, f"bold {COLOURS[outline.tone]}")]
+    yield from ([(line, "")] for line in rest)
     if outline.exclude:
         yield [(f"Suspect nodes: --exclude={outline.exclude}", "")]
 

@@ -1,6 +1,6 @@
 """The median of each point, metric by metric, and the best first."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from clusterbench.report.figures.trends import trends
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
@@ -8,10 +8,12 @@ from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cell, table, value_cell, values
 from clusterbench.run_results.model import RunResults
+from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.series import Series
 from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
 from clusterbench.wording import counted, duration, hostlist, printable, some
 
+MOST_TABLES, FEWEST_ROWS = 8, 3  # where each benchmark has its own
 NAMES = {"processes": "processes of the service"}
 
 Groups = Sequence[Sequence[Summary]]  # each of one benchmark and metric
@@ -36,9 +38,15 @@ def sections(
     method = f"Medians over {over}, with exact 95% rank intervals. Spread is the standard deviation over the mean."
     if any(each.stopping for each in collected.benchmarks):
         method += " Where the repeats were automatic, the intervals are widened to allow for that."
-    section = Section("Summary", method, table_of(main))
+    by_benchmark = grouped(main, lambda group: group[0].series.benchmark)
+    if capacity.full or len(by_benchmark) == len(main):
+        section = Section("Summary", method, table_of(main))
+    else:
+        *earlier, section = _by_benchmark(by_benchmark, collected.is_suite, points, ranks, capacity)
+        section.method = method
+        yield from earlier
     ranges = [each for group in main for each in group if each.is_range]
-    section.notes = [
+    section.notes += [
         f"A 95% interval needs {SAMPLES_NEEDED} {NAMES.get(unit, unit)}; with fewer, only the range is shown."
         for unit in sorted({each.over for each in ranges})
     ]
@@ -48,6 +56,48 @@ def sections(
         names = some(list(dict.fromkeys(group[0].series.metric.name for group in aside)))
         section.folds = [Fold(printable(f"Metrics that cannot gate: {names}", 300), table_of(aside))]
     yield illustrated(section, trends([group for group in main if group[0].series.values], collected, points), capacity)
+
+
+def _by_benchmark(
+    benchmarks: Mapping[str, Groups], suite: bool, points: Points, ranks: Mapping[Series, int], capacity: Capacity
+) -> list[Section]:
+    """A table for each, since each has its own metrics."""
+    rows = max(FEWEST_ROWS, capacity.rows // len(benchmarks))
+    shown = [
+        Section(printable(f"Summary of {name}", 100) if suite else "Summary", table=_by_point(own, points, ranks, rows))
+        for name, own in list(benchmarks.items())[:MOST_TABLES]
+    ]
+    if rest := len(benchmarks) - len(shown):
+        shown[-1].notes = [f"summary.csv has {counted(rest, 'more benchmark')}."]
+    return shown
+
+
+def _by_point(groups: Groups, points: Points, ranks: Mapping[Series, int], most_rows: int) -> Table:
+    """A row for each point, and a column for each metric. The one that ranks them comes first, with its interval."""
+
+    def rank(summaries: Iterable[Summary]) -> int:
+        return min(ranks.get(each.series, len(ranks)) for each in summaries)
+
+    names = [group[0].series.metric.name for group in sorted(groups, key=rank)]
+    valid = (each for group in groups for each in group if not points.is_invalid(each.series))
+    rows = sorted(grouped(valid, lambda each: each.series.labels).values(), key=rank)
+    naming = PointColumns([own[0].series for own in rows[:most_rows]], suite=False)
+
+    def cells(own: list[Summary]) -> list[str]:
+        by_name = {each.series.metric.name: each for each in own}
+        first, *others = (by_name.get(name) for name in names)
+        median, status, interval, ends, _, samples = _figures(first or own[0], points)
+        return [
+            *naming.cells(own[0].series)[:-1],
+            *((median, interval, ends) if first else ("", "", "")),
+            *(value_cell(each.median, each.series.metric.unit) if each else "" for each in others),
+            *(status, samples),
+        ]
+
+    columns = [*naming.columns[:-1], *values(names[0], "95% interval", "range")]
+    columns += [*(Column(name, "value", minor=place > 1) for place, name in enumerate(names) if place)]
+    columns += [Column("status", "verdict"), *numbers("samples")]
+    return table(columns, map(cells, rows[:most_rows]), len(rows), "summary.csv")
 
 
 def _coverage(collected: RunResults) -> Iterator[str]:
@@ -60,18 +110,21 @@ def _coverage(collected: RunResults) -> Iterator[str]:
 def summary_table(shown: Sequence[Summary], suite: bool, points: Points, total: int = 0) -> Table:
     naming = PointColumns([each.series for each in shown], suite)
 
-    def row(summary: Summary) -> list[str]:
-        series, samples = summary.series, len(summary.series.values)
-        ends = stretch_cell(summary.low, summary.high, series.metric.unit) if samples > 1 else ""
-        return [
-            *naming.cells(series),
-            value_cell(summary.median, series.metric.unit) or "none",
-            points.status(series),
-            *(("", ends) if summary.is_range else (ends, "")),
-            "" if summary.spread is None else f"{summary.spread:.1%}",
-            f"{samples:,}" if samples == series.planned else f"{samples:,} of {series.planned:,}",
-        ]
-
     columns = [*naming.columns, *values("median"), Column("status", "verdict"), *values("95% interval", "range")]
     columns += [*numbers("spread", minor=True), *numbers("samples")]
-    return table(columns, map(row, shown), total, "summary.csv")
+    return table(
+        columns, ([*naming.cells(each.series), *_figures(each, points)] for each in shown), total, "summary.csv"
+    )
+
+
+def _figures(summary: Summary, points: Points) -> list[str]:
+    """Its median, status, interval, range, spread and samples."""
+    series, samples = summary.series, len(summary.series.values)
+    ends = stretch_cell(summary.low, summary.high, series.metric.unit) if samples > 1 else ""
+    return [
+        value_cell(summary.median, series.metric.unit) or "none",
+        points.status(series),
+        *(("", ends) if summary.is_range else (ends, "")),
+        "" if summary.spread is None else f"{summary.spread:.1%}",
+        f"{samples:,}" if samples == series.planned else f"{samples:,} of {series.planned:,}",
+    ]

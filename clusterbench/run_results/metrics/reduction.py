@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from clusterbench.config.units import convert
 from clusterbench.run_results.metrics.numbers import Printed, Quantity
+from clusterbench.wording import counted
 
 REDUCTIONS: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
@@ -41,7 +42,7 @@ class Reduction:
     def result(self) -> tuple[float, str, float]:
         """The number, its unit and its rounding. Raises ValueError or OverflowError."""
         if self.count < 1:
-            raise ValueError(f"skip leaves none of its {self.count + self._skip} value(s)")
+            raise ValueError(f"skip leaves none of its {counted(self.count + self._skip, 'value')}")
         if self._chosen:
             self._take(self._chosen)
         if self._error:

@@ -12,6 +12,7 @@ from clusterbench.hosts.host import Host
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission, secrets_of
+from clusterbench.wording import counted
 
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import Demand
@@ -41,11 +42,11 @@ class LocalScheduler:
         slots = workers * demand.slots
         if 0 < gpus < slots:
             raise UsageError(
-                f"{config.path}: {slots} local slots cannot share {gpus} GPU(s); use fewer workers or slots"
+                f"{config.path}: {slots} local slots cannot share {counted(gpus, 'GPU')}; use fewer workers or slots"
             )
         warnings = []
         if slots > cpus:
-            warnings.append(f"{slots} slots share {cpus} CPU(s), so measurements will disturb each other")
+            warnings.append(f"{slots} slots share {counted(cpus, 'CPU')}, so measurements will disturb each other")
         if demand.has_mpi:
             warnings.append("the local backend starts all MPI ranks on this machine, whatever mpi.nodes says")
         return Cluster([name], 1, doubts=warnings, workers_per_node=workers)

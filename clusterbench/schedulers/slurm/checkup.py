@@ -11,6 +11,7 @@ from clusterbench.node.format.plan import Pool
 from clusterbench.schedulers.scheduler import Cluster, Finding
 from clusterbench.schedulers.slurm import request
 from clusterbench.schedulers.slurm.survey import MAX_DEFAULT_WORKERS, survey
+from clusterbench.wording import counted
 
 
 def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Finding], list[str] | None]:
@@ -23,7 +24,7 @@ def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Find
     except ClusterbenchError as refusal:
         return [Finding("Slurm", "problem", str(refusal))], None
     values = dict(re.findall(r"^(\w+) *= *(.*)", settings, re.MULTILINE))
-    nodes = f"{len(cluster.nodes)} node(s) to choose from ({', '.join(sorted(cluster.architectures))})"
+    nodes = f"{counted(len(cluster.nodes), 'node')} to choose from ({', '.join(sorted(cluster.architectures))})"
     limit = f"time limit {cluster.time_limit / 60:g} min" if cluster.time_limit else "no time limit"
     findings = [
         Finding(
@@ -32,7 +33,7 @@ def checkup(host: Host, config: Config, root: str, wait: int) -> tuple[list[Find
         Finding("Limits", "ok", f"MaxArraySize {cluster.max_array}, MaxJobCount {values.get('MaxJobCount')}, {limit}"),
     ]
     if most := _submit_limit(host):
-        advice = f"with at most {max(1, most // 2)} worker(s), the next round can be queued ahead"
+        advice = f"with at most {counted(max(1, most // 2), 'worker')}, the next round can be queued ahead"
         findings.append(Finding("Limits", "note", f"MaxSubmitJobs {most}; {advice}"))
     findings += [Finding("Request", "note", warning) for warning in cluster.warnings]
     query = command(cluster.name, "sinfo", "--all", "--Node", "--noheader", "--states=idle", "--format=%N|%T")

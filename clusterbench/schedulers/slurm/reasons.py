@@ -17,7 +17,8 @@ WAITING = {
     "Reservation": "waiting for its reservation",
     "PartitionDown": "its partition is down",
     "PartitionInactive": "its partition is inactive",
-    "ReqNodeNotAvail|Nodes required|NodeDown": "the nodes that it needs are down, drained or reserved",
+    "Nodes required": "the nodes that it needs are busy, down, drained or reserved",
+    "ReqNodeNotAvail|NodeDown": "the nodes that it needs are down, drained or reserved",
     OWN_LIMIT: "waiting until your other jobs leave room under a limit of the account or QOS",
 }
 # These may never clear. But Slurm also shows them for a passing moment, or for just one of a job's partitions.
@@ -40,8 +41,10 @@ LASTING = {
 NODE_REASONS = ("PartitionNodeLimit", "PartitionConfig", "BadConstraints")
 
 
-def explain(reason: str) -> tuple[str, bool, bool]:
+def explain(reason: str, run_holds_nodes: bool = False) -> tuple[str, bool, bool]:
     """The words, whether the reason may never clear, and whether it waits for the user's other jobs."""
+    if run_holds_nodes and re.match("Resources|Nodes required", reason):  # Slurm gives either for nodes that are busy
+        return "waiting for nodes, some of which are busy with this run", False, False
     for pattern, words in (LASTING | WAITING).items():
         if re.match(pattern, reason):
             return f"{words} ({reason})", pattern in LASTING, pattern == OWN_LIMIT

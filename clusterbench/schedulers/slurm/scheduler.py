@@ -134,9 +134,11 @@ class SlurmScheduler:
     def parse(self, listing: str) -> list[Job]:
         jobs = []
         pattern = rf"^({self._prefix}[^|]+-\d+)\|([^|]+)\|(\d+)\|(\w+)[^|]*\|([^|]*)\|([^|]*)\|([^|]*)\|(.*)$"
-        for name, job, number, state, nodes, partition, start, reason in re.findall(pattern, listing, re.MULTILINE):
+        rows = re.findall(pattern, listing, re.MULTILINE)
+        holds_nodes = any(row[3] in ("RUNNING", "COMPLETING") for row in rows)
+        for name, job, number, state, nodes, partition, start, reason in rows:
             phase, reason = PHASES.get(state, "running"), RESERVATION_ENDED if state == "RESV_DEL_HOLD" else reason
-            why = explain(reason) if phase == "pending" else ("", False, False)
+            why = explain(reason, holds_nodes) if phase == "pending" else ("", False, False)
             log, expected = f"slurm-{number}.out", start if start[:1].isdigit() else ""
             jobs.append(
                 Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected, number)

@@ -77,7 +77,7 @@ def test_each_step_gets_the_templates_and_thread_settings_and_is_shared_only_whe
     project.write("tool", "echo ${OMP_NUM_THREADS:-$(cat conf)} >>@HERE@/got")
     text = "{command: sh tool; touch up; sleep 600, ready: test -e up}" if step == "service" else "sh tool"
     config = f"files: [tool]\n{setting}\n{step}: {text}\ncommand: 'true'\nparams: {{t: [4, 16], other: [a, b, c]}}"
-    assert ("2 build(s)" in project.deploy(config, "--dry-run")) == (step == "build")
+    assert ("2 builds" in project.deploy(config, "--dry-run")) == (step == "build")
     project.deploy()
     assert sorted(project.lines("got")) == ["16", "4"]
 

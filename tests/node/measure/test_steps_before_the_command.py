@@ -91,7 +91,7 @@ def test_a_builder_that_is_killed_holds_nobody_up_and_leaves_nothing(project):
 @pytest.mark.parametrize(("restart", "starts"), [("never", 2), ("repeat", 4), ("measurement", 12)])
 def test_a_service_starts_as_often_as_the_dry_run_says(project, restart, starts):
     flags = [] if restart == "repeat" else ["--set", f"service.restart={restart}"]
-    assert f"start about {starts} time" in project.deploy(SERVER, *flags, "--dry-run")
+    assert f"started about {starts} time" in project.deploy(SERVER, *flags, "--dry-run")
     project.deploy(None, *flags)
     assert len(project.lines("starts")) == starts and sorted(project.printed()) == [*"aaaaaabbbbbb"]
     assert len({record["service"] for record in project.records("ok")}) == starts
@@ -116,7 +116,7 @@ def test_a_search_restarts_its_service_only_for_the_runs_that_it_reports(project
 def test_variants_with_different_services_take_turns_by_repeat_and_are_still_paired(project):
     planned = project.deploy(SERVER + "    compare: {model: a}", "--dry-run")
     project.deploy(None, "--set", "seed=1", status=TOO_FEW_PAIRS)
-    assert "2 service(s) start about" in planned and len(project.lines("starts")) <= 4
+    assert "2 services, started about" in planned and len(project.lines("starts")) <= 4
     assert {len(list(run)) for _, run in groupby(project.printed())} <= {3, 6}
     assert project.column("new_samples", "comparison") == ["2"] * 3
     assert "Reusing 12 " in project.deploy(None, "--set", "params.clients=[1, 2, 3, 4]", status=TOO_FEW_PAIRS)

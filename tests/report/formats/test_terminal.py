@@ -26,10 +26,10 @@ def shown(capsys, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "hostile"])
-def test_the_verdict_is_one_line_of_a_short_account(shown, kind):
+def test_the_headline_ends_a_short_account_with_one_thought_to_a_line(shown, kind):
     collected = KINDS[kind]()
     lines = shown(collected).splitlines()
-    assert analyse(collected).verdict in lines
+    assert set(analyse(collected).headline) <= set(lines)
     assert len(lines) < 50
 
 

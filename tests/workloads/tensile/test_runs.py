@@ -39,7 +39,7 @@ def test_the_costliest_shard_goes_first_and_a_later_deploy_tunes_only_new_sizes(
     assert "Reusing 2" in tune(project, [3, 4, 5, 9], command=command)
     assert project.lines("order") == ["gemm_0001.yaml", "gemm_0000.yaml", "gemm_0002.yaml"]
     assert merged_sizes(project) == [4, 5, 9, 3]
-    assert "1 shard(s) of the last deploy" in tune(project, [3, 9], command=command)
+    assert "1 shard of the last deploy" in tune(project, [3, 9], command=command)
     assert merged_sizes(project) == [9, 3]
 
 

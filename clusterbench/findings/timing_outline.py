@@ -1,0 +1,24 @@
+"""What `clusterbench time` prints: each command's time, and a line for each that is set against the first."""
+
+from dataclasses import replace
+
+from clusterbench.analysis.comparison_headline import lone_verdict
+from clusterbench.findings.run import Findings
+from clusterbench.findings.run_outline import run_outline
+from clusterbench.report.outline import Capacity, Outline, Section
+from clusterbench.report.sections.summary import summary_table
+from clusterbench.wording import one_to_a_line
+
+
+def timing_outline(findings: Findings, capacity: Capacity) -> Outline:
+    outline = replace(run_outline(findings, capacity), facts=[])
+    if findings.failures:
+        return outline
+    evidence, compared = findings.evidence, findings.answers.get("ab")
+    medians = [each for each in evidence.summaries if each.series.metric.is_primary]
+    changes = [each for each in (compared.result if compared else ()) if each.gates and each.low is not None]
+    return replace(
+        outline,
+        sections=[Section("Summary", table=summary_table(medians, False, evidence.points))],
+        verdict=one_to_a_line(map(lone_verdict, changes) if changes else findings.headline[:1]),
+    )
