@@ -80,6 +80,9 @@ class Project:
     def column(self, name, table="results"):
         return [row[name] for row in self.table(table)]
 
+    def statuses_before_retests(self):
+        return Counter(row["status"] for row in self.table() if row["measured_for"] != "retest")
+
     def statuses(self):
         return Counter(self.column("status"))
 

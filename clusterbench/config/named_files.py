@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-WORD = re.compile(r"""'([^']+)'|"([^"$`]+)"|((?:\\.|[^\s'"\\;|&<>()=,`])+)""")
+WORD = re.compile(r"""'([^']*)'|"([^"]*)"|((?:\\.|[^\s'"\\;|&<>()=,`])+)""")
 
 
 def named_files(text: str, folder: Path) -> list[str]:

@@ -16,7 +16,7 @@ NOT_FOUND = re.compile(r"(?i)no such file|not found|can(no|')t (open|access|find
 
 def unshipped_hint(config: Config, failures: Sequence[Failure]) -> Iterator[str]:
     complaints = [line for each in failures for line in each.example.log_tail.splitlines() if NOT_FOUND.search(line)]
-    texts = [text for each in config.benchmarks for text in scalars(only(each.keys, SHELL_KEYS))]
+    texts = [str(text) for each in config.benchmarks for text in scalars(only(each.keys, SHELL_KEYS))]
     texts += [value for each in failures for value in each.example.parameters.values()]
     listed = {os.path.normpath(text) for each in config.benchmarks for text in scalars(only(each.keys, ["files"]))}
     named = named_files("\n".join(texts), config.path.parent) if complaints else []

@@ -16,9 +16,16 @@ def timing_outline(findings: Findings, capacity: Capacity) -> Outline:
         return outline
     evidence, compared = findings.evidence, findings.answers.get("ab")
     medians = [each for each in evidence.summaries if each.series.metric.is_primary]
-    changes = [each for each in (compared.result if compared else ()) if each.gates and each.low is not None]
+    changes = [
+        each
+        for each in (compared.result if compared else ())
+        if each.gates and None not in (each.low, each.change, each.high)
+    ]
+    lines = list(map(lone_verdict, changes)) or list(findings.answers["sweep"].remarks[:1])
+    if any(each.needs_more for each in changes):
+        lines.append("To measure for longer, add --set repeats.time=1m.")
     return replace(
         outline,
         sections=[Section("Summary", table=summary_table(medians, False, evidence.points))],
-        verdict=one_to_a_line(map(lone_verdict, changes) if changes else findings.headline[:1]),
+        verdict=one_to_a_line(lines),
     )

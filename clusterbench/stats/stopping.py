@@ -7,6 +7,7 @@ from typing import NamedTuple
 from clusterbench.run_results.model import label
 from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.stats.changes import Change
+from clusterbench.stats.checkpoints import CHECKPOINTS
 from clusterbench.stats.series import Series
 from clusterbench.stats.summaries import Summary
 from clusterbench.wording import counted, some
@@ -57,8 +58,8 @@ def cutoff_of(benchmark: Benchmark, summaries: Sequence[Summary], changes: Seque
     at_max = {
         label(benchmark.name, series.parameters.items()): None
         for subject in subjects.values()
-        for series, _ in unsettled(benchmark, *subject)
-        if series.planned >= most or seconds
+        for series, samples in unsettled(benchmark, *subject)
+        if series.planned >= most or (seconds and samples >= CHECKPOINTS[0])
     }
     return Cutoff(benchmark.name, "`max` or `time`" if seconds else "`max`", list(at_max))
 

@@ -65,14 +65,14 @@ def test_ab(on_cluster):
 
 def test_nodes(on_cluster):
     run_example(on_cluster, "nodes", "repeats=1", status=COMPLETE)
-    assert on_cluster.statuses() == {"ok": 8}
+    assert on_cluster.statuses_before_retests() == {"ok": 8}
     assert sorted(on_cluster.column("node", "nodes")) == ["node1", "node2", "node3", "node4"]
 
 
 def test_suite_with_each_site_file(on_cluster):
     flags = ["--site=example/sites/cluster.yaml"]
     run_example(on_cluster, "suite", "repeats=1", status=COMPLETE, flags=flags)
-    assert on_cluster.statuses() == {"ok": 10, "invalid": 1}
+    assert on_cluster.statuses_before_retests() == {"ok": 10, "invalid": 1}
     assert [float(cores) for cores in on_cluster.column("relative_cores", "scaling")] == [1, 2]
     assert sorted(on_cluster.column("node", "nodes")) == ["node1", "node2", "node3", "node4"]
     flags = ["--site=example/sites/workstation.yaml", "--cluster-backend=local", "--tag=quick"]

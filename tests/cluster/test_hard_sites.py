@@ -124,6 +124,7 @@ def test_a_preempted_run_finishes_unattended(site):
 
 
 @on_site()
+@pytest.mark.waits
 def test_the_time_limit_costs_nothing_that_fits_and_fails_what_cannot(site):
     """Each would hold its node past the limit of one minute, so the two runs share the wait."""
     fitting, endless = site, Project(site.lab.folder(), site.lab)

@@ -49,6 +49,7 @@ def test_a_launcher_that_exits_with_0_without_its_ranks_is_no_pass(project):
     assert "2 of 2 ranks never reported their end" in output
 
 
+@pytest.mark.waits
 def test_the_wait_for_a_step_is_neither_timed_nor_a_timeout(project, site):
     process = project.start_deploy(TWO_NODES + "repeats: 3\ntimeout: 5s")
     wait_until(lambda: project.lines("rank1"))
@@ -70,6 +71,7 @@ def test_a_step_whose_end_a_crashed_controller_has_missed_keeps_no_other_waiting
     project.finish(process)
 
 
+@pytest.mark.waits
 def test_a_pause_of_the_controller_is_blamed_on_no_node(project, site):
     process = project.start_deploy(PAIRS)
     wait_until(lambda: project.lines("rank1"))
@@ -80,6 +82,7 @@ def test_a_pause_of_the_controller_is_blamed_on_no_node(project, site):
     assert not list(project.run.glob("Rounds/*/*.avoid.*")) and set(project.statuses()) == {"ok"}
 
 
+@pytest.mark.waits
 def test_a_job_for_pairs_lets_go_of_its_nodes_when_its_worker_dies_unattended(project, site):
     project.deploy(PAIRS.replace("sleep 1", "sleep 600"), "--deploy-only")
     site.run("bash", project.run / "runBenchmark.sh")

@@ -147,11 +147,13 @@ def test_the_acceptance_example_tests_the_nodes_and_then_the_fabric(project):
     project.deploy("example/acceptance.yaml", *flags, status=COMPLETE)
     assert set(project.statuses()) == {"ok"} and sorted(project.column("node", "nodes")) == NODES[:3]
     assert set(project.column("benchmark")) == {"memory", "hpl", "disk", "fabric"}
-    records = sorted(project.records("ok"), key=lambda record: record["started"])
+    surveys = [record for record in project.records("ok") if "peer" in record or not record["repeat"]]
+    records = sorted(surveys, key=lambda record: record["started"])
     assert ["peer" in record for record in records] == [False] * 9 + [True] * (len(records) - 9)
     assert all(record["kernel"] and record["peer"]["kernel"] for record in records[9:])
 
 
+@pytest.mark.waits
 def test_a_node_that_dies_is_untested_and_the_job_goes_on(project):
     config = scripted("*node6*) touch @HERE@/reached; sleep 999 ;;")
     running = project.start_deploy(config, "--set=timeout=4s")

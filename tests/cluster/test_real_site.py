@@ -114,6 +114,7 @@ def test_nodes_in_a_maintenance_reservation_can_be_tested(site):
     assert site.statuses() == {"ok": 4}
 
 
+@pytest.mark.waits
 def test_a_job_that_outlasts_its_reservation_in_the_queue_is_given_up(site):
     site.lab.run("sbatch", "--exclusive", "--nodelist=node1", "--output=/dev/null", "--wrap=sleep 300")
     wait_until(lambda: site.lab.queue("%T") == ["RUNNING"])

@@ -47,6 +47,7 @@ def assert_each_was_measured_once(project):
     assert not project.lab.queue()
 
 
+@pytest.mark.waits
 def test_a_node_that_loses_power_costs_no_measurement(on_cluster, lab):
     node = start_detached(on_cluster)[0]["node"]
     lab.control("stop-node", node)
@@ -186,6 +187,7 @@ def test_a_request_that_can_never_start_is_reported_and_not_waited_for(on_cluste
     assert not lab.queue()
 
 
+@pytest.mark.waits
 def test_a_queued_job_that_can_no_longer_start_is_reported(on_cluster, lab):
     command = on_cluster.start_deploy("command: x\nslurm: {time: 1h, options: [--hold]}")
     (job,) = wait_until(lab.queue)
@@ -270,6 +272,7 @@ def test_a_slot_that_is_broken_on_every_node_costs_no_measurement(on_cluster, wo
     assert "slot 0" in output and "--exclude" not in output
 
 
+@pytest.mark.waits
 def test_jobs_that_were_ending_before_the_command_began_do_not_stop_it(on_cluster, lab):
     node = start_detached(on_cluster)[0]["node"]
     lab.control("stop-node", node)

@@ -22,6 +22,7 @@ def test_a_user_cannot_write_to_a_large_file_of_the_build(on_cluster):
     assert on_cluster.printed() == ["2000000"] * 4
 
 
+@pytest.mark.waits
 def test_a_build_that_hangs_takes_one_job_and_is_named(on_cluster):
     config = "build: echo >>@HERE@/tries; sleep 9999\ncommand: 'true'\nrepeats: 20\nslurm: {time: 1, nodelist: node1}"
     on_cluster.deploy(config, status=1)
@@ -29,6 +30,7 @@ def test_a_build_that_hangs_takes_one_job_and_is_named(on_cluster):
     assert len(on_cluster.lines("tries")) == 1
 
 
+@pytest.mark.waits
 def test_the_working_folder_of_a_dead_node_does_not_keep_a_secret(on_cluster, lab):
     config = """
         secrets: [TOKEN]

@@ -68,6 +68,7 @@ def test_a_requeued_job_does_not_wait_for_the_task_that_it_had_claimed(on_cluste
     assert on_cluster.statuses() == {"ok": 56} and list(on_cluster.run.glob("Rounds/*/0001.closed.json"))
 
 
+@pytest.mark.waits
 def test_without_steering_the_workers_finish_what_is_planned_and_leave(on_cluster, lab):
     on_cluster.deploy(AUTO, "--deploy-only", "--set", "fs_delay=1", "--set", "workers=1")
     lab.run("bash", on_cluster.run / "runBenchmark.sh")

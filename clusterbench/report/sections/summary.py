@@ -46,12 +46,13 @@ def sections(
         section.method = method
         yield from earlier
     ranges = [each for group in main for each in group if each.is_range]
-    section.notes += [
+    notes = [
         f"A 95% interval needs {SAMPLES_NEEDED} {NAMES.get(unit, unit)}; with fewer, only the range is shown."
         for unit in sorted({each.over for each in ranges})
     ]
     if len(ranges) < sum(bool(each.series.values) for group in main for each in group):
-        section.notes += _coverage(collected)
+        notes += _coverage(collected)
+    section.notes = [*section.notes, *notes]
     if aside and capacity.full:
         names = some(list(dict.fromkeys(group[0].series.metric.name for group in aside)))
         section.folds = [Fold(printable(f"Metrics that cannot gate: {names}", 300), table_of(aside))]

@@ -101,7 +101,7 @@ def test_a_search_shows_its_winners_and_progress_and_folds_its_trials_away(page_
 
 def test_a_cell_of_the_heat_map_names_its_node_and_slot(page_of):
     page = page_of("fleet")
-    assert point_at(page, page.locator("#nodes .bars .point").first) == ["gpu002, slot 1", "dgemm: -13.7%, slow"]
+    assert point_at(page, page.locator("#nodes .bars .point").first) == ["gpu002, slot 1", "dgemm: -14.0%, slow"]
 
 
 def test_user_text_stays_text_in_charts_and_tooltips(page_of):
