@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from clusterbench.hosts import operations
 from clusterbench.node.format.hostlist import expand
-from clusterbench.node.format.plan import Placement
+from clusterbench.node.format.plan import JobName, Placement
 from clusterbench.node.format.rounds import RoundNotes, note_path
 from clusterbench.progress import SO_FAR, Progress
 from clusterbench.rundir.tracker import Tracker
@@ -188,7 +188,7 @@ class Supervisor:
             return
         if not all(job.may_be_stuck for job in current):
             self._since.pop((pool, "stuck"), None)
-        elif self._has_lasted(pool, "stuck", 5) and notes_of(self._tracker, pool).get(first, "started"):
+        elif self._has_lasted(pool, "stuck", 5) and self._has_had_nodes(current[0].name):
             # The request is sound, since the round has started. Slurm may hold a job that it sent to a dead node.
             del self._since[pool, "stuck"]
             self._write_off(current)
@@ -203,6 +203,11 @@ class Supervisor:
             self._stop(pool, jobs, f"{which} stayed busy or down past node_wait: {reason}")
         elif not node and self._has_lasted(pool, "pending", 5):
             self._say_once(f"Pending: {reason}")
+
+    def _has_had_nodes(self, name: JobName) -> bool:
+        """Of a round. Its workers may have died before they could write their note."""
+        is_listed_so = any(job.name == name and job.nodes for job in self._tracker.jobs)
+        return is_listed_so or bool(notes_of(self._tracker, name.pool).get(name.round, "started"))
 
     def _write_off(self, jobs: list[Job]) -> None:
         """Cancel jobs so that others take their place. The note tells every attached command that no person did."""

@@ -40,6 +40,7 @@ class Cluster(Lab):
         self.nfs, self._job_log = nfs, self.directory / "log/ended-jobs"
         self.environment["LAB_SLURM_CONF"] = f"{PROMPT}\nJobCompType=jobcomp/filetxt\nJobCompLoc={self._job_log}"
         self.nodes = [f"node{number + 2}" for number in range(nodes)]
+        self.crashed_at = 0.0  # when the controller last did
         self.plain = self.directory / "plain"  # every host sees it directly
         self._in_use = {part: threading.Lock() for part in ["controller", "server", "image", *self.nodes]}
 

@@ -4,6 +4,8 @@ Each fault is a generator. It yields once it has really hit, which is when it is
 such as switching the node on again. One that finds nothing to hit ends without a yield.
 """
 
+import contextlib
+import subprocess
 import time
 from functools import partial
 
@@ -30,7 +32,8 @@ def cut_power(run, job, random):
             yield
             time.sleep(random.choice([0, 1, 2, 4, 30]))
             run.lab.insist("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=soak")
-            run.lab.control("start-node", node)
+            with contextlib.suppress(subprocess.CalledProcessError):  # it joins late if it is drained meanwhile
+                run.lab.control("start-node", node)
 
 
 def requeue(run, job, random):
@@ -45,10 +48,11 @@ def suspend(run, job, random):
             return
         yield
         time.sleep(2.5)  # Slurm first sends a SIGTSTP, which may be ignored
-        is_still = run.stands_still(job)
+        was_still = run.stands_still(job)
         time.sleep(random.uniform(1, 2))
-        if is_still:
-            run.suspensions.append(Suspension(job.number, time.time(), tuple(job.nodes)))
+        when = time.time()
+        if was_still and run.stands_still(job):  # it may have been requeued meanwhile
+            run.suspensions.append(Suspension(job.number, when, tuple(job.nodes)))
         while any(own.id == job.id and own.state == "SUSPENDED" for own in run.jobs()):
             run.lab.slurm("scontrol", "resume", job.id)
 
@@ -69,6 +73,7 @@ def restart_controller(run, job, random, crashes=False):
         if is_ours:
             if crashes:
                 run.lab.crash_controller()
+                run.lab.crashed_at = time.time()
             else:
                 run.lab.control("stop-controller")
             yield

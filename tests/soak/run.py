@@ -127,6 +127,11 @@ class Run(Project):
     def is_finished(self):
         return '"state": "finished"' in self.command("login", "status", "--json")
 
+    def has_lost_its_only_job(self):
+        """A crash may lose the job that `--detach` has just queued. Nothing of ours is then left to notice that."""
+        is_unstarted = not any(self.run.glob("Rounds/*/*.started.json"))
+        return is_unstarted and self.lab.crashed_at > (self.folder / "bench.yaml").stat().st_mtime
+
     def may_leave_untested(self):
         """As documented: `each_node` queues no next round, and `each_pair` drops the nodes that are down or drained."""
         has_lost_nodes = any(name in ("power lost", "nodes drained") for name, _ in self.hits)
@@ -143,6 +148,9 @@ class Run(Project):
                     self.setbacks.append("Slurm forgot a suspension or its end, and the job was resumed again")
                     self.lab.slurm("scontrol", "suspend", job.id)
                     self.lab.slurm("scontrol", "resume", job.id)
+        self.resume_nodes()
+
+    def resume_nodes(self):
         for node in set(self.nodes).intersection(self.lab.nodes_in("drain,down")):
             with self.lab.borrowed(node) as is_ours:
                 if is_ours:

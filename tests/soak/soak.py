@@ -68,6 +68,9 @@ class Soak:
             if is_excused and not run.violations and not run.is_finished():
                 run.setbacks.append("`each_node` or `each_pair` needed a later `run`, for what a fault left untested")
                 self._disturb(run, random, is_calm=True)
+            elif run.has_lost_its_only_job():
+                run.setbacks.append("a detached run needed `run`, as a crashed controller had forgotten its first job")
+                self._disturb(run, random, is_calm=True)
             held = self._check(run)
             news = f"{run.name}, {run.kind}: {len(run.hits)} faults in {time.monotonic() - began:.0f} s"
             news += f", {held[WASTED]:.0f} of {held.total():.0f} node-seconds for nothing"
@@ -79,6 +82,7 @@ class Soak:
         A calm one follows `run` instead, with no faults.
         """
         pauses = Random(random.random())  # apart, so that a run's n-th fault is the same whatever the timing
+        run.resume_nodes()
         with ThreadPoolExecutor(4 * MOST_FAULTS) as threads:
             words = ["run"] if is_calm else ["deploy", *random.choice([[], ["--detach"]])]
             under_way = [threads.submit(run.command, random.choice(run.hosts), *words)]

@@ -188,18 +188,22 @@ class Podman(Engine):
                 self.environment.setdefault("REGISTRY_AUTH_FILE", str(login))
             self._program = ["podman", f"--root={store}", f"--runroot={folder}/run/containers"]
         with locked(private_folder() / "podman.lock"):  # two slots must not set its store up at once
-            question = "info", "--format={{.Version.Version}} {{len .Host.IDMappings.UIDMap}}"
             try:
-                version, ranges = self._call(*question).split()
+                version, ranges = self._info()
             except NodeFault as fault:
                 if "pause process" not in str(fault) or not os.getuid():
                     raise
                 # Podman takes its runtime folder to be emptied by a reboot, but ours is on a disk.
                 shutil.rmtree(runtime := self.environment["XDG_RUNTIME_DIR"], ignore_errors=True)
                 os.makedirs(runtime, mode=0o700, exist_ok=True)
-                version, ranges = self._call(*question).split()
+                version, ranges = self._info()
         self._id_ranges = int(ranges)
         return version
+
+    def _info(self) -> list[str]:
+        if not (words := self._call("info", "--format={{.Version.Version}} {{len .Host.IDMappings.UIDMap}}").split()):
+            raise NodeFault("podman info printed nothing")  # it exits with 0 when the end of the job stops it
+        return words
 
     def drawback(self) -> str:
         if os.getuid() and self._id_ranges < 2:
