@@ -15,6 +15,7 @@ from clusterbench.cli.display import display, echo
 @click.argument("commits", metavar="GOOD..BAD")
 @click.option("--metric", metavar="NAME", help="[default: the one that has changed most]")
 @click.option("--where", "-w", multiple=True, metavar="NAME=VALUE", help="Choose the point, as in n=256.")
+@options.profile_option
 @options.config_options
 @click.option("--fresh", is_flag=True, help="Measure everything again, and keep the old results aside.")
 @options.retry_option

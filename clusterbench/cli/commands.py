@@ -35,6 +35,7 @@ def _execute(steps: set[str], **arguments: Any) -> None:
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only benchmarks with this tag; a,b means either.")
 @click.option("--where", "-w", multiple=True, metavar="NAME=VALUE", help="Only these points, as in benchmark='osu*'.")
 @options.against_option
+@options.profile_option
 @options.label_option
 @click.option("--dry-run", is_flag=True, help="Print the plan and the scripts, and write nothing.")
 @click.option("--fresh", is_flag=True, help="Measure everything again, and keep the old results aside.")

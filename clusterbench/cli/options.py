@@ -77,6 +77,7 @@ against_option = click.option(
     metavar="REV",
     help="Compare the git source with this tag or commit, or with where it left this branch.",
 )
+profile_option = click.option("--profile", is_flag=True, help="Say in which functions the time has changed, by perf.")
 label_option = click.option(
     "--label", "labels", multiple=True, callback=label_pairs, metavar="NAME=VALUE", help="Record this with the run."
 )

@@ -33,6 +33,7 @@ class Pipeline:
     tags: Sequence[str] = ()
     where: Sequence[str] = ()
     against: str | None = None
+    profile: bool = False
     labels: Sequence[tuple[str, str]] = ()
     sites: Sequence[str] = ()
     assignments: Sequence[str] = ()
@@ -76,11 +77,11 @@ class Pipeline:
     def _check_usage(self) -> None:
         if "deploy" in self.steps and not (self.config and self.address):
             raise UsageError("deploy needs both CONFIG and RUN, as in: clusterbench deploy gemm.yaml /nfs/run1")
-        choices = self.against is not None, self.dry_run, self.fresh, self.labels, self.tags, self.where
+        choices = self.against is not None, self.profile, self.dry_run, self.fresh, self.labels, self.tags, self.where
         if "deploy" not in self.steps and any(choices):
             raise UsageError(
-                "--against, --dry-run, --fresh, --label, --tag and --where belong to the deploy step; remove them or "
-                "the step flag"
+                "--against, --dry-run, --fresh, --label, --profile, --tag and --where belong to the deploy step; "
+                "remove them or the step flag"
             )
 
     def _deploy(self, config: "Config", directory: RunDirectory, progress: Progress) -> None:
@@ -89,6 +90,7 @@ class Pipeline:
         deployment = deploy(
             config,
             directory,
+            profile=self.profile,
             backend=self.backend,
             labels=dict(self.labels),
             fresh=self.fresh,
@@ -117,14 +119,14 @@ class Pipeline:
             progress.warn("--site has no effect without the deploy step")
 
     def _run(self, directory: RunDirectory, progress: Progress) -> None:
-        from clusterbench.supervision.measuring import measure
+        from clusterbench.steps.run import measure_and_profile
 
         def load_reporting() -> None:
             """Importing it takes a while, which is free while jobs queue, but would disturb local ones."""
             if "results" in self.steps and directory.scheduler(directory.plan().backend).is_cluster:
                 import_module("clusterbench.steps.results")
 
-        measure(
+        measure_and_profile(
             directory,
             progress,
             detach=self.detach,

@@ -43,6 +43,7 @@ from clusterbench.config.yaml.tree import (
     without,
 )
 from clusterbench.errors import UsageError, some, suggestion
+from clusterbench.node.format.profiles import PERF
 
 BENCHMARK_KEYS = [*Settings.model_fields, *SweepKeys.model_fields]
 TOP_KEYS = list(dict.fromkeys([*BENCHMARK_KEYS, *Site.model_fields, "benchmarks", "include", "references"]))
@@ -74,6 +75,16 @@ class Config:
         """As if it had been loaded with `against`."""
         config = ConfigLoader(against=rev).checked(self.path, self.keys, self.is_tensile, self.selection)
         return replace(config, own_files=self.own_files, warnings=tuple(dict.fromkeys(self.warnings + config.warnings)))
+
+    def profiled(self) -> "Config":
+        """With `profile: perf`, where it names no launcher of its own."""
+        if not any(each.sweep.compared or each.bisect for each in self.benchmarks):
+            raise UsageError(
+                f"{self.path}: --profile explains a difference, but nothing is compared; add `compare:` or --against, "
+                "or profile one point with `clusterbench shell`"
+            )
+        default = nested(["profile"], from_plain(PERF, Origin("--profile", Path())))
+        return self if "profile" in self.keys else replace(self, keys=overlay(self.keys, default))
 
 
 def load_config(
@@ -241,7 +252,7 @@ class ConfigLoader:
         used = [name for content in braces(keys) for name in names_in(content)]
         sweep = read_sweep(keys, used, selection.patterns, self.problems, self.warnings)
         own = self.without_placeholders(
-            only(with_defaults(keys), Settings.model_fields), ["slots", "secrets", "each_node", "each_pair"]
+            only(with_defaults(keys), Settings.model_fields), ["slots", "secrets", "each_node", "each_pair", "profile"]
         )
         if sweep:
             own = self.fillable(own, sweep.variables)

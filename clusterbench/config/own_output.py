@@ -19,11 +19,12 @@ def is_run_directory(path: Path) -> bool:
 def is_own_output(path: Path) -> bool:
     """True for a run directory, a report's file, and a folder that holds a report and nothing else."""
     if os.path.isdir(path):
-        report = _report_files(path)
-        return is_run_directory(path) or bool(report and report.issuperset(os.listdir(path)))
-    return path.name in _report_files(path.parent)
+        report = report_files(path)
+        others = (path / name for name in os.listdir(path) if name not in report) if report else ()
+        return is_run_directory(path) or bool(report and all(map(is_own_output, others)))
+    return path.name in report_files(path.parent)
 
 
-def _report_files(folder: Path) -> set[str]:
+def report_files(folder: Path) -> set[str]:
     marker = folder / REPORT_MARKER
     return {marker.name, *marker.read_text(errors="replace").splitlines()} if os.path.isfile(marker) else set()

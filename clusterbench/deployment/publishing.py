@@ -11,6 +11,7 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file
 from clusterbench.node.format.plan import BUILDS, MANIFEST, MARKER, PROGRAMS, WORK, Plan, digest, encode
+from clusterbench.node.format.profiles import PROFILES
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
@@ -95,7 +96,8 @@ def finish_shelving(directory: RunDirectory) -> str | None:
     destination = (
         f"Previous/{1 + max((int(name) for name in directory.names('Previous') if name.isdigit()), default=0):04d}"
     )
-    parts = [plan.layout.results, plan.layout.final, plan.layout.tasks, BATCHES, PROGRAMS, DELIVERED, MANIFEST]
+    layout = plan.layout
+    parts = [layout.results, layout.final, layout.tasks, BATCHES, PROGRAMS, PROFILES, DELIVERED, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
     # The compiler on the nodes may have changed, and a dead node may have left a working folder.
     directory.host.call(operations.discard, [directory.path(BUILDS), directory.path(WORK)], directory.path(TRASH))

@@ -14,7 +14,7 @@ from typing import Any
 
 from clusterbench.config.sweep.selection import Selection, matches
 from clusterbench.deployment.node_code import node_code
-from clusterbench.errors import UsageError
+from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.faults import NodeFault
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file, batch_numbers
@@ -35,14 +35,12 @@ def visit(directory: RunDirectory, where: Sequence[str], command: Sequence[str],
     plan = directory.plan()
     index = directory.index(plan)
     task, key = _chosen(plan, index, where)
-    point = _contents(directory, plan, task)["points"][key]
+    point = planned_point(directory, plan, task, key)
     require_secrets(point.get("secrets", ()), directory.host)
-    (code, files), folder = node_code(), f"Work/shell-{secrets.token_hex(4)}"
-    request = {"plan": plan.file, "pool": task.pool, "point": point, "command": command}
-    files[f"{folder}/request.json"] = encode(request | {"output": f"{folder}/output" if output else ""})
-    directory.host.call(operations.write_changed, {directory.path(name): data for name, data in files.items()})
+    folder = f"Work/shell-{secrets.token_hex(4)}"
+    request = {"point": point, "command": command, "output": f"{folder}/output" if output else ""}
     try:
-        status = _attach(directory, plan, task, code, f"{folder}/request.json")
+        status = _attach(visit_command(directory, plan, task.pool, folder, request, os.isatty(0) and os.isatty(1)))
         if output:
             _bring_back(Path(directory.path(f"{folder}/output")), output, directory.delay(plan))
         return status
@@ -70,21 +68,38 @@ def _chosen(plan: Plan, index: Index, where: Sequence[str]) -> tuple[Task, str]:
     raise UsageError(f"no planned point matches {selection.text}; choose one as in --where n=256 --where benchmark=osu")
 
 
-def _contents(directory: RunDirectory, plan: Plan, task: Task) -> Any:
-    if task in plan.tasks:
-        return json.loads(Path(directory.path(plan.task_file(task))).read_bytes())
+def planned_point(directory: RunDirectory, plan: Plan, task: Task, key: str) -> Any:
+    """Its fields, from the task's own file or else from the batch that has added the task."""
+    for data in directory.read([plan.task_file(task)]).values():
+        return json.loads(data)["points"][key]
     files = directory.read([batch_file(number) for number in batch_numbers(directory.names(BATCHES))])
-    return next(batch.contents[task.name] for batch in map(Batch.decode, files.values()) if task in batch.tasks)
+    for batch in (batch for batch in map(Batch.decode, files.values()) if task in batch.tasks):
+        return batch.contents[task.name]["points"][key]
+    raise ClusterbenchError(f"{directory}/{plan.task_file(task)}: is missing; deploy again")
 
 
-def _attach(directory: RunDirectory, plan: Plan, task: Task, code: str, request: str) -> int:
-    values = {"root": directory.root, "code": code, "interpreter": plan.interpreter, "request": request}
+def visit_command(
+    directory: RunDirectory,
+    plan: Plan,
+    pool: str,
+    folder: str,
+    request: dict[str, Any],
+    has_terminal: bool = False,
+    patience: float | None = None,
+) -> list[str]:
+    """Write the request into the folder. Returns the arguments that have a node of the pool carry it out."""
+    (code, files), file = node_code(), f"{folder}/request.json"
+    files[file] = encode({"plan": plan.file, "pool": pool, **request})
+    directory.host.call(operations.write_changed, {directory.path(name): data for name, data in files.items()})
+    values = {"root": directory.root, "code": code, "interpreter": plan.interpreter, "request": file}
     script = render("visit", plan.config, fs_delay=math.ceil(plan.fs_delay), **values)
-    allocation = directory.scheduler(plan.backend).allocation(
-        plan, plan.pools[task.pool], os.isatty(0) and os.isatty(1)
-    )
+    allocation = directory.scheduler(plan.backend).allocation(plan, plan.pools[pool], has_terminal, patience)
     login = ["-l"] if str(plan.config.get(plan.backend, {}).get("login_shell")).lower() == "true" else []
-    with subprocess.Popen([*allocation, "bash", *login, "-c", script], env=operations.users_environment()) as process:
+    return [*allocation, "bash", *login, "-c", script]
+
+
+def _attach(argv: list[str]) -> int:
+    with subprocess.Popen(argv, env=operations.users_environment()) as process:
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the user's program
         try:
             return process.wait()

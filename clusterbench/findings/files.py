@@ -8,6 +8,8 @@ from pathlib import Path
 
 from clusterbench.config.own_output import REPORT_MARKER
 from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.findings.kept_files import bring_back
+from clusterbench.findings.profile import report_folder
 from clusterbench.findings.run import Findings
 from clusterbench.findings.run_outline import run_outline
 from clusterbench.findings.tables import tables
@@ -45,7 +47,15 @@ def deliver(
             if not output:
                 raise
             progress.warn(f"{run}/{final} could not be written ({error.strerror})")
-    return Path(output or run.path(final)), files
+    folder, collected = Path(output or run.path(final)), findings.collected
+    kept = {report_folder(collected, each): each.folder for each in collected.profiles if each.kept}
+    if output:  # without one, the report lies beside them
+        kept |= {f"artifacts/{name}": source for name, source in collected.artifacts.items()}
+    try:
+        bring_back(run, kept, folder, progress)
+    except OSError as error:
+        progress.warn(f"the kept files stay in {run}: {error.filename}: {error.strerror}")
+    return folder, files
 
 
 def _publish(final: RunDirectory, folder: Path, files: list[str], progress: Progress) -> None:

@@ -9,6 +9,7 @@ from clusterbench.analysis.failures import Failure, broken_nodes, failures, retr
 from clusterbench.analysis.idle_references import judge_idle
 from clusterbench.analysis.references import check_references, reference_warnings, references_verdict
 from clusterbench.analysis.reuse import reuse_verdict
+from clusterbench.findings.profile import profile_answer
 from clusterbench.garbage import without_cycle_collection
 from clusterbench.node.format.plan import Placement
 from clusterbench.questions.question import Answer, Evidence, Question
@@ -65,7 +66,8 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     idle, idle_warnings = judge_idle(unmatched, collected, series)
     points = Points(collected.measurements, summaries)
     evidence = Evidence(collected, fail_on, series, summaries, limits, references, points, questions)
-    for name, answer_from in [*((name, kind.answer) for name, kind in QUESTIONS.items()), ("", answer_of_workload)]:
+    asked = [(name, kind.answer) for name, kind in QUESTIONS.items()]
+    for name, answer_from in [*asked, ("", answer_of_workload), ("profile", profile_answer)]:
         if answer := answer_from(evidence):
             evidence.answers[name] = answer
     answers, passed_on_retry = evidence.answers.values(), retried(collected)

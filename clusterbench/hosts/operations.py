@@ -87,6 +87,19 @@ def sizes(folder: str) -> dict[str, int]:
     return {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
 
 
+def sizes_below(root: str, folders: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each folder of `root`, the size of every file in it or deeper, by its path from that folder."""
+
+    def walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
+        for name in names(folder):
+            if os.path.isdir(path := f"{folder}/{name}"):
+                yield from walk(path, f"{prefix}{name}/")
+            else:
+                yield prefix + name, os.path.getsize(path)
+
+    return {folder: dict(walk(f"{root}/{folder}", "")) for folder in folders}
+
+
 def modified(path: str) -> float:
     return os.stat(path).st_mtime
 

@@ -1,4 +1,4 @@
-"""`clusterbench shell` on the node: set one point up as a worker would, and hand over to the user."""
+"""A visit to a node sets a point up as a worker would. `shell` then hands over to the user, and `--profile` runs it."""
 
 from __future__ import annotations
 
@@ -10,30 +10,43 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .batch.registry import BATCH_SYSTEMS
 from .faults import NodeFault, PointCannotRun, Stopped
 from .format.journal import Journal
 from .format.plan import Placement, Plan, Point, Pool
+from .format.profiles import OUTCOME
 from .format.seal import Sealer
 from .format.storage import SharedRun, visible
 from .measure.runner import Runner
 from .measure.steps import StepFailed
+from .profile import profile
 from .slot import Slot
 from .system import cpus, gpus, signals
 
 
 def visit(root: Path, request: str, patience: float) -> int:
-    """`request` is a file with the plan's name, the pool, the point, the user's command and a folder for output."""
+    """`request` is a file with the plan's name, the pool, and either the points to `profile`, or else the point, the
+    user's command and a folder for output.
+    """
     asked = json.loads(visible(root / request, patience).read_bytes())
     run = SharedRun(root, Plan.decode(visible(root / asked["plan"], patience).read_bytes()))
     pool = run.plan.pools[asked["pool"]]
     slot = _first_slot(run, pool)
-    point = Point(**asked["point"]).between(slot.nodes) if pool.placement is Placement.PAIR else Point(**asked["point"])
     journal = Journal(slot.scratch, "visit", Sealer("", []))
+
+    def placed(fields: dict[str, Any]) -> Point:
+        return Point(**fields).between(slot.nodes) if pool.placement is Placement.PAIR else Point(**fields)
+
     try:
         with contextlib.closing(Runner(run, slot, pool, 0)) as runner:
-            return _hand_over(runner, slot, point, asked["command"], asked["output"], journal)
+            if "profile" not in asked:
+                return _hand_over(runner, slot, placed(asked["point"]), asked["command"], asked["output"], journal)
+            for key, own in asked["profile"].items():
+                outcome = {"node": slot.node, **profile(runner, run, placed(own["point"]), own, journal)}
+                print(f"\n{OUTCOME}{json.dumps([key, outcome])}", flush=True)
+            return 0
     except StepFailed as failure:
         print(
             journal.read(failure.record["log"]), f"clusterbench: {failure.record['reason']}", sep="\n", file=sys.stderr

@@ -94,6 +94,13 @@ class SteeringStart(NamedTuple):
     fleets: int = 1  # the benchmarks that ask this question, and so share one chance of a false alarm
 
 
+class Variants(NamedTuple):
+    """Two points that are compared, each as one of its measurements."""
+
+    base: Measurement
+    new: Measurement
+
+
 @dataclass(frozen=True)
 class Answer:
     headline: Sequence[str] = ()  # the answer first, one thought to a sentence
@@ -107,6 +114,7 @@ class Answer:
     suspects: Collection[str] = ()  # the nodes that it names as bad
     tabulated: Collection[str] = ()  # the benchmarks whose medians its own tables hold
     ranks: Mapping[Series, int] = field(default_factory=dict)  # an order for the summary's rows
+    changed: Sequence[Variants] = ()  # those that it has found to differ, the worst first; a profile may say why
     result: Any = None  # all that it has worked out, for another question or a program
 
 

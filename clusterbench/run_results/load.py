@@ -12,6 +12,7 @@ from clusterbench.node.format.plan import Layout, Task
 from clusterbench.node.format.records import RECORDS
 from clusterbench.run_results.measurements import MeasurementReader
 from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.profiles import current_profiles
 from clusterbench.run_results.program_versions import ProgramVersions
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.index import Index
@@ -48,18 +49,36 @@ def records_say_all(tracker: Tracker, outputs: Outputs) -> bool:
 
 
 def load_whole(
-    tracker: Tracker, outputs: Outputs, merging: dict[str, Any] | None = None, patience: float = 0
+    tracker: Tracker,
+    outputs: Outputs,
+    merging: dict[str, Any] | None = None,
+    patience: float = 0,
+    hide_secrets: bool = True,
 ) -> tuple[RunResults, dict[str, bytes]]:
     """All that a report needs. With `patience`, wait that long for logs that lag behind their records."""
     deadline, index = time.monotonic() + patience, tracker.index
     while True:
         with mirror(tracker, tracker.plan.tasks, True, outputs.files) as root:
             reader = MeasurementReader(tracker, with_tails=True)
-            results = without_secrets(reader.results(root, tracker.plan.tasks))
+            results = reader.results(root, tracker.plan.tasks)
             if not reader.output.found_short_log or time.monotonic() >= deadline:
+                results = replace(results, profiles=current_profiles(tracker.directory, index.points))
+                results = _for_report(results) if hide_secrets else results
                 index = replace(index, merging=index.merging | (merging or {}))
                 return outputs.merge(results, root, tracker.plan.layout, index)
         time.sleep(2)
+
+
+def _for_report(results: RunResults) -> RunResults:
+    """Hiding a secret changes the measurements' ids, and their folders' names with them."""
+    shown = without_secrets(results)
+    keeping = {each.name for each in results.benchmarks if results.keys_of(each.name).get("artifacts")}
+    artifacts = {
+        public.id: own.counted.artifacts
+        for own, public in zip(results.measurements, shown.measurements, strict=True)
+        if own.benchmark in keeping and own.counted and own.counted.artifacts
+    }
+    return replace(shown, artifacts=artifacts)
 
 
 def mirror(

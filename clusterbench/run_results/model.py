@@ -153,6 +153,23 @@ class Reuse:
     labels: Mapping[str, str]
 
 
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """One more run of a point, under a profiler. It is no measurement."""
+
+    benchmark: str
+    parameters: Mapping[str, str]
+    launcher: str  # `perf`, or the user's own
+    node: str = ""
+    functions: Mapping[str, float] = field(default_factory=dict)  # under perf: the CPU seconds in each
+    samples: int = 0
+    folder: str = ""  # of its files, relative to the run directory
+    kept: int = 0  # how many that has
+    too_large: Sequence[str] = ()  # the names of those that were not kept
+    problem: str = ""  # why there is no profile
+    log_tail: str = ""
+
+
 class Extent(NamedTuple):
     """When and where a run's attempts were made."""
 
@@ -181,6 +198,9 @@ class RunResults:
     reused: Sequence[Reuse] = ()
     deployed: float | None = None  # in seconds since 1970; known only of a run in which nothing has been measured
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: version, seed, backend, images, config
+    profiles: Sequence[Profile] = field(default_factory=list)
+    # By the measurement's id, the folder with its `artifacts`. It is in no report, since a name may give a secret away.
+    artifacts: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def is_suite(self) -> bool:

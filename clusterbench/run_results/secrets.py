@@ -14,7 +14,7 @@ from clusterbench.config.keys.disclosure import is_plain
 from clusterbench.config.keys.names import HIDDEN
 from clusterbench.run_results.fingerprints import Fingerprinter
 from clusterbench.run_results.hidden_values import HiddenValues, Place
-from clusterbench.run_results.model import Attempt, Measurement, RunResults
+from clusterbench.run_results.model import Attempt, Measurement, Profile, RunResults
 
 SHORTEST = 4  # a shorter value, such as the 1 of USE_KEY, would be found all over a log
 SHORTEST_IN_A_WORD = 8  # a shorter one is masked only as a whole word, so that the password `test` spares `latest`
@@ -36,6 +36,7 @@ def without_secrets(results: RunResults) -> RunResults:
         for key, value in results.provenance.items()
     }
     texts = {name: _masked(getattr(results, name), mask) for name in ("faults", "slot_faults", "warnings")}
+    texts["profiles"] = [_masked_profile(each, mask, renamed) for each in results.profiles]
     results, altered = replace(results, **texts), dict(_altered(results.provenance, provenance))
     if not (altered or renamed or hidden.places):
         measurements = [_masked_failure(each, mask) for each in results.measurements]
@@ -140,6 +141,11 @@ def _masked_point(old: Measurement, mask: Mask, renamed: Mapping[str, str], vari
     derived = old.derived and {name: HIDDEN if name in variables else mask(text) for name, text in old.derived.items()}
     parameters = {name: renamed.get(value, value) for name, value in old.parameters.items()}
     return replace(old, parameters=parameters, derived=derived)
+
+
+def _masked_profile(old: Profile, mask: Mask, renamed: Mapping[str, str]) -> Profile:
+    texts = {name: _masked(getattr(old, name), mask) for name in ("launcher", "too_large", "problem", "log_tail")}
+    return replace(old, parameters={name: renamed.get(value, value) for name, value in old.parameters.items()}, **texts)
 
 
 def _with_new_ids(old: Measurement, fingerprint: Mask) -> Measurement:

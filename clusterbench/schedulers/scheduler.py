@@ -112,8 +112,11 @@ class Scheduler(Protocol):
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
         """For each, its job ids or the refusal."""
 
-    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
-        """The arguments that run a program, attached, where one of the pool's job scripts would run."""
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool, patience: float | None) -> list[str]:
+        """The arguments that run a program, attached, where one of the pool's job scripts would run.
+
+        With `patience`, they give up after so many seconds in the queue.
+        """
 
     def idle_nodes(self, plan: Plan) -> set[str]: ...
 

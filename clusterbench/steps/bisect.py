@@ -6,7 +6,7 @@ from clusterbench.questions.bisect.commits import over_commits
 from clusterbench.rundir.address import Address, Ssh, open_run
 from clusterbench.steps.deploy import deploy
 from clusterbench.steps.results import Results, results
-from clusterbench.supervision.measuring import measure
+from clusterbench.steps.run import measure_and_profile
 
 
 def bisect(
@@ -15,6 +15,7 @@ def bisect(
     commits: str,
     *,
     metric: str | None = None,
+    profile: bool = False,
     backend: str | None = None,
     fresh: bool = False,
     retry_failed: bool = False,
@@ -25,6 +26,6 @@ def bisect(
     """`commits` is `GOOD..BAD` in the config's git source. The same call resumes it, and so does `run`."""
     config = over_commits(config, commits, metric, progress)
     with open_run(run, ssh, progress) as directory:
-        deploy(config, directory, backend=backend, fresh=fresh, progress=progress)
-        measure(directory, progress, retry_failed=retry_failed, cancel_on_interrupt=True)
+        deploy(config, directory, profile=profile, backend=backend, fresh=fresh, progress=progress)
+        measure_and_profile(directory, progress, retry_failed=retry_failed, cancel_on_interrupt=True)
         return results(directory, output=output, just_ran=True, progress=progress)

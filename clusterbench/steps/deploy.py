@@ -59,6 +59,7 @@ def deploy(
     run: Address | RunDirectory,
     *,
     against: str | None = None,
+    profile: bool = False,
     backend: str | None = None,
     labels: Mapping[str, str] | None = None,
     fresh: bool = False,
@@ -69,10 +70,11 @@ def deploy(
 ) -> Deployment:
     """Split the config into tasks, export its images and write the scripts. Nothing is submitted.
 
-    `against` is a revision with which the config's git source is compared. With `will_run`, a delivered run in which
-    nothing has changed is set aside, as with `fresh`.
+    `against` is a revision with which the config's git source is compared. With `profile`, `run` goes on to profile the
+    worst changes. With `will_run`, a delivered run in which nothing has changed is set aside, as with `fresh`.
     """
     config = config if against is None else config.against(against)
+    config = config.profiled() if profile else config
     workload, labels = workload_for(config), checked_labels(labels or {})
     with open_run(run, ssh, progress) as directory:
         target = preflight(config, workload, directory, backend, fresh, dry_run, progress)

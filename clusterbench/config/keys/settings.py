@@ -187,6 +187,8 @@ class Settings(ConfigSection):
     """A failure whose output matches one of these is expected: it is not retried, and is no fault of the run."""
     artifacts: Annotated[tuple[WorkingFile, ...], one_or_more(str)] = ()
     """Files to keep from the working folder."""
+    profile: Line | None = None
+    """Run the variants of the worst changes once more: under `perf`, or behind a launcher of your own."""
     image: Annotated[ImageSource, short_for("ref", ImageSource)] | None = None
     mounts: Annotated[
         tuple[Annotated[Mount, PlainValidator(_mount, json_schema_input_type=str)], ...], one_or_more(str)

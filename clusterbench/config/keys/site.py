@@ -43,7 +43,7 @@ class LayoutKeys(ConfigSection):
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:
         fixed = ["manifest.json", "runNode.sh", "Plans", "Rounds", "Node", "Files", "Datasets", "Previous", "Work"]
-        fixed += ["Builds", "Batches", "Programs", "delivered.json"]
+        fixed += ["Builds", "Batches", "Programs", "Profiles", "delivered.json"]
         others = [self.tasks, self.images, self.results, self.logs, self.job_script, self.task_script, *fixed]
         for index, name in enumerate(names := [self.final, *others]):
             for other in names[index + 1 :]:

@@ -116,6 +116,10 @@ class Runner:
                 command._replace(argv=(self._host if point.mpi else stage.shell).script("")[:1], folder=folder),
             )
 
+    def run(self, step: str, point: Point, command: Command, journal: Journal) -> None:
+        """Run the command of a visit, with its output in the journal. Raises StepFailed."""
+        self._steps.run(step, self._host if point.mpi else self._shell(point), command, journal)
+
     def attach(self, point: Point, command: Command) -> int:
         """Run a command where the point's own starts, with our input and output. Returns its exit status."""
         if point.image and self._containers and not point.mpi:

@@ -1,15 +1,18 @@
 """An A/B comparison. Its answer also holds the comparisons of benchmarks that run on each node or pair."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clusterbench.analysis.comparison_checks import comparison_checks, too_few_sentence
 from clusterbench.analysis.comparison_headline import comparison_verdict
-from clusterbench.questions.question import Answer, Evidence
+from clusterbench.questions.question import Answer, Evidence, Variants
 from clusterbench.questions.sweep.question import PlainSweep
 from clusterbench.report.sections import comparison
+from clusterbench.run_results.model import Measurement
+from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.schedulers.scheduler import Cluster
-from clusterbench.stats.changes import comparison_warnings
+from clusterbench.stats.changes import Change, by_concern, comparison_warnings
 from clusterbench.stats.variants import compare_variants
 
 if TYPE_CHECKING:
@@ -47,5 +50,24 @@ class AB(PlainSweep):
             tables={"comparison": partial(comparison.rows, changes)},
             warnings=list(comparison_warnings(changes, paired=True)),
             tabulated=benchmarks.keys(),
+            changed=_changed(changes, collected.measurements, benchmarks),
             result=changes,
         )
+
+
+def _changed(
+    changes: Sequence[Change], measurements: Sequence[Measurement], benchmarks: Mapping[str, Benchmark]
+) -> list[Variants]:
+    """Each variant once, however many of its metrics have changed."""
+    baselines = {
+        (each.benchmark, benchmark.family_of(each.parameters)): each
+        for each in measurements
+        if each.values and (benchmark := benchmarks.get(each.benchmark)) and (compared := benchmark.comparison)
+        if each.parameters[compared.parameter] == compared.baseline
+    }
+    series = [change.series for change in sorted(changes, key=by_concern) if change.changed]
+    variants = {(each.benchmark, *each.parameters.values()): each.sources[0] for each in series}
+    return [
+        Variants(baselines[new.benchmark, benchmarks[new.benchmark].family_of(new.parameters)], new)
+        for new in variants.values()
+    ]

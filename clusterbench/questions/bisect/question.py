@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from clusterbench.analysis.checks import Check
 from clusterbench.questions.bisect import sections
 from clusterbench.questions.bisect.headline import bisection_verdict, document
-from clusterbench.questions.bisect.votes import Bisection, bisect
+from clusterbench.questions.bisect.votes import Bisection, BisectionResult, bisect
 from clusterbench.questions.question import (
     Answer,
     EarlierGroup,
@@ -18,6 +18,7 @@ from clusterbench.questions.question import (
     Steering,
     SteeringStart,
     Strategy,
+    Variants,
 )
 from clusterbench.run_results.model import Measurement
 from clusterbench.schedulers.scheduler import Cluster
@@ -70,8 +71,16 @@ class Bisect(Question):
             checks=[Check("bisection", "passed" if result.is_finished and result.ends else "unknown", doubt)],
             sections=partial(sections.sections, result),
             documents={"bisect": document(result)},
+            changed=[_around(result, questions[0].measurements)] if result.is_confirmed else [],
             result=result,
         )
+
+
+def _around(result: BisectionResult, measurements: Sequence[Measurement]) -> Variants:
+    """The culprit and its parent, or the two ends of the range that holds the change."""
+    bisection = result.bisection
+    passed = {each.parameters[bisection.parameter]: each for each in measurements if each.values}
+    return Variants(passed[bisection.commits[result.suspects[0] - 1]], passed[bisection.commits[result.suspects[-1]]])
 
 
 class Bisector:

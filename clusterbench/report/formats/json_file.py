@@ -11,7 +11,7 @@ from typing import Any
 
 from clusterbench.config.stored_reference import Reference
 from clusterbench.errors import UsageError
-from clusterbench.run_results.model import Attempt, LogicSummary, Measurement, Metric, Node, Reuse, RunResults
+from clusterbench.run_results.model import Attempt, LogicSummary, Measurement, Metric, Node, Profile, Reuse, RunResults
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 
@@ -20,7 +20,7 @@ FORMAT = 1
 # The format's keys. Each is the name of the field that holds it, unless `RENAMED` has that.
 RUN = (
     "name", "benchmarks", "nodes", "partial", "is_open", "faults", "slot_faults", "warnings", "logic", "plain_metrics",
-    "node_hours", "has_printed_units", "references", "labels", "reused", "deployed", "provenance",
+    "node_hours", "has_printed_units", "references", "labels", "reused", "deployed", "provenance", "profiles",
 )  # fmt: skip
 KEYS: dict[type, tuple[str, ...]] = {
     Measurement: (
@@ -46,6 +46,10 @@ KEYS: dict[type, tuple[str, ...]] = {
         "is_binding", "tolerance_unit",
     ),
     Reuse: ("measurements", "first", "last", "labels"),
+    Profile: (
+        "benchmark", "parameters", "launcher", "node", "functions", "samples", "folder", "kept", "too_large", "problem",
+        "log_tail",
+    ),
 }  # fmt: skip
 RENAMED = {"gates": "is_primary"}
 _GETTERS = {kind: attrgetter(*(RENAMED.get(key, key) for key in keys)) for kind, keys in KEYS.items()}

@@ -72,7 +72,7 @@ class LocalScheduler:
         )
         return [Refused(error.strip()) if status else [name] for name in names]
 
-    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool, patience: float | None) -> list[str]:
         return ["env", "CLUSTERBENCH_PLACE=0"]
 
     def idle_nodes(self, plan: Plan) -> set[str]:

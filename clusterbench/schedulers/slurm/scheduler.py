@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -102,12 +103,13 @@ class SlurmScheduler:
         execute = partial(self._execute_once, variables=secrets_of(plan))
         return slurm_commands.submit(execute, request, submission.workers, SUBMIT_PATIENCE)
 
-    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool) -> list[str]:
+    def allocation(self, plan: Plan, pool: Pool, has_terminal: bool, patience: float | None) -> list[str]:
         from clusterbench.schedulers.slurm.request import interactive
 
         options = interactive(
             self._host, [*pool.options, *["--nodes=2"] * (pool.placement is Placement.PAIR)], pool.exclude
         )
+        options += [f"--immediate={math.ceil(patience)}"] if patience else []
         # Like a job script, an interactive step has all of the first node, and leaves it free for the steps of MPI.
         step = ["srun", "--interactive", "--preserve-env", "--mpi=none", *(["--pty"] if has_terminal else [])]
         return slurm_commands.command(plan.cluster, "salloc", *options, "--job-name=clusterbench-shell", *step)
