@@ -125,6 +125,11 @@ def a_deployed_run(user):
     user.type("clusterbench deploy a.yaml run1 --deploy-only")
 
 
+@section("profile#a-launcher-of-your-own")
+def no_gnu_time(user):
+    user.edits, user.statuses = {"/usr/bin/time -v -o": "env >"}, [COMPLETE]
+
+
 @section("steering#automatic-repeats")
 def few_repeats(user):
     user.edits = {"repeats: auto ": "repeats: {max: 10} "}
@@ -142,6 +147,15 @@ def no_tensorflow(user):
 
 
 # ---------------------------------------------------------------- with compilers, MPI, fio, TensorFlow or MinIO
+
+
+@section("profile", needs="programs")
+def an_edit_that_slowed_it(user):
+    (user.folder.parent / "bin/perf").unlink()  # the stand-in
+    program = "void relax(void) { for (volatile long i = 0; i < %d; i++); }\nint main(void) { relax(); }"
+    Repo(user.folder).commit("First", {"solve.c": program % 1e6, ".gitignore": "/run1"})
+    user.write("solve.c", program % 1e8)
+    user.statuses = [{3}]
 
 
 @section("config#which-points", needs="programs")
