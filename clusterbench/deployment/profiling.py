@@ -20,7 +20,7 @@ from clusterbench.progress import Progress
 from clusterbench.run_results.load import load_whole
 from clusterbench.run_results.measurements import point_of
 from clusterbench.run_results.model import Measurement, Profile
-from clusterbench.run_results.profiles import STORE, launcher_of, read_report, store_profiles, stored_profiles
+from clusterbench.run_results.profiles import STORE, launcher_of, store_profiles, stored_profiles, with_report
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.secrets import require_secrets
 from clusterbench.rundir.tracker import Tracker
@@ -93,8 +93,8 @@ def _run_all(
             outcomes, errors = {}, str(error)
         for key in request:
             outcome = outcomes.get(key, {"problem": f"its job has failed: {last_lines(errors) or 'it was ended'}"})
-            functions, samples = read_report(outcome.pop("report", ""))
-            yield key, replace(profiles[key], functions=functions, samples=samples, **outcome)
+            profile = with_report(profiles[key], outcome.pop("report", ""))
+            yield key, replace(profile, **outcome)
 
 
 def _frequency(measurement: Measurement) -> int:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from statistics import median
 from typing import NamedTuple
@@ -21,8 +21,8 @@ MOST_CHANGES, MOST_NAMED, FIRST_ROWS = 3, 3, 5
 # The headline names a function whose change is so many times its sampling error, and such a share of the whole change.
 STANDARD_ERRORS, LEAST_SHARE = 3, 0.2
 METHOD = (
-    "CPU time in each function itself, without those that it calls, from one more run of each variant under perf. "
-    "One run is a hint and no verdict: small differences are noise."
+    "CPU time in each function itself, without those that it calls, from one more run of each variant under perf, "
+    "scaled to the measurements' median. One run is a hint and no verdict: small differences are noise."
 )
 
 
@@ -55,13 +55,8 @@ class ProfilePair:
 
     def measured_change(self, field: str) -> float | None:
         """The difference of the variants' medians, of `seconds` or `cpu_seconds`. None if it was not recorded."""
-        medians = []
-        for profile in (self.base, self.new):
-            own = [each.counted for each in self.collected.measurements if each.values and _is_of(profile, each)]
-            if not (known := [value for each in own if (value := getattr(each, field)) is not None]):
-                return None
-            medians.append(float(median(known)))
-        return medians[1] - medians[0]
+        base, new = (_measured(self.collected, each, field) for each in (self.base, self.new))
+        return None if base is None or new is None else new - base
 
     def sampling_error(self, change: FunctionChange) -> float:
         """Of its difference, if the number of samples in a function is a Poisson count."""
@@ -78,7 +73,7 @@ def to_profile(evidence: Evidence) -> list[Variants]:
 def profile_answer(evidence: Evidence) -> Answer | None:
     collected = evidence.collected
     pairs = [
-        ProfilePair(base, new, collected)
+        ProfilePair(_scaled(collected, base), _scaled(collected, new), collected)
         for answer in evidence.answers.values()
         for variants in answer.changed
         for new in collected.profiles
@@ -109,6 +104,20 @@ def report_folder(collected: RunResults, profile: Profile) -> str:
     """Where a report has the profile's files."""
     name = re.sub(r"[^\w.=+]+", "-", _name(profile), flags=re.ASCII)[:100]
     return f"profile/{collected.profiles.index(profile) + 1}-{name}"
+
+
+def _scaled(collected: RunResults, profile: Profile) -> Profile:
+    """To the measurements' median CPU time. One slow run would otherwise make the largest function look changed."""
+    if not (profile.cpu_seconds and (usual := _measured(collected, profile, "cpu_seconds"))):
+        return profile
+    factor = usual / profile.cpu_seconds
+    return replace(profile, functions={name: round(own * factor, 9) for name, own in profile.functions.items()})
+
+
+def _measured(collected: RunResults, profile: Profile, field: str) -> float | None:
+    attempts = (each.counted for each in collected.measurements if each.values and _is_of(profile, each))
+    known = [value for each in attempts if (value := getattr(each, field)) is not None]
+    return float(median(known)) if known else None
 
 
 def _is_of(profile: Profile, measurement: Measurement) -> bool:

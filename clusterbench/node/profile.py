@@ -22,7 +22,8 @@ from .system.secrets import Secrets
 # The shell that would have run the command's text, with the same options.
 SAME_SHELL = '"${BASH:-sh}" ${BASH:+--norc -o pipefail} -e -c'
 # cpu-clock needs no hardware counters. perf's files lie beside the working folder, where the command cannot see them.
-# Many perfs on one node would use up its locked memory, so under MPI only rank 0 has one.
+# Many perfs on one node would use up its locked memory, so under MPI only rank 0 has one. The report starts with
+# the shell's `times`, since the samples leave out the kernel's share where a user may not see that.
 UNDER_PERF = """\
 [ "${CLUSTERBENCH_RANK-0}" = 0 ] || exec %(command)s
 record() { perf record -q -N --no-buildid --no-bpf-event -e cpu-clock -F %(frequency)d -o "$PWD.data" -- "$@"; }
@@ -34,8 +35,8 @@ elif ! record true; then
     echo "clusterbench: perf may not record %(place)s; kernel.perf_event_paranoid is $level, and must be 2 or less"
     exit 1
 fi
-record %(command)s
-DEBUGINFOD_URLS= perf report -i "$PWD.data" --stdio -q -F period,sample,dso,sym --sort dso,sym -t '\t' >"$PWD.report"
+record "${BASH:-sh}" -c '"$@" && times >"$0"' "$PWD.report" %(command)s
+DEBUGINFOD_URLS= perf report -i "$PWD.data" --stdio -q -F period,sample,dso,sym --sort dso,sym -t '\t' >>"$PWD.report"
 """
 NO_PERF = re.compile(r"^clusterbench: (perf .*)", re.MULTILINE)
 MOST_BYTES = 1 << 30  # of one point's files

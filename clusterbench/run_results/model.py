@@ -163,6 +163,7 @@ class Profile:
     node: str = ""
     functions: Mapping[str, float] = field(default_factory=dict)  # under perf: the CPU seconds in each
     samples: int = 0
+    cpu_seconds: float = 0  # of that whole run
     folder: str = ""  # of its files, relative to the run directory
     kept: int = 0  # how many that has
     too_large: Sequence[str] = ()  # the names of those that were not kept

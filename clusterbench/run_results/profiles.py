@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from clusterbench.config.layers.merging import NONE
 from clusterbench.node.format.profiles import PROFILES
@@ -25,14 +25,17 @@ def launcher_of(results: RunResults, benchmark: str) -> str:
     return "" if launcher in NONE else launcher
 
 
-def read_report(text: str) -> tuple[dict[str, float], int]:
-    """From `perf report`: each function's CPU seconds, and the number of samples."""
+def with_report(profile: Profile, text: str) -> Profile:
+    """`text` is the output of the shell's `times`, and then that of `perf report`."""
+    times = re.findall(r"(\d+)m(\d+)[.,](\d+)s", text)[2:4]  # the children's user and system time
+    cpu_seconds = sum(60 * int(minutes) + float(f"{whole}.{decimals}") for minutes, whole, decimals in times)
     nanoseconds, samples = Counter[str](), 0
     for period, count, file, symbol in REPORT_ROW.findall(text):
         is_address = re.fullmatch(r"0x[0-9a-f]+|0{16}", symbol)
         nanoseconds[file + NO_SYMBOLS if is_address else DECORATION.sub("", symbol)] += int(period)
         samples += int(count)
-    return {name: total / 1e9 for name, total in nanoseconds.most_common()}, samples
+    functions = {name: total / 1e9 for name, total in nanoseconds.most_common()}
+    return replace(profile, functions=functions, samples=samples, cpu_seconds=cpu_seconds)
 
 
 def stored_profiles(directory: RunDirectory) -> dict[str, Profile]:

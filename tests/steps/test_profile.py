@@ -10,7 +10,10 @@ import pytest
 import clusterbench
 from clusterbench.config.own_output import is_own_output
 from clusterbench.findings import kept_files
-from clusterbench.run_results.profiles import read_report
+from clusterbench.findings.run import analyse
+from clusterbench.run_results.model import SECONDS, Attempt, Measurement, Profile, RunResults, Value
+from clusterbench.run_results.profiles import with_report
+from clusterbench.rundir.benchmark import Benchmark, Comparison
 from tests.lab import wait_until
 from tests.planted import CONFIG, PLANTED, PROGRAM, functions
 from tests.project import processes
@@ -134,9 +137,23 @@ def test_a_detached_run_is_profiled_by_the_next_command_and_no_profile_outlives_
 
 
 def test_a_compilers_clones_count_as_their_function():
-    rows = [
-        "3000 \t 3 \tapp \t[.] mix.isra.0.cold",
-        "1000\t1\tlib.so\t[.] mix",
-        "2000\t2\tapp\t[.] a::b::h0123456789abcdef",
+    times = "0m0.001s 0m0.002s\n1m0,500s 0m0,250s\n"
+    rows = "3000 \t 3 \tapp \t[.] mix.isra.0.cold\n1000\t1\tlib\t[.] mix\n2000\t2\tapp\t[.] a::b::h0123456789abcdef"
+    profile = with_report(Profile("bench", {}, "perf"), times + rows)
+    assert (profile.functions, profile.samples, profile.cpu_seconds) == ({"mix": 4e-6, "a::b": 2e-6}, 6, 60.75)
+
+
+def test_a_slow_run_under_perf_does_not_blame_the_largest_function():
+    measured = [
+        Measurement(f"{n}.{repeat}", "bench", {"n": n}, repeat, "", str(repeat), "ok", values=[Value(SECONDS, time)],
+                    counted=Attempt("ok", "", "node", 0, "", 1, time, 0, "", (0, 0), cpu_seconds=time))
+        for repeat in range(8)
+        for n, time in [("base", 10 + repeat / 100), ("new", 11 + repeat / 99)]
+    ]  # fmt: skip
+    profiles = [
+        Profile("bench", {"n": "base"}, "perf", functions={"large": 9, "small": 1}, samples=10**4, cpu_seconds=10),
+        Profile("bench", {"n": "new"}, "perf", functions={"large": 13.5, "small": 3}, samples=10**4, cpu_seconds=16.5),
     ]
-    assert read_report("\n".join(rows)) == ({"mix": 4e-6, "a::b": 2e-6}, 6)
+    benchmark = Benchmark("bench", ("n",), Comparison("n", "base"), question="ab")
+    verdict = analyse(RunResults("bench", [benchmark], measured, profiles=profiles)).verdict
+    assert "changed most in small (" in verdict and "large" not in verdict

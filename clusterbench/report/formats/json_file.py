@@ -47,8 +47,8 @@ KEYS: dict[type, tuple[str, ...]] = {
     ),
     Reuse: ("measurements", "first", "last", "labels"),
     Profile: (
-        "benchmark", "parameters", "launcher", "node", "functions", "samples", "folder", "kept", "too_large", "problem",
-        "log_tail",
+        "benchmark", "parameters", "launcher", "node", "functions", "samples", "cpu_seconds", "folder", "kept",
+        "too_large", "problem", "log_tail",
     ),
 }  # fmt: skip
 RENAMED = {"gates": "is_primary"}
