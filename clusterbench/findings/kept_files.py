@@ -22,7 +22,7 @@ def bring_back(run: RunDirectory, folders: Mapping[str, str], report: Path, prog
     if not folders:
         return
     sizes = run.host.call(operations.sizes_below, run.root, list(folders.values()))
-    wanted, left, room = {}, [], MOST_BYTES
+    wanted, left, room = dict[str, Path](), [], MOST_BYTES
     for destination, source in folders.items():
         for name, size in sizes[source].items():
             if size <= room and len(wanted) < MOST_FILES:

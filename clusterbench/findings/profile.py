@@ -12,10 +12,10 @@ from clusterbench.node.format.profiles import PERF
 from clusterbench.questions.question import Answer, Evidence, Variants
 from clusterbench.report.formats.csv_files import LabelColumns, Rows
 from clusterbench.report.outline import Capacity, Column, Excerpt, Section, Sortable, last_lines
-from clusterbench.report.tables import table, value_cell, values
+from clusterbench.report.tables import table, values
 from clusterbench.run_results.model import Measurement, Profile, RunResults, label
 from clusterbench.run_results.profiles import NO_SYMBOLS, launcher_of
-from clusterbench.wording import clipped, counted, printable, quantity, some
+from clusterbench.wording import clipped, counted, printable, some
 
 MOST_CHANGES, MOST_NAMED, FIRST_ROWS = 3, 3, 5
 # The headline names a function whose change is so many times its sampling error, and such a share of the whole change.
@@ -52,6 +52,11 @@ class ProfilePair:
     @property
     def problem(self) -> str:
         return self.new.problem or self.base.problem
+
+    def time(self, seconds: float, sign: str = "") -> Sortable:
+        """In one unit for all of its functions."""
+        is_short = max(self.changes[0].base, self.changes[0].new) < 1
+        return Sortable(f"{seconds * 1000:{sign},.1f} ms" if is_short else f"{seconds:{sign},.2f} s", seconds)
 
     def measured_change(self, field: str) -> float | None:
         """The difference of the variants' medians, of `seconds` or `cpu_seconds`. None if it was not recorded."""
@@ -157,9 +162,7 @@ def _causes(pair: ProfilePair, point: str) -> Iterator[str]:
     if not named:
         yield f"In {point}, no one function explains the change in {whose} CPU time; profile.csv has them all."
         return
-    spans = (
-        f"{clipped(each.function, 80)} ({quantity(each.base, 's')} to {quantity(each.new, 's')})" for each in named
-    )
+    spans = (f"{clipped(each.function, 80)} ({pair.time(each.base)} to {pair.time(each.new)})" for each in named)
     yield f"In {point}, {whose} CPU time changed most in {', '.join(spans)}."
     if any(each.function.endswith(NO_SYMBOLS) for each in named):
         yield "To see the functions in a file without symbols, build it without `strip` or `-s`."
@@ -177,16 +180,12 @@ def _sections(pairs: Sequence[ProfilePair], capacity: Capacity) -> Iterator[Sect
             section.excerpts = [Excerpt(printable(failed.problem, 400), [], log)]
         elif pair.changes:
             rows = (
-                [each.function, value_cell(each.base, "s"), value_cell(each.new, "s"), _signed(each.difference)]
+                [each.function, pair.time(each.base), pair.time(each.new), pair.time(each.difference, "+")]
                 for each in pair.changes[: capacity.rows if capacity.full else FIRST_ROWS]
             )
             columns = [Column("function", "code"), *values("base", "new", "difference")]
             section.table, section.method = table(columns, rows, len(pair.changes), "profile.csv"), METHOD
         yield section
-
-
-def _signed(seconds: float) -> Sortable:
-    return Sortable(("+" if seconds > 0 else "") + quantity(seconds, "s"), seconds)
 
 
 def _rows(pairs: Sequence[ProfilePair]) -> Rows:

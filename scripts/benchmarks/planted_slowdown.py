@@ -11,12 +11,13 @@ import clusterbench
 
 TRIALS = 20
 SOURCE = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
-# By function: the turns of a loop at its start. Each makes the whole program take about a fifth longer.
-TURNS = {"count": 8, "been_here": 8, "examine": 8, "enough": 50_000_000}
+# By function: the turns of a loop at its start. Each makes the whole program take about a third longer.
+TURNS = {"count": 12, "been_here": 5, "examine": 3, "enough": 15_000_000}
 CONFIG = {
     "build": "cc -O2 -fno-inline -o enough {{ source }}.c",
-    "command": "./enough 200 9 15",
+    "command": "./enough 120 9 15",
     "params": {"source": ["base", "new"]},
+    "metrics": {"cpu_seconds": {"better": "lower"}},
     "compare": {"source": "base"},
 }
 

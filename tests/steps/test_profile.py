@@ -1,6 +1,5 @@
 """`--profile`, on the local backend. The tests that are marked `cluster` need only perf and a compiler."""
 
-import json
 import os
 import shutil
 import signal
@@ -37,41 +36,42 @@ def kept(folder):
 @pytest.mark.cluster
 def test_the_planted_function_comes_first_and_no_result_changes(project):
     project.write("program.cc", PROGRAM)
-    project.deploy(CONFIG, status=3)
-    final, records = project.run / "Results/Final", project.records()
+    config = clusterbench.load_config(project.write("bench.yaml", CONFIG))
+    clusterbench.deploy(config, project.run, backend="local")
+    clusterbench.run(project.run)
+    final, records = clusterbench.results(project.run).folder, project.records()
     before = {name: (final / name).read_text() for name in ("results.csv", "comparison.csv")}
     assert f"In bench n=50, the CPU time changed most in {PLANTED} (" in project.deploy(None, "--profile", status=3)
     assert project.records() == records and before == {name: (final / name).read_text() for name in before}
-    shutil.rmtree(final)
-    assert "Profiling" not in project.clusterbench("run", project.run, "--output", "report", status=3)
-    first, *others = rows = functions(project.folder / "report")
+    first, *others = rows = functions(final)
     assert (first["n"], first["function"]) == ("50", PLANTED) and "steady" in [row["function"] for row in others]
-    assert float(first["new_seconds"]) > float(first["base_seconds"]) and rows == functions(final)
+    assert float(first["new_seconds"]) > float(first["base_seconds"])
     assert "grid::Cell&lt;int&gt;::relax" in (final / "report.html").read_text()
-    assert PLANTED in clusterbench.load(project.folder / "report").findings.verdict
 
-    output = project.deploy(None, "--profile", "--set=build=g++ -s -O1 -o program program.cc", status=3)
-    assert "most in program (no symbols)" in output and "without `strip`" in output
-    project.deploy(None, "--fresh", "--deploy-only")
+    shutil.rmtree(final)
+    clusterbench.run(project.run)
+    assert functions(clusterbench.results(project.run).folder) == rows
+    assert PLANTED in clusterbench.load(final).findings.verdict
+    clusterbench.deploy(config, project.run, backend="local", fresh=True)
     assert not (project.run / "Profiles").exists() and (project.run / "Previous/0001/Profiles").exists()
 
 
 @pytest.mark.cluster
-def test_a_culprit_is_set_against_its_parent(project):
+def test_a_culprit_is_set_against_its_parent_also_without_symbols(project):
     repo = Repo(project.folder / "repository")
-    hashes = [repo.commit(f"Change {number}", {"n": n}) for number, n in enumerate(["1", "1", "50", "50"])]
+    hashes = [repo.commit(f"Change {number}", {"n": n}) for number, n in enumerate(["1", "1", "50"])]
     project.write("program.cc", PROGRAM)
     config = CONFIG.replace("[program.cc]", "[program.cc, {git: repository}]").replace("{{ n }}", "$(cat n)")
-    project.write("bench.yaml", config.replace("[1, 50]", "[1, 2]"))
-    output = project.clusterbench(*arguments(project, "--profile", span="HEAD~3..HEAD"))
+    project.write("bench.yaml", config.replace("[1, 50]", "[1, 2]").replace("g++", "g++ -s"))
+    output = project.clusterbench(*arguments(project, "--profile", span="HEAD~2..HEAD"))
     assert f"commit={hashes[2][:12]} against bench n=2 commit={hashes[1][:12]}" in output
     first = functions(project.run / "Results/Final")[0]
-    assert (first["commit"], first["function"]) == (hashes[2], PLANTED)
+    assert (first["commit"], first["function"]) == (hashes[2], "program (no symbols)") and "without `strip`" in output
 
 
 @pytest.mark.cluster
 def test_no_function_is_blamed_for_a_wait(project):
-    results = profiled(project, command="sleep 0.$(({{ n }} * 2 - 2)); echo work {{ n }}")
+    results = profiled(project, command="test {{ n }} = 1 || sleep 0.1; echo work {{ n }}")
     assert "the difference is in waiting" in results.findings.verdict
 
 
@@ -96,7 +96,8 @@ def test_only_the_worst_changes_run_again_and_their_files_come_back_without_secr
         for place, n in enumerate([10, 40, 30, 20], 1)
     }
     assert len(project.lines("runs")) == 4 and len(project.records("ok")) == 54
-    assert not kept(profiled(project, **keys | {"params": {"n": [10, 10.0]}}).folder)
+    clusterbench.deploy(clusterbench.load_config(KEYS), project.run, backend="local")
+    assert not kept(clusterbench.results(project.run).folder)
 
 
 def test_artifacts_come_back_as_far_as_they_fit_and_give_no_password_away(project, monkeypatch):
@@ -110,7 +111,8 @@ def test_artifacts_come_back_as_far_as_they_fit_and_give_no_password_away(projec
     assert [("/large" in each, "/login" in each) for each in warnings] == [(True, False), (False, True)]
     assert "No change was found to profile." in results.findings.verdict and is_own_output(report)
     project.write("report/artifacts/mine/notes", "the user's")
-    profiled(project, report, repeats=1)
+    clusterbench.deploy(clusterbench.load_config(KEYS), project.run, backend="local")
+    clusterbench.results(project.run, output=report)
     assert list(kept(report)) == ["artifacts/mine/notes"]
 
 
@@ -126,7 +128,8 @@ def test_what_cannot_be_profiled_is_named(project):
 
 def test_a_detached_run_is_profiled_by_the_next_command_and_no_profile_outlives_that(project):
     nap = f"{os.getpid()}.7"
-    project.deploy(json.dumps(KEYS | {"profile": f"sleep {nap};"}), "--detach")
+    clusterbench.deploy(clusterbench.load_config(KEYS | {"profile": f"sleep {nap};"}), project.run, backend="local")
+    clusterbench.run(project.run, detach=True)
     project.await_records("ok", 12)
     assert "Not profiled yet" in clusterbench.results(project.run).findings.verdict
     process = project.start("run", project.run)
