@@ -28,8 +28,8 @@ from clusterbench.schedulers.scheduler import secrets_of
 from clusterbench.wording import counted
 from clusterbench.workloads.registry import outputs_of
 
-# Samples in a second of CPU time. A long command gets fewer, so that perf's file stays near 10 MB.
-HIGHEST_FREQUENCY, LOWEST_FREQUENCY, ENOUGH_SAMPLES = 3999, 9, 250_000
+# Samples in a second of CPU time. A longer command gets fewer, which disturbs it less, and keeps perf's file small.
+HIGHEST_FREQUENCY, LOWEST_FREQUENCY, ENOUGH_SAMPLES = 19_997, 9, 50_000
 # Starts a visit in the background on the host, and prints the id of the process that guards it. That one ends the
 # visit if our own process or the request goes away, so that no profile outlives its command and disturbs a measurement.
 START = """\

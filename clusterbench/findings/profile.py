@@ -153,12 +153,12 @@ def _causes(pair: ProfilePair, point: str) -> Iterator[str]:
         yield f"In {point}, the CPU time has hardly changed; the difference is in waiting, which perf does not see."
         return
     least = LEAST_SHARE * max(largest, abs(wall if cpu is None else cpu))
-    named = [
-        each
-        for each in pair.changes[:MOST_NAMED]
-        if abs(each.difference) >= max(least, STANDARD_ERRORS * pair.sampling_error(each))
-    ]
+    large = [each for each in pair.changes[:MOST_NAMED] if abs(each.difference) >= least]
+    named = [each for each in large if abs(each.difference) >= STANDARD_ERRORS * pair.sampling_error(each)]
     whose = "rank 0's" if pair.collected.keys_of(pair.new.benchmark).get("mpi") else "the"
+    if large and not named:
+        yield f"In {point}, perf has too few samples to name a function; give the command more work."
+        return
     if not named:
         yield f"In {point}, no one function explains the change in {whose} CPU time; profile.csv has them all."
         return

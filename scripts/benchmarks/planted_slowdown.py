@@ -12,10 +12,10 @@ import clusterbench
 TRIALS = 20
 SOURCE = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
 # By function: the turns of a loop at its start. Each makes the whole program take about a third longer.
-TURNS = {"count": 12, "been_here": 5, "examine": 3, "enough": 15_000_000}
+TURNS = {"count": 60, "been_here": 8, "examine": 6, "enough": 60_000_000}
 CONFIG = {
     "build": "cc -O2 -fno-inline -o enough {{ source }}.c",
-    "command": "./enough 120 9 15",
+    "command": "./enough 150 9 15",
     "params": {"source": ["base", "new"]},
     "metrics": {"cpu_seconds": {"better": "lower"}},
     "compare": {"source": "base"},

@@ -154,7 +154,7 @@ def an_edit_that_slowed_it(user):
     (user.folder.parent / "bin/perf").unlink()  # the stand-in
     program = "void relax(void) { for (volatile long i = 0; i < %d; i++); }\nint main(void) { relax(); }"
     Repo(user.folder).commit("First", {"solve.c": program % 1e6, ".gitignore": "/run1"})
-    user.write("solve.c", program % 1e8)
+    user.write("solve.c", program % 5e7)
     user.statuses = [{3}]
 
 
