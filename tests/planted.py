@@ -24,6 +24,7 @@ CONFIG = """
     command: ./program {{ n }}
     params: {n: [1, 50]}
     compare: {n: 1}
+    artifacts: [program.cc]
     repeats: 6
     workers: 1
     metrics: {work: {regex: 'work (\\d+)', better: lower}}

@@ -48,7 +48,7 @@ def deliver(
                 raise
             progress.warn(f"{run}/{final} could not be written ({error.strerror})")
     folder, collected = Path(output or run.path(final)), findings.collected
-    kept = {report_folder(collected, each): each.folder for each in collected.profiles if each.kept}
+    kept = {report_folder(each): each.folder for each in collected.profiles if each.kept}
     if output:  # without one, the report lies beside them
         kept |= {f"artifacts/{name}": source for name, source in collected.artifacts.items()}
     try:

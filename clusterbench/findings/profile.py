@@ -105,10 +105,10 @@ def profile_answer(evidence: Evidence) -> Answer | None:
     )
 
 
-def report_folder(collected: RunResults, profile: Profile) -> str:
+def report_folder(profile: Profile) -> str:
     """Where a report has the profile's files."""
     name = re.sub(r"[^\w.=+]+", "-", _name(profile), flags=re.ASCII)[:100]
-    return f"profile/{collected.profiles.index(profile) + 1}-{name}"
+    return f"profile/{profile.folder.rpartition('/')[2]}-{name}"
 
 
 def _scaled(collected: RunResults, profile: Profile) -> Profile:
@@ -160,7 +160,7 @@ def _causes(pair: ProfilePair, point: str) -> Iterator[str]:
         yield f"In {point}, perf has too few samples to name a function; give the command more work."
         return
     if not named:
-        yield f"In {point}, no one function explains the change in {whose} CPU time; profile.csv has them all."
+        yield f"In {point}, no one function explains the change; profile.csv has {whose} CPU time in each."
         return
     spans = (f"{clipped(each.function, 80)} ({pair.time(each.base)} to {pair.time(each.new)})" for each in named)
     yield f"In {point}, {whose} CPU time changed most in {', '.join(spans)}."
@@ -173,8 +173,7 @@ def _sections(pairs: Sequence[ProfilePair], capacity: Capacity) -> Iterator[Sect
         section = Section("Profile", notes=[printable(f"{_name(pair.new)} against {_name(pair.base)}", 400)])
         for each in (pair.base, pair.new):
             if each.kept:
-                folder = report_folder(pair.collected, each)
-                section.notes = [*section.notes, f"{folder} has {counted(each.kept, 'file')}."]
+                section.notes = [*section.notes, f"{report_folder(each)} has {counted(each.kept, 'file')}."]
         if failed := next((each for each in (pair.new, pair.base) if each.problem), None):
             log = last_lines(failed.log_tail, capacity.log_lines)
             section.excerpts = [Excerpt(printable(failed.problem, 400), [], log)]

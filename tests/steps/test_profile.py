@@ -48,6 +48,7 @@ def test_the_planted_function_comes_first_and_no_result_changes(project):
     assert float(first["new_seconds"]) > float(first["base_seconds"])
     assert "grid::Cell&lt;int&gt;::relax" in (final / "report.html").read_text()
 
+    assert list(kept(final)) and not (final / "artifacts").exists()
     shutil.rmtree(final)
     clusterbench.run(project.run)
     assert functions(clusterbench.results(project.run).folder) == rows
