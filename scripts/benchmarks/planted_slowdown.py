@@ -11,11 +11,11 @@ import clusterbench
 
 TRIALS = 20
 SOURCE = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
-# By function: the turns of a loop at its start. Each makes the whole program take about a third longer.
-TURNS = {"count": 60, "been_here": 8, "examine": 6, "enough": 60_000_000}
+# By function: the turns of a loop at its start. Each makes the whole program take about half as long again.
+TURNS = {"count": 22, "been_here": 9, "examine": 10, "enough": 10_000_000}
 CONFIG = {
     "build": "cc -O2 -fno-inline -o enough {{ source }}.c",
-    "command": "./enough 150 9 15",
+    "command": "for run in $(seq 10); do ./enough 80 9 15; done",
     "params": {"source": ["base", "new"]},
     "metrics": {"cpu_seconds": {"better": "lower"}},
     "compare": {"source": "base"},

@@ -62,7 +62,7 @@ def test_a_culprit_is_set_against_its_parent_also_without_symbols(project):
     repo = Repo(project.folder / "repository")
     hashes = [repo.commit(f"Change {number}", {"n": n}) for number, n in enumerate(["1", "1", "50"])]
     project.write("program.cc", PROGRAM)
-    config = CONFIG.replace("[program.cc]", "[program.cc, {git: repository}]").replace("{{ n }}", "$(cat n)")
+    config = CONFIG.replace("program.cc]", "program.cc, {git: repository}]", 1).replace("{{ n }}", "$(cat n)")
     project.write("bench.yaml", config.replace("[1, 50]", "[1, 2]").replace("g++", "g++ -s"))
     output = project.clusterbench(*arguments(project, "--profile", span="HEAD~2..HEAD"))
     assert f"commit={hashes[2][:12]} against bench n=2 commit={hashes[1][:12]}" in output
