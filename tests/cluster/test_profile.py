@@ -11,7 +11,7 @@ pytestmark = pytest.mark.cluster
 def test_a_profile_and_artifacts_come_home_over_ssh(lab, tmp_path):
     laptop = Project(tmp_path)
     laptop.write("program.cc", PROGRAM)
-    laptop.write("bench.yaml", CONFIG + "    mpi: {ranks_per_node: 1, plugin: none}\n")
+    laptop.write("bench.yaml", CONFIG)
     remote = f"login:{lab.folder()}/run", "--ssh-config", lab.ssh_config
     assert PLANTED in laptop.clusterbench("deploy", "bench.yaml", *remote, "--profile", status=3)
     assert functions(laptop.run)[0]["function"] == PLANTED
