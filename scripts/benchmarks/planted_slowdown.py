@@ -11,7 +11,7 @@ import clusterbench
 
 TRIALS = 20
 SOURCE = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
-# By function: the turns of a loop at its start. Each makes the whole program take about half as long again.
+# By function: the turns of a loop at its start. Each makes the whole program take 15% to 50% longer.
 TURNS = {"count": 22, "been_here": 9, "examine": 10, "enough": 10_000_000}
 CONFIG = {
     "build": "cc -O2 -fno-inline -o enough {{ source }}.c",
