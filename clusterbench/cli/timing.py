@@ -29,6 +29,7 @@ class WithoutRemarks(Progress):
 @click.command("time")
 @click.argument("commands", nargs=-1, required=True, metavar="COMMAND...")
 @click.option("--on", "address", metavar="RUN", help="Run on the cluster, with the files that the commands name.")
+@options.profile_option
 @options.output_option
 @options.config_options
 @options.ssh_options
@@ -38,6 +39,7 @@ def time_commands(
     /,
     commands: tuple[str, ...],
     address: str | None,
+    profile: bool,
     output: Path | None,
     sites: tuple[str, ...],
     assignments: tuple[str, ...],
@@ -55,14 +57,17 @@ def time_commands(
     from clusterbench.rundir.address import open_run
     from clusterbench.steps.deploy import deploy
     from clusterbench.steps.results import results
-    from clusterbench.supervision.measuring import measure
+    from clusterbench.steps.run import measure_and_profile
 
+    if profile and len(commands) == 1:
+        raise click.UsageError("--profile explains a difference; give a second command")
     config = timing_config(commands, not address, sites, assignments)
     place = nullcontext(address) if address else tempfile.TemporaryDirectory(prefix="clusterbench-time-")
     with place as run, display() as shown, open_run(run, ssh, shown) as directory:
         progress = shown if address else WithoutRemarks(shown)
-        deploy(config, directory, backend=backend if address else "local", fresh=True, progress=progress)
-        measure(directory, progress, cancel_on_interrupt=True)
+        backend = backend if address else "local"
+        deploy(config, directory, profile=profile, backend=backend, fresh=True, progress=progress)
+        measure_and_profile(directory, progress, cancel_on_interrupt=True)
         outcome = results(directory, output=output, just_ran=True, progress=progress)
     show(partial(timing_outline, outcome.findings))
     echo([f"\nResults: {outcome.folder}"] if address or output else [])

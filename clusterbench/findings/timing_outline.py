@@ -24,8 +24,8 @@ def timing_outline(findings: Findings, capacity: Capacity) -> Outline:
     lines = list(map(lone_verdict, changes)) or list(findings.answers["sweep"].remarks[:1])
     if any(each.needs_more for each in changes):
         lines.append("To measure for longer, add --set repeats.time=1m.")
-    return replace(
-        outline,
-        sections=[Section("Summary", table=summary_table(medians, False, evidence.points))],
-        verdict=one_to_a_line(lines),
-    )
+    sections = [Section("Summary", table=summary_table(medians, False, evidence.points))]
+    if profile := findings.answers.get("profile"):
+        sections += profile.sections(capacity)
+        lines += [*profile.headline, *profile.remarks]
+    return replace(outline, sections=sections, verdict=one_to_a_line(lines))

@@ -230,7 +230,7 @@ def a_failure_at_first(user):
 
 
 @section("time#on-the-cluster", needs="slurm")
-def a_small_file(user):
+def a_short_input(user):
     user.edits = {"seq 400000": "seq 100000"}
 
 

@@ -81,12 +81,19 @@ class Cluster(Lab):
         listing = self.insist("squeue", "--noheader", "--array", "--format=%i|%A|%T|%N|%r|%Z")
         return [Job(*line.split("|")) for line in listing]
 
+    def _ended_jobs(self, folder):
+        lines = self._job_log.read_text().splitlines()
+        jobs = (dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines)
+        return [job for job in jobs if job["WorkDir"] == str(folder)]
+
+    def ended_names(self, folder):
+        return {job["Name"] for job in self._ended_jobs(folder)}
+
     def allocations(self, folder):
         """Of the jobs that have ended, or been requeued. A controller that has crashed may log one twice."""
         found = {}
-        for line in self._job_log.read_text().splitlines():
-            job = dict(word.split("=", 1) for word in line.split() if "=" in word)
-            if job["WorkDir"] == str(folder) and job["NodeList"].startswith("node") and job["StartTime"][0].isdigit():
+        for job in self._ended_jobs(folder):
+            if job["NodeList"].startswith("node") and job["StartTime"][0].isdigit():
                 # Slurm cuts off the fraction of a second.
                 start, end = (datetime.fromisoformat(job[key]).timestamp() + 0.5 for key in ("StartTime", "EndTime"))
                 found[job["JobId"], start] = Allocation(expand(job["NodeList"]), start, max(start, end))

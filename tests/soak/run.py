@@ -127,10 +127,12 @@ class Run(Project):
     def is_finished(self):
         return '"state": "finished"' in self.command("login", "status", "--json")
 
-    def has_lost_its_only_job(self):
-        """A crash may lose the job that `--detach` has just queued. Nothing of ours is then left to notice that."""
-        is_unstarted = not any(self.run.glob("Rounds/*/*.started.json"))
-        return is_unstarted and self.lab.crashed_at > (self.folder / "bench.yaml").stat().st_mtime
+    def has_lost_its_jobs(self):
+        """A crash may lose all that was queued lately. Without an attached command, nothing of ours can notice that."""
+        rounds = [int(note.name.partition(".")[0]) for note in self.run.glob("Rounds/*/*.queued.json")]
+        has_crashed = self.lab.crashed_at > (self.folder / "bench.yaml").stat().st_mtime
+        is_forgotten = not any(name.endswith(f"-{max(rounds, default=0)}") for name in self.lab.ended_names(self.run))
+        return has_crashed and is_forgotten and not self.is_finished()
 
     def may_leave_untested(self):
         """As documented: `each_node` queues no next round, and `each_pair` drops the nodes that are down or drained."""

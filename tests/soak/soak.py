@@ -68,8 +68,8 @@ class Soak:
             if is_excused and not run.violations and not run.is_finished():
                 run.setbacks.append("`each_node` or `each_pair` needed a later `run`, for what a fault left untested")
                 self._disturb(run, random, is_calm=True)
-            elif run.has_lost_its_only_job():
-                run.setbacks.append("a detached run needed `run`, as a crashed controller had forgotten its first job")
+            elif run.has_lost_its_jobs():
+                run.setbacks.append("an unattended run needed `run`, as a crashed controller had forgotten its jobs")
                 self._disturb(run, random, is_calm=True)
             held = self._check(run)
             news = f"{run.name}, {run.kind}: {len(run.hits)} faults in {time.monotonic() - began:.0f} s"

@@ -161,3 +161,8 @@ def test_a_slow_run_under_perf_does_not_blame_the_largest_function():
     benchmark = Benchmark("bench", ("n",), Comparison("n", "base"), question="ab")
     verdict = analyse(RunResults("bench", [benchmark], measured, profiles=profiles)).verdict
     assert "changed most in small (" in verdict and "large" not in verdict
+
+
+def test_two_commands_are_profiled_without_a_config(project):
+    loop = "awk 'BEGIN { for (i = 0; i < 3000000; i++) sum += i }'"
+    assert "\nProfile\n" in project.clusterbench("time", "true", loop, "--profile")
