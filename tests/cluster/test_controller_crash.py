@@ -2,9 +2,12 @@
 
 import contextlib
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
+from clusterbench.hosts.local import LocalHost
+from clusterbench.schedulers.slurm.scheduler import SlurmScheduler
 from tests.lab import Lab, wait_until
 from tests.project import Project
 
@@ -61,3 +64,17 @@ def test_a_queued_job_that_was_forgotten_is_not_taken_for_cancelled(project, sit
         wait_until(lambda: list(project.run.glob("Rounds/*/*.queued.json")))
     project.finish(process)
     assert project.statuses() == {"ok": 1}
+
+
+def test_a_job_without_its_script_is_a_ghost_only_after_a_restart(project, site, monkeypatch):
+    """A second restart drops a ghost's steps. A job of salloc has none to begin with."""
+    monkeypatch.setenv("SLURM_CONF", str(site.directory / "conf/slurm.conf"))
+    site.run("salloc", "--no-shell", "--job-name=cb-t-ghost-1")
+    site.run("sbatch", "--job-name=cb-t-alive-1", "--output=/dev/null", "--wrap=sleep 300")
+    wait_until(lambda: site.queue("%T") == ["RUNNING"] * 2)
+    scheduler, plan = SlurmScheduler(LocalHost(), "", ["t"]), SimpleNamespace(cluster=None)
+    jobs = [job for job in scheduler.parse(site.run(*scheduler.listing(plan))) if job.is_live]
+    assert not scheduler.ghosts(plan, jobs)
+    site.control("stop-controller")
+    site.control("start-controller")
+    wait_until(lambda: [job.name.pool for job in scheduler.ghosts(plan, jobs)] == ["ghost"])

@@ -119,7 +119,7 @@ class Run(Project):
         ahead = [job for job in jobs if job.reason != "Dependency"]
         is_idle = self.idle_time() > LONGEST_FAULT
         stuck = [job for job in ahead if HELD.match(job.reason) or (is_idle and self._is_ghost(job))]
-        return bool(stuck) and stuck == ahead and not self.attached()
+        return bool(stuck) and not self.attached()
 
     def _is_ghost(self, job):
         return job.state == "RUNNING" and not self.processes_of(job)
@@ -153,10 +153,11 @@ class Run(Project):
         self.resume_nodes()
 
     def resume_nodes(self):
-        for node in set(self.nodes).intersection(self.lab.nodes_in("drain,down")):
-            with self.lab.borrowed(node) as is_ours:
-                if is_ours:
-                    self.lab.slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        for state, remedy in {"drain": "UNDRAIN", "down": "RESUME"}.items():  # RESUME marks a node as not responding
+            for node in set(self.nodes).intersection(self.lab.nodes_in(state)):
+                with self.lab.borrowed(node) as is_ours:
+                    if is_ours:
+                        self.lab.slurm("scontrol", "update", f"NodeName={node}", f"State={remedy}")
 
     def leftovers(self):
         pids = sorted(set(self.processes()) - set(self.podman_pauses()))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 SUBMIT_PATIENCE = 300
 IN_SERVICE = ("idle", "allocated", "allocated+", "mixed", "completing")
-NO_SUCH_STEP = re.compile(r"|.*(no steps running|Invalid job id).*")
+NO_SUCH_STEP = re.compile(r"|.* not found running\.")  # from the node, and from the controller
 UNUSABLE_NODE = re.compile(r"down|drain|fail|future|inval|\*")
 
 
