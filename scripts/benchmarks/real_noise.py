@@ -15,7 +15,7 @@ from clusterbench.stats.series import gather
 from tests.findings.real_runs import comparisons
 from tests.questions.fleets import NOISES, FleetRun, real_fleets
 
-TRIALS = 400
+TRIALS = 200
 APART = {
     "one machine, a day apart": {"days": 1},
     "one machine, 30 days apart": {"days": 30},

@@ -90,10 +90,10 @@ class Simulation:
         return {each.links[0].pair if each.kind == "link" else each.name for each in fabric.culprits}
 
 
-def trial(seed, bad_nodes, bad_leaves, loss=0.2, sizes=(16,) * 8):
-    """Whether just the faults were named within 6 rounds, and whether a sound part was."""
+def trial(seed, bad_nodes, bad_leaves, loss=0.2, sizes=(16,) * 8, most_rounds=6):
+    """Whether just the faults were named within so many rounds, and whether a sound part was."""
     fabric, generator = with_leaves(sizes), random.Random(-seed)
     faults = generator.sample(fabric.nodes, bad_nodes) + generator.sample([*fabric.by_leaf(fabric.nodes)], bad_leaves)
     simulation = Simulation(fabric, dict.fromkeys(faults, 1 - loss), seed).run()
     named = simulation.culprits()
-    return named == set(faults) and simulation.rounds <= 6, bool(named - set(faults)), simulation.rounds
+    return named == set(faults) and simulation.rounds <= most_rounds, bool(named - set(faults)), simulation.rounds

@@ -91,3 +91,8 @@ def test_it_ends_on_any_small_fabric_and_plans_nothing_twice(seed):
         simulation.run(absent=generator.sample(fabric.nodes, generator.randint(0, 2))).run()
         assert len({each.id for each in simulation.planned}) == len(simulation.planned) <= 4 * fabric.all_pairs
         assert simulation.findings().verdict
+
+
+def test_on_two_leaves_of_two_a_bad_node_is_named_and_not_its_links():
+    outcomes = [trial(seed, 1, 0, sizes=(2, 2), most_rounds=12) for seed in range(200)]
+    assert sum(is_wrong for _, is_wrong, _ in outcomes) <= 2 and sum(is_right for is_right, *_ in outcomes) >= 196

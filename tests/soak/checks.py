@@ -166,11 +166,11 @@ def split_groups(evidence):
 def spoilt_timings(evidence):
     for row, suspension in product(evidence.passed, evidence.suspensions):
         execution = evidence.execution_of(row)
-        if (
-            execution
-            and (execution.job == suspension.job if execution.job else execution.nodes[0] in suspension.nodes)
-            and 0 < suspension.when - execution.began < float(row["seconds"])
-        ):
+        if not (execution and 0 < suspension.when - execution.began < float(row["seconds"])):
+            continue
+        # In a container the job is unknown, and another may have had the suspended one's node; but that one is on time.
+        is_late = float(row["seconds"]) > float(evidence.config["env"]["PAUSE"]) + 0.5
+        if execution.job == suspension.job if execution.job else is_late and execution.nodes[0] in suspension.nodes:
             yield f"the {row['seconds']} s of {execution.measurement} include a suspension"
 
 

@@ -174,6 +174,8 @@ def test_a_suspension_spoils_the_seconds_of_a_container_on_its_nodes(fixed):
     execution = first_pair(fixed)[0]
     assert "spoilt timings" not in failing_checks(replace(fixed, suspensions=[Suspension("7", execution.began + 1e-5)]))
     fixed.suspensions = [Suspension("7", execution.began + 1e-5, tuple(execution.nodes))]
+    assert "spoilt timings" not in failing_checks(fixed)  # on time, so it was another job's
+    next(row for row in fixed.results if fixed.execution_of(row) is execution)["seconds"] = "1.5"
     assert "spoilt timings" in failing_checks(fixed)
 
 
