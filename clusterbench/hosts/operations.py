@@ -92,7 +92,8 @@ def sizes_below(root: str, folders: Sequence[str]) -> dict[str, dict[str, int]]:
 
     def walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
         for name in names(folder):
-            if os.path.isdir(path := f"{folder}/{name}"):
+            path = f"{folder}/{name}"
+            if os.path.isdir(path):
                 yield from walk(path, f"{prefix}{name}/")
             else:
                 yield prefix + name, os.path.getsize(path)

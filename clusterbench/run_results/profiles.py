@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from clusterbench.config.layers.merging import NONE
+from clusterbench.config.keys.names import NONE
 from clusterbench.node.format.profiles import PROFILES
 from clusterbench.run_results.model import Profile, RunResults
 from clusterbench.rundir.directory import RunDirectory

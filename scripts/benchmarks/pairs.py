@@ -28,6 +28,9 @@ def measure():
         trials = [trial(number * TRIALS + seed, nodes, leaves, loss, sizes, math.inf) for seed in range(TRIALS)]
         right, wronged, rounds = map(mean, zip(*trials, strict=True))
         case = f"{nodes} bad nodes and {leaves} bad leaves of {'+'.join(map(str, sizes))}, {loss:.0%} slower"
-        print(f"{case}: named exactly {right:.1%}, in {rounds:.1f} rounds, a sound part blamed {wronged:.1%}", file=sys.stderr)
+        print(
+            f"{case}: named exactly {right:.1%}, in {rounds:.1f} rounds, a sound part blamed {wronged:.1%}",
+            file=sys.stderr,
+        )
         if sizes == EVEN:
             yield Ratio(case, "all pairs", rounds, 127, "rounds", 15)

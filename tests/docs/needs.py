@@ -221,7 +221,12 @@ def a_bucket(user):
 
 # ---------------------------------------------------------------- on Slurm
 
-section("first-verdict", "clusters#gpus", "fabric", needs="slurm")(nothing)
+section("clusters#gpus", "fabric", needs="slurm")(nothing)
+
+
+@section("first-verdict", needs="slurm")
+def a_site_with_one_worker(user):
+    user.edits = {"4 workers with 1 slot each": "1 worker with 1 slot"}
 
 
 @section("recovery", needs="slurm")

@@ -141,7 +141,7 @@ def test_two_searches_are_compared_by_their_winners(project):
     project.deploy(config + "params: {x: [10, 20]}")
     project.deploy(config + "params: {x: [30, 40]}", "--fresh")
     found = clusterbench.compare(project.run / "Previous/0001", project.run)
-    assert found.exit_status == 3 and "ms +200.0%" in found.verdict
+    assert found.exit_status == 3 and "ms 3.0 times as high" in found.verdict
 
 
 def test_a_row_that_is_no_longer_printed_is_a_gap_unless_the_config_has_changed(project):

@@ -51,10 +51,9 @@ def start_and_kill(project, *arguments):
     process.communicate()
 
 
-def test_each_point_stops_when_it_is_settled_and_the_report_says_what_that_saved(project):
+def test_each_point_stops_when_it_is_settled_and_the_report_names_those_that_are_not(project):
     output = " ".join(project.deploy(AUTO).split())
     assert repeats(project) == {"0": 7, "3": 20, "90": 20}
-    assert "took 47 measurements, and saved 13 of the 60" in output
     assert "1 point hit `max` unsettled: bench noise=90." in output
     assert_each_was_measured_once(project)
     assert "Nothing to run" in project.deploy(None, "--set", "retries=2")

@@ -9,6 +9,7 @@ RESERVED = frozenset({
 })  # fmt: skip
 BUILT_IN_METRICS = {"seconds": "s", "cpu_seconds": "s", "peak_memory": "B"}  # with their units
 HIDDEN = "(hidden)"
+NONE = ("none", "null", "~")  # as a value, these take a key back
 _SECRET_NAME = re.compile(r"(?i)secret|passw|passphrase|credential|authoriz|(token|key|pwd|(?<!by)pass)[_\d]*$")
 # These count only as whole words, which spares PATH, AUTHOR, BYPASS and MAX_TOKENS.
 _SECRET_WORDS = {

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
+from clusterbench.config.keys.names import NONE
 from clusterbench.config.keys.slurm import normalise_options, setting_of
 from clusterbench.config.keys.values import as_list
 from clusterbench.config.yaml.tree import (
@@ -19,7 +20,6 @@ from clusterbench.config.yaml.tree import (
     without,
 )
 
-NONE = ("none", "null", "~")
 # `none` removes a key of these too, and of `metrics` once the readers are in.
 # Elsewhere, as in `env` or `params`, it is the user's text.
 SECTIONS = ("benchmarks", "slurm", "mpi", "image", "dataset", "layout", "tensile")

@@ -55,7 +55,7 @@ def test_an_amd_gpu_may_be_named_by_its_uuid(amd):
 
 
 def test_a_gpu_that_cannot_be_resolved_is_a_fault(amd):
-    with pytest.raises(NodeFault, match="only 2 GPU"):
+    with pytest.raises(NodeFault, match="shows only 2"):
         gpus.select(amd, "2")
 
 
