@@ -21,13 +21,8 @@ class Failure(NamedTuple):
         return next((each for each in self.measurements if each.log_tail), self.measurements[0])
 
 
-def failures(collected: RunResults) -> list[Failure]:
-    return _by_cause(
-        (each.status, each.reason, each, node)
-        for each in collected.measurements
-        if each.status not in ("ok", "invalid")
-        for node in _blamed(each)
-    )
+def failures(lost: Iterable[Measurement]) -> list[Failure]:
+    return _by_cause((each.status, each.reason, each, node) for each in lost for node in _blamed(each))
 
 
 def _blamed(measurement: Measurement) -> list[str]:
@@ -35,9 +30,9 @@ def _blamed(measurement: Measurement) -> list[str]:
     return [measurement.node, *(node for attempt in alike for node in attempt.suspects)]
 
 
-def shortfall(collected: RunResults) -> str:
-    """What is not ok, as in `2 failed, 1 missing`."""
-    tally: Counter[str] = Counter(each.status for each in collected.measurements)
+def shortfall(lost: Iterable[Measurement]) -> str:
+    """As in `2 failed, 1 missing`."""
+    tally: Counter[str] = Counter(each.status for each in lost)
     return ", ".join(f"{tally[status]:,} {words}" for status, words in STATUS_WORDS.items() if tally[status])
 
 

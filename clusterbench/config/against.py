@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.fetched import BASE, NEW, REVISION, GitSource
+from clusterbench.config.keys.sweep import SEARCH_KEYS
 from clusterbench.config.keys.values import as_list
 from clusterbench.config.yaml.tree import Keys, Tree, from_plain, overlay, without
 from clusterbench.wording import some
@@ -25,7 +26,7 @@ def clashes(keys: Keys, against: Tree) -> Iterator[str]:
     """What `with_revisions` would override."""
     if with_revisions(keys, against) is keys:
         return
-    for key in ("compare", "tune"):
+    for key in ("compare", *SEARCH_KEYS):
         if keys.get(key):
             yield (
                 f"{keys[key].origin}: --against compares two revisions, and cannot answer `{key}` as well; "

@@ -59,7 +59,7 @@ class BenchmarkConfig:
             update={key: self._value(key, {}, problems) for key in self.keys.keys() - varying}
         )
         if among is None:
-            among = self.examples if self.sweep.keys.tune else self.sweep.points()
+            among = self.examples if self.sweep.keys.search else self.sweep.points()
         for point in among:
             values = {
                 key: self._value(key, self.worked_out(key, contents, point, problems), problems)
@@ -84,8 +84,7 @@ class BenchmarkConfig:
 
         Raises ValueError if there are too many of those, or if a constraint cannot be worked out.
         """
-        assert self.sweep.keys.tune
-        parts = Space(self.sweep).parts((*self.sweep.keys.tune.per, *self.inputs("mpi", "slurm")))
+        parts = Space(self.sweep).parts((*self.sweep.problem_names, *self.inputs("mpi", "slurm")))
         count, generator = max(1, EXAMPLES // max(1, len(parts))), random.Random(0)
         return [point for _, part in parts for point in part.sample(count, generator)]
 
@@ -111,7 +110,7 @@ class BenchmarkConfig:
 
     @property
     def is_steered(self) -> bool:
-        return bool(self.auto_repeats or self.sweep.keys.tune)
+        return bool(self.auto_repeats or self.sweep.keys.search)
 
     def worked_out(self, key: str, contents: list[str], point: Parameters, problems: list[str]) -> dict[str, str]:
         """The values of a key's placeholders. After a problem, stand-ins that most keys accept."""

@@ -2,15 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from pathlib import Path
 
 from clusterbench.config.benchmark import BenchmarkConfig
-from clusterbench.config.expressions.language import expression
 from clusterbench.config.keys.credentials import credentials_in
-from clusterbench.config.keys.names import BUILT_IN_METRICS, name_problem
+from clusterbench.config.keys.names import name_problem
 from clusterbench.config.keys.repeats import FEWEST_REPEATS
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.keys.site import Site
@@ -22,6 +21,7 @@ from clusterbench.config.sweep.variables import Variables
 from clusterbench.config.yaml.tree import Keys, Scalar, Tree, locate, only, scalars
 from clusterbench.errors import suggestion
 from clusterbench.node.containers.registry import capable
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS, SERVICE_METRICS
 from clusterbench.wording import counted
 
 
@@ -35,9 +35,9 @@ def check_benchmark(
     """Validate every point, and count the measurements. `keys` are all of the benchmark's."""
     sweep, measurements = benchmark.sweep, 0
     try:
-        points = benchmark.examples if sweep.keys.tune else sweep.points()
+        points = benchmark.examples if sweep.keys.search else sweep.points()
     except ValueError as error:
-        key = "tune" if sweep.keys.tune else "constraints"
+        key = sweep.keys.search or "constraints"
         problems.append(f"{locate(keys, [key])}: {key}: {error}; change the parameters or constraints")
         return 0
     previous: Settings | None = None
@@ -63,7 +63,9 @@ def check_benchmark(
             found = [*_running_faults(settings, demand.request, site), *steering_faults(benchmark, settings)]
             if id(settings.metrics) not in checked_metrics:  # points with equal metrics share one object
                 checked_metrics.add(id(settings.metrics))
-                found += metric_faults(settings, sweep.variables.names)
+                tradeoff = () if problems else sweep.keys.tradeoff  # its metrics may be among what was refused
+                found += metric_faults(settings, sweep.variables.names, tradeoff)
+                warnings += [each for each in _limits_on_a_client(settings, keys) if each not in warnings]
             if not previous or (settings.files, settings.templates) != (previous.files, previous.templates):
                 found += [*_file_faults(settings), *_credential_faults(settings, keys)]
                 templates.update(path for entry in settings.templates for _, path in entry)
@@ -135,6 +137,8 @@ def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Itera
             ["env", name],
             f"{name} is under `secrets`, but `env` is stored; remove it here, and export it in your shell",
         )
+    for name in () if settings.service else SERVICE_METRICS.intersection(settings.built_in_metrics):
+        yield ["metrics", name], f"{name} needs a `service`; the command's own is {name.removeprefix('service_')}"
     if not settings.mpi:
         return
     if settings.image and site.runtime not in (None, *(runtimes := capable(for_mpi=True))):
@@ -147,8 +151,27 @@ def _running_faults(settings: Settings, request: SlurmKeys, site: Site) -> Itera
         yield ["mpi"], "MPI ranks cannot share a FIFO; use `mode: file` for the dataset"
 
 
-def metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[Fault]:
+def _limits_on_a_client(settings: Settings, keys: Keys) -> Iterator[str]:
+    for name in settings.built_in_metrics if settings.service else ():
+        rule = settings.metrics.get(name)
+        if rule and (rule.min or rule.max) and f"service_{name}" in SERVICE_METRICS.difference(settings.metrics):
+            yield f"{locate(keys, ['metrics', name])}: {name} is the client's; the server's is service_{name}"
+
+
+def _tradeoff_faults(settings: Settings, names: Sequence[str]) -> Iterator[str]:
+    if len(names) != 2 or names[0] == names[1]:
+        yield "tradeoff needs two metrics; write it as in `tradeoff: [throughput, p99]`"
+    for name in names:
+        if name not in (known := ["seconds", *settings.metrics]):
+            remedy = f"add `{name}: {{}}` to `metrics`" if name in BUILT_IN_METRICS else suggestion(name, known)
+            yield f"tradeoff names the unknown metric '{name}'; {remedy}"
+        elif not settings.has_direction(name):
+            yield f"tradeoff needs to know which way {name} is better; give the metric `better: lower` or `higher`"
+
+
+def metric_faults(settings: Settings, parameters: tuple[str, ...], tradeoff: Sequence[str] = ()) -> Iterator[Fault]:
     rules = settings.metrics
+    yield from ((["tradeoff"], fault) for fault in (_tradeoff_faults(settings, tradeoff) if tradeoff else ()))
     labels = {name: [label for source in rule.sources for label in source.row_names] for name, rule in rules.items()}
     for name, rule in rules.items():
         path, is_built_in = ["metrics", name], name in BUILT_IN_METRICS and not (rule.is_read or rule.formula)
@@ -164,7 +187,7 @@ def metric_faults(settings: Settings, parameters: tuple[str, ...]) -> Iterator[F
         except ValueError as error:
             yield path, f"metrics.{name}: {error}"
     known = [*parameters, *rules, *BUILT_IN_METRICS, *chain.from_iterable(labels.values())]
-    inputs = {name: expression(rule.formula).names for name, rule in rules.items() if rule.formula}
+    inputs = {name: rule.inputs for name, rule in rules.items() if rule.formula}
     for name, used in inputs.items():
         for unknown in set(used) - set(known):
             yield ["metrics", name], f"the formula names the unknown '{unknown}'; {suggestion(unknown, known)}"

@@ -99,7 +99,7 @@ def _run_all(
 
 def _frequency(measurement: Measurement) -> int:
     attempt = measurement.counted
-    seconds = max(1.0, (attempt and (attempt.cpu_seconds or attempt.seconds)) or 0)
+    seconds = max(1.0, (attempt and (attempt.built_in("cpu_seconds") or attempt.seconds)) or 0)
     return max(LOWEST_FREQUENCY, min(HIGHEST_FREQUENCY, round(ENOUGH_SAMPLES / seconds)))
 
 

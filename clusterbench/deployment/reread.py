@@ -15,7 +15,7 @@ from clusterbench.config.against import AGAINST
 from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.checks import metric_faults
 from clusterbench.config.keys.credentials import without_credentials
-from clusterbench.config.keys.sweep import SweepKeys
+from clusterbench.config.keys.sweep import SEARCH_KEYS, SweepKeys
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.layers.suite import dropped_checks
 from clusterbench.config.load import ConfigLoader
@@ -25,11 +25,12 @@ from clusterbench.config.sweep.points import Sweep
 from clusterbench.config.sweep.selection import Selection
 from clusterbench.config.sweep.variables import Variables, braces, names_in
 from clusterbench.config.yaml.tree import Keys, Origin, Tree, from_plain, locate, only, overlay, placed, without
-from clusterbench.deployment.publishing import index_file, named, publish_plan
+from clusterbench.deployment.publishing import DELIVERED, index_file, named, publish_plan
 from clusterbench.deployment.reuse import FILES, HARDWARE_KEYS, MEASURED_KEYS, changed_keys
 from clusterbench.deployment.shipping import DryRunShipper
 from clusterbench.deployment.snapshots import follows_checkout
 from clusterbench.errors import ClusterbenchError, UsageError
+from clusterbench.hosts import operations
 from clusterbench.node.format.plan import FORMAT_VERSION
 from clusterbench.progress import SILENT, Progress
 from clusterbench.rundir.benchmark import Benchmark, Comparison
@@ -39,8 +40,8 @@ from clusterbench.wording import some
 from clusterbench.workloads.points import OutputRules
 
 OUTPUT_KEYS = ("reader", "metrics", "expect", "reject", "invalid")
-CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare", "scaling")
-PLANNED_KEYS = (MEASURED_KEYS | HARDWARE_KEYS | {"repeats", "tune"}) - {"compare", "chosen", AGAINST, "vars"}
+CORRECTABLE_KEYS = (*OUTPUT_KEYS, "min_effect", "compare", "scaling", "tradeoff")
+PLANNED_KEYS = (MEASURED_KEYS | HARDWARE_KEYS | {"repeats", *SEARCH_KEYS}) - {"compare", "chosen", AGAINST, "vars"}
 
 
 def reread(
@@ -90,6 +91,7 @@ def reread(
     file, data = index_file(index)
     plan_now = named(replace(plan, format_version=FORMAT_VERSION, index=file, config=json.loads(json.dumps(corrected))))
     if (plan_now.index, plan_now.config) != (plan.index, plan.config):
+        directory.host.call(operations.remove, [directory.path(DELIVERED)])  # the new keys may ask for more
         directory.write({file: data})
         # An earlier release's workers cannot read this manifest.
         publish_plan(directory, plan_now if plan.format_version == FORMAT_VERSION else replace(plan_now, code=""))
@@ -164,19 +166,24 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
         variables = Variables(old.parameters, keys.get("vars"), loader.problems)
         loader.raise_problems()
         sweep = Sweep(SweepKeys().model_copy(update={"cases": cases}), variables)
+        new = validate(SweepKeys, without(only(keys, CORRECTABLE_KEYS), OUTPUT_KEYS), loader.problems) or SweepKeys()
         rules, from_readers = with_readers(only(keys, OUTPUT_KEYS), loader.problems)
         benchmark, checked = BenchmarkConfig(old.name, sweep, loader.fillable(rules, variables), from_readers), set()
         for place, (_, settings) in zip(places, benchmark.points(loader.problems), strict=True):
             if id(settings.metrics) not in checked:
                 checked.add(id(settings.metrics))
                 loader.problems += [
-                    f"{locate(keys, key)}: {fault}" for key, fault in metric_faults(settings, variables.names)
+                    f"{locate(keys, key)}: {fault}"
+                    for key, fault in metric_faults(settings, variables.names, new.tradeoff)
                 ]
             loader.raise_problems()
             points[place] = points[place]._replace(rules=readings.position(settings, benchmark))
-        new = validate(SweepKeys, only(keys, ["compare", "min_effect", "scaling"]), loader.problems) or SweepKeys()
         comparison = _comparison(old, new, cases, keys, loader.problems)
-        benchmarks.append(replace(old, comparison=comparison, scaling_kind=new.scaling, min_effect=new.min_effect))
+        benchmarks.append(
+            replace(
+                old, comparison=comparison, scaling_kind=new.scaling, min_effect=new.min_effect, tradeoff=new.tradeoff
+            )
+        )
     return replace(index, benchmarks=benchmarks, output_rules=readings.all, points=points)
 
 

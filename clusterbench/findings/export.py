@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from clusterbench.config.units import convert, kind_of
-from clusterbench.findings.run import Findings, completeness, summaries_of
+from clusterbench.findings.run import Findings, completeness, losses, summaries_of
 from clusterbench.run_results.model import label
-from clusterbench.stats.series import Series
+from clusterbench.stats.series import Series, point_key
 from clusterbench.stats.summaries import Summary
 
 BASE_UNITS = {"time": "s", "size": "B", "size/time": "B/s", "flop": "FLOP", "flop/time": "FLOP/s"}
@@ -22,10 +22,11 @@ def exportable(findings: Findings) -> Exportable:
     evidence, collected = findings.evidence, findings.collected
     searches = {each.benchmark.name for each in evidence.questions if each.chooses_points}
     unsettled = [each for each in findings.checks if each.outcome == "unknown" and each.benchmark in searches]
+    incomplete = set(map(point_key, losses(evidence.questions)))
 
     def is_whole(series: Series) -> bool:
         """The median of those that passed would flatter a point whose slow measurements have timed out."""
-        if len(series.values) < series.planned and evidence.points.losses(series):
+        if len(series.values) < series.planned and point_key(series) in incomplete:
             return False
         own = (each for each in unsettled if each.benchmark == series.benchmark)
         return not any(each.parameters.items() <= series.parameters.items() for each in own)

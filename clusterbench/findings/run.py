@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from clusterbench.analysis.checks import Check, exit_status, limit_check, measurement_checks
-from clusterbench.analysis.failures import Failure, broken_nodes, failures, retried, shortfall
+from clusterbench.analysis.failures import STATUS_WORDS, Failure, broken_nodes, failures, retried, shortfall
 from clusterbench.analysis.idle_references import judge_idle
 from clusterbench.analysis.references import check_references, reference_warnings, references_verdict
 from clusterbench.analysis.reuse import reuse_verdict
 from clusterbench.findings.profile import profile_answer
+from clusterbench.findings.tradeoff import tradeoff_answer
 from clusterbench.garbage import without_cycle_collection
 from clusterbench.node.format.plan import Placement
 from clusterbench.questions.question import Answer, Evidence, Question
 from clusterbench.questions.registry import QUESTIONS, questions_of
 from clusterbench.report.points import Points
-from clusterbench.run_results.model import RunResults
+from clusterbench.run_results.model import Measurement, RunResults
 from clusterbench.stats.changes import FailOn
 from clusterbench.stats.node_scores import hardware
-from clusterbench.stats.series import Series, gather
+from clusterbench.stats.series import Series, gather, point_key
 from clusterbench.stats.summaries import Summary, limits_verdict, missed_limits, summarise
 from clusterbench.wording import counted, hostlist, natural, some
 from clusterbench.workloads.registry import answer_of_workload
@@ -31,6 +32,7 @@ class Findings:
     evidence: Evidence
     checks: Sequence[Check]
     failures: Sequence[Failure]
+    excused: Sequence[Failure]  # those that a question takes as evidence
     retried: Sequence[Failure]
     suspects: Sequence[str]  # nodes to exclude
     warnings: Sequence[str]
@@ -71,8 +73,9 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     idle, idle_warnings = judge_idle(unmatched, collected, series)
     points = Points(collected.measurements, summaries)
     evidence = Evidence(collected, fail_on, series, summaries, limits, references, points, questions)
-    asked = [(name, kind.answer) for name, kind in QUESTIONS.items()]
-    for name, answer_from in [*asked, ("", answer_of_workload), ("profile", profile_answer)]:
+    makers = {name: kind.answer for name, kind in QUESTIONS.items()}
+    makers |= {"": answer_of_workload, "tradeoff": tradeoff_answer, "profile": profile_answer}
+    for name, answer_from in makers.items():
         if answer := answer_from(evidence):
             evidence.answers[name] = answer
     answers, passed_on_retry = evidence.answers.values(), retried(collected)
@@ -85,7 +88,8 @@ def analyse(collected: RunResults, fail_on: FailOn = "worse") -> Findings:
     return Findings(
         evidence=evidence,
         checks=checks,
-        failures=failures(collected),
+        failures=failures(losses(questions)),
+        excused=failures(each for each in losses(questions, are_excused=True) if each.has_failed),
         retried=passed_on_retry,
         suspects=sorted(suspects, key=natural),
         warnings=list(dict.fromkeys(warnings)),
@@ -103,13 +107,18 @@ def searched_by(questions: Sequence[Question]) -> dict[str, tuple[str, ...]]:
     return {each.benchmark.name: each.searched for each in questions}
 
 
+def losses(questions: Sequence[Question], are_excused: bool = False) -> Iterator[Measurement]:
+    """The measurements that have failed or are missing, and that count against the run; or else those that do not."""
+    for question in questions:
+        lost = (each for each in question.measurements if each.status in STATUS_WORDS)
+        yield from (each for each in lost if question.excuses(each) == are_excused)
+
+
 def completeness(collected: RunResults, questions: Sequence[Question]) -> Iterator[Check]:
     """That all which was planned has been measured, and that something of it is valid."""
     for question in questions:
-        if not question.expects_failures and any(
-            each.status not in ("ok", "invalid") for each in question.measurements
-        ):
-            yield from measurement_checks(question.measurements)
+        if points := set(map(point_key, losses([question]))):
+            yield from measurement_checks(each for each in question.measurements if point_key(each) in points)
     if collected.is_open:
         yield Check("unfinished", "unknown", UNFINISHED)
     if is_all_invalid(collected):
@@ -146,9 +155,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield "Partial results: the run is still in progress."
     elif collected.is_open:
         yield f"Incomplete: {UNFINISHED}."
-    if findings.failures and not all(each.expects_failures for each in evidence.questions):
-        passed = total - sum(len(failure.measurements) for failure in findings.failures)
-        yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(collected)}."
+    if lost := [each for failure in findings.failures for each in failure.measurements]:
+        passed = sum(each.status == "ok" for each in collected.measurements)
+        yield f"Incomplete: {passed:,} of {counted(total, noun)} succeeded; {shortfall(lost)}."
     yield from (sentence for answer in answers if answer.is_verdict for sentence in answer.headline)
     if evidence.missed_limits:
         yield limits_verdict(evidence.missed_limits)

@@ -20,6 +20,8 @@ def run_outline(findings: Findings, capacity: Capacity) -> Outline:
     ranks = {series: place for answer in answers for series, place in answer.ranks.items()}
     medians = list(summary.sections(collected, evidence.points, shown, ranks, capacity))
     lost = list(troubles.sections(collected, findings.failures, findings.retried, evidence.points, capacity))
+    if findings.excused:
+        lost.append(troubles.causes("Failures that count as evidence", findings.excused, capacity))
     if capacity.full:
         sections = [*told, *lost, *medians, *setting.timeline_sections(collected, capacity)]
         sections += setting.sections(collected)

@@ -12,7 +12,7 @@ from clusterbench.analysis.effects import configured_effect
 from clusterbench.analysis.failures import shortfall
 from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.config.units import convert, kind_of
-from clusterbench.findings.run import UNFINISHED, completeness, is_all_invalid, searched_by
+from clusterbench.findings.run import UNFINISHED, completeness, is_all_invalid, losses, searched_by
 from clusterbench.questions.question import Question
 from clusterbench.questions.registry import questions_of
 from clusterbench.run_results.model import Labels, RunResults
@@ -128,7 +128,8 @@ def contrast(
 
 
 def _gaps(run: RunResults) -> str:
-    return ", ".join(filter(None, [shortfall(run), UNFINISHED * run.is_open, "nothing is valid" * is_all_invalid(run)]))
+    lost = shortfall(losses(questions_of(run.benchmarks, run.measurements)))
+    return ", ".join(filter(None, [lost, UNFINISHED * run.is_open, "nothing is valid" * is_all_invalid(run)]))
 
 
 def _gap_checks(

@@ -10,7 +10,7 @@ from clusterbench.node.format.plan import Group
 from clusterbench.report.formats.csv_files import Rows
 from clusterbench.report.outline import Capacity, Section
 from clusterbench.report.points import Points
-from clusterbench.run_results.model import Measurement, Node, RunResults
+from clusterbench.run_results.model import Labels, Measurement, Node, RunResults
 from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.rundir.index import Pair
 from clusterbench.schedulers.scheduler import Cluster
@@ -82,6 +82,7 @@ class Restarts(NamedTuple):
 
     first: int = 0
     every: int = 1
+    may_overload: bool = False  # so only a point's first repeat meets a process that has served other points
 
 
 class SteeringStart(NamedTuple):
@@ -138,7 +139,6 @@ class Question:
 
     name: ClassVar[str] = ""
     chooses_points: ClassVar[bool] = False  # so its points are no sweep, and each run has others
-    expects_failures: ClassVar[bool] = False  # they are evidence, and no fault of the run
     has_purposes: ClassVar[bool] = False  # results.csv must say why each measurement was made
     restarts: ClassVar[Restarts] = Restarts()
 
@@ -180,6 +180,19 @@ class Question:
     def searched(self) -> tuple[str, ...]:
         """The parameters whose values are part of the answer."""
         return ()
+
+    def problem_of(self, parameters: Parameters) -> Labels:
+        """Only points of the same problem are alternatives to each other."""
+        return ()
+
+    def accepts(self, runs: Sequence[Measurement]) -> bool:
+        """Whether the point that has these is fit to be chosen."""
+        has_failed = any(each.status not in ("ok", "missing") for each in runs)
+        return not has_failed and all(value.metric.allows(value.value) for each in runs for value in each.values)
+
+    def excuses(self, measurement: Measurement) -> bool:
+        """Whether one that has failed or is missing is no fault of the run."""
+        return False
 
     def series(self) -> list[Series]:
         """The values that stand for it. Limits, references, `compare` and `history` read these, and nothing else."""

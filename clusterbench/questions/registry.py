@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from clusterbench.questions.ab.question import AB
 from clusterbench.questions.bisect.question import Bisect
+from clusterbench.questions.capacity.question import CapacitySearch
 from clusterbench.questions.fabric.question import EachPair
 from clusterbench.questions.nodes.question import EachNode
 from clusterbench.questions.question import Question
@@ -18,7 +19,9 @@ from clusterbench.schedulers.scheduler import Cluster
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import BenchmarkConfig
 
-QUESTIONS: dict[str, type[Question]] = {kind.name: kind for kind in (Bisect, Tune, EachPair, EachNode, AB, PlainSweep)}
+QUESTIONS: dict[str, type[Question]] = {
+    kind.name: kind for kind in (Bisect, Tune, CapacitySearch, EachPair, EachNode, AB, PlainSweep)
+}
 
 
 def asked_by(config: "BenchmarkConfig", cluster: Cluster) -> tuple[type[Question], dict[str, Any]]:

@@ -8,8 +8,8 @@ from operator import attrgetter
 from pathlib import Path
 from sys import intern
 
-from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.hosts import operations
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS, USAGE
 from clusterbench.node.format.plan import MANIFEST, Group, Task
 from clusterbench.node.format.records import Record, TaskRecords
 from clusterbench.node.format.storage import SharedRun
@@ -235,8 +235,8 @@ class MeasurementReader:
             node_list=intern(record.get("node_list", "")),
             failed_node=record.get("failed_node", ""),
             is_running=self._is_live and record["status"] == "started",
-            cpu_seconds=record.get("cpu_seconds"),
-            peak_memory=record.get("peak_memory"),
+            usage=tuple(map(record.get, USAGE)),
+            unmetered=record.get("unmetered", ""),
             is_set_aside=is_set_aside,
             service=record.get("service", ""),
         )

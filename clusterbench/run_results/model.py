@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from clusterbench.config.stored_reference import Reference
+from clusterbench.node.format.built_ins import USAGE
 from clusterbench.node.format.plan import Placement
 from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.rundir.index import Pair
 
 MeasurementStatus = Literal["ok", "failed", "timeout", "no_metric", "missing", "invalid"]
 Labels = tuple[tuple[str, str], ...]
+NO_USAGE = (None,) * len(USAGE)
 
 
 def label(subject: str, labels: Iterable[tuple[str, str]]) -> str:
@@ -73,10 +75,13 @@ class Attempt:
     node_list: str = ""  # under MPI: all of its nodes, with commas
     failed_node: str = ""  # under MPI: that of the rank that failed first
     is_running: bool = False
-    cpu_seconds: float | None = None
-    peak_memory: int | None = None  # bytes
+    usage: tuple[int | float | None, ...] = NO_USAGE  # a value for each name in `USAGE`
+    unmetered: str = ""  # why its service's usage is unknown
     is_set_aside: bool = False  # by `--retry-failed`
     service: str = ""  # names the process of the service that it met; unknown before format 3
+
+    def built_in(self, metric: str) -> float | None:
+        return self.seconds if metric == "seconds" else self.usage[USAGE.index(metric)]
 
     @property
     def nodes(self) -> list[str]:

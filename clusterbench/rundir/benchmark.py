@@ -39,6 +39,7 @@ class Benchmark:
     placement: Placement = Placement.ANYWHERE
     question: str = "sweep"  # its name in the registry; empty where the workload gives the answer
     settings: dict[str, Any] = field(default_factory=dict)  # the question's own, as JSON
+    tradeoff: tuple[str, ...] = ()  # two metrics
 
     @property
     def family(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS, SERVICE_METRICS
 from clusterbench.node.format.plan import Group, Task, encode
 from clusterbench.node.format.records import RECORDS, Record, attempt_name
 from clusterbench.node.format.rounds import RoundNotes
@@ -37,11 +37,16 @@ def outdated(tracker: Tracker) -> Chosen:
     chosen: Chosen = {}
     for task, group, record in _counted(tracker) if versions.may_differ or wanted else ():
         versions.add(record, (task, group))
-        is_from_earlier_release = record["status"] == "ok" and "programs" not in record and "node_list" not in record
-        for name in wanted.get(record["point"], ()) if is_from_earlier_release else ():
-            if name not in record:
+        for name in wanted.get(record["point"], ()) if record["status"] == "ok" else ():
+            if name not in record and _would_be_recorded_now(name, record):
                 chosen[task, group] = f"{name} was not recorded"
     return chosen | {place: f"{subject} changed during the run" for place, subject in versions.outdated()}
+
+
+def _would_be_recorded_now(name: str, record: Record) -> bool:
+    if name in SERVICE_METRICS:
+        return "unmetered" not in record
+    return "programs" not in record and "node_list" not in record  # an earlier release made it, and not under MPI
 
 
 def _built_in_metrics(index: Index) -> dict[str, list[str]]:
@@ -55,7 +60,7 @@ def _built_in_metrics(index: Index) -> dict[str, list[str]]:
         for rules in index.output_rules
     ]
     return {
-        point.id: [name for name in named[point.rules] if name == "cpu_seconds" or not point.image]
+        point.id: [name for name in named[point.rules] if name != "peak_memory" or not point.image]
         for point in (index.points if index.outside and index.earlier_labels and any(named) else ())
     }
 

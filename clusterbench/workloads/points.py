@@ -10,6 +10,7 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.sweep.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
+from clusterbench.node.format.built_ins import SERVICE_METRICS
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names
 from clusterbench.questions.question import Restarts
@@ -24,7 +25,7 @@ from clusterbench.workloads.workload import Shipper
 MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
 NOT_IDENTITY = {
     *("label", "artifacts", "parameters", "placeholders", "shard", "invalid", "secrets"),
-    *("timeout", "ready_timeout", "build_timeout", "first_restart", "restart_every"),
+    *("timeout", "ready_timeout", "build_timeout", "first_restart", "restart_every", "may_overload", "meters"),
 }
 THREADS = "OMP_NUM_THREADS"
 
@@ -101,6 +102,7 @@ def make_point(
         build_timeout=settings.build_timeout,
         placeholders=shipped.placeholders,
         outside=shipped.watched,
+        meters=sorted(SERVICE_METRICS.intersection(settings.built_in_metrics)) if service else DEFAULTS["meters"],
     )
     keys = [LOGIN_SHELL, *program_names(point)] if generations else []
     raised = [(key, generations[key]) for key in keys if key in generations]
@@ -155,6 +157,7 @@ def describe(benchmark: BenchmarkConfig, cluster: Cluster) -> Benchmark:
         benchmark.placement,
         question.name,
         json.loads(encode(settings)),
+        sweep.keys.tradeoff,
     )
 
 
@@ -193,8 +196,9 @@ class PointMaker:
         benchmark, sweep = self._benchmark, self._benchmark.sweep
         point = make_point(benchmark, parameters, settings, shipped, self._generations)
         if settings.service and self._restarts:
-            first, every = self._restarts
-            point = replace(point, restart=settings.service.restart, first_restart=first, restart_every=every)
+            first, every, may_overload = self._restarts
+            point = replace(point, first_restart=first, restart_every=every, may_overload=may_overload)
+            point = replace(point, restart=settings.service.restart)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         environment_identity = self._environment_identity[benchmark.demand(settings).request_id]
         key = point_id(

@@ -104,11 +104,15 @@ def test_blocking_is_tuned(on_cluster):
     assert float(best["median"]) > 0 < float(best["default_median"]) and best["samples"] == "9"
 
 
-def test_an_inference_server_loads_its_model_once_for_all_concurrencies(on_cluster, tmp_path):
+def test_an_inference_server_has_a_capacity_for_each_batch_size(on_cluster, tmp_path):
     on_cluster.clusterbench("init", "inference", "example")
+    fewer = "--set=params.clients=[1, 3, 128]", "--set=vars.requests={{ 2 * clients }}", "--set=workers=2"
     # Only this machine reaches the model's hub, so it deploys over SSH, as a laptop would.
-    flags = "--set=repeats=2", "--set=vars.requests=16", "--set=workers=1", "--ssh-config", on_cluster.lab.ssh_config
+    flags = *fewer, "--set=metrics.latency_p99.max=300ms", "--ssh-config", on_cluster.lab.ssh_config
     config = on_cluster.folder / "example/inference.yaml"
-    Project(tmp_path).clusterbench("deploy", config, f"login:{on_cluster.run}", *flags, status=TOO_FEW_PAIRS)
-    assert len(values(on_cluster, "throughput")) == len(values(on_cluster, "latency_p99")) == 12
-    assert len(on_cluster.printed("==== service, ready")) in (3, 4)
+    Project(tmp_path).clusterbench("deploy", config, f"login:{on_cluster.run}", *flags)
+    assert on_cluster.column("max_batch", "capacity") == ["1", "16"]
+    for row in on_cluster.table("capacity"):
+        assert float(row["latency_p99"]) <= 300 and float(row["service_peak_memory"]) > 23e6
+        assert row["limited_by"] == ("range" if row["clients"] == "128" else "latency_p99")
+    assert on_cluster.table("front")

@@ -34,6 +34,7 @@ ASKED = {
     "sweep": "params: {n: [1, 2]}\nrepeats: 4",
     "ab": "params: {n: [1, 2]}\ncompare: {n: 1}",
     "tune": "params: {n: [1, 2]}\ntune: {metric: rate, budget: 2}",
+    "capacity": "params: {n: [1, 2]}\ncapacity: n",
     "nodes": "params: {n: [1, 2]}\nrepeats: 4\neach_node: true",
     "fabric": "each_pair: all\nrepeats: 2\nslurm: {nodelist: 'node[1-3]'}",
     "bisect": "files: [{git: repository}]",
@@ -44,6 +45,7 @@ ASKED = {
 USUAL = {"sound": (0, 0, 0), "fails": (1, 1, 1), "unfinished": (1, 1, 1), "invalid": (1, 1, 1), "limit": (3, 0, 0)}
 EXCEPTIONS = {
     ("tune", "limit"): (1, 1, 1),  # no point can win
+    ("capacity", "limit"): (3, 3, 0),  # it has fallen to nothing; but one run is no history
     ("bisect", "sound"): (0, 1, 1),  # no series stands for it, and it never gives 3
     ("bisect", "limit"): (0, 1, 1),
     ("tensile", "sound"): (0, 1, 0),  # a shard is timed once, which is too little to compare

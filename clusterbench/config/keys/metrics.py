@@ -1,12 +1,12 @@
 """The keys that say what to read from a measurement's output: `metrics`, `expect` and `reject`."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
 from clusterbench.config.expressions.language import expression
-from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.keys.values import (
     ConfigSection,
     Filled,
@@ -22,6 +22,7 @@ from clusterbench.config.keys.values import (
     short_for,
 )
 from clusterbench.config.units import PREFIXES, convert, kind_of, unit_named
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS
 
 
 class Limit(NamedTuple):
@@ -157,6 +158,11 @@ class MetricRule(MetricSource):
     @property
     def sources(self) -> list[MetricSource]:
         return [self, *self.otherwise]
+
+    @property
+    def inputs(self) -> Collection[str]:
+        """The names in its formula."""
+        return expression(self.formula).names if self.formula else ()
 
     def stored(self, name: str) -> dict[str, Any]:
         """As the index holds it, with the limits in the metric's unit. Raises ValueError if they cannot be."""

@@ -7,7 +7,6 @@ RESERVED = frozenset({
     "benchmark", "repeat", "node", "slot", "status", "seconds", "reason", "metric", "value", "unit",
     "samples", "median", "low", "high", "spread", "change", "verdict", "pairs",
 })  # fmt: skip
-BUILT_IN_METRICS = {"seconds": "s", "cpu_seconds": "s", "peak_memory": "B"}  # with their units
 HIDDEN = "(hidden)"
 NONE = ("none", "null", "~")  # as a value, these take a key back
 _SECRET_NAME = re.compile(r"(?i)secret|passw|passphrase|credential|authoriz|(token|key|pwd|(?<!by)pass)[_\d]*$")

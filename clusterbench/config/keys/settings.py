@@ -36,6 +36,7 @@ from clusterbench.config.keys.values import (
 )
 from clusterbench.config.own_output import is_own_output, is_run_directory
 from clusterbench.config.yaml.tree import Keys
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS
 from clusterbench.node.format.plan import Mount
 
 SHELL_KEYS = ("command", "activate", "build", "prepare", "service", "before")
@@ -204,6 +205,17 @@ class Settings(ConfigSection):
     each_pair: Literal["quick", "all"] | None = None
     """Run it between pairs of the selected nodes, to find a bad node, link or switch."""
     slurm: SlurmKeys | None = None
+
+    @property
+    def built_in_metrics(self) -> list[str]:
+        """Those that the config names, or uses in a formula."""
+        named = [*self.metrics, *(name for rule in self.metrics.values() for name in rule.inputs)]
+        own = {name for name, rule in self.metrics.items() if rule.is_read or rule.formula}
+        return [name for name in BUILT_IN_METRICS if name in named and name not in own]
+
+    def has_direction(self, metric: str) -> bool:
+        rule = self.metrics.get(metric)
+        return not rule or bool(rule.better) or metric in self.built_in_metrics
 
     @property
     def local_files(self) -> list[LocalFiles]:

@@ -7,9 +7,10 @@ from pydantic import BeforeValidator
 
 from clusterbench.config.expressions.operands import as_number
 from clusterbench.config.keys.tune import TuneKeys
-from clusterbench.config.keys.values import ConfigSection, Fraction, Lines, Text, Texts, as_list, one_or_more
+from clusterbench.config.keys.values import ConfigSection, Fraction, Line, Lines, Text, Texts, as_list, one_or_more
 
 MAX_VALUES = 1_000_000  # of one range
+SEARCH_KEYS = ("tune", "capacity")
 
 
 def _values(given: Any) -> Any:
@@ -59,7 +60,16 @@ class SweepKeys(ConfigSection):
     """The parameter to compare, and its baseline value."""
     tune: TuneKeys | None = None
     """Search for the best point, instead of measuring all."""
+    capacity: Line | None = None
+    """Search for the highest value of this parameter that meets every metric's min and max."""
+    tradeoff: Lines = ()
+    """Two metrics with a direction. The report has the points that no other beats in both."""
     min_effect: Fraction = 0.02
     """The smallest change that counts as one."""
     scaling: Literal["weak", "strong"] | None = None
     """Whether the problem grows with the cores, or stays the same."""
+
+    @property
+    def search(self) -> str:
+        """The key by which steering chooses the points; empty if all are measured."""
+        return "tune" if self.tune else "capacity" if self.capacity else ""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from clusterbench.config.keys.settings import Settings
+from clusterbench.config.keys.sweep import SEARCH_KEYS
 from clusterbench.config.keys.validation import validate
 from clusterbench.config.yaml.tree import Keys, from_plain, only, overlay
 
@@ -17,7 +18,7 @@ def with_defaults(keys: Keys) -> Keys:
     """`keys` are all of one benchmark's."""
     if "each_pair" in keys:
         keys = _under(keys, "each_pair", FOR_PAIRS)
-    if keys.get("compare") and not {"repeats", "tune"} & keys.keys():
+    if keys.get("compare") and not {"repeats", *SEARCH_KEYS} & keys.keys():
         settings = validate(Settings, only(keys, ["each_node", "each_pair"]), []) or Settings()
         keys = _under(
             keys, "compare", FOR_PINNED_COMPARISONS if settings.each_node or settings.each_pair else FOR_COMPARISONS

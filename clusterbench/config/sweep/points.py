@@ -1,7 +1,7 @@
 """Which points a benchmark has: its parameters crossed, less what constraints, `exclude` and `--where` leave out."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -29,12 +29,17 @@ class Sweep:
     @cached_property
     def size(self) -> int:
         """Without constraints or a choice, it is counted before exclusions, and without expanding anything."""
-        if self.keys.tune:
+        if self.keys.search:
             return int(not self.is_empty)  # its points are planned as the run goes
         if self.keys.constraints or self.where:
             size = count(self.keys.cases, self.keys.params, self._of_families, MAX_MEASUREMENTS)
             return len(self.rows) if self._choices and 0 < size <= MAX_MEASUREMENTS else size
         return len(self.keys.cases) * math.prod(map(len, self.keys.params.values()))
+
+    @property
+    def problem_names(self) -> Sequence[str]:
+        """In a search: the parameters that name a problem."""
+        return self.keys.tune.per if self.keys.tune else [name for name in self.names if name != self.keys.capacity]
 
     @property
     def compared(self) -> str | None:

@@ -57,7 +57,7 @@ def read_sweep(
             hint = f"for a range, write {{from: {ends[1]}, to: {ends[2]}}}"
             warnings.append(f"{locate(keys, ['params', name])}: '{values[0]}' is one value, as text; {hint}")
     if faults:  # leave out the faulty keys and go on, so that the config's other problems are reported too
-        search = {"tune": sweep.tune and sweep.tune.model_copy(update={"per": (), "default": {}})}
+        search = {"tune": sweep.tune and sweep.tune.model_copy(update={"per": (), "default": {}}), "capacity": None}
         return Sweep(
             sweep.model_copy(
                 update={"exclude": (), "constraints": (), "compare": {}, "cases": sweep.cases[:1], **search}
@@ -117,6 +117,19 @@ def _faults(sweep: Sweep) -> Iterator[tuple[list[str | int], str]]:
             yield ["compare"], f"the baseline '{baseline}' is not a value of {name}; {suggestion(baseline, taken)}"
     if keys.tune:
         yield from _tune_faults(sweep, keys.tune)
+    if keys.capacity:
+        for fault in _capacity_faults(sweep, keys.capacity):
+            yield ["capacity"], fault
+
+
+def _capacity_faults(sweep: Sweep, load: str) -> Iterator[str]:
+    if sweep.keys.tune or sweep.keys.compare:
+        key = "tune" if sweep.keys.tune else "compare"
+        yield f"capacity is searched for each value of the other parameters, and the best is named; remove `{key}`"
+    if load not in sweep.names:
+        yield f"capacity names the unknown parameter '{load}'; {suggestion(load, sweep.names)}"
+    elif odd := [value for value in sweep.values_of(load) if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?", value)]:
+        yield f"capacity needs loads that it can double, but {load} can be '{odd[0]}'; give plain numbers"
 
 
 def _tune_faults(sweep: Sweep, tune: TuneKeys) -> Iterator[tuple[list[str | int], str]]:

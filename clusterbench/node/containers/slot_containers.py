@@ -7,7 +7,7 @@ import getpass
 import os
 import shlex
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..faults import NodeFault, PointCannotRun
@@ -58,9 +58,9 @@ class SlotContainers:
         counted = ",".join(map(str, range(len(self._gpus))))
         return {**variables, gpus.MASKS[is_amd]: counted if self.runtime.renumbers_gpus else own}
 
-    def separate_shell(self, image: Image, mounts: Sequence[Mount]) -> ContainerShell:
+    def separate_shell(self, image: Image, mounts: Sequence[Mount], env: Mapping[str, str]) -> ContainerShell:
         """In a container of its own, which the caller must close."""
-        return ContainerShell(self.runtime, self._container(image, mounts), self._folder)
+        return ContainerShell(self.runtime, self._container(image, mounts)._replace(env=env), self._folder)
 
     def rank_command(self, image: Image, mounts: Sequence[Mount], command: Command) -> Command:
         """What a launcher runs for each rank, and the variables that it must pass on."""

@@ -80,6 +80,8 @@ class Point:
     restart: str = "never"  # or `repeat` or `measurement`: when the service gets a new process
     first_restart: int = 0  # with `repeat`: the earlier repeats share one process,
     restart_every: int = 1  # and from then on so many do
+    may_overload: bool = False  # its service. Then only its first repeat meets a process that has served others
+    meters: list[str] = field(default_factory=list)  # the built-in metrics that are recorded only on request
 
     def between(self, pair: list[str]) -> Point:
         """With its ranks on just these two of the job's nodes."""
@@ -101,7 +103,10 @@ class Point:
         """Measurements with the same one can meet the same process of the service. Empty if none can."""
         if self.restart != "repeat":
             return "" if self.restart == "measurement" else self.service_key
-        return f"{self.service_key}.{max(-1, (repeat - self.first_restart) // self.restart_every)}"
+        turn = max(-1, (repeat - self.first_restart) // self.restart_every)
+        if self.may_overload and repeat:
+            return f"{self.service_key}.{self.label}.{-repeat if turn < 0 else turn}"
+        return f"{self.service_key}.{turn}"
 
 
 class Group(NamedTuple):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
+from .built_ins import BUILT_IN_METRICS
 from .plan import Group
 from .seal import is_sealed
 
@@ -16,10 +17,10 @@ Record = dict[str, Any]
 
 NUMBER = (int, float)
 FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(["group", "point", "status", "reason", "artifacts", "job", "cpus", "gpus"], str),
+    **dict.fromkeys(["group", "point", "status", "reason", "artifacts", "job", "cpus", "gpus", "unmetered"], str),
     **dict.fromkeys(["node", "node_list", "failed_node", "cpu", "kernel", "gpu", "gpu_driver", "runtime"], str),
     "started": NUMBER,
-    **dict.fromkeys(["seconds", "cpu_seconds", "peak_memory", "job_started", "ended"], NUMBER),
+    **dict.fromkeys([*BUILT_IN_METRICS, "job_started", "ended"], NUMBER),
     "slot": int,
     **dict.fromkeys(["log", "programs", "unwritten", "appended"], list),
     "peer": dict,

@@ -65,6 +65,7 @@ class Runner:
         machine = [os.uname().machine, *map(self.provenance.get, ("cpu", "gpu")), run.plan.config.get("setup")]
         self._preparation = Preparation(slot, self._workspace, self.setup, self._builds, programs, machine)
         self._service = SlotService(self._workspace, self._secrets, slot.scratch)
+        self._service_owner = f"{slot.owner}-service"
 
     def get_ready(self, point: Point) -> None:
         """Load the image and start its container, so that a fault shows before the measurement counts as begun."""
@@ -162,9 +163,10 @@ class Runner:
                     if point.build or point.prepare or point.before:
                         snapshots.append(self._programs.snapshot(stage))
                     command = self._command(stage, folder, variables, is_timed=True)
-                    record = self._steps.run(
-                        step, self._ranks_shell(point) if point.mpi else stage.shell, command, journal
-                    )
+                    shell = self._ranks_shell(point) if point.mpi else stage.shell
+                    with self._service.metered(point, self._service_owner) as used:
+                        record = self._steps.run(step, shell, command, journal)
+                    record.update(used)
             except StepFailed as failure:
                 record = failure.record
                 raise
@@ -226,15 +228,16 @@ class Runner:
     @contextlib.contextmanager
     def _service_shell(self, point: Point) -> Iterator[Shell]:
         """For the process that keeps a service, which shares no container or watchdog with the slot."""
+        mark = {"CLUSTERBENCH_OWNER": self._service_owner}
         if point.image and self._containers:
             image = self._run.plan.images[point.image]
-            with contextlib.closing(self._containers.separate_shell(image, self._mounts(point))) as shell:
+            with contextlib.closing(self._containers.separate_shell(image, self._mounts(point), mark)) as shell:
                 yield shell
             return
-        owner, folder = f"{self._slot.owner}-service", self._workspace.own / "service"
+        folder = self._workspace.own / "service"
         folder.mkdir(exist_ok=True)
-        with contextlib.closing(processes.Watchdog(owner, folder)) as watchdog:
-            yield HostShell(watchdog, {**self._inherited, "CLUSTERBENCH_OWNER": owner}, SERVICE_GRACE)
+        with contextlib.closing(processes.Watchdog(self._service_owner, folder)) as watchdog:
+            yield HostShell(watchdog, {**self._inherited, **mark}, SERVICE_GRACE)
 
     def _shell(self, point: Point) -> Shell:
         if not point.image:

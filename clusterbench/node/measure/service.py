@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NoReturn
 
 from ..faults import NodeFault, Stopped
 from ..format.journal import KEPT_BYTES, as_text
-from ..format.plan import digest, encode
+from ..format.plan import Point, digest, encode
 from ..format.records import Record
 from ..system import processes, signals
+from ..system.meter import Meter, container_with
 from ..system.secrets import Secrets
 from ..system.shell import Command, Shell
+from ..system.spares import IS_LINUX
 from . import readiness
 from .stage import Stage
 from .steps import StepFailed
@@ -37,16 +40,15 @@ class Service:
         self._log, self._secrets, slot = log, secrets, os.getpid()
         self._status: int | None = None
         log.write_bytes(b"")
-        self._pid = os.fork()
-        if not self._pid:
+        self.pid = os.fork()
+        if not self.pid:
             self._keep(slot, command, open_shell)
 
     def _keep(self, slot: int, command: Command, open_shell: OpenShell) -> NoReturn:
         status = 125
         try:
             os.setsid()
-            signal.set_wakeup_fd(-1)
-            os.closerange(3, min(os.sysconf("SC_OPEN_MAX"), 1 << 16))  # the slot's locks and pipes must end with it
+            processes.let_go_of_parent()
             signals.install()
             processes.adopt_orphans()
             processes.stop_when_orphaned()
@@ -72,14 +74,14 @@ class Service:
         return self._secrets.masked_bytes(self._log.read_bytes())[-SHOWN_BYTES:]
 
     def exit_status(self, options: int = os.WNOHANG) -> int | None:
-        if self._status is None and (ended := os.waitpid(self._pid, options))[0]:
+        if self._status is None and (ended := os.waitpid(self.pid, options))[0]:
             code = os.waitstatus_to_exitcode(ended[1])
             self._status = code if code >= 0 else 128 - code
         return self._status
 
     def stop(self) -> None:
         if self.exit_status() is None:
-            os.kill(self._pid, signal.SIGTERM)
+            os.kill(self.pid, signal.SIGTERM)
             self.exit_status(0)
 
 
@@ -141,6 +143,28 @@ class SlotService:
         stage.journal.heading(f"service, ready on port {port} after {time.monotonic() - began:.1f} s")
         stage.journal.write(service.output())
         stage.journal.heading("service started")
+
+    @contextlib.contextmanager
+    def metered(self, point: Point, owner: str) -> Iterator[Record]:
+        """Afterwards, the record has what the service has used meanwhile, or why that is unknown."""
+        record: Record = {}
+        root = self._root(point, owner) if point.meters else None
+        meter = Meter(root) if root else None
+        try:
+            yield record
+        finally:
+            if usage := meter and meter.stop():
+                record.update(service_cpu_seconds=usage.cpu_seconds, service_peak_memory=usage.peak_memory)
+            elif point.meters:
+                record["unmetered"] = "the service's processes cannot be seen from the job"
+
+    def _root(self, point: Point, owner: str) -> int | None:
+        """The process from which all of the service's descend."""
+        if not (self._service and IS_LINUX):
+            return None
+        if not point.image:
+            return self._service.pid
+        return container_with(f"CLUSTERBENCH_OWNER={owner}")
 
     def check_ready(self, stage: Stage) -> None:
         """After a measurement. Raises StepFailed if the service has died, or is no longer ready."""

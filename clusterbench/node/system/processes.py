@@ -74,6 +74,12 @@ def stop_when_orphaned() -> None:
     _prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+def let_go_of_parent() -> None:
+    """For a forked copy of a slot: the slot's locks and pipes must end when the slot closes them."""
+    signal.set_wakeup_fd(-1)
+    os.closerange(3, min(os.sysconf("SC_OPEN_MAX"), 1 << 16))
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("", 0))

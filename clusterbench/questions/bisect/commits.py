@@ -54,7 +54,7 @@ def _only_point(config: Config) -> tuple[BenchmarkConfig, Parameters, Settings]:
     if config.is_tensile:
         raise UsageError(f"{config.path}: a Tensile config cannot be bisected; give one with a `command`")
     # Choosing one variant of a comparison chooses them all, but here the commits take the variants' place.
-    plain: dict[str, object] = {"compare": {}, "tune": None}
+    plain: dict[str, object] = {"compare": {}, "tune": None, "capacity": None, "tradeoff": ()}
     points = [
         (benchmark, point)
         for benchmark in config.benchmarks

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Bisect(Question):
-    name, chooses_points, expects_failures = "bisect", True, True
+    name, chooses_points = "bisect", True
 
     @cached_property
     def bisection(self) -> Bisection:
@@ -54,6 +54,10 @@ class Bisect(Question):
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
         yield (), Bisector(self.bisection, start.sweep.keys.cases[0])
+
+    def excuses(self, measurement: Measurement) -> bool:
+        """A commit that fails is skipped."""
+        return True
 
     def series(self) -> list[Series]:
         return []

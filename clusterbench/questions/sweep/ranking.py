@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from clusterbench.config.keys.names import BUILT_IN_METRICS
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS
 from clusterbench.run_results.model import Labels, Metric, RunResults, label
 from clusterbench.stats.influences import Influence, best_first, influences, varying
 from clusterbench.stats.series import PointKey, can_fail_run, is_impossible, point_key

@@ -21,6 +21,7 @@ from clusterbench.questions.question import (
 from clusterbench.questions.tune import sections
 from clusterbench.questions.tune.contest import FIRST_REPORTED, REPORT, REPORTED_RUNS, Search
 from clusterbench.questions.tune.winners import SearchResult, search_result, search_verdict
+from clusterbench.run_results.model import Labels
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.stats.series import Series, gather
 from clusterbench.wording import counted, natural
@@ -61,6 +62,9 @@ class Tune(Question):
 
     def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
         return tuple(parameters[name] for name in self.search.per)
+
+    def problem_of(self, parameters: Parameters) -> Labels:
+        return tuple((name, parameters[name]) for name in self.search.per)
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
         from clusterbench.config.sweep.space import Space

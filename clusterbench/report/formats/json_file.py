@@ -11,6 +11,7 @@ from typing import Any
 
 from clusterbench.config.stored_reference import Reference
 from clusterbench.errors import UsageError
+from clusterbench.node.format.built_ins import USAGE
 from clusterbench.run_results.model import Attempt, LogicSummary, Measurement, Metric, Node, Profile, Reuse, RunResults
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
@@ -29,13 +30,12 @@ KEYS: dict[type, tuple[str, ...]] = {
     ),
     Attempt: (
         "status", "reason", "node", "slot", "job", "started", "seconds", "exit_status", "log", "log_span", "cpus",
-        "gpus", "artifacts", "node_list", "failed_node", "is_running", "cpu_seconds", "peak_memory", "is_set_aside",
-        "service",
+        "gpus", "artifacts", "node_list", "failed_node", "is_running", "is_set_aside", "service", "unmetered",
     ),
     Metric: ("name", "unit", "better", "min", "max", "gates", "unit_may_change", "min_effect"),
     Benchmark: (
         "name", "parameters", "comparison", "scaling", "scaling_kind", "derived", "stopping", "min_effect", "placement",
-        "question", "settings",
+        "question", "settings", "tradeoff",
     ),
     Comparison: ("parameter", "baseline", "followers"),
     Stopping: ("precision", "most", "comparisons", "seconds"),
@@ -103,7 +103,8 @@ def _validator(kind: Any) -> Callable[[Any], Any]:
 
 def _plain(value: Any) -> dict[str, Any]:
     kind = type(value)
-    return dict(zip(KEYS[kind], _GETTERS[kind](value), strict=True)) if kind in KEYS else dict(value)
+    fields = dict(zip(KEYS[kind], _GETTERS[kind](value), strict=True)) if kind in KEYS else dict(value)
+    return fields | dict(zip(USAGE, value.usage, strict=True)) if kind is Attempt else fields
 
 
 def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[str, Any]:
@@ -129,7 +130,9 @@ def _restore(record: dict[str, Any], metrics: list[Metric]) -> None:
         (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()), value.get("rounding", 0))
         for value in record["values"]
     ]
-    record["attempts"] = list(map(_validator(Attempt), record["attempts"]))
+    record["attempts"] = [
+        _validator(Attempt)(each | {"usage": tuple(map(each.get, USAGE))}) for each in record["attempts"]
+    ]
     if isinstance(record["counted"], int):
         record["counted"] = record["attempts"][record["counted"]]
 

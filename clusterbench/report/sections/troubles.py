@@ -17,11 +17,11 @@ def sections(
 ) -> Iterator[Section]:
     if failures:
         only_missing = all(each.status == "missing" for each in failures)
-        section = _causes("Missing" if only_missing else "Failures", failures, capacity)
+        section = causes("Missing" if only_missing else "Failures", failures, capacity)
         section.folds = [_every_point(points, collected.is_suite, capacity)] if capacity.full else []
         yield section
     if retried:
-        yield _causes("Passed on retry", retried, capacity)
+        yield causes("Passed on retry", retried, capacity)
     if collected.faults or collected.slot_faults:
         nodes = defaultdict(list)
         for node, fault in collected.faults.items():
@@ -31,7 +31,7 @@ def sections(
         yield Section("Node faults", notes=first_lines(lines, capacity.causes, "fault"))
 
 
-def _causes(title: str, failures: Sequence[Failure], capacity: Capacity) -> Section:
+def causes(title: str, failures: Sequence[Failure], capacity: Capacity) -> Section:
     rest = failures[capacity.causes :]
     unseen = counted(sum(len(each.measurements) for each in rest), "more measurement")
     elsewhere = f"; on {hostlist(nodes)}" if (nodes := {node for each in rest for node in each.nodes}) else ""

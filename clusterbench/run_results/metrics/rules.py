@@ -6,8 +6,8 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 from typing import Any
 
-from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.units import convert
+from clusterbench.node.format.built_ins import BUILT_IN_METRICS, SERVICE_METRICS
 from clusterbench.node.system.regexes import TooSlow
 from clusterbench.run_results.metrics.checks import wrong_answer
 from clusterbench.run_results.metrics.output import MetricReader, Warnings, metric_of
@@ -87,12 +87,12 @@ class Rules:
     def _built_in_values(self, attempt: Attempt, has_image: bool) -> tuple[list[Value], list[str]]:
         values, misses = [], []
         for name, metric in self._built_in.items():
-            if (number := getattr(attempt, name)) is not None:
+            if (number := attempt.built_in(name)) is not None:
                 values.append(Value(metric, convert(float(number), BUILT_IN_METRICS[name], metric.unit)))
             elif metric.min is None and metric.max is None:
-                self._warnings[f"metric {name}: {_why_unrecorded(attempt, has_image)}"] = None
+                self._warnings[f"metric {name}: {_why_unrecorded(name, attempt, has_image)}"] = None
             else:
-                misses.append(f"{name}: its limit cannot be checked: {_why_unrecorded(attempt, has_image)}")
+                misses.append(f"{name}: its limit cannot be checked: {_why_unrecorded(name, attempt, has_image)}")
         return values, misses
 
     def with_formulas(self, measurement: Measurement) -> Measurement:
@@ -100,7 +100,7 @@ class Rules:
         values, misses = list(measurement.values), [measurement.reason] if measurement.reason else []
         known: dict[str, dict[Labels, float]] = defaultdict(dict)
         for name in BUILT_IN_METRICS.keys() - self._metrics.keys() - measurement.parameters.keys():
-            if (number := getattr(measurement.counted, name)) is not None:
+            if (number := measurement.counted.built_in(name)) is not None:
                 known[name][()] = number
         roundings: dict[str, dict[Labels, float]] = defaultdict(dict)
         for value in values:
@@ -154,7 +154,9 @@ def _in_row(rows: dict[Labels, float], row: Labels) -> float | None:
     return rows.get(tuple((name, labels.get(name, "")) for name, _ in next(iter(rows))))
 
 
-def _why_unrecorded(attempt: Attempt, has_image: bool) -> str:
+def _why_unrecorded(name: str, attempt: Attempt, has_image: bool) -> str:
+    if name in SERVICE_METRICS:
+        return attempt.unmetered or "the config did not name it when this was measured; deploy again"
     if attempt.node_list:
         return "it is not recorded under `mpi`, where only the launcher's own could be seen"
     if has_image:

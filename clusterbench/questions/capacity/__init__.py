@@ -1,0 +1,1 @@
+"""`capacity`: the highest load that meets the limits."""
