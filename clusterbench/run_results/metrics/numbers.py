@@ -153,6 +153,8 @@ def _plain(line: str, captured: str, given_unit: str, wanted_unit: str) -> tuple
     word, length = _unit_after(rest, wanted_unit)
     if given_unit and (word == given_unit or not word):
         word = given_unit
+    elif given_unit.startswith("/") and kind_of(word) == "size":  # as in `Transfer/sec: 1.5MB`
+        word += given_unit
     if word in PREFIXES and word != wanted_unit:
         units = word, wanted_unit, "" if given_unit == word else given_unit
         (number, word), (rounding, _) = _with_prefix(number, *units), _with_prefix(rounding, *units)
