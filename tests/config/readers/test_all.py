@@ -9,6 +9,7 @@ from tests.lab import ROOT
 from tests.run_results.metrics.saved_output import read
 
 HIGHER, LOWER = "higher", "lower"
+STATISTICS = ("mean", "median", "p90", "p95", "p99", "p999")
 METRICS = {
     "stream": {"bandwidth": ("MB/s", HIGHER)},
     "babelstream": {"bandwidth": ("MB/s", HIGHER)},
@@ -41,6 +42,30 @@ METRICS = {
     "google-benchmark": {"real_time": ("ns", LOWER), "cpu_time": ("ns", None)},
     "pytest-benchmark": {"time": ("us", LOWER), "mean_time": ("us", None)},
     "hyperfine": {"time": ("s", LOWER)},
+    "vllm": {
+        "request_throughput": ("req/s", HIGHER), "goodput": ("req/s", HIGHER), "successful_requests": (None, None),
+        **{f"{kind}_throughput": ("tokens/s", HIGHER) for kind in ("output", "input", "total")},
+        **{f"{each}_{time}": ("ms", LOWER) for each in STATISTICS for time in ("ttft", "tpot", "itl", "e2e")},
+    },
+    "megatron": {
+        "iteration_time": ("ms", LOWER), "tflops_per_gpu": ("TFLOP/s", HIGHER),
+        "samples_per_second": ("samples/s", HIGHER), "tokens_per_second_per_gpu": ("tokens/s", HIGHER),
+        "loss": (None, None), "skipped_iterations": (None, None),
+    },
+    "mlperf": {
+        "samples_per_second": ("samples/s", HIGHER), "scheduled_samples_per_second": ("samples/s", None),
+        "queries_per_second": ("queries/s", HIGHER), "tokens_per_second": ("tokens/s", HIGHER),
+        "early_stopping_latency": ("ms", LOWER),
+        **{f"{each}_{time}": ("ms", LOWER) for each in STATISTICS for time in ("latency", "ttft", "tpot")},
+    },
+    "nvbandwidth": {
+        "bandwidth": ("GB/s", HIGHER), "min_bandwidth": ("GB/s", HIGHER), "sum_bandwidth": ("GB/s", HIGHER),
+        "latency": ("ns", LOWER), "max_latency": ("ns", LOWER),
+    },
+    "wrk": {
+        "request_throughput": ("req/s", HIGHER), "bandwidth": ("MiB/s", None), "max_latency": ("ms", None),
+        **{f"{each}_latency": ("ms", LOWER) for each in ("mean", "median", "p75", "p90", "p99", "p999", "p9999")},
+    },
 }  # fmt: skip
 
 
@@ -51,6 +76,7 @@ def test_a_reader_has_its_units_and_directions_and_is_in_the_manual(name):
     assert text.startswith("# ")
     assert {metric: (rule.get("unit"), rule.get("better")) for metric, rule in metrics.items()} == METRICS[name]
     row = next(line for line in (ROOT / "docs/readers.md").read_text().splitlines() if line.startswith(f"| `{name}` "))
+    row += "".join(row.replace("`STAT_", f"`{each}_") for each in STATISTICS)
     assert all(f"`{metric}`" in row for metric in metrics)
 
 
@@ -77,6 +103,8 @@ def test_foreign_output_gives_no_number(name, output):
         ("fio", "fio_json.json", 15, ("latency", "sequential_write", "write"), 478737),
         ("google-benchmark", "gbench.json", 4, ("real_time", "fib_20"), 27455.600415007055),
         ("pytest-benchmark", "pytest_benchmark.json", 8, ("time", "test_fib_20"), 3471.104),
+        ("vllm", "vllm.txt", 7, "p99_ttft", 12666.73),
+        ("wrk", "wrk2.txt", 10, "median_latency", 0.05331),
     ],
 )
 def test_real_output(test_data, name, file, count, key, value):

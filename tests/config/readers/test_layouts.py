@@ -8,8 +8,11 @@ import pytest
 from clusterbench.config.readers.merging import readers
 from tests.config.readers import test_compute as compute
 from tests.config.readers import test_harnesses as harnesses
+from tests.config.readers import test_learning as learning
 from tests.config.readers import test_network as network
+from tests.config.readers import test_nvbandwidth as nvbandwidth
 from tests.config.readers import test_storage as storage
+from tests.config.readers import test_wrk as wrk
 from tests.config.readers.checks import is_wrong, only, outcome, values
 from tests.run_results.metrics.saved_output import read
 
@@ -43,7 +46,12 @@ SAMPLES = [
     ("pytest-benchmark", harnesses.PYTEST, "720.0000"),
     ("hyperfine", harnesses.hyperfine_text(("x", 0.25)), "250.0"),
     ("hyperfine", harnesses.hyperfine_json(("x", 0.25)) + "\n", "0.25"),
+    ("vllm", learning.serving(), "812.50"),
+    ("mlperf", learning.OFFLINE, "1250.5"),
+    ("wrk", wrk.report(wrk.DISTRIBUTION), "2000.50"),
     # These do not give the median of several reports.
+    ("megatron", learning.training(9000, 700, 500, 520), ""),
+    ("nvbandwidth", nvbandwidth.PEERS + nvbandwidth.LATENCY, ""),
     ("lammps", compute.LAMMPS.format("54000.000 tau/day, 125.000 timesteps/s"), ""),
     ("fio", storage.job("4096", storage.READ) + storage.STATUS, ""),
     ("fio", storage.report(storage.NANOSECONDS, 0), ""),
