@@ -128,3 +128,18 @@ def test_without_a_command_the_entry_point_runs(on_cluster, busybox, runtime, sh
     on_cluster.write("image/Dockerfile", f'{base}\nENTRYPOINT ["/bin/busybox", "sh"]\nCMD ["-c", "{script}"]')
     on_cluster.deploy(f"runtime: {runtime}\nimage: {{build: image}}\nenv: {{A: b}}")
     assert on_cluster.printed() == ["/bin b"]
+
+
+def test_a_services_memory_and_time_are_those_of_its_container(on_cluster, busybox, runtime):
+    holding = "awk 'BEGIN { s = 1; while (length(s) < 6e7) s = s s; system(\"touch /out/held\"); while (1) {} }'"
+    on_cluster.write("serve", f"({holding} &); env -i sleep 600")
+    on_cluster.deploy(f"""
+        runtime: {runtime}
+        image: {busybox}
+        mounts: ['.:/out']
+        service: {{command: sh /out/serve, ready: test -e /out/held}}
+        command: sleep 1
+        metrics: {{service_peak_memory: {{unit: MiB}}, service_cpu_seconds: {{}}}}
+    """)
+    (row,) = on_cluster.table()
+    assert 64 < float(row["service_peak_memory"]) < 200 and 0.1 < float(row["service_cpu_seconds"]) < 3
