@@ -14,6 +14,7 @@ from clusterbench.run_results.measurements import MeasurementReader
 from clusterbench.run_results.model import RunResults
 from clusterbench.run_results.profiles import current_profiles
 from clusterbench.run_results.program_versions import ProgramVersions
+from clusterbench.run_results.saved_output import EXTRACTS
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
@@ -93,7 +94,7 @@ def mirror(
         *(f"*/{each}" for name in kept for each in (glob.escape(name), name.replace("**/", "*"))),
     ]
     if with_logs:
-        patterns.append("*.log")
+        patterns += ["*.log", f"*{EXTRACTS}"]
     folders = [f"{plan.layout.results}/{task.name}" for task in tasks]
     return directory.host.mirror(directory.root, folders, only=[f"*/{pattern}" for pattern in patterns])
 

@@ -1,7 +1,10 @@
 """What the attempts have printed and kept, as text."""
 
 import glob
+import gzip
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from os.path import normpath
 from pathlib import Path
@@ -10,12 +13,22 @@ from typing import BinaryIO
 
 from clusterbench.node.format.journal import KEPT_BYTES, WHOLE_BYTES, as_text
 from clusterbench.node.format.records import Record
-from clusterbench.run_results.metrics.texts import Absent, TextOf, Truncated, Unreadable
+from clusterbench.run_results.metrics.texts import Absent, Cleaned, Extract, TextOf, Truncated, Unreadable
 from clusterbench.run_results.model import Attempt
 
 TAIL_BYTES, TAIL_LINES = 2000, 15
 CHUNK_BYTES = 1 << 20
 NOTICE = re.compile(rb"\[\.\.\. \d+ bytes of output dropped \.\.\.\]")
+EXTRACTS = ".extracts.gz"
+
+
+def extracts_file(log: str) -> str:
+    """What takes a log's place after `clean`: JSON with the extract of each measurement, by its `span_key`."""
+    return log.removesuffix(".log") + EXTRACTS
+
+
+def span_key(attempt: Attempt) -> str:
+    return "{}-{}".format(*attempt.log_span)
 
 
 class SavedOutput:
@@ -24,6 +37,7 @@ class SavedOutput:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._logs: dict[str, BinaryIO] = {}  # kept open, since one holds many measurements
+        self._extracts: dict[str, dict[str, Extract]] = {}  # by log
         self.found_short_log = self.found_no_file = False
 
     def texts(self, attempt: Attempt, record: Record) -> TextOf:
@@ -48,6 +62,8 @@ class SavedOutput:
     def _output(self, attempt: Attempt, record: Record) -> str:
         (start, end), log = attempt.log_span, attempt.log
         if end > start and not self._read(log, end - 1, end):
+            if (extract := self._extracts_of(log).get(span_key(attempt))) is not None:
+                raise Cleaned(extract)
             self.found_short_log = True
             raise Unreadable("its saved output is cut short or not visible yet; try again, or use `run --retry-failed`")
         if dropped := record.get("dropped"):
@@ -55,6 +71,17 @@ class SavedOutput:
             head = self._read(log, start, min(end, start + KEPT_BYTES))
             raise _truncated("the output", limit, head, self._read(log, max(start, end - KEPT_BYTES), end))
         return "".join(_decoded(self._logs[log], start, end)) if end > start else ""
+
+    def _extracts_of(self, log: str) -> dict[str, Extract]:
+        if log not in self._extracts:
+            name = extracts_file(log)
+            try:
+                self._extracts[log] = json.loads(gzip.decompress((self._root / name).read_bytes()))
+            except FileNotFoundError:
+                return {}
+            except (gzip.BadGzipFile, zlib.error, EOFError, ValueError):
+                raise Unreadable(f"{name} is damaged; restore it from a copy, or use `deploy --retry-failed`") from None
+        return self._extracts[log]
 
     def _read(self, log: str, start: int, end: int) -> bytes:
         if log not in self._logs:
@@ -99,6 +126,7 @@ class SavedOutput:
         return [folder / name for name in names if name not in unwritten]
 
     def close(self) -> None:
+        self._extracts.clear()
         while self._logs:
             self._logs.popitem()[1].close()
 

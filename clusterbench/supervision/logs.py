@@ -11,6 +11,7 @@ from clusterbench.hosts import operations
 from clusterbench.node.format.plan import Task
 from clusterbench.run_results.load import load_statuses, records_say_all
 from clusterbench.run_results.model import Attempt, Measurement, label
+from clusterbench.run_results.saved_output import extracts_file
 from clusterbench.run_results.secrets import is_published_id
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.tracker import Tracker
@@ -119,7 +120,10 @@ def _heading(row: Measurement, attempt: Attempt) -> str:
 
 def _output(directory: RunDirectory, attempt: Attempt) -> bytes:
     start, end = attempt.log_span
-    data = directory.read([attempt.log], start).get(attempt.log, b"")
+    found = directory.read([attempt.log], start)
+    if not found and directory.read([extracts_file(attempt.log)], -1):
+        return b"[`clusterbench clean` has removed this log]"
+    data = found.get(attempt.log, b"")
     has_no_end = attempt.status == "interrupted" and start == end  # then nothing followed it in that log
     return data if has_no_end else data[: end - start]
 

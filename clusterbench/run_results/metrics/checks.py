@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from clusterbench.node.format.plan import digest, encode
 from clusterbench.node.system.regexes import TooSlow
-from clusterbench.run_results.metrics.texts import Absent, TextOf, Unreadable, first_match
+from clusterbench.run_results.metrics.texts import Absent, Cleaned, Extract, TextOf, Unreadable, first_match
 
 QUOTED = 100  # characters, at most
 
@@ -19,6 +20,8 @@ def wrong_answer(rules: Mapping[str, Any], text_of: TextOf, unprefixed: TextOf) 
             except (Unreadable, TooSlow) as obstacle:
                 if isinstance(obstacle, Absent) and check.get("optional"):
                     continue
+                if isinstance(obstacle, Cleaned) and _key(kind, check) in obstacle.extract:
+                    continue
                 return f"{'the answer' if reason else rule} cannot be checked: {obstacle}"
             if bool(match) == (kind == "expect"):
                 continue
@@ -27,6 +30,16 @@ def wrong_answer(rules: Mapping[str, Any], text_of: TextOf, unprefixed: TextOf) 
                 return f"wrong answer: {where} {'matches' if match else 'does not match'} {rule}"
             return f"wrong answer: {reason}" + (f"; {where} has '{_line_of(match)}'" if match else "")
     return None
+
+
+def passed_checks(rules: Mapping[str, Any]) -> Extract:
+    """For the extract of an output that has passed them all."""
+    checks = [(kind, check) for kind in ("expect", "reject") for check in rules.get(kind, ())]
+    return {_key(kind, check): "passed" for kind, check in checks if "file" not in check}
+
+
+def _key(kind: str, check: Mapping[str, Any]) -> str:
+    return digest(encode([kind, check["regex"], "strip_prefixes" in check]))
 
 
 def _line_of(match: re.Match[str]) -> str:

@@ -24,6 +24,7 @@ CUT_AFTER = re.compile(r"[eEdD][-+]?\d|\.\d|\d")
 TIME_BEFORE = re.compile(r"(?<![\w.])(?:\d+:\d\d:|(?:\d+h)?0*[1-9]\d*[hm])\Z")
 TIME_AFTER = re.compile(r":\d\d:\d\d")
 LABEL_OR_TIME_BEFORE = re.compile(r"[1-9]\d*[:hm]\Z")
+LOOKS_BACK, LOOKS_AHEAD = 30, 60  # characters around a capture; no others decide how it is read
 STOPS_EARLY = r"the regex stops in the middle of a number; capture it with (\S+)"
 STARTS_LATE = r"the capture starts inside a number; capture all of it, as with ' (\S+)'"
 
@@ -41,6 +42,12 @@ class Printed(NamedTuple):
     @classmethod
     def alone(cls, text: str, unit: str = "") -> "Printed":
         return cls(text, 0, len(text), unit)
+
+    def cut_out(self) -> "Printed":
+        """With just the text that is needed to read it."""
+        first = max(0, self.start - LOOKS_BACK)
+        text = self.text[first : self.end + LOOKS_AHEAD]
+        return self._replace(text=text, start=self.start - first, end=self.end - first)
 
 
 class Doubt(NamedTuple):
@@ -66,7 +73,7 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
             return Quantity(float(simple[1]), word or "", None, _half_unit(len(simple[1].partition(".")[2])))
     captured = printed.text[printed.start : printed.end].strip()
     start = printed.text.index(captured, printed.start)
-    line = printed.text[start : printed.end + 60]
+    line = printed.text[start : printed.end + LOOKS_AHEAD]
     quantity, length = _duration(line, captured, wanted_unit) or _plain(line, captured, printed.unit, wanted_unit)
     if printed.is_binary:
         quantity = quantity._replace(unit=_as_binary(quantity.unit))
@@ -74,7 +81,7 @@ def read_number(printed: Printed, wanted_unit: str = "") -> Quantity:
         if re.fullmatch(r"[-+]?[\d.]+,\d+\D*", captured):
             raise ValueError(f"'{captured[:40]}' may have a decimal comma; run the command with LC_ALL=C in `env`")
         raise ValueError(f"'{captured[:40]}' is not a number, or not in a known unit")
-    before = printed.text[max(0, start - 30) : start]
+    before = printed.text[max(0, start - LOOKS_BACK) : start]
     return quantity._replace(doubt=_cut(before, captured, line, printed.may_be_csv) or quantity.doubt)
 
 

@@ -9,7 +9,7 @@ from clusterbench.config.units import kind_of, unit_named
 from clusterbench.run_results.metrics.numbers import Printed, Quantity, read_number
 from clusterbench.run_results.metrics.reduction import Reduction
 from clusterbench.run_results.metrics.sources import Found, NumberSource
-from clusterbench.run_results.metrics.texts import Absent, TextOf, Truncated
+from clusterbench.run_results.metrics.texts import Absent, Cleaned, Extract, TextOf, Truncated
 from clusterbench.run_results.model import Labels, Metric, Value, label
 
 Warnings = dict[str, None]  # an ordered set
@@ -47,6 +47,11 @@ class MetricReader:
             except (ValueError, OverflowError) as error:
                 misses.append(f"{label(self.metric.name, row)}: {error}")
         return values, misses
+
+    def extract(self, text_of: TextOf) -> Extract:
+        """What it finds in the output. Kept files are read as they are, since `clean` leaves them."""
+        extracts = [source.extract(text_of(None)) for source in self._sources if not source.file]
+        return {key: found for extract in extracts for key, found in extract.items()}
 
     def _rows(self, text_of: TextOf) -> dict[Labels, Reduction]:
         """From the first source that finds anything."""
@@ -97,6 +102,8 @@ def _found(source: NumberSource, text_of: TextOf) -> Found:
         return source.find(text_of(source.file))
     except Truncated as ends:
         return source.find_at_end(ends)
+    except Cleaned as cleaned:
+        return source.find_in_extract(cleaned)
 
 
 def _without_parameters(row: Labels, parameters: Mapping[str, str]) -> Labels:

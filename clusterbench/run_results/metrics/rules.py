@@ -9,10 +9,10 @@ from typing import Any
 from clusterbench.config.keys.names import BUILT_IN_METRICS
 from clusterbench.config.units import convert
 from clusterbench.node.system.regexes import TooSlow
-from clusterbench.run_results.metrics.checks import wrong_answer
+from clusterbench.run_results.metrics.checks import passed_checks, wrong_answer
 from clusterbench.run_results.metrics.output import MetricReader, Warnings, metric_of
 from clusterbench.run_results.metrics.prefixes import unprefixed
-from clusterbench.run_results.metrics.texts import Absent, TextOf, Unreadable, first_match
+from clusterbench.run_results.metrics.texts import Absent, Extract, TextOf, Unreadable, first_match
 from clusterbench.run_results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
 
 
@@ -73,6 +73,13 @@ class Rules:
                 misses.append(f"{name}: {why}")
         misses += silent.values()
         return ("no_metric", brief(misses), values) if misses else ("ok", "", values)
+
+    def extract(self, text_of: TextOf) -> Extract:
+        """What `judge` needs of the output of a measurement that has passed. Raises Unreadable."""
+        extract, stripped = passed_checks(self._rules), unprefixed(text_of)
+        for reader in self.readers:
+            extract |= reader.extract(stripped if "strip_prefixes" in self._metrics[reader.metric.name] else text_of)
+        return extract
 
     def is_expected(self, text_of: TextOf) -> bool:
         """Whether a failure is one that `invalid` describes."""

@@ -4,17 +4,19 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
-from itertools import chain, pairwise
+from functools import cache, cached_property
+from itertools import chain, islice, pairwise
 from typing import Any
 
+from clusterbench.node.format.plan import digest, encode
 from clusterbench.node.system.regexes import TooSlow
 from clusterbench.run_results.metrics.json_documents import documents
 from clusterbench.run_results.metrics.numbers import Printed
-from clusterbench.run_results.metrics.texts import LOOKS_FAR, Absent, Truncated, Unreadable, matches
+from clusterbench.run_results.metrics.texts import LOOKS_FAR, Absent, Cleaned, Extract, Truncated, Unreadable, matches
 from clusterbench.run_results.model import Labels
 
 Found = Iterator[tuple[Labels, Printed | ValueError]]  # each number with its table row, in the order of the text
+MOST_EXTRACTED = 10_000  # matches; with more, the log itself is the smaller record of them
 
 
 class NumberSource:
@@ -64,6 +66,32 @@ class NumberSource:
                     yield each
         if count <= self._rule.get("skip", 0):
             raise Unreadable(str(ends))
+
+    @cached_property
+    def _key(self) -> str:
+        """A digest of all that `find` goes by. So a metric's limits, unit and reduction may change after `clean`."""
+        own = [self._fields.get(key) for key in ("regex", "json", "by", "value", "unit_from", "printed_in", "section")]
+        flags = ["unique" in self._rule, "strip_prefixes" in self._rule, self._has_reduce and "json" in self._fields]
+        return digest(encode([own, flags, "by" in self._fields and self._name]))
+
+    def extract(self, text: str) -> Extract:
+        """What `find_in_extract` needs. Empty if that cannot be stored."""
+        try:
+            found = list(islice(self.find(text), MOST_EXTRACTED + 1))
+        except Absent as absent:
+            return {self._key: {"absent": [str(absent), absent.clue]}}
+        except Unreadable:
+            return {}
+        rows = [(row, each.cut_out() if isinstance(each, Printed) else str(each)) for row, each in found]
+        return {self._key: {"found": rows}} if len(rows) <= MOST_EXTRACTED else {}
+
+    def find_in_extract(self, cleaned: Cleaned) -> Found:
+        if not (stored := cleaned.extract.get(self._key)):
+            raise cleaned
+        if "absent" in stored:
+            raise Absent(*stored["absent"])
+        for row, each in stored["found"]:
+            yield tuple(map(tuple, row)), ValueError(each) if isinstance(each, str) else Printed(*each)
 
     def _sections(self, text: str) -> Iterator[tuple[Labels, str, str]]:
         """Each with its labels and unit. One runs from the start of its heading's last line to the next heading."""

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 from clusterbench.node.system.regexes import within_time
 
 TextOf = Callable[[str | None], str]  # gives the text of a kept file, or for None the output; raises Unreadable
+Extract = dict[str, Any]  # what each search has found in one measurement's output, as JSON, by the search's key
 MATCHES_AT_ONCE = 10_000
 # What lets a regex look far beyond its match, so that it may find in part of a text what it would not in all of it.
 LOOKS_FAR = re.compile(r"\\[AZ]|\[\\[sSdDwW]\\[sSdDwW]\]|\(\?[a-zA-Z]*s|\(\?!|\|\\n\)|\(\\n\|")
@@ -31,6 +33,17 @@ class Truncated(Unreadable):
     def __init__(self, message: str, head: str, tail: str) -> None:
         super().__init__(message)
         self.head, self.tail = head, tail
+
+
+class Cleaned(Unreadable):
+    """`clean` has removed the output. Only the searches that its extract holds can be repeated."""
+
+    def __init__(self, extract: Extract) -> None:
+        super().__init__(
+            "`clean` has removed the log, and kept only what the rules of that time found in it; undo the change to "
+            "the rule, or measure again with `deploy --retry-failed`"
+        )
+        self.extract = extract
 
 
 def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
