@@ -11,6 +11,7 @@ import errno
 import hashlib
 import os
 import shutil
+import stat
 import subprocess
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -243,11 +244,54 @@ def move(destinations: Mapping[str, str]) -> None:
 
 
 def remove(paths: Sequence[str]) -> None:
+    """In order. A link is removed, and never followed. A folder may be read-only, as Go's module cache is."""
     for path in paths:
-        if os.path.isdir(path):
-            shutil.rmtree(path)
-        elif os.path.lexists(path):
-            os.unlink(path)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            mode = os.lstat(path).st_mode
+            if not stat.S_ISDIR(mode):
+                os.unlink(path)
+                continue
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                os.chmod(path, mode | stat.S_IRWXU)
+            remove([f"{path}/{name}" for name in names(path)])
+            os.rmdir(path)
+
+
+def removable_bytes(paths: Sequence[str]) -> dict[str, int | None]:
+    """For each path that exists, what removing them all frees; None if a link or `..` leads to it.
+
+    A file with several hard links counts once, and only if all of them are among these.
+    """
+    links: dict[tuple[int, int], int] = {}  # by file: how many have been met
+
+    def size(path: str) -> int:
+        try:
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
+                return sum(size(f"{path}/{name}") for name in names(path))
+        except (FileNotFoundError, PermissionError):
+            return 0
+        file = status.st_dev, status.st_ino
+        links[file] = links.get(file, 0) + 1
+        return status.st_size if links[file] == status.st_nlink else 0
+
+    def is_direct(path: str) -> bool:
+        return os.path.normpath(path) == path and os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
+
+    return {path: size(path) if is_direct(path) else None for path in paths if os.path.lexists(path)}
+
+
+def sync_folders(folders: Sequence[str]) -> None:
+    """Have the names in them survive a power cut."""
+    for folder in folders:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems have no such call
+                raise
+        finally:
+            os.close(descriptor)
 
 
 def discard(paths: Sequence[str], trash: str) -> None:

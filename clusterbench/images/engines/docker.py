@@ -90,6 +90,8 @@ class DockerEngine:
         with _errors(name):
             self._api.remove_image(name, noprune=True)
 
+    remove = untag
+
     def inspect(self, reference: str) -> identity.ImageConfig | None:
         with _errors(reference, "check the image's name"):
             try:

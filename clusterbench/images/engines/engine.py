@@ -27,6 +27,9 @@ class ImageEngine(Protocol):
     def save(self, tag: str) -> Chunks: ...
     def tag(self, reference: str, name: str) -> None: ...
     def untag(self, name: str) -> None: ...
+    def remove(self, name: str) -> None:
+        """Remove the name, and the image too if that was its last. The images that it was built on stay."""
+
     def inspect(self, reference: str) -> ImageConfig | None:
         """Return None if the engine does not have the image."""
 

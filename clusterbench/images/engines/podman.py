@@ -52,6 +52,9 @@ class PodmanEngine:
     def untag(self, name: str) -> None:
         _podman(name, "untag", name, name)
 
+    def remove(self, name: str) -> None:
+        _podman(name, "rmi", "--no-prune", "--", name)
+
     def inspect(self, reference: str) -> identity.ImageConfig | None:
         if subprocess.run(["podman", "image", "exists", "--", reference], capture_output=True).returncode == 1:
             return None
