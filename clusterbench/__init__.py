@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from clusterbench.rundir.address import Ssh as Ssh
     from clusterbench.steps.bisect import bisect as bisect
     from clusterbench.steps.cancel import cancel as cancel
+    from clusterbench.steps.clean import clean as clean
     from clusterbench.steps.compare import compare as compare
     from clusterbench.steps.deploy import deploy as deploy
     from clusterbench.steps.export import export as export
@@ -41,6 +42,7 @@ _HOMES = {
         step: f"steps.{step}"
         for step in ("deploy", "run", "results", "status", "cancel", "compare", "history", "bisect", "export", "load")
     },
+    "clean": "steps.clean",
 }
 __all__ = [*_HOMES]
 

@@ -13,6 +13,7 @@ import click
 
 from clusterbench.cli import commands, setting_up
 from clusterbench.cli.bisect import bisect
+from clusterbench.cli.clean import clean
 from clusterbench.cli.compare import compare
 from clusterbench.cli.dataset import dataset
 from clusterbench.cli.export import export
@@ -72,7 +73,7 @@ def cli() -> None:
 for command in (
     time_commands,
     *(commands.deploy, commands.run, commands.results, commands.status, commands.logs, commands.shell),
-    commands.cancel,
+    *(commands.cancel, clean),
     *(compare, history, bisect, export),
     *(setting_up.init, setting_up.doctor, setting_up.readers, dataset, setting_up.schema, setting_up.completion),
 ):

@@ -22,6 +22,7 @@ from clusterbench.run_results.measurements import point_of
 from clusterbench.run_results.model import Measurement, Profile
 from clusterbench.run_results.profiles import STORE, launcher_of, store_profiles, stored_profiles, with_report
 from clusterbench.rundir.directory import RunDirectory
+from clusterbench.rundir.inputs import require_inputs
 from clusterbench.rundir.secrets import require_secrets
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import secrets_of
@@ -63,6 +64,7 @@ def profile_changes(tracker: Tracker, progress: Progress) -> None:
     for number, point in enumerate(profiles, 1):
         profiles[point] = replace(profiles[point], folder=f"{folder}/{number}")
     try:
+        require_inputs(directory, plan)
         profiles = dict(_run_all(tracker, chosen, profiles))
         store_profiles(directory, {point: profiles[point] for point in chosen})
         earlier = {f"{PROFILES}/{name}" for name in directory.names(PROFILES)} - {folder, STORE}

@@ -23,6 +23,7 @@ from clusterbench.node.format.storage import visible
 from clusterbench.run_results.model import label
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
+from clusterbench.rundir.inputs import require_inputs
 from clusterbench.rundir.secrets import require_secrets
 from clusterbench.schedulers.scripts import render
 from clusterbench.wording import some
@@ -35,6 +36,7 @@ def visit(directory: RunDirectory, where: Sequence[str], command: Sequence[str],
     plan = directory.plan()
     index = directory.index(plan)
     task, key = _chosen(plan, index, where)
+    require_inputs(directory, plan)
     point = planned_point(directory, plan, task, key)
     require_secrets(point.get("secrets", ()), directory.host)
     folder = f"Work/shell-{secrets.token_hex(4)}"

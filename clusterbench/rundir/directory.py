@@ -55,6 +55,11 @@ class RunDirectory:
         data = json.dumps({**content, "token": os.urandom(16).hex()}).encode()
         return self.host.call(operations.create, self.path(name), data)
 
+    def shelves(self) -> list["RunDirectory"]:
+        """The runs that have been set aside, the oldest first."""
+        names = sorted((name for name in self.names("Previous") if name.isdecimal()), key=int)
+        return [RunDirectory(self.host, self.path(f"Previous/{name}")) for name in names]
+
     def find_plan(self) -> Plan | None:
         """None where no deploy has finished yet."""
         found = self.read([MANIFEST, MARKER])

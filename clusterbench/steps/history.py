@@ -64,9 +64,7 @@ def _sources(addresses: Sequence[Address], ssh: Ssh | None, connections: ExitSta
     reports = {address: report_at(address) for address in addresses}
     for address in (address for address, report in reports.items() if not report):
         run = connections.enter_context(open_run(address, ssh))
-        shelves = [
-            RunDirectory(run.host, run.path(f"Previous/{name}")) for name in run.names("Previous") if name.isdigit()
-        ]
+        shelves = run.shelves()
         if not run.find_plan() and not shelves:
             raise UsageError(
                 f"{address}: is no run directory, report or results.json; check the path, and for a folder of "

@@ -8,6 +8,7 @@ from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
+from clusterbench.rundir.inputs import require_inputs
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.background import steer_in_background
 from clusterbench.supervision.jobs import cancel_run, list_jobs, remove_leftovers
@@ -92,6 +93,8 @@ def _reopen(
         failures, count = failed(tracker)
         progress.say(f"Retrying {counted(count, 'failed measurement')}.")
         again = again | failures
+    if again or tracker.left:
+        require_inputs(tracker.directory, tracker.plan)
     return set_aside(tracker, again, notes) if again else {}
 
 

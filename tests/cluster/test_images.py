@@ -88,6 +88,35 @@ def test_from_a_laptop_the_image_is_built_here_and_the_report_comes_back(on_clus
     project.clusterbench("compare", f"login:{on_cluster.run}", "run", "--ssh-config", lab.ssh_config)
 
 
+def test_from_a_laptop_clean_frees_the_earlier_image_here_and_there(on_cluster, lab, busybox, project):
+    def here(*arguments):
+        return project.clusterbench(*arguments, "--ssh-config", lab.ssh_config, env={"DOCKER_HOST": lab.docker_host})
+
+    def tags():
+        return set(lab.run("docker", "images", "--format={{.Repository}}:{{.Tag}}").split())
+
+    def tag_of(run):
+        (digest,) = json.loads((run / "manifest.json").read_text())["images"]
+        return f"localhost/clusterbench:{digest[:32]}"
+
+    run, others = f"login:{on_cluster.run}", tags()
+    project.write("bench.yaml", "image: {build: context}\ncommand: cat /note\nmetrics: {rate: rate (.)}")
+    for night in (1, 2):
+        project.write("context/Dockerfile", f"FROM {busybox}\nRUN echo rate {night} {on_cluster.folder.name} >/note")
+        here("bench.yaml", run, "--fresh")
+    first, second = tag_of(on_cluster.run / "Previous/0001"), tag_of(on_cluster.run)
+    assert "Removed 1 image tag" in here("clean", run)
+    assert first not in tags() and tags() >= {second, *others}
+    assert len(list(on_cluster.run.glob("Image/*.tar.gz"))) == 1
+    assert not list(on_cluster.run.glob("Previous/0001/Results/*/*.log"))
+    here("results", f"{run}/Previous/0001", "--output", "first")
+    assert "Median rate: 1" in (project.folder / "first/report.md").read_text()
+    here("clean", run, "--keep", "0")
+    assert second not in tags() and tags() >= others
+    here("bench.yaml", run, "--set=repeats=2")
+    assert on_cluster.statuses() == {"ok": 2}
+
+
 def test_nodes_pull_a_pushed_image_with_the_users_own_login(on_cluster, lab, busybox):
     secret, registry = "s3cret-of-the-test", f"{lab.network}.10:5055"
     on_cluster.write(
