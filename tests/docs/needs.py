@@ -92,6 +92,15 @@ def a_checkout_in_ci(user):
     user.monkeypatch.setenv("CI_PIPELINE_ID", "1")
 
 
+@section("clean#freeing-disk-space")
+def two_nights(user):
+    user.write("nightly.yaml", "files: [bench]\ncommand: ./bench")
+    for night in range(2):
+        user.write("bench", f"{SH}seq 5000 # night {night}\n#{'x' * 100_000}")
+        user.type("clusterbench deploy nightly.yaml /nfs/nightly --fresh")
+    user.edits = {"MB": "kB"}
+
+
 @section("sources#against-a-revision")
 def an_edit(user):
     repository(user, [100])
