@@ -92,7 +92,7 @@ def a_checkout_in_ci(user):
     user.monkeypatch.setenv("CI_PIPELINE_ID", "1")
 
 
-@section("clean#freeing-disk-space")
+@section("clean")
 def two_nights(user):
     user.write("nightly.yaml", "files: [bench]\ncommand: ./bench")
     for night in range(2):
