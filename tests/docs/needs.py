@@ -97,7 +97,7 @@ def two_nights(user):
     user.write("nightly.yaml", "files: [bench]\ncommand: ./bench")
     for night in range(2):
         user.write("bench", f"{SH}seq 5000 # night {night}\n#{'x' * 100_000}")
-        user.type("clusterbench deploy nightly.yaml /nfs/nightly --fresh")
+        user.type("clusterbench deploy nightly.yaml nightly --fresh")
     user.edits = {"MB": "kB"}
 
 
