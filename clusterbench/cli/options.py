@@ -63,8 +63,8 @@ def config_options(command: Command) -> Command:
         click.option(
             "--cluster-backend",
             "backend",
-            type=click.Choice(["slurm", "local"], case_sensitive=False),
-            help="[default: slurm if sbatch is found or the config has `slurm:`]",
+            type=click.Choice(["slurm", "local", "allocation"], case_sensitive=False),
+            help="allocation is for the nodes that you already hold. [default: slurm if sbatch is found or the config has `slurm:`]",
         ),
     ):
         command = option(command)

@@ -123,7 +123,7 @@ class Pipeline:
 
         def load_reporting() -> None:
             """Importing it takes a while, which is free while jobs queue, but would disturb local ones."""
-            if "results" in self.steps and directory.scheduler(directory.plan().backend).is_cluster:
+            if "results" in self.steps and directory.scheduler(directory.plan().backend).has_queue:
                 import_module("clusterbench.steps.results")
 
         measure_and_profile(

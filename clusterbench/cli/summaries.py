@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from clusterbench.node.format.plan import Placement
 from clusterbench.run_results.model import label
 from clusterbench.supervision.status import Status
-from clusterbench.wording import counted, duration
+from clusterbench.wording import counted, duration, node_hours
 
 if TYPE_CHECKING:
     from clusterbench.steps.deploy import Deployment
@@ -58,6 +58,8 @@ def describe_dry_run(deployment: "Deployment") -> Iterator[str]:
     from clusterbench.deployment.cost import describe_cost
 
     yield f"{counted(len(deployment.plan.tasks), 'task')}, in the order of seed {deployment.plan.seed}."
+    if deployment.estimate:
+        yield f"About {node_hours(deployment.estimate)} node-hours, by the earlier results in this run directory."
     yield from describe_cost(deployment.plan, deployment.index, deployment.points, deployment.steered)
     for point in deployment.index.points[:MAX_LISTED]:
         benchmark = deployment.index.benchmarks[point.benchmark]
@@ -86,6 +88,11 @@ def describe_status(status: Status) -> Iterator[str]:
         yield "An attached `clusterbench run` steers it, and plans more as results arrive."
     if status.seconds_left is not None:
         yield f"ETA: about {duration(round(status.seconds_left))} left"
+    if status.node_hours:
+        budget = f" of {node_hours(status.max_node_hours)}" if status.max_node_hours else ""
+        about = "at least" if status.is_open else "about"
+        more = f"; {about} {node_hours(status.node_hours_left)} more to finish" if status.node_hours_left else ""
+        yield f"Used {node_hours(status.node_hours)}{budget} node-hours{more}."
     for activity, count in status.jobs.items():
         yield f"  {counted(count, 'job')} {activity}"
         own = [job for job in status.job_list if activity in (job["state"], f"pending: {job['reason']}")]

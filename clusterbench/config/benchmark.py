@@ -10,6 +10,7 @@ from typing import Any
 from clusterbench.config.keys.bisect import BisectKeys
 from clusterbench.config.keys.fetched import REVISION, GitSource, Side
 from clusterbench.config.keys.repeats import RepeatsKeys
+from clusterbench.config.keys.resources import Resources
 from clusterbench.config.keys.settings import SHELL_KEYS, Settings
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.validation import validate
@@ -31,6 +32,12 @@ class Demand:
     placement: Placement
     slots: int
     has_mpi: bool
+    benchmark: str = ""  # one that needs another, or is needed, has workers of its own
+    needs: tuple[str, ...] = ()
+
+    @property
+    def resources(self) -> Resources:
+        return self.request.resources()
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class BenchmarkConfig:
     from_readers: dict[str, str] = field(default_factory=dict)  # the ready-made reader of each metric that has one
     bisect: BisectKeys | None = None
     against: str = ""  # the revision with which its git source is compared
+    needs: tuple[str, ...] | None = None  # also through others. None if it neither needs another nor is needed
     _values: dict[tuple[str, ...], Any] = field(default_factory=dict, compare=False, repr=False)
     _demands: dict[tuple[Any, ...], Demand] = field(default_factory=dict, compare=False, repr=False)
 
@@ -141,7 +149,8 @@ class BenchmarkConfig:
         key = id(settings.slurm), self.placement, settings.slots, bool(settings.mpi)
         if key not in self._demands:
             request = settings.slurm or SlurmKeys()
-            self._demands[key] = Demand(request, request.identity(), *key[1:])
+            own = "" if self.needs is None else self.name
+            self._demands[key] = Demand(request, request.identity(), *key[1:], own, self.needs or ())
         return self._demands[key]
 
     @property

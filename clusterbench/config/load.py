@@ -21,6 +21,7 @@ from clusterbench.config.layers.defaults import with_defaults
 from clusterbench.config.layers.includes import ConfigFiles, File, Sites
 from clusterbench.config.layers.merging import is_none, merge, overlay_change, without_unset
 from clusterbench.config.layers.suite import inherit, with_final_benchmarks, without_absent
+from clusterbench.config.needs import needs_of
 from clusterbench.config.readers.merging import with_readers
 from clusterbench.config.references import read_references, reference_tables, with_references_on_top
 from clusterbench.config.stored_reference import Reference
@@ -131,14 +132,15 @@ class ConfigLoader:
         name = site.name or path.resolve().stem
         suite = self.suite(name, keys)
         tags = {name: list(scalars(only(own, ["tags"]))) for name, own in suite.items()}
-        names = [name for name in suite if selection.has_benchmark(name, tags[name])]
+        needs = needs_of(suite, self.problems)
+        names = [name for name in needs if selection.has_benchmark(name, tags[name])]
         if self._against is not None:
             keys = self.with_against(keys, self._against, [suite[name] for name in names])
             suite = self.suite(name, keys)
-        chosen = [self.benchmark(name, suite[name], site, selection) for name in names]
+        chosen = self.with_needed(names, suite, needs, site, selection)
         references = tuple(read_references(keys, path, suite, self.problems, self.warnings))
         self.raise_problems()
-        if not (benchmarks := tuple(filter(None, chosen))):
+        if not (benchmarks := tuple(chosen)):
             known_tags = ", ".join(sorted({tag for own in tags.values() for tag in own})) or "none"
             raise UsageError(
                 f"{path}: nothing matches {selection.text}; "
@@ -152,6 +154,19 @@ class ConfigLoader:
         tables = [*reference_tables(keys), *(own.get("cases") for own in suite.values())]
         files = self.files.paths.union(path_of(table).resolve() for table in tables if isinstance(table, Scalar))
         return Config(name, path, site, benchmarks, is_tensile, keys, selection, frozenset(files), warnings, references)
+
+    def with_needed(
+        self, names: list[str], suite: dict[str, Keys], needs: dict[str, list[str]], site: Site, selection: Selection
+    ) -> list[BenchmarkConfig]:
+        """The chosen benchmarks that have points, and all the points of those that they need."""
+        ordered = {each for name, own in needs.items() if own for each in (name, *own)}
+        found: list[BenchmarkConfig] = []
+        for name in reversed(needs):
+            is_needed = any(name in (each.needs or ()) for each in found)
+            if is_needed or name in names:
+                own, choice = tuple(needs[name]) if name in ordered else None, Selection() if is_needed else selection
+                found[:0] = filter(None, [self.benchmark(name, suite[name], site, choice, own)])
+        return found
 
     def with_against(self, keys: Keys, rev: str, chosen: Sequence[Keys]) -> Keys:
         try:
@@ -241,7 +256,9 @@ class ConfigLoader:
                 self.problems.append(f"{own.origin}: the benchmark '{name}' needs a mapping, as in {{command: ...}}")
         return members
 
-    def benchmark(self, name: str, keys: Keys, site: Site, selection: Selection) -> BenchmarkConfig | None:
+    def benchmark(
+        self, name: str, keys: Keys, site: Site, selection: Selection, needs: tuple[str, ...] | None
+    ) -> BenchmarkConfig | None:
         if not {"command", "image"} & keys.keys():
             self.problems.append(f"{keys.origin}: '{name}' has no command; add `command:`, or an image to run")
         keys, from_readers = with_readers(keys, self.problems)
@@ -255,7 +272,7 @@ class ConfigLoader:
         if not sweep or not sweep.size:
             validate(Settings, without(own, [key for key in own if braces(own[key])]), self.problems)
             return None
-        benchmark = BenchmarkConfig(name, sweep, own, from_readers, against=str(keys.get(AGAINST, "")))
+        benchmark = BenchmarkConfig(name, sweep, own, from_readers, against=str(keys.get(AGAINST, "")), needs=needs)
         repeats = str(own.get("repeats"))
         size = sweep.size * (int(repeats) if re.fullmatch(r"\d{1,15}", repeats) else 1)
         if self.measurements + size <= MAX_MEASUREMENTS:

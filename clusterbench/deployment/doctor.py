@@ -30,7 +30,7 @@ def doctor(
     yield from findings
     if launcher is None:
         return
-    if scheduler.is_cluster:
+    if scheduler.has_queue:
         progress.say(f"Waiting up to {wait} s for a job...")
     is_new, (code, files) = not directory.names(), node_code()
     trial = replace(directory, root=directory.path(f".doctor-{secrets.token_hex(4)}"))
@@ -127,7 +127,7 @@ def _gpus(answers: Answers, config: Config) -> Finding:
     (has_driver, model), granted = answers["gpus"], answers["gpu_mask"][1]
     if model and not has_driver:  # in its place is the driver's fault
         return Finding("GPUs", "problem", model)
-    if not config.demands[0].request.gpus:
+    if not config.demands[0].resources.gpus:
         return Finding("GPUs", "note", f"{model if has_driver else 'none seen'}; to ask for some, set slurm.gpus")
     if has_driver:
         return Finding("GPUs", "ok", f"{model}; the job was given {granted or 'none'}")

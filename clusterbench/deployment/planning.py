@@ -1,6 +1,7 @@
 """From a split config to a plan and the files that go with it."""
 
 import json
+import math
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -18,6 +19,9 @@ from clusterbench.rundir.index import Outside
 from clusterbench.schedulers.scheduler import Scheduler
 from clusterbench.version import __version__
 from clusterbench.workloads.workload import Split, Workload
+
+LEAST_SHARE = 900  # seconds of a budget for each worker, unless the config sets `workers`
+BACKSTOP = 60  # seconds after the budget at which the scheduler ends a job; its worker tells the two apart by that
 
 
 def make_plan(
@@ -65,6 +69,7 @@ def make_plan(
         labels=labels,
         secrets=sorted({name for point in split.points.having("secrets") for name in point.secrets}),
         sources=shipper.sources.versions,
+        max_node_hours=site.max_node_hours,
     )
     scripts = scheduler.scripts(config, plan)
     plan, index, takeover = take_over(target, replace(plan, scripts=digest(encode(scripts))), index)
@@ -89,13 +94,16 @@ def _pools(config: Config, scheduler: Scheduler, target: DeployTarget, split: Sp
         most = wanted_workers if pool.placement is Placement.ANYWHERE else 1
         # Local workers divide the machine, and their shares must not depend on how much there is to do.
         workers = replace(pool, workers=most).workers_for(task_counts[name]) if scheduler.is_cluster else most
+        pool = replace(pool, time_limit=cluster.time_limit, gpus=demand.resources.gpus or cluster.gpus)
+        longest = (config.site.max_node_hours or math.inf) * 3600 / (pool.mpi_nodes or 1)
+        if scheduler.is_cluster and not config.site.workers and longest < math.inf:
+            # As the budget ends, each worker loses what it is measuring. So each must have the time for several.
+            workers = min(workers, max(1, int(longest / max(LEAST_SHARE, 4 * split.timeouts.get(demand, 0)))))
         pools[name] = replace(
             pool,
             workers=workers,
-            options=scheduler.options(demand, pool, cluster),
-            gpus=int(request.gpus),
+            options=scheduler.options(demand, pool, cluster, longest + BACKSTOP),
             exclude=cluster.exclude,
-            time_limit=cluster.time_limit,
             request=request.summary() if scheduler.is_cluster else "",
         )
     return pools

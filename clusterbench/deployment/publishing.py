@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clusterbench.errors import ClusterbenchError, UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.format.batches import BATCHES, Batch, batch_file
-from clusterbench.node.format.plan import BUILDS, MANIFEST, MARKER, PROGRAMS, WORK, Plan, digest, encode
+from clusterbench.node.format.plan import BUILDS, LEDGER, MANIFEST, MARKER, PROGRAMS, WORK, Plan, digest, encode
 from clusterbench.node.format.profiles import PROFILES
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
@@ -97,7 +97,7 @@ def finish_shelving(directory: RunDirectory) -> str | None:
         f"Previous/{1 + max((int(name) for name in directory.names('Previous') if name.isdigit()), default=0):04d}"
     )
     layout = plan.layout
-    parts = [layout.results, layout.final, layout.tasks, BATCHES, PROGRAMS, PROFILES, DELIVERED, MANIFEST]
+    parts = [layout.results, layout.final, layout.tasks, BATCHES, PROGRAMS, PROFILES, LEDGER, DELIVERED, MANIFEST]
     moves = {directory.path(part): shelf.path(part) for part in parts}
     # The compiler on the nodes may have changed, and a dead node may have left a working folder.
     directory.host.call(operations.discard, [directory.path(BUILDS), directory.path(WORK)], directory.path(TRASH))

@@ -10,9 +10,9 @@ from clusterbench.deployment.shipping import DryRunShipper
 
 # The keys whose change measures anew.
 MEASURED_KEYS = {
-    *("command", "activate", "build", "prepare", "service", "before", "env", "warmup", "workdir", "vars"),
+    *("command", "activate", "build", "prepare", "service", "before", "after", "env", "warmup", "workdir", "vars"),
     *("params", "cases", "exclude", "constraints", "files", "templates", "watch", "image", "dataset", "mounts"),
-    *("mpi", "slots", "setup", "runtime", "each_node", "each_pair", "compare", "chosen", "against"),
+    *("mpi", "slots", "setup", "runtime", "each_node", "each_pair", "compare", "chosen", "against", "needs"),
 }
 HARDWARE_KEYS = {f"slurm.{key}" for key in ("partition", "clusters", "gpus", "cpus", "exclusive", "options")}
 FILES = "the content of `files` or `templates`"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from .batch.registry import BATCH_SYSTEMS
+from .batch.registry import batch_system
 from .batch.system import BatchSystem
 from .containers.registry import RUNTIMES
 from .faults import NodeFault, last_lines
@@ -28,7 +28,7 @@ int main(void) {
 
 
 def report(backend: str, mpi_plugin: str) -> None:
-    batch = BATCH_SYSTEMS[backend]
+    batch = batch_system(backend)
     _say("claims", *try_claims(Path("claims")))
     for name, kind in RUNTIMES.items():
         try:

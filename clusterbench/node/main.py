@@ -9,7 +9,7 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
-from .batch.registry import BATCH_SYSTEMS
+from .batch.registry import batch_system
 from .faults import NodeFault, Stopped
 from .format.plan import MANIFEST, JobName, Placement, Plan
 from .format.rounds import RoundOrder, note_path
@@ -44,7 +44,7 @@ def main(job_name: str) -> int:
         for file in order.needs:
             run.file(file)
         pool = run.plan.pools[name.pool]
-        batch = BATCH_SYSTEMS[run.plan.backend](root, run.plan, pool)
+        batch = batch_system(run.plan.backend)(root, run.plan, pool)
         worker = PairWorker if pool.placement is Placement.PAIR else Worker
         worker(run, name, order, Slot(batch, pool, name.round)).work()
     except Stopped:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .batch.registry import BATCH_SYSTEMS
+from .batch.registry import batch_system
 from .faults import NodeFault, PointCannotRun, Stopped
 from .format.journal import Journal
 from .format.plan import Placement, Plan, Point, Pool
@@ -60,7 +60,7 @@ def visit(root: Path, request: str, patience: float) -> int:
 
 def _first_slot(run: SharedRun, pool: Pool) -> Slot:
     """It gets one slot's CPUs and GPUs, though no other slot is started."""
-    kind = BATCH_SYSTEMS[run.plan.backend]
+    kind = batch_system(run.plan.backend)
     places = pool.slots * (1 if kind.is_cluster else pool.workers)
     if places > 1:
         cpus.take_share(0, places, cpus.allowed())

@@ -17,10 +17,12 @@ from clusterbench.run_results.hardware import Hardware
 from clusterbench.run_results.metrics.common_units import to_common_units
 from clusterbench.run_results.metrics.rules import Rules
 from clusterbench.run_results.model import Attempt, Labels, Measurement, Node, Reuse, RunResults, Value, brief, label
-from clusterbench.run_results.node_hours import NodeHours
 from clusterbench.run_results.program_versions import ProgramVersions
 from clusterbench.run_results.saved_output import SavedOutput
 from clusterbench.rundir.index import IndexedPoint, IndexedTask
+from clusterbench.rundir.ledger import SPENT, Ledger
+from clusterbench.rundir.needs import unmet_need
+from clusterbench.rundir.node_hours import NodeHours
 from clusterbench.rundir.tracker import Tracker
 
 WARNINGS = {  # by the field of a record that calls for it
@@ -46,6 +48,11 @@ class MeasurementReader:
         self._directory, self._notes = tracker.directory, tracker.directory.notes(tracker.plan)
         self._is_live = not tracker.is_finished and any(job.is_active for job in tracker.jobs)
         self._hardware, self._warnings = Hardware(), dict.fromkeys(self._index.warnings)
+        self._obstacles = {pool: unmet.reason for pool in self._plan.pools if (unmet := unmet_need(tracker, pool))}
+        self._ledger = ledger = Ledger(tracker)
+        if not tracker.is_finished and ledger.is_spent():
+            self._obstacles = dict.fromkeys(self._plan.pools, SPENT)
+            self._warnings[ledger.advice()] = None
         self._rules: list[Rules] = []
         self._points: dict[str, IndexedPoint] = {}
         self._parameters: dict[str, dict[str, str]] = {}  # by point, so that its repeats share them
@@ -101,7 +108,7 @@ class MeasurementReader:
             slot_faults={slot: why for notes in self._notes.values() for slot, why in notes.retired_slots().items()},
             warnings=[*self._warnings, *self._hardware.changes()],
             plain_metrics=list({name: None for rules in self._rules for name in rules.plain_metrics}),
-            node_hours=self._node_hours.total(),
+            node_hours=max(self._node_hours.total(), self._ledger.billed),
             has_printed_units=True,
             references=self._index.references,
             labels=plan.labels,
@@ -203,10 +210,12 @@ class MeasurementReader:
     def _why_missing(self, task: Task, attempts: list[Attempt]) -> str:
         if self._is_live:
             return "not finished yet"
+        if obstacle := self._obstacles.get(task.pool):
+            return f"{'cut short' if attempts else 'never ran'}: {obstacle}"
         if not attempts:
             notes = self._notes[task.pool]
-            obstacle = notes.get(notes.latest, "cancelled") or notes.get(notes.latest, "refused")
-            return f"never ran: {obstacle['reason']}" if obstacle else "never ran"
+            note = notes.get(notes.latest, "cancelled") or notes.get(notes.latest, "refused")
+            return f"never ran: {note['reason']}" if note else "never ran"
         return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
 
     def _attempt(self, task: Task, name: str, record: Record, is_set_aside: bool) -> Attempt:

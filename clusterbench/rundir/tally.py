@@ -23,6 +23,7 @@ class TaskProgress:
     awaits_retry: bool = False
     in_progress: list[tuple[int, Record]] = field(default_factory=list)  # each with its round
     finishes: list[tuple[int, float, float, int]] = field(default_factory=list)  # round, start, end, measurements
+    last_records: list[tuple[int, Record]] = field(default_factory=list)  # of each attempt, with its round
 
 
 def tally_of(groups: list[Group], version: str, files: Mapping[str, bytes]) -> TaskProgress:
@@ -34,7 +35,9 @@ def tally_of(groups: list[Group], version: str, files: Mapping[str, bytes]) -> T
     first, last = json.loads(data[: data.index(b"\n")]), json.loads(data[data.rindex(b"\n", 0, -1) :])
     count = measurements_in(groups)
     finish = latest_round, first["started"], last["started"] + last["seconds"], count
-    return TaskProgress(len(groups), count, latest_round=latest_round, is_sealed=True, finishes=[finish])
+    tally = TaskProgress(len(groups), count, latest_round=latest_round, is_sealed=True, finishes=[finish])
+    tally.last_records = [(latest_round, last)]
+    return tally
 
 
 def _tally(groups: list[Group], history: TaskRecords, latest_round: int) -> TaskProgress:
@@ -52,5 +55,10 @@ def _tally(groups: list[Group], history: TaskRecords, latest_round: int) -> Task
             tally.awaits_retry = tally.awaits_retry or bool(history.failures(group))
             latest = [(trial.round, record) for trial in history.of(group)[-1:] for record in trial.records.values()]
             tally.in_progress += [entry for entry in latest if entry[1]["status"] == "started"]
+    trials = [trial for part in (history.set_aside, history.trials) for own in part.values() for trial in own]
+    records = sorted(
+        ((each, record) for each in trials for record in each.records.values()), key=lambda it: it[1]["started"]
+    )
+    tally.last_records = list({trial.attempt: (trial.round, record) for trial, record in records}.values())
     tally.finishes = [(number, min(own)[0], max(end for _, end in own), len(own)) for number, own in spans.items()]
     return tally

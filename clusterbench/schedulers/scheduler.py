@@ -36,6 +36,8 @@ class Cluster(NamedTuple):
     most_cores: int = 0  # of any node
     switches: Mapping[str, list[str]] = {}  # for pairs, by node: from its leaf upwards. Empty if unknown
     doubts: Sequence[str] = ()  # warnings about the values themselves, which the report repeats
+    gpus: int = 0  # on each node, where the backend has them whether or not the config asks
+    hardware: Sequence[object] = ()  # what else it gives unasked, and so enters each id
 
 
 class Job(NamedTuple):
@@ -93,7 +95,8 @@ def secrets_of(plan: Plan) -> dict[str, str]:
 class Scheduler(Protocol):
     title: str  # for messages
     submit_program: str
-    is_cluster: bool  # its jobs wait in a queue, run on other machines, and go on after Ctrl-C
+    is_cluster: bool  # its jobs run on other machines
+    has_queue: bool  # in which they wait; they have logs of their own, and go on after Ctrl-C
     shortest_pause: float  # seconds between two listings of the jobs
 
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
@@ -104,7 +107,8 @@ class Scheduler(Protocol):
     def checkup(self, config: Config, wait: int) -> tuple[list[Finding], list[str] | None]:
         """For `doctor`: what it finds, and the arguments that run a program on a node; None after a problem."""
 
-    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]: ...
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster, longest: float) -> list[str]:
+        """`longest` is what `max_node_hours` allows one job, in seconds."""
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         """By file name."""
@@ -127,6 +131,9 @@ class Scheduler(Protocol):
         """The arguments of a program that lists this run's jobs."""
 
     def parse(self, listing: str) -> list[Job]: ...
+
+    def advice_on_waiting(self) -> str:
+        """For a job that is pending; most often empty."""
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         """Whether a job that `may_be_stuck` could not start even with every node free and in service."""

@@ -33,7 +33,10 @@ def render(template: str, config: Mapping[str, Any], **values: Any) -> str:
 
 def run_scripts(plan: Plan, **values: Any) -> dict[str, str]:
     """By file name. `job.sh.j2` and `task.sh.j2` come from the scheduler's own folder."""
-    values |= {name: getattr(plan, name) for name in ("layout", "code", "interpreter", "run_id")}
+    values |= {
+        name: getattr(plan, name) for name in ("layout", "code", "interpreter", "run_id", "backend", "max_node_hours")
+    }
+    values["all_nodes"] = sum(pool.workers * pool.job_nodes for pool in plan.pools.values())
     values |= {"fs_delay": math.ceil(plan.fs_delay), "pools": plan.pools.values(), "job_failed": JOB_FAILED}
     return {
         "runNode.sh": render("node", plan.config),

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from clusterbench.config.load import Config
+from clusterbench.deployment.cost import estimated_cost, open_ledger
 from clusterbench.deployment.delivery import delivered_cost, repeating
 from clusterbench.deployment.labels import checked_labels
 from clusterbench.deployment.outside import look_again
@@ -24,7 +25,7 @@ from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.sources.label import source_labels
-from clusterbench.supervision.remeasuring import outdated
+from clusterbench.supervision.remeasuring import needed_again, outdated
 from clusterbench.supervision.status import outcomes
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.registry import workload_for
@@ -43,6 +44,7 @@ class Deployment:
     reused_failures: int
     steered: Sequence[SteeredWork]
     changes: Sequence[str]  # because of which earlier measurements are not reused
+    estimate: float | None = None  # of a dry run: the node-hours that are left, if earlier results tell
 
 
 class _Planned(NamedTuple):
@@ -94,6 +96,7 @@ def deploy(
                 progress.warn(warning)
         changes = [*changes, *differences(target, draft, shipper)] if points_left_out(context, split.index) else []
         if not dry_run:
+            open_ledger(target, draft.plan)
             put_in_force(target, draft, cost is not None, progress)
         tracker = Tracker(directory, draft.plan, draft.index)
         reused = _count_reused(target, tracker, progress)
@@ -102,7 +105,10 @@ def deploy(
 
             Steerer(tracker).step()
         plan, index, points, steered = tracker.plan, tracker.index, split.points, split.steered
-        return Deployment(str(directory), plan, index, points, draft.scripts, tracker.total, *reused, steered, changes)
+        estimate = estimated_cost(target, tracker) if dry_run else None
+        return Deployment(
+            str(directory), plan, index, points, draft.scripts, tracker.total, *reused, steered, changes, estimate
+        )
 
 
 def _plan(
@@ -137,7 +143,9 @@ def _count_reused(target: DeployTarget, tracker: Tracker, progress: Progress) ->
     if not target.previous or target.fresh:
         return 0, 0
     tracker.poll(list_jobs=False)
-    reused = tracker.total - tracker.left - sum(len(group.points) for _, group in outdated(tracker))
+    again = outdated(tracker)
+    again |= needed_again(tracker, again, target.directory.notes(tracker.plan))
+    reused = tracker.total - tracker.left - sum(len(group.points) for _, group in again)
     if reused and not target.previous.labels.items() <= tracker.plan.labels.items():
         progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
     return reused, outcomes(tracker)[1].total()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clusterbench.node.format.batches import Batch
-from clusterbench.node.format.plan import Group, Plan, Task, digest, pool_name
+from clusterbench.node.format.plan import Group, Plan, Task, digest, pool_name, read_groups, stage_of
 from clusterbench.questions.question import GroupRequest
 from clusterbench.rundir.index import Index, IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
@@ -61,6 +61,8 @@ def make_batch(
         groups = merged(own, points, generator) if len(services) > 1 and may_merge else own
         if slot is not None:  # every slot gets the same order, so that all are measured beside the same neighbours
             groups.sort(key=lambda group: (group.repeat, group.key))
+        elif plan.max_node_hours:
+            groups.sort(key=lambda group: stage_of([group]))
         pin = IndexedTask([], [], node, slot, size).pin
         purposes |= {group.key + pin: purpose for group in groups}
         fitting = task_size_for(groups, slots, len(alike)) if services else usual_size
@@ -70,6 +72,8 @@ def make_batch(
             contents[name], sizes[name] = json.loads(data), size
             nodes[name] = node
             tasks.append(Task(name, pool, digest(data), slot, node if slot is None else ""))
+    if plan.max_node_hours:
+        tasks.sort(key=lambda task: (turns.get(task.pair, 0), stage_of(read_groups(contents[task.name]["groups"]))))
     known = {point.id for point in index.points}
     new_points = [(each.indexed, each.rules) for key, each in made.items() if key not in known]
     news = {"points": new_points, "sizes": sizes, "nodes": nodes, "purposes": purposes}

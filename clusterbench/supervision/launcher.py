@@ -27,13 +27,17 @@ class Launcher:
         self._due: dict[str, tuple[float, Submission]] = {}  # by pool: from when on to submit what
         self._pause = 1.0
         self.refusals: dict[str, str] = {}  # by pool
-        self.is_queue_full = False
+        self.new_files: dict[str, list[str]] = {}  # by pool: what the workers of its next start must see
+        self.is_queue_full = self.is_refused = False
         self.begun: set[str] = set()  # the pools that this command has started, or has found running
         self._quiet_since = 0.0
         self._asked: dict[str, Submission] = {}  # by pool for pairs: its latest
 
     def is_due(self, pool: str) -> bool:
         return pool in self._due
+
+    def withdraw(self, pool: str) -> None:
+        self._due.pop(pool, None)
 
     def due_on_idle_nodes(self) -> set[str]:
         """The pools that are still to be submitted, and whose own node is free."""
@@ -50,9 +54,10 @@ class Launcher:
             return False
         return choice.is_free and not (last and last.nodes == choice.nodes)
 
-    def start(self, pool: str, notes: RoundNotes, needs: list[str] | None = None) -> None:
+    def start(self, pool: str, notes: RoundNotes) -> None:
         """Order a new round, as when a person starts or resumes the run."""
         self.begun.add(pool)
+        needs = self.new_files.pop(pool, [])
         number, latest = self._tracker.next_round(pool, notes), notes.order(notes.latest)
         is_given_up = notes.get(notes.latest, "refused") or notes.get(notes.latest, "cancelled")
         is_unsubmitted = notes.latest > notes.latest_queued and not is_given_up
@@ -65,7 +70,7 @@ class Launcher:
             self._order(
                 pool,
                 number,
-                RoundOrder(self._plan.file, number, progress, finished, needs=[self._proof, *(needs or ())]),
+                RoundOrder(self._plan.file, number, progress, finished, needs=[self._proof, *needs]),
                 notes,
             )
 
@@ -89,6 +94,8 @@ class Launcher:
         for job in self._tracker.jobs:
             if job.name.pool in self._due and (job.is_active or job.name == self._due[job.name.pool][1].name):
                 del self._due[job.name.pool]
+        if self._tracker.live_jobs and not self._tracker.scheduler.is_cluster:
+            return  # two pools would disturb each other
         if not (submissions := self._with_nodes(self._ready())):
             return
         require_secrets(self._plan.secrets, self._directory.host)
@@ -107,12 +114,12 @@ class Launcher:
                 self._due[pool], self.is_queue_full = (retry_time, submission), True
             else:
                 self._refuse(submission.name, outcome)
-        if queued and self._tracker.scheduler.is_cluster:
+        if queued and self._tracker.scheduler.has_queue:
             self._progress.say(f"Submitted job {some(queued, 8)}")
 
     def _refuse(self, name: JobName, refusal: Refused) -> None:
         self._directory.create(note_path(name.pool, name.round, "refused"), reason=str(refusal))
-        self.refusals[name.pool] = str(refusal)
+        self.refusals[name.pool], self.is_refused = str(refusal), True
 
     def _with_nodes(self, ready: list[Submission]) -> list[Submission]:
         """A job for pairs takes the nodes that are free, so it waits until the run's other jobs have left theirs."""

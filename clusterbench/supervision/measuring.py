@@ -9,10 +9,11 @@ from clusterbench.node.format.rounds import RoundNotes
 from clusterbench.progress import Progress
 from clusterbench.rundir.directory import RunDirectory
 from clusterbench.rundir.inputs import require_inputs
+from clusterbench.rundir.ledger import SPENT, Ledger
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.supervision.background import steer_in_background
 from clusterbench.supervision.jobs import cancel_run, list_jobs, remove_leftovers
-from clusterbench.supervision.remeasuring import Chosen, failed, outdated, set_aside
+from clusterbench.supervision.remeasuring import Chosen, failed, needed_again, outdated, set_aside
 from clusterbench.supervision.supervisor import Replaced, Supervisor
 from clusterbench.wording import counted
 
@@ -41,14 +42,15 @@ def measure(
             progress.say("The run has been deployed again; going on with the new plan.")
             return measure(directory, progress, detach=detach, cancel_on_interrupt=cancel_on_interrupt, on_wait=on_wait)
         except KeyboardInterrupt:
-            _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.is_cluster, progress)
+            _interrupted(tracker, cancel_on_interrupt or not tracker.scheduler.has_queue, progress)
             raise
         if detach or supervisor.stopped or not passes_left or not outdated(tracker):
             break
         retry_failed, on_wait = False, lambda: None
     remove_leftovers(tracker)
     _report_obstacles(supervisor, tracker, detach, progress)
-    if detach and plan.first_batch and not tracker.is_finished:
+    needs_attending = plan.first_batch or any(pool.needs for pool in plan.pools.values())
+    if detach and needs_attending and not (tracker.is_finished or supervisor.stopped.keys() == plan.pools.keys()):
         steer_in_background(directory, plan, progress)
     return tracker
 
@@ -74,11 +76,11 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
         raise ClusterbenchError(f"{tracker.directory}: still has jobs; use --retry-failed once they have ended")
     if busy:
         progress.say("Attached to the jobs that the run already has.")
-    needs = {} if busy else _reopen(tracker, again, retry_failed, notes, progress)
+    supervisor.launcher.new_files = {} if busy else _reopen(tracker, again, retry_failed, notes, progress)
     supervisor.steer()
     for pool, tallies in tracker.pools.items():
-        if pool not in busy and any(tally.left for tally in tallies.values()):
-            supervisor.launcher.start(pool, notes[pool], needs.get(pool))
+        if pool not in busy and any(tally.left for tally in tallies.values()) and supervisor.may_start(pool):
+            supervisor.launcher.start(pool, notes[pool])
     supervisor.launcher.submit_due()
     return supervisor
 
@@ -87,12 +89,14 @@ def _reopen(
     tracker: Tracker, again: Chosen, retry_failed: bool, notes: dict[str, RoundNotes], progress: Progress
 ) -> dict[str, list[str]]:
     """Returns the new files, by pool."""
-    for reason, count in Counter(reason for (_, group), reason in again.items() for _ in group.points).items():
-        progress.say(f"Measuring {count:,} again, since {reason}.")
+    failures: Chosen = {}
     if retry_failed:
         failures, count = failed(tracker)
         progress.say(f"Retrying {counted(count, 'failed measurement')}.")
-        again = again | failures
+    again = needed_again(tracker, again | failures, notes) | again
+    for reason, count in Counter(reason for (_, group), reason in again.items() for _ in group.points).items():
+        progress.say(f"Measuring {count:,} again, since {reason}.")
+    again |= failures
     if again or tracker.left:
         require_inputs(tracker.directory, tracker.plan)
     return set_aside(tracker, again, notes) if again else {}
@@ -112,14 +116,16 @@ def _report_obstacles(supervisor: Supervisor, tracker: Tracker, detach: bool, pr
     resume = f"clusterbench run {shlex.quote(str(tracker.directory))}"
     pools, name = defaultdict(list), tracker.scheduler.title
     for pool, reason in supervisor.stopped.items():
-        pools[reason].append(tracker.plan.pools[pool].node or pool)
+        pools[reason].append(tracker.plan.pools[pool].node or tracker.plan.pools[pool].benchmark or pool)
+    if pools.pop(SPENT, None):
+        progress.say(Ledger(tracker).advice())
     for reason, names in pools.items():
         progress.warn(f"{', '.join(names[:10]) if len(tracker.plan.pools) > 1 else 'the run has stopped'}: {reason}")
     if pools:
         progress.say(f"To resume: {resume}")
     if detach and supervisor.launcher.is_queue_full:
         raise ClusterbenchError(f"{name}'s limit on your jobs kept some from being submitted; to add them: {resume}")
-    if detach and len(supervisor.stopped) and not tracker.plan.is_pinned:
+    if detach and supervisor.launcher.is_refused and not tracker.plan.is_pinned:
         raise ClusterbenchError(
             f"{name} refused the request; correct the config's `{tracker.plan.backend}` keys, and deploy again"
         )

@@ -12,6 +12,7 @@ from clusterbench.run_results.load import load_statuses, mirror
 from clusterbench.run_results.measurements import point_of
 from clusterbench.run_results.program_versions import ProgramVersions
 from clusterbench.rundir.index import Index
+from clusterbench.rundir.needs import pools_of
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of
 
@@ -35,12 +36,34 @@ def outdated(tracker: Tracker) -> Chosen:
     """The groups that ran a program which was then replaced, or that lack a built-in metric which is now named."""
     versions, wanted = ProgramVersions[tuple[Task, Group]](tracker.directory), _built_in_metrics(tracker.index)
     chosen: Chosen = {}
-    for task, group, record in _counted(tracker) if versions.may_differ or wanted else ():
+    for task, group, record in _counted(tracker, tracker.plan.tasks) if versions.may_differ or wanted else ():
         versions.add(record, (task, group))
         for name in wanted.get(record["point"], ()) if record["status"] == "ok" else ():
             if name not in record and _would_be_recorded_now(name, record):
                 chosen[task, group] = f"{name} was not recorded"
     return chosen | {place: f"{subject} changed during the run" for place, subject in versions.outdated()}
+
+
+def needed_again(tracker: Tracker, again: Chosen, notes: dict[str, RoundNotes]) -> Chosen:
+    """The finished groups of what an unfinished benchmark needs, since what they left may be gone by now.
+
+    One that has yet to begin goes on from those of the same deploy. `again` are to be measured again in any case.
+    """
+    plan, wanted = tracker.plan, dict[str, str]()  # by pool: why
+    reopened = {task.pool for task, _ in again}
+
+    def is_current(pool: str) -> bool:
+        order = notes[pool].order(notes[pool].latest)
+        return bool(order and order.plan == plan.file)
+
+    for name, pool in plan.pools.items():
+        tallies = tracker.pools[name].values()
+        if name in reopened or name in tracker.index.open_pools or any(each.left for each in tallies):
+            needed = [each for benchmark in pool.needs for each in pools_of(tracker, benchmark)]
+            if any(each.latest_round for each in tallies) or not all(map(is_current, needed)):
+                wanted |= dict.fromkeys(needed, f"{pool.benchmark} needs them")
+    tasks = [task for task in plan.tasks if task.pool in wanted and tracker.tallies[task.name].latest_round]
+    return {(task, group): wanted[task.pool] for task, group, _ in _counted(tracker, tasks)} if tasks else {}
 
 
 def _would_be_recorded_now(name: str, record: Record) -> bool:
@@ -65,10 +88,10 @@ def _built_in_metrics(index: Index) -> dict[str, list[str]]:
     }
 
 
-def _counted(tracker: Tracker) -> Iterator[tuple[Task, Group, Record]]:
-    with mirror(tracker, tracker.plan.tasks, with_logs=False) as root:
+def _counted(tracker: Tracker, tasks: list[Task]) -> Iterator[tuple[Task, Group, Record]]:
+    with mirror(tracker, tasks, with_logs=False) as root:
         run = SharedRun(root, tracker.plan)
-        for task in tracker.plan.tasks:
+        for task in tasks:
             history = run.records(task)
             for group in tracker.index.tasks[task.name].groups:
                 trial = history.counted(group)

@@ -9,6 +9,7 @@ from clusterbench.node.format.records import Record
 from clusterbench.run_results.load import load_statuses, records_say_all
 from clusterbench.run_results.model import label
 from clusterbench.rundir.index import Index
+from clusterbench.rundir.ledger import Ledger
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.workloads.registry import outputs_of
 
@@ -33,6 +34,9 @@ class Status:
     job_list: list[dict[str, str]]  # live ones: id, state, nodes, reason, and the actual or expected start
     measuring: list[dict[str, Any]]  # point, repeat, step, nodes, slot, job, and the step's seconds so far
     is_open: bool = False  # steering has not finished, so `total` may still grow
+    node_hours: float = 0  # used so far
+    node_hours_left: float | None = None  # an estimate, for what is planned
+    max_node_hours: float | None = None
 
 
 def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
@@ -55,7 +59,9 @@ def summarise(tracker: Tracker) -> Status:
         state = "unknown"
     else:
         state = "stopped" if not live else "queued" if all(job.is_pending for job in live) else "running"
-    jobs = live if tracker.scheduler.is_cluster else {job.name: job for job in live}.values()  # one, not its processes
+    jobs = (
+        live if tracker.scheduler.has_queue else {(job.name, job.nodes): job for job in live}.values()
+    )  # one, not its processes
     return Status(
         run=str(tracker.directory),
         state=state,
@@ -73,6 +79,9 @@ def summarise(tracker: Tracker) -> Status:
         job_list=[{name: getattr(job, name) for name in ("id", "state", "nodes", "reason", "start")} for job in jobs],
         measuring=_measuring(tracker.index, running),
         is_open=is_open,
+        node_hours=(ledger := Ledger(tracker)).used,
+        node_hours_left=ledger.to_finish(),
+        max_node_hours=tracker.plan.max_node_hours,
     )
 
 

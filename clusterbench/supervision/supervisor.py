@@ -10,6 +10,8 @@ from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import JobName, Placement
 from clusterbench.node.format.rounds import RoundNotes, note_path
 from clusterbench.progress import SO_FAR, Progress
+from clusterbench.rundir.ledger import SPENT, Ledger
+from clusterbench.rundir.needs import unmet_need
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import JOB_FAILED, Job
 from clusterbench.supervision.closing import RoundCloser
@@ -122,6 +124,8 @@ class Supervisor:
                 f"Job {some([job.id for job in ghosts], 8)} had ended unnoticed; its work goes to another."
             )
             self._write_off(ghosts)
+        if unfinished and Ledger(tracker).is_spent():
+            self._stop_spending(unfinished)
         for pool in unfinished & live.keys():
             self._since.pop((pool, "idle"), None)
             self._watch_pending(pool, live[pool])
@@ -129,10 +133,10 @@ class Supervisor:
         notes = self._directory.notes(self._plan) if idle else {}
         for pool in sorted(self.launcher.begun.intersection(idle)):
             self._revive(pool, notes[pool])
-        for pool in sorted(set(idle) - self.launcher.begun):  # a batch has brought its first tasks
+        for pool in sorted(set(idle) - self.launcher.begun):  # its first tasks have come, or it needs others
             if CANCELLED in self.stopped.values():
                 self.stopped[pool] = CANCELLED
-            else:
+            elif self.may_start(pool):
                 self.launcher.start(pool, notes[pool])
         self._closer.check(self._absent)
         self.launcher.submit_due()
@@ -150,6 +154,24 @@ class Supervisor:
             tracker.scheduler.cancel(self._plan, tracker.live_jobs)
         awaits_files = self._steerer and self._steerer.awaits_files
         return bool(unfinished - self.stopped.keys() or awaits_files or (live and not is_lingering))
+
+    def may_start(self, pool: str) -> bool:
+        """If it will never be able to, it is stopped."""
+        if Ledger(self._tracker).is_spent():
+            self.stopped[pool] = SPENT
+        elif not (unmet := unmet_need(self._tracker, pool)):
+            return True
+        elif unmet.has_failed or not self.stopped.keys().isdisjoint(unmet.pools):
+            self.stopped[pool] = f"not run, since {unmet.reason}"
+        return False
+
+    def _stop_spending(self, pools: set[str]) -> None:
+        """Jobs that run end by themselves. Those that are queued would only wait to find out."""
+        for pool in pools:
+            self.stopped[pool] = SPENT
+            self.launcher.withdraw(pool)
+        if queued := [job for job in self._tracker.live_jobs if job.is_pending]:
+            self._tracker.scheduler.cancel(self._plan, queued)
 
     def _make_room(self, live: dict[str, list[Job]]) -> None:
         """A job that waits for a busy node gives its place in the queue to one whose node is free, and queues again."""
@@ -186,6 +208,8 @@ class Supervisor:
             self._since.pop((pool, "pending"), None)
             self._since.pop((pool, "stuck"), None)
             return
+        if self._has_lasted(pool, "pending", 5) and (advice := self._tracker.scheduler.advice_on_waiting()):
+            self._say_once(advice)
         if not all(job.may_be_stuck for job in current):
             self._since.pop((pool, "stuck"), None)
         elif self._has_lasted(pool, "stuck", 5) and self._has_had_nodes(current[0].name):
@@ -248,7 +272,7 @@ class Supervisor:
         scheduler, phases = self._tracker.scheduler, {job.phase for job in ended}
         if "node_lost" in phases or (not ended and scheduler.has_restarted(self._plan, time.monotonic() - self._began)):
             return ""
-        if scheduler.is_cluster and phases <= {"cancelled"}:
+        if scheduler.has_queue and phases <= {"cancelled"}:
             return CANCELLED
         return f"the workers did not start{self._diagnosis(ended)}" if is_first else ""
 
@@ -265,7 +289,7 @@ class Supervisor:
         if self._directory.host.call(operations.free_bytes, self._directory.root) < 1 << 16:
             return ": the disk is full; free some space"
         logs = self._plan.layout.logs
-        names = [job.log for job in ended] if self._tracker.scheduler.is_cluster else self._directory.names(logs)
+        names = [job.log for job in ended] if self._tracker.scheduler.has_queue else self._directory.names(logs)
         found = self._directory.read([f"{logs}/{name}" for name in names if name.endswith(".out")], -1500)
         if not found:
             return (

@@ -80,6 +80,7 @@ def make_point(
         command=shell("command", settings.command),
         prepare=shell("prepare", settings.prepare),
         before=shell("before", settings.before),
+        after=shell("after", settings.after),
         env=settings.env,
         files=shipped.files,
         templates=shipped.templates,

@@ -45,7 +45,14 @@ class SplitContext:
 
     def environment_identity(self, config: Config, demand: Demand) -> list[Any]:
         """All about the place of a run that can change a value, and so enters each id."""
-        return [self.backend, config.site.setup, self.clusters[demand].workers_per_node, *demand.request.hardware()]
+        cluster = self.clusters[demand]
+        return [
+            self.backend,
+            config.site.setup,
+            cluster.workers_per_node,
+            *demand.request.hardware(),
+            *cluster.hardware,
+        ]
 
 
 class SteeredWork(NamedTuple):

@@ -11,7 +11,7 @@ FILES = {
     "train": SH + "echo Latency 1.5ms; for ms in 9 8 7 5 5; do echo step_ms $ms; done",
     "collectives": SH + "printf '# procs = 2\\n8 1.5\\n64 2.5\\n'",
     "latency": SH + '[ "$1" = 8 ] && echo latency: 1.1 || echo latency: 3',
-    "client": SH + 'cost=$(($2 == 1 ? 5 : 2)); echo requests/s $((1000 / cost)) p99 $(($4 * cost))',
+    "client": SH + "cost=$(($2 == 1 ? 5 : 2)); echo requests/s $((1000 / cost)) p99 $(($4 * cost))",
     **dict.fromkeys(["solve", "solver", "stream", "gemm"], SH),
     "solve.c": "int main(void) { return 0; }",
     "solver.c": "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }",

@@ -43,7 +43,12 @@ def test_the_front_leaves_out_the_beaten_and_those_beyond_a_limit(project):
     answer = clusterbench.load(project.run / "Results/Final").findings.answers["tradeoff"]
     (front,), (section,) = answer.result, answer.sections(Capacity(99, 9, 9, full=True))
     assert [each.series.parameters["name"] for each in front.near] == ["close"]
-    assert [(layer.shape, len(layer.marks)) for layer in section.charts[0].layers] == [("speck", 1), ("cross", 1), ("ring", 1), ("dot", 3)]
+    assert [(layer.shape, len(layer.marks)) for layer in section.charts[0].layers] == [
+        ("speck", 1),
+        ("cross", 1),
+        ("ring", 1),
+        ("dot", 3),
+    ]
 
 
 def test_it_can_be_asked_of_a_finished_run(project):
@@ -89,4 +94,6 @@ def test_each_row_of_a_table_is_a_point(project):
     ],
 )
 def test_it_needs_two_metrics_with_a_direction(project, edit, complaint):
-    assert complaint in " ".join(project.deploy(SWEEP + METRICS, "--set", edit, "--set=metrics.aimless=(.)", status=2).split())
+    assert complaint in " ".join(
+        project.deploy(SWEEP + METRICS, "--set", edit, "--set=metrics.aimless=(.)", status=2).split()
+    )

@@ -39,7 +39,7 @@ from clusterbench.config.yaml.tree import Keys
 from clusterbench.node.format.built_ins import BUILT_IN_METRICS
 from clusterbench.node.format.plan import Mount
 
-SHELL_KEYS = ("command", "activate", "build", "prepare", "service", "before")
+SHELL_KEYS = ("command", "activate", "build", "prepare", "service", "before", "after")
 LocalFiles = tuple[tuple[str, Path], ...]  # pairs of name in the working folder and source
 SHIPPED_KEYS = ("files", "templates", "image", "mounts", "dataset", "watch")  # only a deploy can work these out
 
@@ -163,6 +163,8 @@ class Settings(ConfigSection):
     """Untimed, once per worker for each distinct text, `env` and filling of the templates. Its outputs join `files`."""
     before: Filled | None = None
     """Untimed, before each measurement."""
+    after: Filled | None = None
+    """Untimed, after each measurement, however that has ended."""
     templates: Templates = ()
     """Files in which placeholders are filled for each point."""
     workdir: Line | None = None

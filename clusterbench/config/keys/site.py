@@ -5,7 +5,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, PlainValidator, model_validator
 
 from clusterbench.config.keys.slurm import SlurmKeys
 from clusterbench.config.keys.values import ConfigSection, Count, Duration, Flag, Line, Texts, Whole
@@ -23,6 +23,12 @@ def _file_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.+-]*", name):
         raise ValueError(f"'{name}' is not a plain file name; use letters, digits, ., _ and -")
     return name
+
+
+def _node_hours(value: object) -> float:
+    if not (re.fullmatch(r"\d{0,9}\.?\d+([eE]-\d)?", str(value)) and float(str(value))):
+        raise ValueError(f"'{value}' is not a number of node-hours; write a plain one above zero, such as 50 or 0.5")
+    return float(str(value))
 
 
 Folder = Annotated[Line, AfterValidator(_inside_run)]
@@ -43,7 +49,7 @@ class LayoutKeys(ConfigSection):
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:
         fixed = ["manifest.json", "runNode.sh", "Plans", "Rounds", "Node", "Files", "Datasets", "Previous", "Work"]
-        fixed += ["Builds", "Batches", "Programs", "Profiles", "delivered.json"]
+        fixed += ["Builds", "Batches", "Programs", "Profiles", "Ledger", "delivered.json"]
         others = [self.tasks, self.images, self.results, self.logs, self.job_script, self.task_script, *fixed]
         for index, name in enumerate(names := [self.final, *others]):
             for other in names[index + 1 :]:
@@ -73,6 +79,8 @@ class Site(ConfigSection):
     """With `each_node` or `each_pair`: how long to wait for a busy node."""
     workers: Count | None = None
     """Jobs at once. Default: 1 locally; on Slurm the partition's nodes, at most 16."""
+    max_node_hours: Annotated[float, PlainValidator(_node_hours, json_schema_input_type=float)] | None = None
+    """The most that the run's jobs may use together."""
     runtime: Literal["docker", "podman", "apptainer"] | None = None
     """Default: the first that works on the node."""
     setup: Texts = ()

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
+from clusterbench.config.keys.resources import Resources
 from clusterbench.config.keys.values import ConfigSection, Count, Flag, Line, Lines, TimeLimit
 from clusterbench.node.format.plan import digest, encode
 
@@ -126,6 +127,9 @@ class SlurmKeys(ConfigSection):
     @property
     def has_memory_option(self) -> bool:
         return "--mem" in map(setting_of, self.options)
+
+    def resources(self) -> Resources:
+        return Resources(int(self.gpus), self.cpus, self.partition, self.nodelist, self.exclude)
 
     def size_key(self) -> tuple[bool, float, float]:
         """A sort key by which the request with the most memory, and then the most time, comes last."""

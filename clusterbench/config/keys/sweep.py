@@ -56,6 +56,8 @@ class SweepKeys(ConfigSection):
     """Points to leave out."""
     tags: Lines = ()
     """For choosing benchmarks with --tag."""
+    needs: Lines = ()
+    """In a suite: it starts once the commands of these benchmarks have all exited with 0."""
     compare: dict[str, Text] = {}
     """The parameter to compare, and its baseline value."""
     tune: TuneKeys | None = None

@@ -16,7 +16,8 @@ from .system import Refused, SlotPlace
 
 
 class LocalBatch:
-    is_cluster = False
+    is_cluster = has_queue = False
+    own_nodes: Sequence[str] = ()
     rank_variables: tuple[str, ...] = ()
     memory_advice = "give it less to hold"
     rank_and_node = "${CLUSTERBENCH_RANK-0}", "$(uname -n)"

@@ -27,7 +27,8 @@ STEP_VARIABLES = re.compile(r"SLURM_(STEP\w*|PROCID|LOCALID|GTIDS|NTASKS\w*|NPRO
 
 
 class SlurmBatch:
-    is_cluster = True
+    is_cluster = has_queue = True
+    own_nodes: Sequence[str] = ()
     rank_variables: tuple[str, ...] = ("SLURM_", "SLINGSHOT_", "PALS_")  # the last two on HPE Cray systems
     memory_advice = "raise slurm.memory, or set it to `all`, and deploy with --retry-failed"
     rank_and_node = "$SLURM_PROCID", "${SLURMD_NODENAME:-$(uname -n)}"

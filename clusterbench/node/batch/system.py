@@ -28,7 +28,9 @@ class SlotPlace(NamedTuple):
 
 
 class BatchSystem(Protocol):
-    is_cluster: bool  # the job was sent here from another machine, and may queue further jobs
+    is_cluster: bool  # the job was sent here from another machine
+    has_queue: bool  # and may queue further jobs
+    own_nodes: Sequence[str]  # if its launcher could reach others too
     rank_variables: tuple[str, ...]  # prefixes of the variables that its launcher gives to MPI ranks
     memory_advice: str  # what to do when a measurement runs out of it
     rank_and_node: tuple[str, str]  # shell text that gives a rank's number and node, where MPI itself does not

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ MANIFEST = "manifest.json"
 BUILDS = "Builds"
 PROGRAMS = "Programs"
 WORK = "Work"
+LEDGER = "Ledger"
 SHARED_STEPS = ("activate", "build", "prepare", "service")  # in their order; each serves many measurements
 MARKER = ".clusterbench"  # the first file of every run directory
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=vars)
@@ -81,6 +83,7 @@ class Point:
     first_restart: int = 0  # with `repeat`: the earlier repeats share one process,
     restart_every: int = 1  # and from then on so many do
     may_overload: bool = False  # its service. Then only its first repeat meets a process that has served others
+    after: str = ""
     meters: list[str] = field(default_factory=list)  # the built-in metrics that are recorded only on request
 
     def between(self, pair: list[str]) -> Point:
@@ -137,6 +140,11 @@ class Task(NamedTuple):
         return self.pair.split(",")
 
 
+def stage_of(groups: Iterable[Group]) -> int:
+    """Under a budget, work is done stage by stage: all first repeats, the second, the next two, the next four..."""
+    return min((group.repeat for group in groups), default=0).bit_length()
+
+
 class Placement(str, Enum):
     """Where work runs."""
 
@@ -169,6 +177,13 @@ class Pool:
     is_steered: bool = False  # batches add to its tasks
     placement: Placement = Placement.ANYWHERE
     max_nodes: int = 0  # of a job for pairs
+    benchmark: str = ""  # that it is for alone, since that one needs another or is needed
+    needs: list[str] = field(default_factory=list)  # the benchmarks that must have passed first, and theirs
+
+    @property
+    def job_nodes(self) -> int:
+        """The most that one of its jobs holds."""
+        return self.max_nodes or self.mpi_nodes or 1
 
     @classmethod
     def decode(cls, stored: dict[str, Any]) -> Pool:
@@ -206,6 +221,7 @@ class Plan:
     labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
     sources: dict[str, str] = field(default_factory=dict)  # the commit or checksum of each that deploy fetched
     secrets: list[str] = field(default_factory=list)  # the variables that jobs must be given, by name
+    max_node_hours: float | None = None
     first_batch: int = 0  # the number from which on batches are this plan's; 0 if it is not steered
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale
     format_version: int = FORMAT_VERSION

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..system.programs import LOADER_VARIABLES, VARIABLE
 from .plan import Point, digest, encode
 
-STEPS = ("activate", "build", "prepare", "service", "ready", "before", "command")
+STEPS = ("activate", "build", "prepare", "service", "ready", "before", "command", "after")
 SEARCH_PATHS = ("PATH", *LOADER_VARIABLES)
 QUOTED = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)\"""", re.DOTALL)
 TOKEN = re.compile(rf"""#[^\n]*|>[>|&]?|[;&|()`\n]|(?:[^\s;&|<>()`'"\\]|{QUOTED.pattern})+""", re.DOTALL)

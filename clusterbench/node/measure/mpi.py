@@ -94,6 +94,7 @@ def launcher(
 ) -> list[str]:
     """All that goes before a rank's `command`, whose variables the ranks must get too."""
     env, (rank, node) = command.env, batch.rank_and_node
+    mpi = {"hosts": batch.own_nodes[: mpi["nodes"]], **mpi}
     parts = {"enter": ENTER % shlex.quote(str(command.folder)), "command": TIMED if is_timed else '"$@"'}
     must_meet = mpi["launcher"] != "torch" and mpi["nodes"] * mpi["ranks_per_node"] > 1
     script = (FORBID_SINGLETONS if must_meet else "") + RANK % {"rank": rank, "node": node, **parts}

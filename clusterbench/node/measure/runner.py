@@ -6,16 +6,17 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from ..containers.slot_containers import SlotContainers
-from ..faults import PointCannotRun
+from ..faults import NodeFault, PointCannotRun, Stopped
 from ..format.journal import Journal, as_text
 from ..format.plan import Mount, Point, Pool
 from ..format.records import Record
 from ..format.storage import SharedRun
 from ..slot import Slot
-from ..system import cpus, gpus, processes, regexes
+from ..system import cpus, gpus, processes, regexes, signals
 from ..system.secrets import Secrets
 from ..system.shell import Command, HostShell, Shell
 from . import mpi
@@ -35,6 +36,7 @@ from .tensile import TensileFolders
 from .workspace import Workspace, keep
 
 SERVICE_GRACE = 3  # seconds between SIGTERM and SIGKILL
+AFTER_GRACE = 20  # seconds for `after` once the job is being ended. Slurm usually allows 30 in all
 GIT_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # under a hook, these name the user's own repository
 
 
@@ -109,8 +111,11 @@ class Runner:
         """Set all up as for a measurement. Gives its command, and a shell in its place. Raises as the steps do."""
         stage = self._set_up(self._activated(point, journal, lambda step: None), 0)
         working_folder = self._workspace.working_folder(point, stage.contents)
-        with working_folder as folder, self._variables(point, folder, 0) as variables:
-            self._before(stage, folder, variables)
+        with contextlib.ExitStack() as stack:
+            folder = stack.enter_context(working_folder)
+            variables = stack.enter_context(self._variables(point, folder, 0))
+            stack.enter_context(self._followed_by_after(stage, folder, variables))
+            self._untimed("before", stage, folder, variables, point.timeout)
             command = self._command(stage, folder, variables, is_timed=False)
             yield (
                 command,
@@ -157,8 +162,11 @@ class Runner:
         with self._preparation.in_use(stage), self._workspace.working_folder(point, stage.contents) as folder:
             earlier = EarlierFiles(point.artifacts if name else (), folder)
             try:
-                with self._variables(point, folder, repeat) as variables, self._checked(stage):
-                    before = self._before(stage, folder, variables)
+                with contextlib.ExitStack() as stack:
+                    variables = stack.enter_context(self._variables(point, folder, repeat))
+                    stack.enter_context(self._checked(stage))
+                    stack.enter_context(self._followed_by_after(stage, folder, variables))
+                    before = self._untimed("before", stage, folder, variables, point.timeout)
                     earlier.forget_removed()
                     if point.build or point.prepare or point.before:
                         snapshots.append(self._programs.snapshot(stage))
@@ -194,12 +202,29 @@ class Runner:
         self._preparation.check(stage, start)
         self._service.check_ready(stage)
 
-    def _before(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Record:
-        if not (text := stage.point.before):
+    @contextlib.contextmanager
+    def _followed_by_after(self, stage: Stage, folder: Path, variables: dict[str, str]) -> Iterator[None]:
+        """A failure of `after` fails the measurement, but hides no earlier one."""
+        after, timeout = partial(self._untimed, "after", stage, folder, variables), stage.point.timeout
+        try:
+            try:
+                yield
+            except StepFailed:
+                with contextlib.suppress(StepFailed):
+                    after(timeout)
+                raise
+            after(timeout)
+        except Stopped:  # also while `after` itself ran, since the signal has then ended that
+            with signals.postponed(), contextlib.suppress(StepFailed, NodeFault):
+                after(min(timeout or AFTER_GRACE, AFTER_GRACE))
+            raise
+
+    def _untimed(
+        self, step: str, stage: Stage, folder: Path, variables: dict[str, str], timeout: float | None
+    ) -> Record:
+        if not (text := getattr(stage.point, step)):
             return {}
-        return self._steps.run(
-            "before", stage.shell, stage.command(text, folder, variables, stage.point.timeout), stage.journal
-        )
+        return self._steps.run(step, stage.shell, stage.command(text, folder, variables, timeout), stage.journal)
 
     def _command(self, stage: Stage, folder: Path, variables: dict[str, str], is_timed: bool) -> Command:
         point, batch = stage.point, self._slot.batch

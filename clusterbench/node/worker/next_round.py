@@ -32,7 +32,8 @@ class NextRound:
         self._pool = run.plan.pools[name.pool]
         # With `each_node`, a job standing by for every node would double the queue, so those wait for the time limit.
         # For pairs, the command chooses the nodes of each round.
-        self._queues_ahead = slot.batch.is_cluster and self._pool.placement is Placement.ANYWHERE
+        self._may_move = slot.batch.is_cluster and self._pool.placement is Placement.ANYWHERE
+        self._queues_ahead = self._may_move and slot.batch.has_queue
         self._startable: dict[frozenset[str], bool] = {}
         self._check_time = time.monotonic() + QUEUING_TIME
         self._listed: list[str] = []  # the notes that there were as this slot began
@@ -68,9 +69,7 @@ class NextRound:
     def has_other_node(self, nodes: Collection[str]) -> bool:
         """Whether a job could run on a node that is neither one of these nor faulty."""
         if (asked := frozenset(nodes)) not in self._startable:
-            self._startable[asked] = self._queues_ahead and self._batch.could_start(
-                self._next, asked | self.faulty_nodes()
-            )
+            self._startable[asked] = self._may_move and self._batch.could_start(self._next, asked | self.faulty_nodes())
         return self._startable[asked]
 
     def begin(self) -> None:
@@ -137,7 +136,7 @@ class NextRound:
         own = [node for node in self._slot.nodes if node in suspects] or self._slot.nodes
         self.note(f"{kind}.{self._slot.node}", reason=reason, nodes=",".join(own))
         nodes = {*own, *self.notes().about_nodes("avoid", self._name.round), *self.faulty_nodes()}
-        if self.has_other_node(nodes):
+        if self._queues_ahead and self.has_other_node(nodes):
             self._batch.keep_off(self._jobs(), nodes)
 
     def _jobs(self) -> list[str]:

@@ -47,7 +47,8 @@ class Worker:
         self._neighbours = Neighbours(slot)
         self._claims = Claims(run.root / f"Rounds/{name.pool}/{name.round:04d}", slot.owner)
         is_pinned = self._pool.placement is Placement.NODE
-        lanes = 1 if is_pinned else self._pool.workers * self._pool.slots
+        # Under a budget, tasks are taken strictly in order, however few of the workers have started.
+        lanes = 1 if is_pinned or run.plan.max_node_hours else self._pool.workers * self._pool.slots
         self._lanes = Lanes(self._claims, lanes, slot.worker * self._pool.slots + slot.number)
         self._until_retry_check = 0
         self._next_round = NextRound(run, name, order, slot)

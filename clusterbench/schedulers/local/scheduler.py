@@ -30,7 +30,7 @@ fi"""
 
 class LocalScheduler:
     title, submit_program = "This machine", "bash"
-    is_cluster = False
+    is_cluster = has_queue = False
     shortest_pause = 0.5
 
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
@@ -38,7 +38,7 @@ class LocalScheduler:
 
     def survey(self, config: Config, demand: Demand) -> Cluster:
         name, cpus = self._host.call(operations.machine)
-        workers, gpus = 1 if demand.placement is Placement.NODE else config.site.workers or 1, demand.request.gpus
+        workers, gpus = 1 if demand.placement is Placement.NODE else config.site.workers or 1, demand.resources.gpus
         slots = workers * demand.slots
         if 0 < gpus < slots:
             raise UsageError(
@@ -59,9 +59,10 @@ class LocalScheduler:
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.scripts import run_scripts
 
-        return run_scripts(plan, names=[JobName(self._tags[0], pool, 0) for pool in plan.pools])
+        names = [JobName(self._tags[0], name, 0) for name, pool in plan.pools.items() if not pool.needs]
+        return run_scripts(plan, names=names, unnoticed=0)
 
-    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]:
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster, longest: float) -> list[str]:
         return []
 
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
@@ -92,6 +93,9 @@ class LocalScheduler:
             for name in arguments.split()
             if re.fullmatch(rf"{self._prefix}\S+-\d+", name)
         ]
+
+    def advice_on_waiting(self) -> str:
+        return ""
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         return False

@@ -13,9 +13,15 @@ from clusterbench.node.batch.slurm_commands import log_pattern
 from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
 from clusterbench.schedulers.scripts import run_scripts
 
+SLURMD_TIMEOUT = 300  # its default: the seconds for which a job on a dead node goes on being billed
 
-def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
-    """Only what the config asks for, since sites demand and forbid different things."""
+
+def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0, longest: float = math.inf) -> list[str]:
+    """Only what the config asks for, since sites demand and forbid different things.
+
+    `longest` is what the budget allows a job, in seconds. Slurm then ends one that cannot end itself.
+    """
+    limit = longest if longest < (pool.time_limit or math.inf) else keys.time
     tasks = pool.mpi_ranks or pool.slots
     # On a shared node with SMT, two slots would otherwise be given the two threads of one core.
     # But beside --ntasks-per-core, Slurm silently drops a hint.
@@ -34,7 +40,7 @@ def options(keys: SlurmKeys, pool: Pool, most_cores: int = 0) -> list[str]:
         "nodelist": pool.node,
         "partition": keys.partition,
         "account": keys.account,
-        "time": keys.time and clock_time(keys.time),
+        "time": limit and clock_time(limit),
         "exclusive": keys.exclusive,
         "no-requeue": True,  # the next round recovers lost work; a requeued job would hold it up for two minutes
         "open-mode": "append",
@@ -69,9 +75,17 @@ def scripts(config: Config, plan: Plan, root: str, tag: str) -> dict[str, str]:
     by_hand = [
         {"name": JobName(tag, name, 0), "options": [option for option in request if option not in shared]}
         for name, request in requests.items()
+        if not plan.pools[name].needs  # only the command knows when those may start
     ]
     login_shell = config.site.request.login_shell
-    return run_scripts(plan, header=list(map(_directive, header)), by_hand=by_hand, login_shell=login_shell)
+    return run_scripts(
+        plan,
+        header=list(map(_directive, header)),
+        by_hand=by_hand,
+        login_shell=login_shell,
+        tag=tag,
+        unnoticed=SLURMD_TIMEOUT,
+    )
 
 
 def _whole_job(plan: Plan, pool: Pool, tag: str) -> list[str]:

@@ -43,7 +43,7 @@ class SlurmScheduler:
     """Methods that take a config import their modules late, so that `status` need not load pydantic."""
 
     title, submit_program = "Slurm", "sbatch"
-    is_cluster = True
+    is_cluster = has_queue = True
     shortest_pause = 1.0
 
     def __init__(self, host: Host, root: str, tags: Sequence[str]) -> None:
@@ -59,10 +59,10 @@ class SlurmScheduler:
 
         return checkup(self._host, config, self._root, wait)
 
-    def options(self, demand: Demand, pool: Pool, cluster: Cluster) -> list[str]:
+    def options(self, demand: Demand, pool: Pool, cluster: Cluster, longest: float) -> list[str]:
         from clusterbench.schedulers.slurm.request import options
 
-        return options(demand.request, pool, cluster.most_cores)
+        return options(demand.request, pool, cluster.most_cores, longest)
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.slurm.request import scripts
@@ -146,6 +146,13 @@ class SlurmScheduler:
                 Job(job, JobName.parse(name), phase, state.lower(), log, nodes, *why, partition, expected, number)
             )
         return jobs
+
+    def advice_on_waiting(self) -> str:
+        own = self._host.call(operations.variable, "SLURM_JOB_ID")
+        return own and (
+            f"It may be waiting for the nodes of your own allocation, {own}. "
+            "To run on those, cancel the run, and deploy with --cluster-backend allocation."
+        )
 
     def is_stuck(self, plan: Plan, job: Job) -> bool:
         pool = plan.pools[job.name.pool]

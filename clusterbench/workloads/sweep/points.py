@@ -12,7 +12,7 @@ from clusterbench.config.keys.settings import SHIPPED_KEYS, Settings
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import Parameters
 from clusterbench.config.sweep.space import Space
-from clusterbench.node.format.plan import Placement, Point, Pool, encode, pool_name
+from clusterbench.node.format.plan import Placement, Point, Pool, digest, encode, pool_name
 from clusterbench.questions.question import EarlierGroup, Steering
 from clusterbench.questions.registry import question_of
 from clusterbench.rundir.benchmark import Benchmark
@@ -41,6 +41,7 @@ class SweepPoints:
         self._shared_needs = cache(Needs)  # a million points have only a few
         self._steered: list[tuple[Needs, int, int, list[str]]] = []  # with the rest of a `SteeredWork`
         self.timeouts: dict[Demand, float] = defaultdict(float)
+        self._ids: dict[str, list[str]] = defaultdict(list)  # of the benchmarks that may be needed
         self._compared = 0  # families under `repeats: auto`
         for benchmark, own in zip(config.benchmarks, described, strict=True):
             if steering := question_of(own).plan(benchmark):
@@ -63,6 +64,8 @@ class SweepPoints:
         for parameters, settings in benchmark.points(among=among):
             shipped, needs = ship(benchmark, settings, self._context.shipper), self._needs(benchmark, settings)
             point, indexed = maker.make(parameters, settings, shipped, self._readings.position(settings, benchmark))
+            if benchmark.needs is not None and (among is None or among is benchmark.examples):
+                self._ids[benchmark.name].append(indexed.id)
             if recipe:
                 if benchmark.bisect and not recipe.late_files:
                     recipe.late_files = vars(LateFiles.of(benchmark.bisect.parameter, settings))
@@ -131,8 +134,11 @@ class SweepPoints:
                 self.index.points.append(indexed)
 
     def _environment_identity_of(self, benchmark: BenchmarkConfig) -> dict[str, list[Any]]:
+        """What it needs can change its values, so the ids of those benchmarks' points are part of its own."""
+        order = [] if benchmark.needs is None else [digest(encode([self._ids[name] for name in benchmark.needs]))]
         return {
-            demand.request_id: self._context.environment_identity(self._config, demand) for demand in benchmark.demands
+            demand.request_id: [*self._context.environment_identity(self._config, demand), *order]
+            for demand in benchmark.demands
         }
 
     def _keep(self, described: Benchmark, steering: Steering, families: list[Family]) -> set[str]:
@@ -191,9 +197,11 @@ class SweepPoints:
             node, place, max_nodes = "", "pairs", max(2, cluster.max_nodes or len(cluster.nodes))
         else:
             place, max_nodes = node, 0
-        name = pool_name(place, own_request, shape)
+        name = pool_name(place, own_request, demand.benchmark and f"b{digest(encode(demand.benchmark))[:6]}", shape)
         pool = Pool(name, demand.slots, needs.mpi_nodes, self._ranks[key], node, mpi_cpus=self._cpus[key])
-        return replace(pool, placement=demand.placement, max_nodes=max_nodes)
+        return replace(
+            pool, placement=demand.placement, max_nodes=max_nodes, benchmark=demand.benchmark, needs=list(demand.needs)
+        )
 
 
 def _tried(previous: Index, benchmarks: list[Benchmark]) -> dict[str, tuple[str, dict[str, str]]]:

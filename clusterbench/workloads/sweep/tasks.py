@@ -11,7 +11,7 @@ from clusterbench.config.checks import too_large
 from clusterbench.config.load import Config
 from clusterbench.config.sweep.points import MAX_MEASUREMENTS
 from clusterbench.errors import UsageError
-from clusterbench.node.format.plan import Group, Placement
+from clusterbench.node.format.plan import Group, Placement, stage_of
 from clusterbench.rundir.index import IndexedTask, measurements_in
 from clusterbench.workloads.packed_points import PackedPoints
 from clusterbench.workloads.points import chunks, usual_task_size
@@ -114,8 +114,8 @@ def assign(wanted: Wanted, context: SplitContext, config: Config) -> tuple[dict[
     for (node, slot), work in remaining.items():
         alike = defaultdict(list)
         for group, need in work:
-            alike[need].append(group)
-        for need, groups in alike.items():
+            alike[need, stage_of([group]) if config.site.max_node_hours else 0].append(group)
+        for (need, _), groups in alike.items():
             # Only one slot may take a pinned task, so cutting it up would gain nothing.
             slots = (config.site.workers or context.clusters[need.demand].workers) * need.demand.slots
             size = need.task_size or (measurements_in(groups) if node else usual_task_size(total, slots))

@@ -1,0 +1,1 @@
+"""Workers on the nodes that the command already holds. Nothing is submitted."""
