@@ -64,7 +64,8 @@ def config_options(command: Command) -> Command:
             "--cluster-backend",
             "backend",
             type=click.Choice(["slurm", "local", "allocation"], case_sensitive=False),
-            help="allocation is for the nodes that you already hold. [default: slurm if sbatch is found or the config has `slurm:`]",
+            help="allocation is for nodes that you already hold. "
+            "[default: slurm if sbatch is found or the config has `slurm:`]",
         ),
     ):
         command = option(command)

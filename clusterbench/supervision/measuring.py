@@ -94,7 +94,8 @@ def _reopen(
         failures, count = failed(tracker)
         progress.say(f"Retrying {counted(count, 'failed measurement')}.")
     again = needed_again(tracker, again | failures, notes) | again
-    for reason, count in Counter(reason for (_, group), reason in again.items() for _ in group.points).items():
+    told = [item for item in again.items() if item[0] not in failures]
+    for reason, count in Counter(reason for (_, group), reason in told for _ in group.points).items():
         progress.say(f"Measuring {count:,} again, since {reason}.")
     again |= failures
     if again or tracker.left:

@@ -56,7 +56,7 @@ def needed_again(tracker: Tracker, again: Chosen, notes: dict[str, RoundNotes]) 
         order = notes[pool].order(notes[pool].latest)
         return bool(order and order.plan == plan.file)
 
-    for name, pool in plan.pools.items():
+    for name, pool in sorted(plan.pools.items(), key=lambda item: -len(item[1].needs)):  # the nearest is named
         tallies = tracker.pools[name].values()
         if name in reopened or name in tracker.index.open_pools or any(each.left for each in tallies):
             needed = [each for benchmark in pool.needs for each in pools_of(tracker, benchmark)]

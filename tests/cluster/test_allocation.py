@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import contextmanager
+from itertools import pairwise
 
 import pytest
 
@@ -61,7 +62,7 @@ def test_slots_steering_and_containers_use_the_held_nodes_and_submit_nothing(on_
     assert set(on_cluster.printed()) == {"node2 1", "node3 1"} and on_cluster.statuses() == {"ok": 27}
     assert len(lab.queue("%i", "--states=all")) <= before + 1
     spans = sorted((each["node"], each["started"], each["ended"], each["job"]) for each in on_cluster.records("ok"))
-    assert not any(a[0] == b[0] and a[3] != b[3] and b[1] < a[2] for a, b in zip(spans, spans[1:], strict=False))
+    assert not any(a[0] == b[0] and a[3] != b[3] and b[1] < a[2] for a, b in pairwise(spans))
 
 
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
@@ -102,7 +103,8 @@ def test_the_same_command_goes_on_in_another_allocation(on_cluster, lab):
     assert on_cluster.status()["state"] == "running"  # from outside the allocation
     lab.run("scancel", "--me")
     assert "repeat the command in another" in " ".join(on_cluster.finish(process, None).split())
-    assert "Reusing " in inside(on_cluster, "-w node[3-4] --exclusive", config)
+    output = inside(on_cluster, "-w node[3-4] --exclusive", config)
+    assert "Reusing " in output, output
     assert on_cluster.statuses() == {"ok": 12} and len(on_cluster.records("ok")) == 12
 
 

@@ -1,4 +1,4 @@
-"""`max_node_hours`, and what `status` and `--dry-run` say of cost. tests/cluster/test_budget.py has Slurm's own bill."""
+"""`max_node_hours`, and what `status` and `--dry-run` say of cost."""
 
 import re
 

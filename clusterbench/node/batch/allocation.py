@@ -1,9 +1,9 @@
-"""A worker on nodes that the command holds. It has some of them to itself, and only the command starts further rounds."""
+"""A worker on some of the nodes that the command holds. Only the command starts further rounds."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from ..format.plan import JobName, Plan, Pool
@@ -52,6 +52,12 @@ class StepBatch(_InAllocation, SlurmBatch):
 
     def _job(self) -> str:
         return f"{os.environ['SLURM_JOB_ID']}.{os.environ['SLURM_STEP_ID']}"
+
+    def command_environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """`mpirun` looks up the hosts that it is given among those of the whole allocation."""
+        whole = {"SLURM_NODELIST": variables["CLUSTERBENCH_HELD_NODES"]}
+        whole["SLURM_TASKS_PER_NODE"] = variables["SLURM_JOB_CPUS_PER_NODE"]
+        return {**super().command_environment(variables), **(whole if self._pool.mpi_nodes else {})}
 
 
 class RankBatch(_InAllocation, LocalBatch):

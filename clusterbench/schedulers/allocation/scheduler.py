@@ -38,9 +38,9 @@ MPIRUN = """\
 options=(-n 1 -host "$1" --bind-to none)
 if [[ $(mpirun --version 2>&1) =~ Open\\ ?(MPI|RTE) ]]; then
     ((EUID)) || options+=(--allow-run-as-root)
+    of_each_host='^(HOSTNAME|HOST|PWD|OLDPWD|SHLVL|TMPDIR|TMP|.*_VISIBLE_DEVICES|(OMPI|PMIX|SGE|PBS|LSB|SSH)_.*)$'
     for name in $(compgen -e); do
-        [[ $name =~ ^(HOSTNAME|HOST|PWD|OLDPWD|SHLVL|TMPDIR|TMP|.*_VISIBLE_DEVICES|(OMPI|PMIX|SGE|PBS|LSB|SSH)_.*)$ ]] ||
-            options+=(-x "$name")
+        [[ $name =~ $of_each_host ]] || options+=(-x "$name")
     done
 fi
 exec mpirun "${options[@]}" bash -c 'unset "${!OMPI_@}" "${!PMIX_@}" "${!PMI_@}"; exec "$@"' bash "${@:2}"
@@ -124,6 +124,7 @@ class AllocationScheduler(LocalScheduler):
         if not held.job:
             return ["bash", "-c", MPIRUN, "mpirun", nodes[0], "env", *told, "CLUSTERBENCH_LAUNCHER=mpirun"]
         told += [f"{each}={text}" for each in OF_THE_JOB if (text := self._host.call(operations.variable, each))]
+        told.append(f"SLURM_JOB_CPUS_PER_NODE={held.cpus}(x{len(held.nodes)})")
         # With --overlap, since the user's own shell may be a step that holds all of a node.
         step = [f"--jobid={held.job}", f"--job-name={name}", f"--nodelist={nodes[0]}", "--nodes=1", "--ntasks=1"]
         step += [f"--cpus-per-task={cpus or held.cpus}", "--overlap", "--mpi=none", "--export=ALL", *extra]
