@@ -69,6 +69,7 @@ def make_plan(
         labels=labels,
         secrets=sorted({name for point in split.points.having("secrets") for name in point.secrets}),
         sources=shipper.sources.versions,
+        hardware=list(cluster.hardware),
         max_node_hours=site.max_node_hours,
     )
     scripts = scheduler.scripts(config, plan)

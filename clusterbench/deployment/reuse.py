@@ -30,6 +30,8 @@ def differences(target: DeployTarget, draft: Draft, shipper: DryRunShipper) -> I
     yield from (path for path, now in shipper.watched.items() if outside and outside.watched.get(path, now) != now)
     if previous.backend != plan.backend:
         yield "the backend"
+    elif previous.hardware != plan.hardware:
+        yield "the allocation's partition, CPUs or GPUs"
     if previous.name != plan.name:
         yield "the name"
 

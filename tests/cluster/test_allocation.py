@@ -98,14 +98,14 @@ def test_each_node_each_pair_and_needs_from_a_shell_that_holds_a_node(on_cluster
 
 def test_the_same_command_goes_on_in_another_allocation(on_cluster, lab):
     config = "command: sleep 0.5\nrepeats: 12"
-    process = start_inside(on_cluster, "-w node1 --exclusive", config)
+    process = start_inside(on_cluster, "-w node3 --exclusive", config)
     on_cluster.await_records("ok", 2)
     assert on_cluster.status()["state"] == "running"  # from outside the allocation
     lab.run("scancel", "--me")
     assert "repeat the command in another" in " ".join(on_cluster.finish(process, None).split())
-    output = inside(on_cluster, "-w node[3-4] --exclusive", config)
-    assert "Reusing " in output, output
+    assert "Reusing " in inside(on_cluster, "-w node[3-4] --exclusive", config)
     assert on_cluster.statuses() == {"ok": 12} and len(on_cluster.records("ok")) == 12
+    assert "change in the allocation's" in inside(on_cluster, "-n1", config, "--set=repeats=1")
 
 
 def test_cancel_a_budget_and_a_shell_leave_the_allocation_alone(on_cluster, lab):

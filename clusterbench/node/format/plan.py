@@ -221,6 +221,7 @@ class Plan:
     labels: dict[str, str] = field(default_factory=dict)  # such as the commit; they enter no id
     sources: dict[str, str] = field(default_factory=dict)  # the commit or checksum of each that deploy fetched
     secrets: list[str] = field(default_factory=list)  # the variables that jobs must be given, by name
+    hardware: list[Any] = field(default_factory=list)  # what the backend gives unasked, as an allocation does
     max_node_hours: float | None = None
     first_batch: int = 0  # the number from which on batches are this plan's; 0 if it is not steered
     file: str = ""  # a copy of the manifest under a name that is written once, which no node can see stale

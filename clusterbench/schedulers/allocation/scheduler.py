@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from clusterbench.config.keys.resources import Resources
 from clusterbench.errors import UsageError
 from clusterbench.hosts import operations
 from clusterbench.node.batch.slurm_commands import command
@@ -85,9 +86,7 @@ class AllocationScheduler(LocalScheduler):
         return [Finding("Allocation", "ok", text)], self._launcher(held, nodes[:1], None, "doctor")
 
     def options(self, demand: Demand, pool: Pool, cluster: Cluster, longest: float) -> list[str]:
-        """What a later allocation must match."""
-        wanted = demand.resources
-        return [json.dumps([cluster.hardware, wanted.cpus, wanted.nodelist, wanted.exclude])]
+        return [json.dumps(demand.resources)]
 
     def scripts(self, config: Config, plan: Plan) -> dict[str, str]:
         from clusterbench.schedulers.scripts import run_scripts
@@ -97,7 +96,7 @@ class AllocationScheduler(LocalScheduler):
     def submit(self, plan: Plan, submissions: Sequence[Submission]) -> list[list[str] | Refused]:
         outcomes: list[list[str] | Refused] = []
         try:
-            held, load = held_nodes(self._host), self._load(plan)
+            held, load = self._held_as_deployed(plan), self._load(plan)
         except Refused as refusal:
             return [refusal] * len(submissions)
         for submission in submissions:
@@ -108,8 +107,13 @@ class AllocationScheduler(LocalScheduler):
                 outcomes.append(refusal)
         return outcomes
 
+    def _held_as_deployed(self, plan: Plan) -> Held:
+        if (held := held_nodes(self._host)).hardware != plan.hardware:
+            raise Refused("this allocation has another partition, or other CPUs or GPUs; deploy again in it")
+        return held
+
     def _start(self, plan: Plan, held: Held, name: JobName, worker: int, nodes: list[str]) -> str:
-        mark, cpus = f"{name}@{','.join(nodes)}", json.loads(plan.pools[name.pool].options[0])[1]
+        mark, cpus = f"{name}@{','.join(nodes)}", _resources(plan.pools[name.pool]).cpus
         script = ["bash", f"{self._root}/{plan.layout.job_script}", mark, str(worker)]
         start = [self._root, f"{plan.layout.logs}/allocation.out", " ".join(sorted(nodes))]
         argv = ["bash", "-c", START, "bash", *start, *self._launcher(held, nodes, cpus, mark), *script]
@@ -132,12 +136,11 @@ class AllocationScheduler(LocalScheduler):
 
     def allocation(self, plan: Plan, pool: Pool, has_terminal: bool, patience: float | None) -> list[str]:
         try:
-            held, wanted = held_nodes(self._host), Submission(JobName("", pool.name, 0), 1)
+            held, wanted = self._held_as_deployed(plan), Submission(JobName("", pool.name, 0), 1)
             (nodes,) = _places(held, pool, wanted, self._load(plan))
         except Refused as refusal:
             raise UsageError(f"{self._root}: was deployed for an allocation, but {refusal}") from None
-        cpus = json.loads(pool.options[0])[1]
-        return self._launcher(held, nodes, cpus, "clusterbench-shell", *["--pty"] * has_terminal)
+        return self._launcher(held, nodes, _resources(pool).cpus, "clusterbench-shell", *["--pty"] * has_terminal)
 
     def _load(self, plan: Plan) -> Counter[str]:
         """By node: how many of the run's workers have it, or wait for it."""
@@ -152,8 +155,9 @@ class AllocationScheduler(LocalScheduler):
 
     def listing(self, plan: Plan) -> list[str]:
         """Slurm's steps can be seen from any host."""
-        has_steps = any(json.loads(pool.options[0])[0] for pool in plan.pools.values())
-        steps = command(None, "squeue", "--steps", "--me", "--all", "--noheader", "--format=%i %j") if has_steps else []
+        steps = (
+            command(None, "squeue", "--steps", "--me", "--all", "--noheader", "--format=%i %j") if plan.hardware else []
+        )
         return ["sh", "-c", f'{LIST}\nshift; "$@"', "sh", f"{self._prefix}.*-[0-9]+@.*", *steps]
 
     def parse(self, listing: str) -> list[Job]:
@@ -172,6 +176,10 @@ class AllocationScheduler(LocalScheduler):
             super().cancel(plan, waiting)
         if steps := [job.id for job in jobs if STEP.fullmatch(job.id)]:
             self._host.call(operations.run, command(None, "scancel", "--signal=TERM", *steps))
+
+
+def _resources(pool: Pool) -> Resources:
+    return Resources(*json.loads(pool.options[0]))
 
 
 def _chosen(held: Held, nodelist: str | None, exclude: str | None) -> list[str]:
@@ -199,9 +207,7 @@ def _problem(held: Held, demand: Demand) -> str:
 
 def _places(held: Held, pool: Pool, submission: Submission, load: Counter[str]) -> list[list[str]]:
     """The nodes of each worker: the least busy first, and never the same one twice. They are added to `load`."""
-    hardware, _, nodelist, exclude = json.loads(pool.options[0])
-    if hardware != held.hardware:
-        raise Refused("this allocation has another partition or size than the deploy's; deploy again in it")
+    *_, nodelist, exclude = _resources(pool)
     pinned = sorted(submission.nodes) or [pool.node] * bool(pool.node)
     size, usable = len(pinned) or pool.mpi_nodes or 1, _chosen(held, ",".join(pinned) or nodelist, exclude)
     if len(usable) < size:
