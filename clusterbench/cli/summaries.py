@@ -29,10 +29,12 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool) -> It
         if steering := question_of(benchmark).describe_plan():
             yield f"  {benchmark.name}: {steering}" if len(deployment.index.benchmarks) > 1 else f"  {steering}"
     pinned: Counter[str] = Counter()
-    for pool in sorted(plan.pools.values(), key=lambda pool: len(pool.needs)):
+    for pool in sorted(plan.pools.values(), key=lambda pool: (pool.is_later, len(pool.needs))):
         order = pool.benchmark and f"for {pool.benchmark}" + (f", after {pool.needs[-1]}" if pool.needs else "")
         limit = f"time limit {clock_time(pool.time_limit)} ({duration(pool.time_limit)})" if pool.time_limit else ""
-        terms = "".join(f", {term}" for term in (pool.request, limit, order) if term)
+        terms = "".join(
+            f", {term}" for term in (pool.request, limit, order, "for the later repeats" * pool.is_later) if term
+        )
         if pool.placement is Placement.NODE:
             pinned[("for MPI" if pool.mpi_nodes else f"with {counted(pool.slots, 'slot')}") + terms] += 1
         elif pool.placement is Placement.PAIR:

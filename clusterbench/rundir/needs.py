@@ -1,7 +1,8 @@
-"""Where the pools of benchmarks with `needs` stand."""
+"""What a pool waits for: the benchmarks that its own needs, or under a budget the first repeats of all."""
 
 from typing import NamedTuple
 
+from clusterbench.node.format.plan import stage_of
 from clusterbench.rundir.tracker import Tracker
 
 
@@ -30,3 +31,12 @@ def unmet_need(tracker: Tracker, pool: str) -> Unmet | None:
         if left or has_failed:
             return Unmet(benchmark, left, has_failed)
     return None
+
+
+def awaited_first_repeats(tracker: Tracker) -> set[str]:
+    """The pools that have yet to measure some point for the first time."""
+    return {
+        task.pool
+        for task in tracker.plan.tasks
+        if tracker.tallies[task.name].left and not stage_of(tracker.index.tasks[task.name].groups)
+    }

@@ -49,7 +49,7 @@ def measure(
         retry_failed, on_wait = False, lambda: None
     remove_leftovers(tracker)
     _report_obstacles(supervisor, tracker, detach, progress)
-    needs_attending = plan.first_batch or any(pool.needs for pool in plan.pools.values())
+    needs_attending = plan.first_batch or any(pool.needs or pool.is_later for pool in plan.pools.values())
     if detach and needs_attending and not (tracker.is_finished or supervisor.stopped.keys() == plan.pools.keys()):
         steer_in_background(directory, plan, progress)
     return tracker

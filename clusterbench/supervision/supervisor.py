@@ -11,7 +11,7 @@ from clusterbench.node.format.plan import JobName, Placement
 from clusterbench.node.format.rounds import RoundNotes, note_path
 from clusterbench.progress import SO_FAR, Progress
 from clusterbench.rundir.ledger import SPENT, Ledger
-from clusterbench.rundir.needs import unmet_need
+from clusterbench.rundir.needs import awaited_first_repeats, unmet_need
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.schedulers.scheduler import JOB_FAILED, Job
 from clusterbench.supervision.closing import RoundCloser
@@ -159,6 +159,8 @@ class Supervisor:
         """If it will never be able to, it is stopped."""
         if Ledger(self._tracker).is_spent():
             self.stopped[pool] = SPENT
+        elif self._plan.pools[pool].is_later:
+            return self.stopped.keys() >= awaited_first_repeats(self._tracker)
         elif not (unmet := unmet_need(self._tracker, pool)):
             return True
         elif unmet.has_failed or not self.stopped.keys().isdisjoint(unmet.pools):

@@ -22,6 +22,14 @@ def test_a_spent_budget_stops_the_run_with_every_point_begun_and_more_goes_on(pr
     assert project.statuses() == {"ok": 40} and len(project.records("ok")) == 40
 
 
+def test_every_pool_gets_its_first_repeats_before_any_goes_on(project):
+    suite = "benchmarks: {one: {slots: 1}, two: {slots: 2}}\nmax_node_hours: 0.0017"
+    project.deploy(SWEEP + suite, status=1)
+    assert [row["status"] for row in project.table() if row["repeat"] == "0"] == ["ok"] * 8
+    project.deploy(None, "--set=max_node_hours=1", "--set=repeats=3")
+    assert project.statuses() == {"ok": 24}
+
+
 def test_it_counts_what_was_used_without_it_and_a_fresh_run_starts_at_nothing(project):
     project.deploy("command: sleep 4")
     assert "is spent" in project.deploy(None, "--set=repeats=2", "--set=max_node_hours=0.001", status=1)

@@ -179,6 +179,7 @@ class Pool:
     max_nodes: int = 0  # of a job for pairs
     benchmark: str = ""  # that it is for alone, since that one needs another or is needed
     needs: list[str] = field(default_factory=list)  # the benchmarks that must have passed first, and theirs
+    is_later: bool = False  # under a budget: it has further repeats, and waits for the other pools' first ones
 
     @property
     def job_nodes(self) -> int:

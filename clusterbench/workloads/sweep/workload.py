@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clusterbench.config.load import Config
 from clusterbench.errors import UsageError
-from clusterbench.node.format.plan import stage_of
+from clusterbench.node.format.plan import Placement, pool_name, stage_of
 from clusterbench.workloads.sweep.points import SweepPoints
 from clusterbench.workloads.sweep.tasks import assign, by_service, shuffled, with_places
 from clusterbench.workloads.workload import Split, SplitContext
@@ -39,6 +39,13 @@ class SweepWorkload:
         tasks, needs = assign(wanted, context, config)
         if config.site.max_node_hours:
             tasks = dict(sorted(tasks.items(), key=lambda item: stage_of(item[1].groups)))
+        steered = {work.pool.name for work in sweep.steered()}
         pools = {name: (sweep.pool(needs[name], tasks[name].node), needs[name].demand) for name in needs}
+        if config.site.max_node_hours and len({pool.name for pool, _ in pools.values()}) > 1:
+            # Otherwise the pool that starts first could spend all before another has begun.
+            for name, (pool, demand) in pools.items():
+                is_fixed = not (pool.benchmark or pool.placement is not Placement.ANYWHERE or pool.name in steered)
+                if is_fixed and stage_of(tasks[name].groups):
+                    pools[name] = replace(pool, name=pool_name("later", pool.name), is_later=True), demand
         index = replace(sweep.index, tasks=tasks, used_names=sorted({*context.previous.used_names, *tasks}))
         return Split(index, sweep.points, pools, sweep.timeouts, steered=sweep.steered())
