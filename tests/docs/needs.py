@@ -139,6 +139,11 @@ def no_gnu_time(user):
     user.edits, user.statuses = {"/usr/bin/time -v -o": "env >"}, [COMPLETE]
 
 
+@section("suites#one-benchmark-after-another")
+def a_shared_file(user):
+    user.edits = {"/nfs/probe": f"{user.folder}/probe"}
+
+
 @section("steering#automatic-repeats")
 def few_repeats(user):
     user.edits = {"repeats: auto ": "repeats: {max: 10} "}
