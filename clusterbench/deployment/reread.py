@@ -184,6 +184,9 @@ def _reindexed(index: Index, suite: dict[str, Keys], loader: ConfigLoader) -> In
                 old, comparison=comparison, scaling_kind=new.scaling, min_effect=new.min_effect, tradeoff=new.tradeoff
             )
         )
+    asked = {name for rules in index.output_rules for name in rules.get("built_in", ())}
+    for each in (each for each in readings.all if not asked.issuperset(each.get("built_in", ()))):
+        del each["built_in"]  # the nodes learn of a further one only by a deploy, so `run` must not wait for it
     return replace(index, benchmarks=benchmarks, output_rules=readings.all, points=points)
 
 

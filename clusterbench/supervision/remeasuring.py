@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clusterbench.node.format.built_ins import BUILT_IN_METRICS, SERVICE_METRICS
+from clusterbench.node.format.built_ins import ON_REQUEST, SERVICE_METRICS
 from clusterbench.node.format.plan import Group, Task, encode
 from clusterbench.node.format.records import RECORDS, Record, attempt_name
 from clusterbench.node.format.rounds import RoundNotes
@@ -69,19 +69,12 @@ def needed_again(tracker: Tracker, again: Chosen, notes: dict[str, RoundNotes]) 
 def _would_be_recorded_now(name: str, record: Record) -> bool:
     if name in SERVICE_METRICS:
         return "unmetered" not in record
-    return "programs" not in record and "node_list" not in record  # an earlier release made it, and not under MPI
+    return "node_list" not in record and (name in ON_REQUEST or "programs" not in record)  # or from an earlier release
 
 
 def _built_in_metrics(index: Index) -> dict[str, list[str]]:
-    """By point: those that it names and that can be recorded; nothing unless this release's deploy has reused any."""
-    named = [
-        [
-            name
-            for name, rule in rules.get("metrics", {}).items()
-            if name in BUILT_IN_METRICS and name != "seconds" and rule.keys().isdisjoint(["regex", "json", "formula"])
-        ]
-        for rules in index.output_rules
-    ]
+    """By point: those that its deploy has named, and that can be recorded; nothing unless that has reused any."""
+    named = [rules.get("built_in", ()) for rules in index.output_rules]
     return {
         point.id: [name for name in named[point.rules] if name != "peak_memory" or not point.image]
         for point in (index.points if index.outside and index.earlier_labels and any(named) else ())

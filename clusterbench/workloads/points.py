@@ -10,19 +10,20 @@ from clusterbench.config.benchmark import BenchmarkConfig
 from clusterbench.config.keys.settings import Settings
 from clusterbench.config.sweep.shell import fill_shell
 from clusterbench.config.yaml.tree import Keys, Tree, only
-from clusterbench.node.format.built_ins import SERVICE_METRICS
+from clusterbench.node.format.built_ins import ON_REQUEST
 from clusterbench.node.format.plan import Group, Point, digest, encode
 from clusterbench.node.format.program_names import program_names
 from clusterbench.questions.question import Restarts
 from clusterbench.questions.registry import asked_by
 from clusterbench.run_results.model import label
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
-from clusterbench.rundir.index import LOGIN_SHELL, IndexedPoint
+from clusterbench.rundir.index import LOGIN_SHELL, IndexedPoint, measurements_in
 from clusterbench.schedulers.scheduler import Cluster
 from clusterbench.workloads.packed_points import DEFAULTS, given
 from clusterbench.workloads.workload import Shipper
 
 MOST_TASKS, TASKS_FOR_A_SLOT = 2000, 8
+LARGER_TASK = 25  # measurements
 NOT_IDENTITY = {
     *("label", "artifacts", "parameters", "placeholders", "shard", "invalid", "secrets"),
     *("timeout", "ready_timeout", "build_timeout", "first_restart", "restart_every", "may_overload", "meters"),
@@ -103,7 +104,7 @@ def make_point(
         build_timeout=settings.build_timeout,
         placeholders=shipped.placeholders,
         outside=shipped.watched,
-        meters=sorted(SERVICE_METRICS.intersection(settings.built_in_metrics)) if service else DEFAULTS["meters"],
+        meters=[name for name in settings.built_in_metrics if name in ON_REQUEST] or DEFAULTS["meters"],
     )
     keys = [LOGIN_SHELL, *program_names(point)] if generations else []
     raised = [(key, generations[key]) for key in keys if key in generations]
@@ -138,6 +139,8 @@ class OutputRules:
             for name, rule in settings.metrics.items():
                 origin = {"from_reader": from_readers[name]} if name in from_readers else {}
                 rules.setdefault("metrics", {})[name] = rule.stored(name) | origin
+            if usage := [name for name in settings.built_in_metrics if name != "seconds"]:
+                rules["built_in"] = usage
             self.all.append(rules)
         return self._positions[key][0]
 
@@ -223,14 +226,17 @@ def usual_task_size(measurements: int, slots: int) -> int:
     return measurements // max(MOST_TASKS, TASKS_FOR_A_SLOT * slots) + 1
 
 
-def chunks(groups: list[Group], size: int) -> Iterator[list[Group]]:
-    """The groups of each task, for tasks of about `size` measurements."""
-    chunk, measurements = [], 0
+def chunks(groups: list[Group], size: int, slots: int = 0) -> Iterator[list[Group]]:
+    """The groups of each task, for tasks of about `size` measurements.
+
+    Given the `slots`, the earlier tasks are larger, since each costs some files; the last ones even the slots out.
+    """
+    chunk, measurements, left = [], 0, measurements_in(groups)
     for group in groups:
         chunk.append(group)
         measurements += len(group.points)
-        if measurements >= size:
+        if measurements >= max(size, min(LARGER_TASK, left // (2 * TASKS_FOR_A_SLOT * slots)) if slots else 0):
             yield chunk
-            chunk, measurements = [], 0
+            chunk, measurements, left = [], 0, left - measurements
     if chunk:
         yield chunk

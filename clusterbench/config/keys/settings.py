@@ -211,9 +211,10 @@ class Settings(ConfigSection):
     @property
     def built_in_metrics(self) -> list[str]:
         """Those that the config names, or uses in a formula."""
-        named = [*self.metrics, *(name for rule in self.metrics.values() for name in rule.inputs)]
-        own = {name for name, rule in self.metrics.items() if rule.is_read or rule.formula}
-        return [name for name in BUILT_IN_METRICS if name in named and name not in own]
+        rules = self.metrics
+        named = {*rules, *(name for rule in rules.values() if rule.formula for name in rule.inputs)}
+        found = [name for name in BUILT_IN_METRICS if name in named]
+        return [name for name in found if not (name in rules and (rules[name].is_read or rules[name].formula))]
 
     def has_direction(self, metric: str) -> bool:
         rule = self.metrics.get(metric)

@@ -9,4 +9,5 @@ BUILT_IN_METRICS = {
     "service_peak_memory": "B",  # of those together
 }
 USAGE = tuple(name for name in BUILT_IN_METRICS if name != "seconds")  # these cannot always be known
-SERVICE_METRICS = frozenset(name for name in USAGE if name.startswith("service_"))  # recorded only on request
+SERVICE_METRICS = frozenset(name for name in USAGE if name.startswith("service_"))
+ON_REQUEST = SERVICE_METRICS | {"peak_memory"}  # they cost time, and so are sure to be recorded only where named

@@ -230,6 +230,7 @@ class Runner:
         point, batch = stage.point, self._slot.batch
         image, variables = self._run.plan.images.get(point.image), {**variables, **stage.activated}
         command = Command([], folder, {**stage.ours, **variables}, point.timeout, stage.unset)
+        command = command._replace(needs_peak_memory="peak_memory" in point.meters)
         if image and not point.command:
             command = command._replace(argv=image.entry_point, folder=Path(image.workdir or folder))
         else:

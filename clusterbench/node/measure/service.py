@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..faults import NodeFault, Stopped
+from ..format.built_ins import SERVICE_METRICS
 from ..format.journal import KEPT_BYTES, as_text
 from ..format.plan import Point, digest, encode
 from ..format.records import Record
@@ -148,14 +149,15 @@ class SlotService:
     def metered(self, point: Point, owner: str) -> Iterator[Record]:
         """Afterwards, the record has what the service has used meanwhile, or why that is unknown."""
         record: Record = {}
-        root = self._root(point, owner) if point.meters else None
+        is_asked = not SERVICE_METRICS.isdisjoint(point.meters)
+        root = self._root(point, owner) if is_asked else None
         meter = Meter(root) if root else None
         try:
             yield record
         finally:
             if usage := meter and meter.stop():
                 record.update(service_cpu_seconds=usage.cpu_seconds, service_peak_memory=usage.peak_memory)
-            elif point.meters:
+            elif is_asked:
                 record["unmetered"] = "the service's processes cannot be seen from the job"
 
     def _root(self, point: Point, owner: str) -> int | None:

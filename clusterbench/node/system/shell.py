@@ -8,12 +8,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from . import processes, signals
-from .measured import MeasuredProcess
-from .spares import Spares
+from .measured import MeasuredProcess, SpareProcess
+from .spares import IS_LINUX, Spares
 
 BASH = ("bash", "--norc", "-e", "-o", "pipefail", "-c")
 CHUNK = 1 << 18
@@ -26,6 +27,7 @@ class Command(NamedTuple):
     env: Mapping[str, str]
     timeout: float | None
     unset: Collection[str] = ()  # variables that it must not inherit
+    needs_peak_memory: bool = False  # otherwise it is known only where it is above the worker's own
 
 
 class Outcome(NamedTuple):
@@ -71,6 +73,7 @@ class HostShell:
         variables = dict(self._environment)
         for name in command.unset:
             variables.pop(name, None)
+        variables.pop("OLDPWD", None)
         return {**variables, **command.env, "PWD": str(command.folder)}
 
     def attach(self, command: Command) -> int:
@@ -83,18 +86,19 @@ class HostShell:
         return status if status >= 0 else 128 - status
 
     def run(self, command: Command, write: Write, launch: Launch | None = None) -> Outcome:
-        try:
-            variables, errors = self._variables(command), launch.errors if launch else None
-            process = MeasuredProcess(self._spares, command.argv, command.folder, variables, errors)
-        except OSError as error:
-            write(f"{command.argv[0]}: {error.strerror}\n".encode())
-            return Outcome(127, 0)
-        with contextlib.closing(process):
-            earlier = processes.children()
-            self._watchdog.guard(process.pid)
+        variables, errors = self._variables(command), launch.errors if launch else None
+        kind = partial(SpareProcess, self._spares) if command.needs_peak_memory and IS_LINUX else MeasuredProcess
+        with contextlib.ExitStack() as stack:
             try:
+                process = stack.enter_context(contextlib.closing(kind(command.argv, command.folder, variables, errors)))
+                earlier = processes.children()
                 started = time.perf_counter()
                 process.start()
+            except OSError as error:
+                write(f"{error.filename or command.argv[0]}: {error.strerror}\n".encode(errors="replace"))
+                return Outcome(127, 0)
+            try:
+                self._watchdog.guard(process.pid)
                 if launch:
                     status = _follow_launch(process, write, launch, command.timeout)
                 else:

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import processes
 from .files import write_all
@@ -23,7 +23,7 @@ from .files import write_all
 # process group of its own, and does not ignore Ctrl-C.
 FORK_SPARES = 'set -m; while (($#)); do (exec >"$2" 2>&1 && source "$1") & echo $!; shift 2; done'
 IS_LINUX = sys.platform == "linux"
-MOST_AT_ONCE = 16 if IS_LINUX else 1
+MOST_AT_ONCE = 16
 
 
 class Pipe(NamedTuple):
@@ -43,12 +43,6 @@ class Spare:
     @property
     def paths(self) -> list[str]:
         return [f"/proc/{os.getpid()}/fd/{end}" for end in (self._script.reading, self._output.writing)]
-
-    def start_as_child(self, env: Mapping[str, str]) -> None:
-        """Elsewhere than on Linux, a process cannot be handed to the worker."""
-        ends = {"stdin": self._script.reading, "stdout": self._output.writing, "stderr": subprocess.STDOUT}
-        child = _bash('eval "$(cat)"', [], env, **ends)
-        self.pid, child.returncode = child.pid, 0  # so that Popen leaves the waiting to us
 
     def run(self, script: bytes) -> None:
         write_all(self._script.writing, script)
@@ -92,21 +86,21 @@ class Spares:
 def _fork(count: int, env: Mapping[str, str]) -> list[Spare]:
     with contextlib.ExitStack() as on_failure:
         spares = [on_failure.enter_context(contextlib.closing(Spare())) for _ in range(count)]
-        if IS_LINUX:
-            paths = [path for spare in spares for path in spare.paths]
-            ends = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-            # Its output ends once every spare has opened its own.
-            pids = (shell := _bash(FORK_SPARES, paths, env, **ends)).communicate()[0].split()
-            if shell.returncode:
-                raise ChildProcessError(0, "the shell could not start it")
-            for spare, pid in zip(spares, pids):
-                spare.pid = int(pid)
-        else:
-            spares[0].start_as_child(env)
+        # With -p, it reads no BASH_ENV. Its output ends once every spare has opened its own.
+        argv = [processes.find("bash"), "--norc", "-p", "-c", FORK_SPARES, "bash"]
+        argv += [path for spare in spares for path in spare.paths]
+        shell = subprocess.run(
+            argv,
+            cwd="/",
+            env=env,
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        if shell.returncode:
+            raise ChildProcessError(0, "the shell could not start it")
+        for spare, pid in zip(spares, shell.stdout.split()):
+            spare.pid = int(pid)
         on_failure.pop_all()
     return spares
-
-
-def _bash(text: str, arguments: list[str], env: Mapping[str, str], **ends: Any) -> subprocess.Popen[bytes]:
-    argv = [processes.find("bash"), "--norc", "-p", "-c", text, "bash", *arguments]  # with -p, it reads no BASH_ENV
-    return subprocess.Popen(argv, cwd="/", env=env, start_new_session=True, **ends)

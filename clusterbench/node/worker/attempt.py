@@ -1,4 +1,4 @@
-"""One attempt at a task: its unfinished groups in turn, each record on disk before the next measurement starts."""
+"""One attempt at a task: its unfinished groups in turn, with a record of each measurement's start and end."""
 
 from __future__ import annotations
 

@@ -224,7 +224,9 @@ class Worker:
     ) -> list[Group]:
         """Measure the unfinished ones among the task's groups. Returns those that are due another try."""
         name, sealer = attempt_name(self._slot.round, turn, self._slot.owner), Sealer(task.version, groups)
-        with contextlib.closing(Journal(self._run.results(task), name, sealer)) as journal:
+        # A command that crashes its node must come to leave a record of its start, or it would be tried for ever.
+        is_first_try = self._slot.round == self._order.first and turn == 1
+        with contextlib.closing(Journal(self._run.results(task), name, sealer, is_first_try)) as journal:
             attempt = TaskAttempt(runner, self._slot, self._neighbours, journal, points)
             for group in filterfalse(history.is_finished, groups):
                 records = attempt.run(group, history, self._order.first, self._has_whole_job)

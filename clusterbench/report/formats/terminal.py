@@ -1,11 +1,11 @@
 """The verdict and a short account of it, for a terminal or a log."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 
-from rich.console import Console
-from rich.text import Text
+import click
 
 from clusterbench.report.formats.text_tables import Line, fitted
 from clusterbench.report.outline import Capacity, Outline, Section
@@ -17,10 +17,15 @@ COLOURS = {"good": "green", "unclear": "yellow", "bad": "red"}
 
 def show(outline_for: Callable[[Capacity], Outline]) -> None:
     """Tables fit the window. Other lines are left for it to wrap, so that a hostlist or a verdict is copied whole."""
-    console = Console(soft_wrap=True, markup=False, emoji=False, highlight=False)
-    width = console.width if sys.stdout.isatty() or "COLUMNS" in os.environ else LOG_WIDTH
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else LOG_WIDTH
     for line in _lines(outline_for(CAPACITY), width):
-        console.print(Text.assemble(*((_writable(text), COLOURS.get(style, style)) for text, style in line)))
+        click.echo("".join(_styled(_writable(text), style.split()) for text, style in line))
+
+
+def _styled(text: str, styles: list[str]) -> str:
+    colour = next((COLOURS[name] for name in styles if name in COLOURS and not os.environ.get("NO_COLOR")), None)
+    bold, dim, underline = (name in styles or None for name in ("bold", "dim", "underline"))
+    return click.style(text, fg=colour, bold=bold, dim=dim, underline=underline) if styles else text
 
 
 def _lines(outline: Outline, width: int) -> Iterator[Line]:
@@ -35,7 +40,7 @@ def _lines(outline: Outline, width: int) -> Iterator[Line]:
     for warning in outline.warnings:
         yield [(f"warning: {warning}", "unclear")]
     answer, *rest = outline.verdict.split("\n")
-    yield [(answer, f"bold {COLOURS[outline.tone]}")]
+    yield [(answer, f"bold {outline.tone}")]
     yield from ([(line, "")] for line in rest)
     if outline.exclude:
         yield [(f"Suspect nodes: --exclude={outline.exclude}", "")]

@@ -15,6 +15,8 @@ from clusterbench.run_results.metrics.prefixes import unprefixed
 from clusterbench.run_results.metrics.texts import Absent, Extract, TextOf, Unreadable, first_match
 from clusterbench.run_results.model import Attempt, Labels, Measurement, MeasurementStatus, Value, brief, label
 
+NOT_NAMED = "the config did not name it when this was measured; deploy again"
+
 
 class Rules:
     def __init__(self, rules: dict[str, Any], warnings: Warnings) -> None:
@@ -163,9 +165,9 @@ def _in_row(rows: dict[Labels, float], row: Labels) -> float | None:
 
 def _why_unrecorded(name: str, attempt: Attempt, has_image: bool) -> str:
     if name in SERVICE_METRICS:
-        return attempt.unmetered or "the config did not name it when this was measured; deploy again"
+        return attempt.unmetered or NOT_NAMED
     if attempt.node_list:
         return "it is not recorded under `mpi`, where only the launcher's own could be seen"
     if has_image:
         return "it is not recorded in this container, where only the runtime's own could be seen"
-    return "an earlier release made this measurement, and did not record it; measure again with --fresh"
+    return NOT_NAMED

@@ -121,7 +121,7 @@ def assign(wanted: Wanted, context: SplitContext, config: Config) -> tuple[dict[
             size = need.task_size or (measurements_in(groups) if node else usual_task_size(total, slots))
             if need.services and not (node or need.task_size):
                 size = task_size_for(groups, slots, len(alike))
-            for chunk in chunks(groups, size):
+            for chunk in chunks(groups, size, 0 if need.task_size else slots):
                 name = next(names)
                 tasks[name], needs[name] = IndexedTask(chunk, [], node, slot, need.task_size), need
     return tasks, needs
