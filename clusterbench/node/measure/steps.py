@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import time
 from contextlib import closing
@@ -35,13 +36,20 @@ class StepFailed(Exception):
 class Steps:
     def __init__(self, slot: Slot, pool: Pool, secrets: Secrets) -> None:
         self._slot, self._pool, self._secrets = slot, pool, secrets
+        self._counters, self._counted_at = memory.Counters(0, 0), -math.inf
+
+    def _counters_before(self) -> memory.Counters:
+        """Reading them takes a tenth as long as a trivial command. So while all passes, it is done once a second."""
+        if time.monotonic() > self._counted_at + 1:
+            self._counters, self._counted_at = memory.counters(), time.monotonic()
+        return self._counters
 
     def run(self, step: str, shell: Shell, command: Command, journal: Journal) -> Record:
         """Raises StepFailed."""
         if step != "command":
             journal.heading(step)
         output, started = Output(journal, self._secrets, self._slot.scratch), time.time()
-        counters = memory.counters()
+        counters = self._counters_before()
         signals.received.discard(signal.SIGCONT)
         with closing(output):
             outcome = shell.run(command, output.write)
@@ -73,6 +81,7 @@ class Steps:
             ranks_output = journal.read(output.span) if self._pool.mpi_nodes else ""
             record.update(explain(step, outcome, counters, self._slot, ranks_output))
         if record["status"] != "ok":
+            self._counted_at = -math.inf
             raise StepFailed(record)
         if step != "command":
             journal.heading(f"{step} done")
