@@ -43,10 +43,10 @@ def measured(request, value_of):
 
 
 def steer(strategy, value_of, slots=1, rows=(), until=lambda rows: False):
-    """All of a batch is measured before the next is planned."""
+    """All of a batch is measured before the next is planned. Each row's `task` names its batch."""
     rows = list(rows)
     while not until(rows) and (requests := strategy.next(rows, slots)):
-        rows += [row for request in requests for row in measured(request, value_of)]
+        rows += [replace(row, task=str(len(rows))) for request in requests for row in measured(request, value_of)]
     return rows
 
 
@@ -148,7 +148,7 @@ def geometric_mean(values):
     return math.exp(np.mean(np.log(list(values))))
 
 
-def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02, outliers=0.05):
+def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02, outliers=0.05, slots=1):
     """A whole bisection, its measurements, and the true culprit. By default a random commit makes it 5% slower."""
     culprit = culprit or int(random.integers(1, commits + 1))
     level = level or (lambda commit: 1.05 if commit >= culprit else 1)
@@ -160,7 +160,7 @@ def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02
 
     names = tuple(map(str, range(commits + 1)))
     bisection = Bisection("commit", names, names)
-    rows = steer(Bisector(bisection, {}), value_of)
+    rows = steer(Bisector(bisection, {}), value_of, slots)
     return (
         analyse(
             RunResults("run", [Benchmark("b", ("commit",), question="bisect", settings=settings_of(bisection))], rows)

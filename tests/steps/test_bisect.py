@@ -67,6 +67,14 @@ def test_it_steps_around_a_broken_commit_is_resumed_after_a_kill_and_builds_each
     assert (answer(project)["commit"], answer(project)["outcome"]) == (None, "same")
 
 
+def test_it_uses_the_workers_that_it_is_given(project):
+    hashes = commits(project, slow_from=5, broken=[9])
+    project.clusterbench(*arguments(project, "--set=workers=4"))
+    assert answer(project)["commit"] == hashes[5]
+    assert len({record["job"] for record in project.records("ok")}) > 1
+    assert max(len(json.loads(path.read_text())["tasks"]) for path in sorted(project.run.glob("Batches/*"))[3:6]) >= 4
+
+
 def test_the_hint_to_resume_is_true_unless_another_file_has_changed(project):
     hashes, extra = commits(project, slow_from=3, count=9), project.write("extra", "one")
     project.write("repository/compile", "false")  # an edit is in no commit

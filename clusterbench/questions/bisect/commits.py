@@ -46,8 +46,9 @@ def over_commits(config: Config, span: str, metric: str | None, progress: Progre
         BisectKeys(parameter, hashes, [commit.subject for commit in commits], metric or ""),
     )
     followed.demand(settings)
-    # One worker does it all, so that each commit is built once.
-    return replace(config, site=config.site.model_copy(update={"workers": 1}), benchmarks=(followed,), references=())
+    # One worker takes the fewest node-hours, so there are more only where the config asks for them.
+    site = config.site.model_copy(update={"workers": config.site.workers or 1})
+    return replace(config, site=site, benchmarks=(followed,), references=())
 
 
 def _only_point(config: Config) -> tuple[BenchmarkConfig, Parameters, Settings]:

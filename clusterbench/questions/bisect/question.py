@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from clusterbench.analysis.checks import Check
@@ -27,6 +28,8 @@ from clusterbench.stats.series import Series
 if TYPE_CHECKING:
     from clusterbench.config.benchmark import BenchmarkConfig
 
+MOST_SLOTS = 16  # more votes at once would hardly save a round
+
 
 class Bisect(Question):
     name, chooses_points = "bisect", True
@@ -47,7 +50,7 @@ class Bisect(Question):
 
         (case,), bisection = config.sweep.keys.cases, self.bisection
         ends = [{**case, bisection.parameter: bisection.commits[end]} for end in (0, -1)]
-        return Steering(lambda points: 1, lambda points: 0, keeps, ends)
+        return Steering(lambda points: MOST_SLOTS, lambda points: 0, keeps, ends)
 
     def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
         return ()
@@ -95,9 +98,13 @@ class Bisector:
         self._bisection, self._point = bisection, point
 
     def next(self, planned: Sequence[Measurement], free_slots: int, absent: Collection[str] = ()) -> list[GroupRequest]:
-        bisection = self._bisection
-        if not (wanted := bisect(bisection, planned).wanted):
-            return []
-        pair = tuple({**self._point, bisection.parameter: bisection.commits[each]} for each in wanted.commits)
-        first = 1 + max((each.repeat for each in planned), default=-1)
-        return [GroupRequest(pair, first + number, wanted.purpose) for number in range(wanted.pairs)]
+        bisection, repeats = self._bisection, count(1 + max((each.repeat for each in planned), default=-1))
+        return [
+            GroupRequest(
+                tuple({**self._point, bisection.parameter: bisection.commits[each]} for each in commits),
+                next(repeats),
+                purpose,
+            )
+            for commits, pairs, purpose in bisect(bisection, planned, slots=min(MOST_SLOTS, max(1, free_slots))).wanted
+            for _ in range(pairs)
+        ]

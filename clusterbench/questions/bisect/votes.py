@@ -4,6 +4,9 @@ All measurements are pairs in one slot. First the ends must be shown to differ. 
 the good end, and shifts the chances of where the change lies; the next vote goes to the commit that halves those. So a
 wrong vote is outweighed, where plain halving would never recover. Then the culprit is tested against its parent.
 Last, some later commits get a vote, since one that is as good as the good end shows that the change was undone.
+
+With several slots, each round has as many votes, at the commits that cut the chances into equal parts. How many slots
+there are changes the path, but never whether the search has ended.
 """
 
 import math
@@ -53,7 +56,7 @@ class Vote(NamedTuple):
 @dataclass(frozen=True)
 class BisectionResult:
     bisection: Bisection
-    wanted: Wanted | None = None  # what to measure next
+    wanted: Sequence[Wanted] = ()  # what to measure next, side by side
     is_finished: bool = False
     ends: Change | None = None  # of the metric that is followed
     votes: Sequence[Vote] = ()
@@ -91,8 +94,8 @@ class BisectionResult:
 class PairedRuns:
     """The measurements, by purpose and by the two commits."""
 
-    def __init__(self, bisection: Bisection, measurements: Sequence[Measurement]) -> None:
-        self._bisection, groups = bisection, defaultdict(list)
+    def __init__(self, bisection: Bisection, measurements: Sequence[Measurement], slots: int = 1) -> None:
+        self._bisection, self.slots, groups = bisection, slots, defaultdict(list)
         self._positions = {commit: position for position, commit in enumerate(bisection.commits)}
         self.rows: dict[tuple[str, int, int], list[Measurement]] = defaultdict(list)
         for each in sorted(measurements, key=lambda each: each.repeat):
@@ -114,7 +117,7 @@ class PairedRuns:
         both = [(sides[first][key], series) for key, series in sides[second].items() if key in sides[first]]
         return [paired_match(old, new, name, min_effect) for old, new in both]
 
-    def test(self, matches: list[Match], purpose: str, first: int, second: int) -> tuple[Change | None, Wanted | None]:
+    def test(self, matches: list[Match], purpose: str, first: int, second: int) -> tuple[Change | None, list[Wanted]]:
         """By the rule of `repeats: auto`: the most telling result so far, and the pairs that it still needs."""
         from clusterbench.stats.verdicts import judge  # it loads scipy
 
@@ -123,25 +126,29 @@ class PairedRuns:
         changes = judge([match._replace(stopping=stopping) for match in matches if match.new], paired=True)
         best = min(changes, key=by_concern, default=None)
         pairs = len(best.match.new) if best else 0
-        if made < sizes[0]:  # one pair shows whether both can run at all
-            lacking = sizes[0] - made if pairs else 1 - made
+        if made < sizes[0]:  # one pair of the ends builds them, and shows whether both can run at all
+            lacking = sizes[0] - made if pairs or (purpose == CULPRIT and not made) else 1 - made
         else:
             is_vague = purpose == ENDS and best and best.changed and pairs < PAIRS_FOR_SIZE and _is_vague(best)
             is_open = best and (best.needs_more or is_vague) and made / 2 < pairs < MOST_PAIRS
-            lacking = min(MOST_PAIRS - made, min(size for size in sizes if size > pairs) - pairs) if is_open else 0
-        return best, Wanted((first, second), lacking, purpose) if lacking > 0 else None
+            later = [size - pairs for size in sizes if size > pairs]
+            at_once = [count for count in later if count <= self.slots] or later[:1]  # checkpoints may be skipped
+            lacking = min(MOST_PAIRS - made, at_once[-1]) if is_open else 0
+        return best, [Wanted((first, second), lacking, purpose)] if lacking > 0 else []
 
 
-def bisect(bisection: Bisection, measurements: Sequence[Measurement], is_open: bool = True) -> BisectionResult:
+def bisect(
+    bisection: Bisection, measurements: Sequence[Measurement], is_open: bool = True, slots: int = 1
+) -> BisectionResult:
     """It follows from the measurements alone. While one is pending, it wants nothing.
 
     Once its steering has ended, it asks for no later votes, which a run before format 3 never made.
     """
-    result = _bisect(bisection, PairedRuns(bisection, measurements))
+    result = _bisect(bisection, PairedRuns(bisection, measurements, slots))
     if is_open and result.confirmation and result.confirmation.changed and not result.wanted:
-        result = replace(result, wanted=_later_vote(result))
+        result = replace(result, wanted=_votes_at(_later_votes(result)[:slots]))
     if any(each.status == "missing" for each in measurements):
-        return replace(result, wanted=None)
+        return replace(result, wanted=())
     return replace(result, is_finished=not result.wanted)
 
 
@@ -172,18 +179,23 @@ def _bisect(bisection: Bisection, pairs: PairedRuns) -> BisectionResult:
     result = replace(result, votes=votes, broken=broken)
     if below[second] - below[first] < CERTAINTY:
         if sum(len(pairs.rows[VOTE, 0, commit]) for commit in voted) < 2 * MOST_VOTES:
-            middle = min(borders[1:-1], key=lambda commit: abs(below[commit] - 0.5))
-            return replace(result, wanted=Wanted((0, middle), 1, VOTE))
+            cuts = [(part + 1) / (pairs.slots + 1) for part in range(pairs.slots)]
+            nearest = [min(borders[1:-1], key=lambda commit: abs(below[commit] - cut)) for cut in cuts]
+            return replace(result, wanted=_votes_at(nearest))
         first = max(commit for commit in borders if below[commit] <= 0.025)
         second = min(commit for commit in borders if below[commit] >= 0.975)
     elif untried := [commit for commit in (first, second) if 0 < commit < last and commit not in voted]:
-        return replace(result, wanted=Wanted((0, untried[0]), 1, VOTE))  # it may not build
+        return replace(result, wanted=_votes_at(untried))  # they may not build
     confirmation, wanted = pairs.test(same_series(CULPRIT, first, second), CULPRIT, first, second)
     return replace(result, wanted=wanted, suspects=range(first + 1, second + 1), confirmation=confirmation)
 
 
-def _later_vote(result: BisectionResult) -> Wanted | None:
-    """One that may show that the suspects' change was undone."""
+def _votes_at(commits: Sequence[int]) -> list[Wanted]:
+    return [Wanted((0, commit), 1, VOTE) for commit in commits]
+
+
+def _later_votes(result: BisectionResult) -> list[int]:
+    """The commits that may show that the suspects' change was undone, the most telling first."""
     assert result.ends and result.confirmation
     last, changes = len(result.bisection.commits) - 1, defaultdict(list)
     for commit, change in result.votes:
@@ -200,7 +212,7 @@ def _later_vote(result: BisectionResult) -> Wanted | None:
         between = [commit for commit in later if before < commit < after]
         wanted += between[len(between) // 2 :][:1]
     wanted += [commit for commit in spread if not changes[commit]]
-    return Wanted((0, wanted[0]), 1, VOTE) if wanted and len(result.votes) < MOST_VOTES else None
+    return list(dict.fromkeys(wanted)) if len(result.votes) < MOST_VOTES else []
 
 
 def _sizes(change: Change) -> tuple[float, float]:
