@@ -28,11 +28,17 @@ def test_children_count_and_neither_the_worker_nor_the_last_command_does(project
     assert all(200 < each < 240 for each in memory[:2]) and max(memory[2:]) < 6
 
 
-def test_they_are_recorded_unasked_and_a_configs_own_metric_wins(project):
-    project.deploy("command: echo 7")
+def test_a_large_peak_is_recorded_unasked_a_small_one_once_named_and_a_configs_own_metric_wins(project):
+    config = "command: $CLUSTERBENCH_PYTHON -S -c 'print(7, len(b\"x\" * {{ size }}))'\nparams: {size: [1, 100000000]}\n"
+    project.deploy(config)
     assert "peak_memory" not in project.table()[0]
-    project.deploy("command: echo 7\nmetrics: {peak_memory: {}, cpu_seconds: (7)}", "--results-only")
-    assert float(project.column("peak_memory")[0]) > 100_000 and project.column("cpu_seconds") == ["7.0"]
+    config += "metrics: {peak_memory: {}, cpu_seconds: ^(7)}"
+    assert "did not name it" in " ".join(project.deploy(config, "--results-only").split())
+    small, large = project.column("peak_memory")
+    assert not small and float(large) > 100e6 and project.column("cpu_seconds") == ["7.0"] * 2
+    assert "Nothing to run" in project.clusterbench("run", project.run)
+    assert "Measuring 1 again, since peak_memory was not recorded" in project.deploy()
+    assert 100_000 < float(project.column("peak_memory")[0]) < 15e6 and project.column("peak_memory")[1] == large
 
 
 def test_a_command_starts_with_ctrl_c_in_force_and_no_input(project):
