@@ -92,10 +92,11 @@ def test_an_example_and_the_readers_run_to_a_report(venv, tmp_path):
 
 
 @pytest.mark.parametrize("venv", ["wheel"], indirect=True)
-def test_the_demo_shows_a_steered_run(venv, source, tmp_path):
+def test_the_demo_ends_in_a_settled_answer(venv, source, tmp_path):
     (source / ".venv").symlink_to(venv)  # or it would install everything once more
-    output = call(source / "scripts/demo", "run", "--where=n=256", "--where=dtype=float32", cwd=tmp_path)
-    assert "until the answer is settled" in output
+    output = call(source / "scripts/demo", "run", "--where=n=256", cwd=tmp_path)
+    assert "until the answer is settled" in output and "unsettled" not in output
+    assert [row["verdict"] for row in Project(tmp_path).table("comparison") if row["metric"] == "gflops"] == ["better"]
     assert list(tmp_path.glob("run/Batches/*.json"))
 
 

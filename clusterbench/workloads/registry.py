@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 
 def workload_for(config: "Config") -> "Workload":
-    from clusterbench.workloads.sweep.workload import SweepWorkload
-    from clusterbench.workloads.tensile.workload import TensileWorkload
+    if config.is_tensile:
+        from clusterbench.workloads.tensile.workload import TensileWorkload
 
-    return TensileWorkload() if config.is_tensile else SweepWorkload()
+        return TensileWorkload()
+    from clusterbench.workloads.sweep.workload import SweepWorkload
+
+    return SweepWorkload()
 
 
 def outputs_of(plan: Plan) -> Outputs:
