@@ -10,11 +10,17 @@ from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.hostlist import expand
 
 OWN_HOST_FILE = "CLUSTERBENCH_HOSTFILE"
-# Those of PBS, Grid Engine and LSF, and then the defaults of Open MPI 4 and 5, MPICH and Intel MPI.
-HOST_FILES = (
-    *("PBS_NODEFILE", "PE_HOSTFILE", "LSB_DJOB_HOSTFILE"),
-    *("OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", "HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"),
+SCHEDULERS_HOST_FILES = ("PBS_NODEFILE", "PE_HOSTFILE", "LSB_DJOB_HOSTFILE")  # PBS, Grid Engine and LSF
+MPI_HOST_FILES = (  # Open MPI 4 and 5, MPICH and Intel MPI
+    *("OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"),
+    *("HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"),
 )
+HOST_FILES = (*SCHEDULERS_HOST_FILES, *MPI_HOST_FILES)
+# Hosts, and perhaps what is said of them: `node1:4`, `node1 slots=4`, or Grid Engine's `node1 4 queue binding`.
+HOST_LINE = re.compile(
+    r"(\w(?:[\w.,-]|\[\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*\])*)(?::\d+\S*)?(?:\s+(?:\d+(?!\S)|[\w-]+\s*=).*)?"
+)
+LOOPBACK = ("localhost", "localhost.localdomain", "127.0.0.1")
 GO_ON = "repeat the command in another, and it goes on"
 
 
@@ -38,8 +44,9 @@ def held_nodes(host: Host) -> Held:
 
     if not variable(OWN_HOST_FILE) and (job := variable("SLURM_JOB_ID")):
         return _of_slurm(host, job)
+    own_name = host.call(operations.machine)[0]
     if not (name := next(filter(variable, (OWN_HOST_FILE, *HOST_FILES)), "")) and variable("FLUX_URI"):
-        return _listed(_ask(host, ["flux", "getattr", "hostlist"]), "Flux")
+        return _listed(_ask(host, ["flux", "getattr", "hostlist"]), "Flux", own_name)
     if not name:
         raise Refused(
             "this command holds no nodes; run it inside salloc, sbatch or another scheduler's job, "
@@ -47,15 +54,26 @@ def held_nodes(host: Host) -> Held:
         )
     if not (found := host.call(operations.read, [path := variable(name)], 0)):
         raise Refused(f"{name} names {path}, which does not exist; if its job has ended, {GO_ON}")
-    return _listed(found[path].decode("utf-8-sig", "replace"), path)
+    return _listed(found[path].decode("utf-8-sig", "replace"), path, own_name)
 
 
-def _listed(text: str, source: str) -> Held:
-    """Each line begins with a host, which may come again for each of its CPUs."""
-    names = re.findall(r"^[ \t]*(\w[\w.,\[\]-]*)", text, re.MULTILINE)
-    if not (nodes := list(dict.fromkeys(node for name in names for node in expand(name)))):
+def _listed(text: str, source: str, own_name: str) -> Held:
+    """A host may come again, for each of its CPUs or by another name. Two workers there would disturb each other."""
+    names = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (line := line.partition("#")[0].strip()):
+            continue
+        if not (match := HOST_LINE.fullmatch(line)):
+            raise Refused(f"{source}:{number}: cannot read {line[:60]!r}; write one host's name on each line")
+        names += [own_name if name in LOOPBACK else name for name in expand(match[1])]
+    if not names:
         raise Refused(f"{source} lists no host; write one on each line")
-    return Held(nodes)
+    bare = {name.lower() for name in names if "." not in name}
+    nodes: dict[str, str] = {}
+    for name in names:
+        short = name.lower().partition(".")[0]
+        nodes.setdefault(short if short in bare else name.lower(), name)
+    return Held(list(nodes.values()))
 
 
 def _of_slurm(host: Host, job: str) -> Held:

@@ -15,6 +15,7 @@ from clusterbench.node.batch.slurm_commands import command
 from clusterbench.node.batch.system import Refused
 from clusterbench.node.format.hostlist import expand
 from clusterbench.node.format.plan import JobName, Placement, Plan, Pool
+from clusterbench.schedulers.allocation import mpirun
 from clusterbench.schedulers.allocation.held import Held, held_nodes
 from clusterbench.schedulers.local.scheduler import LIST, LocalScheduler
 from clusterbench.schedulers.scheduler import Cluster, Finding, Job, Submission, secrets_of
@@ -34,18 +35,6 @@ cd "$1" && exec </dev/null >>"$2" 2>&1 || exit
     done
     exec "${@:4}"
 } &"""
-# One rank on the host $1, with this environment, as a job would have it. The rank's own commands are no ranks.
-MPIRUN = """\
-options=(-n 1 -host "$1" --bind-to none)
-if [[ $(mpirun --version 2>&1) =~ Open\\ ?(MPI|RTE) ]]; then
-    ((EUID)) || options+=(--allow-run-as-root)
-    of_each_host='^(HOSTNAME|HOST|PWD|OLDPWD|SHLVL|TMPDIR|TMP|.*_VISIBLE_DEVICES|(OMPI|PMIX|SGE|PBS|LSB|SSH)_.*)$'
-    for name in $(compgen -e); do
-        [[ $name =~ $of_each_host ]] || options+=(-x "$name")
-    done
-fi
-exec mpirun "${options[@]}" bash -c 'unset "${!OMPI_@}" "${!PMIX_@}" "${!PMI_@}"; exec "$@"' bash "${@:2}"
-"""
 OF_THE_JOB = ("SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU")  # srun sets these only where it makes the allocation itself
 STEP = re.compile(r"\d+\.\d+")
 
@@ -83,7 +72,20 @@ class AllocationScheduler(LocalScheduler):
             return [Finding("Allocation", "problem", str(error))], None
         held = held_nodes(self._host)
         text = f"{hostlist(nodes)}; {'job steps' if held.job else 'mpirun'} will start the workers"
+        if not held.job and (failures := self._unreachable(nodes)):
+            first, reason = next(iter(failures.items()))
+            text = f"mpirun starts nothing on {hostlist(list(failures))}; repair or leave out those. {first}: {reason}"
+            return [Finding("Allocation", "problem", text)], None
         return [Finding("Allocation", "ok", text)], self._launcher(held, nodes[:1], None, "doctor")
+
+    def _unreachable(self, nodes: Sequence[str]) -> dict[str, str]:
+        """Each with the first line of the complaint."""
+        outcomes = {node: self._host.call(operations.run, [*mpirun.launcher(node), "true"], 30) for node in nodes}
+        return {
+            node: (error or output).strip("-\r\n ").partition("\n")[0].strip()
+            for node, (status, output, error) in outcomes.items()
+            if status
+        }
 
     def options(self, demand: Demand, pool: Pool, cluster: Cluster, longest: float) -> list[str]:
         return [json.dumps(demand.resources)]
@@ -115,18 +117,22 @@ class AllocationScheduler(LocalScheduler):
     def _start(self, plan: Plan, held: Held, name: JobName, worker: int, nodes: list[str]) -> str:
         mark, cpus = f"{name}@{','.join(nodes)}", _resources(plan.pools[name.pool]).cpus
         script = ["bash", f"{self._root}/{plan.layout.job_script}", mark, str(worker)]
-        start = [self._root, f"{plan.layout.logs}/allocation.out", " ".join(sorted(nodes))]
-        argv = ["bash", "-c", START, "bash", *start, *self._launcher(held, nodes, cpus, mark), *script]
+        start = [START, "bash", self._root] if held.job else [mpirun.START, "bash", self._pulse(plan, mark)]
+        start += [f"{self._root}/{plan.layout.logs}/allocation.out", " ".join(sorted(nodes))]
+        argv = ["bash", "-c", *start, *self._launcher(held, nodes, cpus, mark), *script]
         status, _, error = self._host.call(operations.run_once, argv, variables=secrets_of(plan))
         if status:
             raise Refused(error.strip())
         return mark
 
+    def _pulse(self, plan: Plan, mark: str) -> str:
+        return f"{self._root}/{plan.layout.logs}/{mark}{mpirun.PULSE}"
+
     def _launcher(self, held: Held, nodes: Sequence[str], cpus: int | None, name: str, *extra: str) -> list[str]:
         """The arguments that run a program on the first of these nodes."""
         told = [f"CLUSTERBENCH_HELD_NODES={','.join(held.nodes)}", f"CLUSTERBENCH_WORKER_NODES={','.join(nodes)}"]
         if not held.job:
-            return ["bash", "-c", MPIRUN, "mpirun", nodes[0], "env", *told, "CLUSTERBENCH_LAUNCHER=mpirun"]
+            return [*mpirun.launcher(nodes[0]), "env", *told, "CLUSTERBENCH_LAUNCHER=mpirun"]
         told += [f"{each}={text}" for each in OF_THE_JOB if (text := self._host.call(operations.variable, each))]
         told.append(f"SLURM_JOB_CPUS_PER_NODE={held.cpus}(x{len(held.nodes)})")
         # With --overlap, since the user's own shell may be a step that holds all of a node.
@@ -154,24 +160,32 @@ class AllocationScheduler(LocalScheduler):
             return set()
 
     def listing(self, plan: Plan) -> list[str]:
-        """Slurm's steps can be seen from any host."""
-        steps = (
-            command(None, "squeue", "--steps", "--me", "--all", "--noheader", "--format=%i %j") if plan.hardware else []
-        )
-        return ["sh", "-c", f'{LIST}\nshift; "$@"', "sh", f"{self._prefix}.*-[0-9]+@.*", *steps]
+        """Slurm's steps, or else the workers' pulses, can be seen from any host."""
+        if plan.hardware:
+            anywhere = command(None, "squeue", "--steps", "--me", "--all", "--noheader", "--format=%i %j")
+        else:
+            anywhere = ["sh", "-c", mpirun.LIST_PULSES, "sh", f"{self._root}/{plan.layout.logs}"]
+        return ["sh", "-c", f'{LIST}\nshift; "$@"', "sh", f"{self._prefix}.*-[0-9]+@.*", *anywhere]
 
     def parse(self, listing: str) -> list[Job]:
-        """A step is listed last, and so stands for its worker."""
+        """A step or a pulse stands for all the processes of its worker."""
         found = re.findall(rf"^\D*([\d.]+)\S*.*? ({self._prefix}\S+-\d+)@(\S+)", listing, re.MULTILINE)
         jobs = [Job(each[0], JobName.parse(each[1]), nodes=each[-1]) for each in found]
-        steps = {(job.name, job.nodes) for job in jobs if STEP.fullmatch(job.id)}
-        return [job for job in jobs if STEP.fullmatch(job.id) or (job.name, job.nodes) not in steps]
+        pulses = re.findall(rf"^(({self._prefix}\S+-\d+)@(\S+))\{mpirun.PULSE}$", listing, re.MULTILINE)
+        whole = [job for job in jobs if STEP.fullmatch(job.id)]
+        whole += [Job(each[0], JobName.parse(each[1]), nodes=each[-1]) for each in pulses]
+        known = {(job.name, job.nodes) for job in whole}
+        return [job for job in jobs if (job.name, job.nodes) not in known] + whole
 
     def is_absent(self, listing_error: str) -> bool:
         return "not found" in listing_error or "configuration source" in listing_error
 
     def cancel(self, plan: Plan, jobs: Sequence[Job]) -> None:
-        """Sent to `srun` itself, the signal would kill its step outright."""
+        """Sent to `srun` or `mpirun` itself, the signal would kill the worker outright."""
+        if not plan.hardware:
+            pulses = {self._pulse(plan, f"{job.name}@{job.nodes}") for job in jobs}
+            self._host.call(operations.run, ["sh", "-c", mpirun.ASK_TO_END, "sh", *pulses])
+            return
         if waiting := [job for job in jobs if not STEP.fullmatch(job.id)]:
             super().cancel(plan, waiting)
         if steps := [job.id for job in jobs if STEP.fullmatch(job.id)]:
