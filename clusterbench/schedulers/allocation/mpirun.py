@@ -21,14 +21,18 @@ ASK_TO_END = 'for file; do [ ! -e "$file" ] || read -r _ <"$file" || echo end >>
 # Makes the pulse $1. In the background: waits until no other worker from this host has the node $3, logging to $2,
 # and then runs the launcher. That is ended if the worker is silent for long, or for a little while after a request.
 START = f"""\
-pulse=$1 node=$3
+pulse=$1 node=$3 of_the_job= last= quiet=0
 cd "${{pulse%/*}}" && : >"$pulse" && exec </dev/null >>"$2" 2>&1 || exit
-is_asked_to_end() {{ read -r <"$pulse"; }}
+# A scheduler may overlook these processes as its job ends, but it removes the job's host file.
+for name in {" ".join(SCHEDULERS_HOST_FILES)}; do
+    [[ ! -e ${{!name}} ]] || of_the_job=${{!name}}
+done
+is_asked_to_end() {{ read -r <"$pulse" || {{ [[ $of_the_job && ! -e $of_the_job ]] && echo end >>"$pulse"; }}; }}
 end_if_silent() {{
     while sleep 2 && kill -0 "$1"; do
         touched=$(date -r "$pulse" +%s <"$pulse")
         [[ $touched == "$last" ]] && ((quiet += 2)) || last=$touched quiet=0
-        if ((quiet > {LOST_SECONDS})) || {{ ((quiet > 8)) && is_asked_to_end; }}; then
+        if ((quiet > {LOST_SECONDS})) || {{ is_asked_to_end && ((quiet > 8)); }}; then
             echo "clusterbench: no sign of life from the worker on $node"
             kill "$1" && sleep 5 && kill -KILL "$1"
         fi
