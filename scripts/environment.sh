@@ -90,6 +90,8 @@ use_cluster_tools() {
     conda_prefix "$home/mpich" bin/mpichversion mpich
     conda_prefix "$home/lmod" lmod/lmod/init/profile lmod
     conda_prefix "$home/actionlint" bin/actionlint actionlint
+    # Installed, these would start Grid Engine and a mail server on this machine.
+    debian_prefix "$home/gridengine" gridengine-{master,exec,client,common}
     use_venv "$home/venv" "$(find_python /usr/bin/python3)" --editable '.[dev]' tensorflow-cpu \
         torch==2.13.0 onnxruntime
     export CLUSTERBENCH_TEST_TOOLS=$home/tools/bin
