@@ -21,7 +21,7 @@ ASK_TO_END = 'for file; do [ ! -e "$file" ] || read -r _ <"$file" || echo end >>
 # Makes the pulse $1. In the background: waits until no other worker from this host has the node $3, logging to $2,
 # and then runs the launcher. That is ended if the worker is silent for long, or for a little while after a request.
 START = f"""\
-pulse=$1 node=$3 of_the_job= last= quiet=0
+pulse=$1 node=$3 of_the_job='' last='' quiet=0
 cd "${{pulse%/*}}" && : >"$pulse" && exec </dev/null >>"$2" 2>&1 || exit
 # A scheduler may overlook these processes as its job ends, but it removes the job's host file.
 for name in {" ".join(SCHEDULERS_HOST_FILES)}; do
@@ -70,7 +70,8 @@ unset {" ".join(MPI_HOST_FILES)}
 for name in "${{!OMPI_@}}" "${{!PMIX_MCA_@}}"; do
     export "CLUSTERBENCH_KEPT_$name=${{!name}}"
 done
-export CLUSTERBENCH_FUNCTIONS=$(declare -fx) # such as `module`; Hydra garbles their variables' names
+CLUSTERBENCH_FUNCTIONS=$(declare -fx) # such as `module`; Hydra does not pass them on by their variables' names
+export CLUSTERBENCH_FUNCTIONS
 of_each_host='HOSTNAME|HOST|PWD|OLDPWD|SHLVL|_|(OMPI|PMIX|SGE|PBS|LSB|FLUX)_.*|SSH_.*'
 if [[ {"".join(f"${name}" for name in SCHEDULERS_HOST_FILES)}$FLUX_URI$SLURM_JOB_ID ]]; then
     of_each_host+='|TMPDIR|TMP|.*_VISIBLE_DEVICES'
