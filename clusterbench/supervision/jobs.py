@@ -49,8 +49,11 @@ def cancel_run(tracker: Tracker, progress: Progress) -> bool:
     had_jobs, began = bool(tracker.live_jobs), time.monotonic()
     cancel_pools(tracker, tracker.plan.pools, [], CANCELLED)  # an attached command may have more to submit
     # Repeat until the queue is empty, since a worker may be queuing the next round at this very moment.
+    signalled: set[str] = set()  # where no queue knows that a job is ending, a second signal would cut `after` short
     while tracker.live_jobs and (waited := time.monotonic() - began) < CANCEL_PATIENCE:
-        cancel_pools(tracker, tracker.plan.pools, tracker.live_jobs, CANCELLED)
+        jobs = [job for job in tracker.live_jobs if tracker.scheduler.has_queue or job.id not in signalled]
+        cancel_pools(tracker, tracker.plan.pools, jobs, CANCELLED)
+        signalled.update(job.id for job in jobs)
         time.sleep(0.1 + waited / 4)
         list_jobs(tracker, progress)
     if tracker.live_jobs:

@@ -89,7 +89,7 @@ def test_after_runs_however_the_measurement_ends_and_may_write_its_result(projec
 
 def test_after_has_the_timeout_and_runs_on_a_cancel(project):
     assert "after timed out" in project.deploy("command: 'true'\nafter: sleep 60\ntimeout: 0.5\nretries: 0", status=1)
-    project.deploy("command: touch @HERE@/began; sleep 60\nafter: touch @HERE@/cleaned", "--detach")
+    project.deploy("command: touch @HERE@/began; sleep 60\nafter: sleep 1; touch @HERE@/cleaned", "--detach")
     wait_until((project.folder / "began").exists)
     project.clusterbench("cancel", project.run)
     assert (project.folder / "cleaned").exists()
