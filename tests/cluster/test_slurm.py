@@ -66,7 +66,7 @@ def test_workers_that_are_still_queued_at_the_end_are_cancelled_without_the_comm
 
 @pytest.mark.parametrize(
     ("program", "suite"),
-    [("bash", ""), ("sbatch", ""), ("bash", "benchmarks: {a: {}, b: {slots: 2}}")],
+    [("bash", ""), ("sbatch", "max_node_hours: 1"), ("bash", "benchmarks: {a: {}, b: {slots: 2}}")],
 )
 def test_the_job_script_works_by_hand_and_is_clean(on_cluster, lab, program, suite):
     config = f"command: echo x >>@HERE@/count\nrepeats: 6\nsetup: [export A=1]\npython: python3\n{suite}"
