@@ -14,7 +14,7 @@ from clusterbench.report.formats.chart_data import chart_data
 from clusterbench.report.formats.templates import PAGE, template
 from clusterbench.report.outline import TONES, Capacity, Outline
 
-SCRIPTS = ("tables.js", "drawing.js", "charts.js")
+SCRIPTS = ("filters.js", "tables.js", "drawing.js", "charts.js")
 CAPACITY = Capacity(rows=5000, causes=30, log_lines=20, full=True)
 MOST_BYTES = 4_900_000
 

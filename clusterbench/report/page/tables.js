@@ -1,11 +1,8 @@
-"use strict";
-
 // Sorts and filters the tables. What a table shows follows from its view alone, which Back and reload keep.
 
 const FILTER_FROM_ROWS = 10;
 const FOLDED_ROWS = 25; // as in style.css
 const NUMBER = /^[+-]?(\d[\d,]*\.?\d*|\.\d+)(e[+-]?\d+)?(?=$|%|,? )/i;
-const CONDITION = /^([^=<>]+)(<=|>=|[=<>])(.+)$/;
 const collator = new Intl.Collator("en", { numeric: true });
 const views = history.state ?? {};
 
@@ -27,23 +24,6 @@ function compare(a, b, direction) {
   return rank(a) - rank(b) || direction * (a.number - b.number || collator.compare(a.text, b.text));
 }
 
-function holds(text, sign, wanted) {
-  const [own, other] = [Number(text || NaN), Number(wanted)];
-  return { "=": text === wanted, "<": own < other, ">": own > other, "<=": own <= other, ">=": own >= other }[sign];
-}
-
-// `tile_m=64` asks the column of that name, or a `tile_m=…` inside a cell. Any other word may stand anywhere.
-function matcher(word, titles) {
-  const [, name, sign, wanted] = CONDITION.exec(word) ?? [];
-  if (!name) return (cells) => cells.some((cell) => cell.lower.includes(word));
-  const inside = (cell) =>
-    cell.lower
-      .split(" ")
-      .some((part) => part.startsWith(`${name}=`) && holds(part.slice(name.length + 1), sign, wanted));
-  return (cells) =>
-    cells.some((cell, column) => (titles[column] === name && holds(cell.lower, sign, wanted)) || inside(cell));
-}
-
 class TableView {
   constructor(table, index) {
     this.table = table;
@@ -55,6 +35,7 @@ class TableView {
     const key = [index, this.rows.length, ...this.headings.map((each) => each.textContent)].join();
     this.view = views[key] ??= { filter: "", only: {}, column: null, direction: 1, unfolded: false };
     this.count = element("span", { role: "status" });
+    this.remark = element("span", { className: "remark unclear", role: "status" });
     this.unfold = element("button", {
       className: "unfold",
       onclick: () => this.change({ unfolded: !this.view.unfolded }),
@@ -67,6 +48,7 @@ class TableView {
           { className: "controls" },
           this.filterBox(),
           ...this.groups.flatMap((each) => this.chooser(each)),
+          this.remark,
         ),
       );
     }
@@ -113,22 +95,14 @@ class TableView {
   }
 
   matching() {
-    const titles = this.headings.map((each) => each.textContent.toLowerCase());
-    const words =
-      this.view.filter
-        .toLowerCase()
-        .replace(/\s*(<=|>=|[=<>])\s*/g, "$1")
-        .match(/\S+/g) ?? [];
-    const chosen = Object.entries(this.view.only).filter(([, name]) => name);
-    const tests = [
-      ...words.map((word) => matcher(word, titles)),
-      ...chosen.map(
-        ([column, name]) =>
-          (cells) =>
-            cells[column].text === name,
-      ),
-    ];
-    return this.rows.filter(({ cells }) => tests.every((test) => test(cells)));
+    const columns = this.headings.map((heading, index) => ({
+      index,
+      title: heading.textContent,
+      isNumeric: heading.matches(".number, .value"),
+    }));
+    const only = Object.entries(this.view.only).filter(([, name]) => name);
+    const chosen = this.rows.filter(({ cells }) => only.every(([column, name]) => cells[column].text === name));
+    return filtered(this.view.filter, columns, this.rows, chosen);
   }
 
   // Values of different metrics cannot be set in one order, so each metric's rows stay together.
@@ -149,7 +123,9 @@ class TableView {
 
   show() {
     const { column, direction, unfolded } = this.view;
-    const rows = this.sorted(this.matching());
+    const found = this.matching();
+    const rows = this.sorted(found.rows);
+    this.remark.textContent = found.remark;
     this.table.tBodies[0].replaceChildren();
     this.table.tBodies[0].append(...rows.map(({ row }) => row));
     this.table.classList.toggle("unfolded", unfolded);
