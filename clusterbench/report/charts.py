@@ -33,7 +33,8 @@ class Mark(NamedTuple):
     high: float | None = None
     is_range: bool = False  # low and high are no interval, and their line is dotted
     details: Sequence[str] = ()  # listed on choosing it, as a point's samples are
-    label: str = ""  # written in a bar, where there is room
+    labels: Sequence[str] = ()  # for a cell of a grid, from the longest to the shortest; the first that fits is shown
+    crosses: int = 1  # how many it stands for
 
 
 class Layer(NamedTuple):

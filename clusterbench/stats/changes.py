@@ -33,6 +33,7 @@ class Match(NamedTuple):
     stopping: Stopping | None = None  # under `repeats: auto`; its `comparisons` count single metrics
     rounding: float = 0  # the largest difference that printing alone can make between the sides
     allowance: Allowance | None = None
+    base_series: Series | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,8 @@ def _pair_point(benchmark: Benchmark, point: list[Series]) -> Iterator[Match]:
 def paired_match(baseline: Series | None, variant: Series, name: str, min_effect: float) -> Match:
     """`name` is the baseline's, and `min_effect` the benchmark's."""
     rounding = rounding_between(baseline, variant) if baseline else 0
-    return Match(variant, name, *pairs_of(baseline, variant), variant.metric.effect_or(min_effect), rounding=rounding)
+    effect = variant.metric.effect_or(min_effect)
+    return Match(variant, name, *pairs_of(baseline, variant), effect, rounding=rounding, base_series=baseline)
 
 
 def rounding_between(one: Series, other: Series) -> float:
@@ -150,6 +152,12 @@ def pairs_of(baseline: Series | None, variant: Series) -> tuple[list[float], lis
     new = {_occasion(source): value for source, value in variant.samples()}
     both = [occasion for occasion in new if occasion in base]
     return [base[occasion] for occasion in both], [new[occasion] for occasion in both]
+
+
+def paired_sources(match: Match) -> list[Measurement]:
+    """The variant's measurement of each pair."""
+    partners = set(map(_occasion, match.base_series.sources)) if match.base_series else set()
+    return list({at: each for each in match.series.sources if (at := _occasion(each)) in partners}.values())
 
 
 def _occasion(measurement: Measurement) -> tuple[str, int, str, int | None]:

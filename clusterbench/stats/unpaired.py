@@ -23,7 +23,8 @@ def unpaired_matches(shared: Sequence[Sides], min_effects: Sequence[float], with
     for (base, new), min_effect in zip(shared, min_effects, strict=True):
         samples, allowance = _samples(base, new, needed, before == after)
         rounding = rounding_between(base, new)
-        matches.append(Match(new, "BASE", *samples, min_effect, None, rounding, allowance if with_allowance else None))
+        allowance = allowance if with_allowance else None
+        matches.append(Match(new, "BASE", *samples, min_effect, None, rounding, allowance, base))
     return matches
 
 

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 
+from clusterbench.questions.fabric.scores import Reading
 from clusterbench.questions.fabric.verdicts import Fabric, LinkVerdict
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
+from clusterbench.report.figures.marks import cell_labels, sample_line
+from clusterbench.run_results.model import label
 from clusterbench.stats.node_scores import FLOOR
-from clusterbench.wording import counted, percent
+from clusterbench.wording import counted, percent, quantity, some
 
 # The worst first.
 COLOURS: dict[str, Colour] = {
@@ -21,13 +24,16 @@ BAD, UNTESTED, BEHIND, OK = COLOURS
 RANKS = {kind: rank for rank, kind in enumerate(COLOURS)}
 MOST_CELLS = 64  # along a side; smaller ones could not be pointed at
 MOST_IN_CLOSE_UP, MOST_BORDERS = 16, 16
+MOST_ON_A_PHONE = 10  # along a side, for each cell to hold its number
 
 
 def matrices(fabric: Fabric) -> Iterator[Chart]:
     leaves = list(fabric.pairing.by_leaf(fabric.pairing.nodes).values())
     nodes = list(chain.from_iterable(leaves))
     step = math.ceil(len(nodes) / MOST_CELLS)
-    caption = "Speed beside like pairs. A bad node is a row and a column, and a bad link two mirrored cells."
+    caption = (
+        "Speed beside like pairs, in percent. A bad node is a row and a column, and a bad link two mirrored cells."
+    )
     if step > 1:
         caption += f" Each cell shows the worst pair of {step} by {step} nodes."
     if len(fabric.links) < fabric.pairing.all_pairs:
@@ -36,11 +42,9 @@ def matrices(fabric: Fabric) -> Iterator[Chart]:
     if borders:
         caption += " Dashed lines part the leaf switches."
     bands = [Band(side, border / step - 0.5, border / step - 0.5) for border in borders for side in ("x", "y")]
-    yield _matrix(f"All {counted(len(nodes), 'node')}", nodes, step, fabric.links)._replace(
-        caption=caption, bands=bands
-    )
-    if step > 1 and (involved := _involved(fabric)):
-        yield _matrix("The culprits, close up", [node for node in nodes if node in involved], 1, fabric.links)
+    yield _matrix(f"All {counted(len(nodes), 'node')}", nodes, step, fabric)._replace(caption=caption, bands=bands)
+    if len(nodes) > max(MOST_ON_A_PHONE, len(involved := _involved(fabric))) and involved:
+        yield _matrix("The culprits, close up", [node for node in nodes if node in involved], 1, fabric)
 
 
 def _involved(fabric: Fabric) -> set[str]:
@@ -49,10 +53,10 @@ def _involved(fabric: Fabric) -> set[str]:
     return set(list(dict.fromkeys(chain.from_iterable(examples)))[:MOST_IN_CLOSE_UP])
 
 
-def _matrix(title: str, nodes: list[str], step: int, links: Sequence[LinkVerdict]) -> Chart:
+def _matrix(title: str, nodes: list[str], step: int, fabric: Fabric) -> Chart:
     places = {node: place // step for place, node in enumerate(nodes)}
     cells = defaultdict(list)
-    for link in links:
+    for link in fabric.links:
         if all(node in places for node in link.pair):
             cells[tuple(sorted(places[node] for node in link.pair))].append(link)
     marks = defaultdict(list)
@@ -60,11 +64,23 @@ def _matrix(title: str, nodes: list[str], step: int, links: Sequence[LinkVerdict
         worst = min(own, key=lambda link: (RANKS[_kind(link)], link.speed or -1))
         # Among dozens of sound pairs, one is nearly always behind by chance.
         kind = OK if step > 1 and _kind(worst) == BEHIND else _kind(worst)
-        label = percent(worst.speed) or worst.verdict if len(nodes) <= MOST_IN_CLOSE_UP else ""
+        labels = cell_labels(worst.speed, worst.verdict) if len(nodes) <= MOST_IN_CLOSE_UP else ()
+        mark = Mark(None, None, _text(worst, own), details=list(_samples(fabric.readings[worst.pair])), labels=labels)
         for column, row in dict.fromkeys([(first, second), (second, first)]):
-            marks[kind].append(Mark(column, row, _text(worst, own), column - 0.47, column + 0.47, label=label))
+            marks[kind].append(mark._replace(x=column, y=row, low=column - 0.47, high=column + 0.47))
     layers = [Layer(kind, marks[kind], colour, "bar", thickness=0.9) for kind, colour in COLOURS.items()]
     return Chart(title, Axis(labels=nodes[::step]), Axis(labels=nodes[::step]), layers, wide=True)
+
+
+def _samples(readings: Sequence[Reading]) -> Iterator[str]:
+    for measurement in (each for reading in readings for each in reading.measurements):
+        values = [
+            f"{label(each.metric.name, [*measurement.parameters.items(), *each.row])} "
+            + quantity(each.value, each.metric.unit)
+            for each in measurement.values
+            if each.metric.is_primary
+        ]
+        yield sample_line(some(values) or measurement.reason or measurement.status, measurement)
 
 
 def _kind(link: LinkVerdict) -> str:

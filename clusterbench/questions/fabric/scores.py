@@ -41,6 +41,7 @@ class Reading:
     lag: str = ""  # why it counts as slow
     speed: float | None = None  # in its worst metric: -0.1 is 10% slower. None with no like pair to compare it with
     metric: str = ""
+    measurements: list[Measurement] = field(default_factory=list)
 
     @property
     def is_bad(self) -> bool:
@@ -84,6 +85,7 @@ def score_links(pairing: Pairing, measurements: Sequence[Measurement], nodes: Ma
 
     for each in measurements:
         reading = reading_of(each)
+        reading.measurements.append(each)
         if each.status == "missing":
             reading.missing = each.reason or "not measured yet"
         elif each.has_failed:

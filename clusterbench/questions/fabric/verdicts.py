@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from clusterbench.questions.fabric.blame import Suspect, blame
 from clusterbench.questions.fabric.pairing import Pairing
-from clusterbench.questions.fabric.scores import Link
+from clusterbench.questions.fabric.scores import Link, Reading
 from clusterbench.questions.nodes.verdicts import NodeVerdict
 from clusterbench.rundir.index import Pair
 from clusterbench.stats.node_scores import Score
@@ -47,6 +47,7 @@ class Fabric:
     culprits: Sequence[Culprit]
     unconfirmed: Sequence[Suspect]
     links: Sequence[LinkVerdict]
+    readings: Mapping[Pair, Sequence[Reading]]
 
     @cached_property
     def measured(self) -> list[LinkVerdict]:
@@ -69,7 +70,7 @@ def judge_fabric(benchmark: str, pairing: Pairing, links: Sequence[Link]) -> Fab
         _judge_link(link, causes.get(link) or of_nodes.get(link.pair[0]) or of_nodes.get(link.pair[1]), bool(suspects))
         for link in sorted(links, key=lambda link: (order[link.pair[0]], order[link.pair[1]]))
     ]
-    return Fabric(benchmark, pairing, culprits, unconfirmed, verdicts)
+    return Fabric(benchmark, pairing, culprits, unconfirmed, verdicts, {link.pair: link.readings for link in links})
 
 
 def _culprit(pairing: Pairing, suspect: Suspect) -> Culprit:

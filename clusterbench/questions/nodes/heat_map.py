@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from clusterbench.questions.nodes.verdicts import NodeVerdict
 from clusterbench.report.charts import Axis, Chart, Colour, Layer, Mark
+from clusterbench.report.figures.marks import cell_labels
 from clusterbench.run_results.model import Measurement, RunResults
 from clusterbench.stats.node_scores import FLOOR, Score
 from clusterbench.wording import counted, natural, percent
@@ -29,7 +30,7 @@ def heat_maps(verdicts: Sequence[NodeVerdict], scores: Sequence[Score], fleet: R
     if not scores:
         return
     grid = _cells(scores, fleet.measurements)
-    caption = "Speed beside the median of like hardware, in the worst slot."
+    caption = "Speed beside the median of like hardware, in percent, in the worst slot."
     if len(grid) > MOST_COLUMNS:
         caption += f" Only the {MOST_COLUMNS} with the worst results of {counted(len(grid), 'benchmark')} are shown."
         worst = sorted(grid, key=lambda column: min(map(_worst_first, grid[column].values())))[:MOST_COLUMNS]
@@ -102,7 +103,7 @@ def _close_up(title: str, nodes: list[str], grid: Grid, caption: str) -> Chart:
     for row, node in enumerate(nodes):
         for place, (column, cells) in enumerate(grid.items()):
             cell = cells.get(node, UNSCORED)
-            label = percent(cell.speed) if isinstance(cell, Score) else cell
+            labels = cell_labels(cell.speed, "") if isinstance(cell, Score) else cell_labels(None, cell)
             text = _text(node, column, cell)
-            marks[_kind(cell)].append(Mark(place, row, text, place - 0.49, place + 0.49, label=label))
+            marks[_kind(cell)].append(Mark(place, row, text, place - 0.49, place + 0.49, labels=labels))
     return Chart(title, Axis(labels=list(grid)), Axis(labels=nodes), _layers(marks), caption=caption, wide=True)

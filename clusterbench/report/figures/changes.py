@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
+from itertools import islice
 from typing import Literal
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark, Shape
 from clusterbench.report.figures.axes import ends
-from clusterbench.stats.changes import Change, by_concern
+from clusterbench.report.figures.marks import sample_line
+from clusterbench.stats.changes import Change, Match, by_concern, paired_sources
 from clusterbench.wording import between, counted, labelled, percent, quantity, some
 
 LINE_STYLES: dict[str, tuple[Colour, Shape]] = {
@@ -33,13 +35,13 @@ def change_charts(comparisons: Sequence[Change], paired: bool) -> Iterator[Chart
             continue
         if len(shown) > MOST_ROWS:
             notable = nsmallest(MOST_ROWS // 2, shown, key=by_concern)
-            yield _rows(f"The {len(notable)} most notable changes{of}", notable, paired)
+            yield change_rows(f"The {len(notable)} most notable changes{of}", notable, paired)
             yield _ranked(f"All {counted(len(shown), 'change')}{of}", shown, paired)
         else:
-            yield _rows(f"Change at each point{of}", shown, paired)
+            yield change_rows(f"Change at each point{of}", shown, paired)
 
 
-def _rows(title: str, shown: Sequence[Change], paired: bool) -> Chart:
+def change_rows(title: str, shown: Sequence[Change], paired: bool) -> Chart:
     marks = [_mark(each, paired)._replace(x=each.change, y=row) for row, each in enumerate(shown)]
     rows = Axis(labels=_labels(shown))
     return Chart(title, _change_axis(shown), rows, _layers(shown, marks), _band("x", shown), CAPTION, wide=True)
@@ -64,14 +66,25 @@ def _mark(each: Change, paired: bool) -> Mark:
         else f"from {quantity(each.base_median, unit)} to {quantity(each.new_median, unit)}",
         each.note,
     ]
-    base, new = ([quantity(value, unit) for value in side[:MOST_LISTED]] for side in (match.base, match.new))
-    if paired:
-        details = [f"{then} → {now}" for then, now in zip(base, new, strict=True)]
-    else:
-        details = [*(f"before: {value}" for value in base), *(f"after: {value}" for value in new)]
+    details = pair_lines(match) if paired else _side_lines(match)
     if max(len(match.base), len(match.new)) > MOST_LISTED:
         details.append("and more, which the CSV files have")
     return Mark(None, None, "\n".join(filter(None, lines)), each.low, each.high, details=details)
+
+
+def pair_lines(match: Match) -> list[str]:
+    unit = match.series.metric.unit
+    pairs = islice(zip(match.base, match.new, paired_sources(match), strict=True), MOST_LISTED)
+    return [sample_line(f"{quantity(then, unit)} → {quantity(now, unit)}", source) for then, now, source in pairs]
+
+
+def _side_lines(match: Match) -> list[str]:
+    return [
+        sample_line(f"{side}: {quantity(value, series.metric.unit)}", source)
+        for side, series in (("before", match.base_series), ("after", match.series))
+        if series
+        for source, value in islice(series.samples(), MOST_LISTED)
+    ]
 
 
 def _layers(shown: Sequence[Change], marks: Sequence[Mark]) -> list[Layer]:

@@ -8,8 +8,8 @@ from clusterbench.report.figures.axes import metric_axis
 from clusterbench.report.points import Points
 from clusterbench.run_results.model import Measurement
 from clusterbench.stats.series import Series
-from clusterbench.stats.summaries import Summary
-from clusterbench.wording import counted, labelled, quantity, stretch
+from clusterbench.stats.summaries import Summary, missed_limits
+from clusterbench.wording import counted, hostlist, labelled, percent, quantity, stretch
 
 MOST_MARKS = 2000  # in a layer
 Placed = tuple[float, Summary]  # where a point lies on the other axis
@@ -33,7 +33,7 @@ class PointMarks:
 
     def mark(self, place: float, summary: Summary, whiskers: bool = True) -> Mark:
         if summary.series not in self._told:
-            self._told[summary.series] = self._describe(summary), self._samples(summary.series)
+            self._told[summary.series] = self.describe(summary), self.samples(summary.series)
         text, details = self._told[summary.series]
         low, high = map(self._scaled, (summary.low, summary.high) if whiskers else (None, None))
         return self.at(place, summary.median, text)._replace(
@@ -84,24 +84,36 @@ class PointMarks:
         explained = [bars[kind] for kind in sorted(kinds) if whiskers]
         return f"{'; '.join(['Medians', *explained])}. Choose a point to list its samples."
 
-    def _describe(self, summary: Summary) -> str:
+    def describe(self, summary: Summary) -> str:
         series, unit = summary.series, summary.series.metric.unit
         lines = [labelled(series.labels) or series.benchmark]
         lines.append(f"{series.metric.name}: {quantity(summary.median, unit) or 'no value'}")
         if len(series.values) > 1:
             kind = "range" if summary.is_range else "95% interval"
             lines.append(f"{kind} {stretch(summary.low, summary.high, unit)}, {counted(len(series.values), 'sample')}")
+        lines += [limit.text for limit in missed_limits([series])]
         lines.append("invalid" if self.points.is_invalid(series) else self.points.shortfall(series))
         return "\n".join(filter(None, lines))
 
-    def _samples(self, series: Series) -> list[str]:
+    def samples(self, series: Series) -> list[str]:
         told = [(source, quantity(value, series.metric.unit)) for source, value in series.samples()]
         told += [(each, each.reason or each.status) for each in self.points.losses(series) if not each.values]
-        return [f"{what} (repeat {each.repeat}, {_place(each)})" for each, what in told]
+        return [sample_line(what, each) for each, what in told]
 
     def _scaled(self, value: float | None) -> float | None:
         return None if value is None else value / self.divisor
 
 
-def _place(measurement: Measurement) -> str:
-    return " and ".join(measurement.pair) if measurement.pair else measurement.node or "no node"
+def sample_line(what: str, measurement: Measurement) -> str:
+    """As in `21 GB/s (repeat 0, node1)`."""
+    place = " and ".join(measurement.pair) if measurement.pair else hostlist(measurement.nodes) or "no node"
+    return f"{what} (repeat {measurement.repeat}, {place})"
+
+
+def cell_labels(speed: float | None, word: str) -> tuple[str, str, str]:
+    """For a cell of a grid. `word` is for one without a speed."""
+    if speed is None:
+        sign = {"ok": "✓", "slow": "▼", "failed": "✖"}.get(word, "?")
+        return word, sign, sign
+    whole = f"{round(speed * 100):+}".replace("+0", "0")
+    return percent(speed), f"{whole}%", whole

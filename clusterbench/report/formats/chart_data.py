@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from clusterbench.report.charts import Axis, Chart, Layer, Mark, thinned
-from clusterbench.wording import counted, printable
+from clusterbench.stats.node_scores import grouped
+from clusterbench.wording import counted, printable, some
 
 MARKS_FOR_EACH_DETAIL = 25  # A page with room for 5,000 marks lists 200 samples of a point.
 
 
 def chart_data(chart: Chart, most_marks: int) -> dict[str, Any]:
-    layers = [layer for layer in chart.layers if layer.marks]
+    layers = [_without_hidden_crosses(layer) for layer in chart.layers if layer.marks]
     total = sum(len(layer.marks) + layer.left_out for layer in layers)
     share = _fair_share([len(layer.marks) for layer in layers], most_marks)
     layers = [layer._replace(marks=thinned(layer.marks, share, lambda mark: mark.y)) for layer in layers]
@@ -28,6 +29,26 @@ def chart_data(chart: Chart, most_marks: int) -> dict[str, Any]:
         ],
         "caption": printable(caption.strip(), 2000),
     }
+
+
+def _without_hidden_crosses(layer: Layer) -> Layer:
+    """Crosses at one place of the edge would cover each other, so they become one that tells of them all."""
+    if layer.shape != "cross" or any(None not in (mark.x, mark.y) for mark in layer.marks):
+        return layer
+    return layer._replace(marks=list(map(_joined, grouped(layer.marks, lambda mark: (mark.x, mark.y)).values())))
+
+
+def _joined(marks: list[Mark]) -> Mark:
+    if len(marks) == 1:
+        return marks[0]
+    names = [mark.text.partition("\n")[0] for mark in marks]
+    details = [
+        f"{name}: {line}"
+        for name, mark in zip(names, marks, strict=True)
+        for line in mark.details or mark.text.split("\n")[1:]
+    ]
+    text = f"{len(marks):,} points without a value:\n{some(names, 6)}"
+    return marks[0]._replace(text=text, details=details, crosses=len(marks))
 
 
 def _fair_share(sizes: list[int], room: int) -> int:
@@ -59,7 +80,8 @@ def _mark(mark: Mark, most_details: int) -> dict[str, Any]:
         "text": "\n".join(printable(line, 400) for line in mark.text.split("\n")[:12]),
         "is_range": mark.is_range,
         "details": details,
-        "label": printable(mark.label, 60),
+        "labels": [printable(label, 60) for label in mark.labels],
+        "crosses": mark.crosses if mark.crosses > 1 else None,
     }
     finite = {name: float(f"{at:.11g}") for name, at in places.items() if at is not None and abs(at) < 1e308}
     return finite | {name: value for name, value in others.items() if value}

@@ -54,6 +54,7 @@ class ChartView {
     this.figure = figure;
     this.stops = stops(chart);
     this.chosen = -1;
+    this.zoom = {}; // for x and y, the values at the ends of the axis
     this.plot = element("div", { className: "plot", tabIndex: 0, role: "application" });
     this.plot.ariaLabel = `${figure.querySelector("h3").textContent}. The arrow keys go from mark to mark.`;
     this.plot.addEventListener("keydown", (event) => this.press(event));
@@ -69,6 +70,8 @@ class ChartView {
       const isClicked = (stop) => stop.layerIndex === point.data.meta && stop.markIndex === point.pointNumber;
       this.choose(this.stops.findIndex(isClicked));
     });
+    this.plot.on("plotly_relayout", (changes) => this.zoomIn(changes));
+    this.plot.on("plotly_doubleclick", () => this.redraw({}));
     new ResizeObserver(() => this.onPaper || this.draw(this.figure.clientWidth)).observe(this.figure);
     addEventListener("beforeprint", () => this.print(true));
     addEventListener("afterprint", () => this.print(false));
@@ -77,7 +80,23 @@ class ChartView {
   draw(width) {
     if (!width || width === this.width) return undefined;
     this.width = width;
-    return Plotly.react(this.plot, traces(this.chart), layout(this.chart, width), { displayModeBar: false });
+    return this.redraw(this.zoom);
+  }
+
+  redraw(zoom) {
+    this.zoom = zoom;
+    const { chart, width } = this;
+    // plotly would take a tap for a double click, and rescale the chart.
+    const config = { displayModeBar: false, doubleClick: false, showAxisDragHandles: false };
+    return Plotly.react(this.plot, traces(chart, width, zoom), layout(chart, width, zoom), config);
+  }
+
+  // Ticks and labels are chosen for the part that shows.
+  zoomIn(changes) {
+    const zoomed = ["x", "y"].filter((side) => `${side}axis.range[0]` in changes);
+    const ends = (side) =>
+      [0, 1].map((end) => changes[`${side}axis.range[${end}]`]).map((at) => (this.chart[side].kind === "log" ? 10 ** at : at));
+    if (zoomed.length) this.redraw({ ...this.zoom, ...Object.fromEntries(zoomed.map((side) => [side, ends(side)])) });
   }
 
   print(onPaper) {

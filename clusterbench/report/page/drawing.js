@@ -3,6 +3,7 @@
 const FONT_SIZE = 12;
 const LETTER = 7; // the width of a label's letter, in pixels
 const ROW = 26; // the height of a labelled row
+const MARGINS = 40; // left and right of a chart, together
 const MOST_ROWS = 32; // More rows than this share their height, and only some get a label.
 const CROWDED = 600; // marks
 const TOOLTIP_LETTERS = 34; // fits on either side of a mark on a phone
@@ -57,6 +58,10 @@ function isAtEdge(layer, mark) {
   return layer.shape === "cross" && (mark.x === undefined || mark.y === undefined);
 }
 
+function hasEdgeMarks(layer) {
+  return layer.marks.some((mark) => isAtEdge(layer, mark));
+}
+
 // What every trace that can be asked has. `meta` leads from an event back to the marks.
 function askable(marks, index) {
   return {
@@ -66,7 +71,20 @@ function askable(marks, index) {
   };
 }
 
-function barTrace(layer, index) {
+// All cells take the same form of their labels: the longest that fits in each. So bad news is never the first to go.
+function cellLabels(chart, width, zoom) {
+  const pen = document.createElement("canvas").getContext("2d");
+  pen.font = `${FONT_SIZE - 1}px ${getComputedStyle(document.body).fontFamily}`;
+  const cells = chart.layers.flatMap((layer) => layer.marks).filter((mark) => mark.labels);
+  if (!cells.length) return () => "";
+  const [low, high] = zoom.x ?? [0, chart.x.labels.length];
+  const pixels = (width - rowsLayout(chart, width).labelWidth - MARGINS) / (high - low);
+  const forms = cells[0].labels.map((_, form) => (mark) => mark.labels?.[form] ?? "");
+  const fits = (form) => cells.every((mark) => pen.measureText(form(mark)).width + 4 <= (mark.high - mark.low) * pixels);
+  return forms.find(fits) ?? (() => "");
+}
+
+function barTrace(layer, index, labelOf) {
   return {
     ...askable(layer.marks, index),
     type: "bar",
@@ -76,8 +94,10 @@ function barTrace(layer, index) {
     x: layer.marks.map((mark) => mark.high - mark.low),
     width: layer.thickness,
     marker: { color: shade(layer.colour), line: { width: 0 } },
-    text: layer.marks.map((mark) => literal(mark.label ?? "")),
-    textposition: layer.marks.some((mark) => mark.label) ? "inside" : "none",
+    text: layer.marks.map((mark) => literal(labelOf(mark))),
+    textposition: layer.marks.some(labelOf) ? "inside" : "none",
+    textfont: { size: FONT_SIZE - 1 },
+    constraintext: "none",
     insidetextanchor: "middle",
     textangle: 0,
   };
@@ -98,9 +118,13 @@ function markTrace(chart, layer, index, crowded) {
     cliponaxis: false,
   };
   if (layer.line === "steps") trace.line.shape = "hv";
-  if (layer.marks.some((mark) => isAtEdge(layer, mark))) {
+  if (hasEdgeMarks(layer)) {
     const side = hasRows(chart) ? "x" : "y";
-    trace[side] = layer.marks.map(() => (chart[side].ends[1] === "worse" ? 0.975 : 0.025));
+    const inset = 0.025 + 0.06 * chart.layers.slice(index + 1).filter(hasEdgeMarks).length; // No layer hides another.
+    trace[side] = layer.marks.map(() => (chart[side].ends[1] === "worse" ? 1 - inset : inset));
+    trace.mode += "+text";
+    trace.text = layer.marks.map((mark) => String(mark.crosses ?? ""));
+    trace.textposition = "middle right";
     trace[`${side}axis`] = `${side}2`;
   }
   return trace;
@@ -124,11 +148,12 @@ function whiskerTraces(chart, layer, crowded) {
   });
 }
 
-function traces(chart) {
+function traces(chart, width, zoom) {
+  const labelOf = cellLabels(chart, width, zoom);
   const crowded = chart.layers.reduce((sum, layer) => sum + layer.marks.length, 0) > CROWDED;
   return chart.layers.flatMap((layer, index) =>
     layer.shape === "bar"
-      ? [barTrace(layer, index)]
+      ? [barTrace(layer, index, labelOf)]
       : [...whiskerTraces(chart, layer, crowded), markTrace(chart, layer, index, crowded)],
   );
 }
@@ -139,19 +164,47 @@ function tickText(value) {
   return isRound ? short.replace("K", "k") : String(value);
 }
 
+function within([one, other], values) {
+  return values.filter((value) => Math.min(one, other) <= value && value <= Math.max(one, other));
+}
+
 // plotly's own ticks on a logarithmic axis overlap, and are too small to read.
-function logTicks(chart, side) {
-  const values = chart.layers.flatMap((layer) => layer.marks.map((mark) => mark[side])).filter((value) => value > 0);
-  const [first, last] = [Math.floor(Math.log10(Math.min(...values))), Math.ceil(Math.log10(Math.max(...values)))];
+function logTicks([low, high]) {
+  const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
   const decades = Array.from({ length: last - first + 1 }, (_, index) => first + index);
-  return decades.flatMap((decade) => (last - first > 4 ? [1] : [1, 2, 5]).map((digit) => Number(`${digit}e${decade}`)));
+  const digits = last - first > 4 ? [1] : [1, 2, 5];
+  const round = decades.flatMap((decade) => digits.map((digit) => Number(`${digit}e${decade}`)));
+  if (low === high || within([low, high], round).length > 1) return round;
+  // So short a stretch is nearly linear, and takes even steps.
+  const power = 10 ** Math.floor(Math.log10((high - low) / 3));
+  const step = power * [5, 2, 1].find((digit) => digit === 1 || digit * power <= (high - low) / 3);
+  const even = Array.from({ length: 9 }, (_, index) => (Math.ceil(low / step) + index) * step);
+  return within([low, high], even.map((tick) => Number(tick.toPrecision(14))));
+}
+
+// Where to write numbers; nowhere, if plotly may choose.
+function numberTicks(chart, side, zoomed) {
+  const axis = chart[side];
+  const given = zoomed ? within(zoomed, axis.ticks) : axis.ticks;
+  if (given.length > (zoomed ? 1 : 0)) return given;
+  if (axis.kind !== "log") return [];
+  if (zoomed) return within(zoomed, logTicks(zoomed));
+  const values = chart.layers.flatMap((layer) => layer.marks.map((mark) => mark[side])).filter((value) => value > 0);
+  return values.length ? logTicks([Math.min(...values), Math.max(...values)]) : [];
+}
+
+// The places of those labels that show.
+function labelledPlaces(axis, zoomed) {
+  const places = axis.labels.map((_, index) => index);
+  return zoomed ? within(zoomed, places) : places;
 }
 
 // Those of the ticks that have room. `extent` gives the pixels that a text takes along the axis.
-function spaced(axis, values, texts, pixels, extent) {
-  const at = values.map((value) => (axis.kind === "log" ? Math.log(value) : value));
-  const span = at.at(-1) - at[0] + (axis.labels.length ? 1 : 0);
-  const kept = [0];
+function spaced(axis, values, texts, pixels, extent, zoomed) {
+  const scaled = (value) => (axis.kind === "log" ? Math.log(value) : value);
+  const at = values.map(scaled);
+  const span = zoomed ? scaled(zoomed[1]) - scaled(zoomed[0]) : at.at(-1) - at[0] + (axis.labels.length ? 1 : 0);
+  const kept = values.length ? [0] : [];
   for (let index = 1; index < values.length; index++) {
     const needed = (extent(texts[index]) + extent(texts[kept.at(-1)])) / 2;
     if (((at[index] - at[kept.at(-1)]) / span) * pixels >= needed) kept.push(index);
@@ -163,22 +216,25 @@ const levelExtent = (text) => (text.length + 1) * LETTER;
 const uprightExtent = () => FONT_SIZE;
 
 // Names along x are turned upright if that lets all of them show.
-function namedTicks(axis, pixels) {
-  const places = axis.labels.map((_, index) => index);
-  const texts = axis.labels.map((label) => shortened(label, Math.max(pixels / places.length - LETTER, 12 * LETTER)));
-  const [level, turned] = [levelExtent, uprightExtent].map((extent) => spaced(axis, places, texts, pixels, extent));
+function namedTicks(axis, pixels, zoomed) {
+  const places = labelledPlaces(axis, zoomed);
+  const texts = places.map((at) => shortened(axis.labels[at], Math.max(pixels / places.length - LETTER, 12 * LETTER)));
+  const [level, turned] = [levelExtent, uprightExtent].map((extent) =>
+    spaced(axis, places, texts, pixels, extent, zoomed),
+  );
   const isTurned = level.tickvals.length < places.length && turned.tickvals.length === places.length;
   return {
     ...(isTurned ? turned : level),
     tickangle: isTurned ? -90 : 0,
-    range: [-0.5, places.length - 0.5],
+    range: [-0.5, axis.labels.length - 0.5],
     showgrid: false,
   };
 }
 
-function axisLayout(chart, side, pixels) {
+function axisLayout(chart, side, pixels, zoomed) {
   const axis = chart[side];
-  const ticks = axis.kind === "log" && !axis.ticks.length ? logTicks(chart, side) : axis.ticks;
+  const ticks = numberTicks(chart, side, zoomed);
+  const extent = side === "x" ? levelExtent : uprightExtent;
   return {
     type: { log: "log", date: "date" }[axis.kind] ?? "linear",
     tickformat: { percent: "~%", change: "+~%" }[axis.kind],
@@ -190,19 +246,20 @@ function axisLayout(chart, side, pixels) {
     tickangle: 0,
     ticklabelstandoff: 4,
     automargin: true,
-    ...(ticks.length && spaced(axis, ticks, ticks.map(tickText), pixels, side === "x" ? levelExtent : uprightExtent)),
-    ...(axis.labels.length && namedTicks(axis, pixels)),
+    ...(ticks.length && spaced(axis, ticks, ticks.map(tickText), pixels, extent, zoomed)),
+    ...(axis.labels.length && namedTicks(axis, pixels, zoomed)),
+    ...(zoomed && { range: axis.kind === "log" ? zoomed.map(Math.log10) : [...zoomed] }),
   };
 }
 
 // Labels stand left of their rows. Where that would leave the marks no room, they stand above them.
-function rowsLayout(chart, width) {
+function rowsLayout(chart, width, zoomed) {
   const labels = chart.y.labels;
   const longest = Math.max(...labels.map((label) => label.length)) * LETTER;
   const above =
     longest > 0.4 * width && labels.length <= MOST_ROWS && chart.layers.every((each) => each.shape !== "bar");
-  const step = Math.ceil(labels.length / MOST_ROWS);
-  const rows = labels.map((_, row) => row).filter((row) => row % step === 0);
+  const thinned = (places) => places.filter((_, index) => index % Math.ceil(places.length / MOST_ROWS) === 0);
+  const rows = thinned(labelledPlaces(chart.y, zoomed));
   const text = (row) => literal(shortened(labels[row], above ? width - 30 : 0.4 * width));
   const annotation = (row) => ({
     text: text(row),
@@ -214,10 +271,10 @@ function rowsLayout(chart, width) {
     showarrow: false,
   });
   return {
-    height: 40 + Math.max(rows.length * (above ? 1.7 * ROW : ROW), 2 * ROW),
+    height: 40 + Math.max(thinned(labels).length * (above ? 1.7 * ROW : ROW), 2 * ROW),
     annotations: above ? rows.map(annotation) : [],
     yaxis: {
-      range: [labels.length - 0.5, above ? -0.7 : -0.5],
+      range: zoomed ? [...zoomed] : [labels.length - 0.5, above ? -0.7 : -0.5],
       tickvals: rows,
       ticktext: rows.map(text),
       showticklabels: !above,
@@ -247,11 +304,11 @@ function bandShape(chart, band) {
   };
 }
 
-function layout(chart, width) {
+function layout(chart, width, zoom) {
   const { labelWidth = 50, ...vertical } = hasRows(chart)
-    ? rowsLayout(chart, width)
-    : { height: 270, yaxis: axisLayout(chart, "y", 200) };
-  const xaxis = axisLayout(chart, "x", width - labelWidth - 40);
+    ? rowsLayout(chart, width, zoom.y)
+    : { height: 270, yaxis: axisLayout(chart, "y", 200, zoom.y) };
+  const xaxis = axisLayout(chart, "x", width - labelWidth - MARGINS, zoom.x);
   const edge = { range: [0, 1], visible: false, fixedrange: true };
   return {
     ...vertical,
@@ -263,7 +320,6 @@ function layout(chart, width) {
     shapes: chart.bands.map((band) => bandShape(chart, band)),
     margin: { l: 14, r: 24, t: 12, b: 26 },
     font: { family: getComputedStyle(document.body).fontFamily, size: FONT_SIZE },
-    uniformtext: { mode: "hide", minsize: FONT_SIZE - 1 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     hoverlabel: { bgcolor: "#1c232b", bordercolor: "#8a94a0", font: { color: "#fff", size: FONT_SIZE }, align: "left" },

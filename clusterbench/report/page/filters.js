@@ -115,7 +115,7 @@ class Field {
   }
 }
 
-// Splits a filter into steps that each narrow the rows. Numbers come last, since the other steps may settle their unit.
+// Splits a filter into steps that each narrow the rows. Measured values come last: the rest may settle their unit.
 function stepsOf(filter, columns, all) {
   const titles = columns.map((column) => column.title);
   const [first, last] = [[], []];
@@ -138,7 +138,7 @@ function stepsOf(filter, columns, all) {
     const value = take(field.valueAt(rest));
     const isNumber = field.isMeasured && quantitiesIn(value).length === 1 && !value.includes(" of ");
     if (sign === "=" && !isNumber) first.push((rows) => field.equalTo(value, rows));
-    else last.push((rows, remarks) => field.compared(sign, value, rows, remarks));
+    else (field.isMeasured ? last : first).push((rows, remarks) => field.compared(sign, value, rows, remarks));
   }
   return [...first, ...last];
 }
