@@ -182,7 +182,7 @@ def _sections(pairs: Sequence[ProfilePair], capacity: Capacity) -> Iterator[Sect
                 [each.function, pair.time(each.base), pair.time(each.new), pair.time(each.difference, "+")]
                 for each in pair.changes[: capacity.rows if capacity.full else FIRST_ROWS]
             )
-            columns = [Column("function", "code"), *values("base", "new", "difference")]
+            columns = [Column("function", "code"), *values("base", "new"), Column("difference", "value", main=True)]
             section.table, section.method = table(columns, rows, len(pair.changes), "profile.csv"), METHOD
         yield section
 

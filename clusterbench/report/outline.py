@@ -24,6 +24,8 @@ TONES: dict[str, Tone] = {
     "no metric": "bad",
     "missing": "bad",
     "incomplete": "bad",
+    "below min": "bad",
+    "above max": "bad",
 }
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 
@@ -42,6 +44,7 @@ class Column(NamedTuple):
     # A `value` is a number in its metric's unit. Sorting by one keeps each `group`, such as a metric, together.
     kind: Literal["text", "number", "value", "group", "verdict", "code"] = "text"
     minor: bool = False  # the first to go from a narrow window
+    main: bool = False  # the number that its row is about
 
     @property
     def is_numeric(self) -> bool:
@@ -63,6 +66,12 @@ class Table(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[Sequence[str]]
     left_out: str = ""  # says what is not shown, and where it is
+
+    @property
+    def main_column(self) -> int | None:
+        """The first that is `main`, or else the first value."""
+        main = [place for place, column in enumerate(self.columns) if column.main]
+        return min(main or [place for place, each in enumerate(self.columns) if each.kind == "value"], default=None)
 
 
 class Excerpt(NamedTuple):

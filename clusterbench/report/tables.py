@@ -8,6 +8,7 @@ from clusterbench.stats.series import Series
 from clusterbench.wording import counted, labelled, printable, quantity, stretch
 
 MOST_PARAMETER_COLUMNS = 8
+CHANGE = Column("change", "number", main=True)
 Row = TypeVar("Row")
 
 

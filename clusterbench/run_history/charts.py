@@ -1,19 +1,34 @@
 """A series through time, with its levels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
 from clusterbench.run_history.headline import size
 from clusterbench.run_history.runs import Run
+from clusterbench.run_history.signals import Signal
 from clusterbench.run_history.trends import Trend
-from clusterbench.wording import counted, quantity
+from clusterbench.wording import counted, hostlist, quantity, stretch
 
 SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "tolerated": "unclear", "better": "good"}
 
 
-def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
+def origin(run: Run) -> str:
+    nodes = hostlist(node for each in run.setting.measurements for node in each.nodes)
+    return f"{run.source.name} has the samples; the run was on {nodes}"
+
+
+def _figures(signal: Signal) -> Iterator[str]:
+    """Of each run. A history keeps no single samples."""
+    track, unit = signal.track, signal.series.metric.unit
+    for median, low, high, samples in track.figures[track.runs.searchsorted(signal.runs)].tolist():
+        ends = f"; interval or range {stretch(low, high, unit)}" if samples > 1 else ""
+        yield f"median {quantity(median, unit)}{ends}"
+
+
+def trend_chart(trend: Trend, runs: Sequence[Run], origins: Sequence[str]) -> Chart:
+    """`origins` has the `origin` of each run."""
     series, signal, values = trend.series, trend.signal, trend.signal.values.tolist()
     axis, divisor = metric_axis(replace(series.metric, unit=signal.unit), values)
     own = [runs[position] for position in signal.runs]
@@ -21,6 +36,10 @@ def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
     marks = [
         Mark(run.started, value / divisor, f"{run.title}\n{quantity(value, signal.unit)}, {counted(samples, noun)}")
         for run, value, samples in zip(own, values, signal.samples, strict=True)
+    ]
+    marks = [
+        mark._replace(details=[figures, origins[run]])
+        for mark, figures, run in zip(marks, _figures(signal), signal.runs, strict=True)
     ]
     levels = [
         mark

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Section, Table
 from clusterbench.report.sections.parts import tone, warning_lines
-from clusterbench.report.tables import PointColumns, numbers, stretch_cell, table, value_cell, values
+from clusterbench.report.tables import CHANGE, PointColumns, numbers, stretch_cell, table, value_cell, values
 from clusterbench.run_history.causes import also_changed, bisect_command
-from clusterbench.run_history.charts import trend_chart
+from clusterbench.run_history.charts import origin, trend_chart
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, sentences, size
@@ -70,7 +70,7 @@ def _shift_table(shifts: Sequence[LevelChange], history: History, suite: bool, c
         ]
         for shift in shown
     )
-    columns = [*naming.columns, *values("before", "after"), *numbers("change")]
+    columns = [*naming.columns, *values("before", "after"), CHANGE]
     columns += [Column("verdict", "verdict"), Column("kind"), Column("state"), Column("first run")]
     return table(columns, rows, len(history.shifts) if len(shifts) > len(shown) else 0, "steps.csv")
 
@@ -86,7 +86,7 @@ def _suspect_table(history: History, suite: bool, capacity: Capacity) -> Table:
         ]
         for trend in shown
     )
-    columns = [*naming.columns, *values("level", "band", "last run"), *numbers("change"), Column("run")]
+    columns = [*naming.columns, *values("level", "band", "last run"), CHANGE, Column("run")]
     return table(columns, rows, len(history.suspects))
 
 
@@ -109,7 +109,8 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
         for trend in shown
     )
     columns = [*naming.columns, *values("level", "band", "last run"), *numbers("lost", "runs"), Column("note")]
-    charts = [trend_chart(trend, history.runs) for trend in shown[: capacity.rows // ROWS_FOR_EACH_CHART]]
+    origins = list(map(origin, history.runs))
+    charts = [trend_chart(trend, history.runs, origins) for trend in shown[: capacity.rows // ROWS_FOR_EACH_CHART]]
     rest = len(history.trends) - len(charts)
     return Section(
         "Series",

@@ -41,9 +41,11 @@ class MissedLimit(NamedTuple):
     def text(self) -> str:
         return self.describe(self.misses[0][1])
 
+    def is_below(self, value: float) -> bool:
+        return self.series.metric.min is not None and value < self.series.metric.min
+
     def describe(self, value: float) -> str:
-        metric = self.series.metric
-        below = metric.min is not None and value < metric.min
+        metric, below = self.series.metric, self.is_below(value)
         side, limit = ("below the minimum", metric.min) if below else ("above the maximum", metric.max)
         (shown, bound), unit = quantities([value, limit or 0], metric.unit)
         return f"{shown} is {side} of {bound} {unit}".strip()

@@ -10,7 +10,7 @@ from clusterbench.report.outline import Capacity, Column, Section, Table
 from clusterbench.report.points import Points
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.sections.summary import summary_table
-from clusterbench.report.tables import numbers, table, value_cell, values
+from clusterbench.report.tables import table, value_cell, values
 
 LARGE = 20  # points
 TOP = 5
@@ -64,6 +64,6 @@ def _influence_table(rankings: Sequence[Ranking], suite: bool, capacity: Capacit
             rows.append(
                 [benchmark if suite else "", parameter, f"{share:.1%}", *(ends if share >= 0.001 else [""] * 4)]
             )
-    columns = [Column("benchmark", "group"), Column("parameter"), *numbers("share")]
+    columns = [Column("benchmark", "group"), Column("parameter"), Column("share", "number", main=True)]
     columns += [Column("best value"), *values("its median"), Column("worst value"), *values("its median")]
     return table(columns, rows[: capacity.rows], len(rows))

@@ -7,7 +7,7 @@ from clusterbench.report.figures.changes import change_charts
 from clusterbench.report.formats.csv_files import LabelColumns, Rows
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.sections.parts import illustrated
-from clusterbench.report.tables import PointColumns, numbers, table, value_cell, values
+from clusterbench.report.tables import CHANGE, PointColumns, numbers, table, value_cell, values
 from clusterbench.stats.changes import Change, by_concern
 from clusterbench.wording import between, counted, percent, printable, some
 
@@ -76,10 +76,9 @@ def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capac
         *naming.columns,
         Column("against"),
         Column("verdict", "verdict" if any(each.series.metric.is_primary for each in shown) else "text"),
-        *numbers("change", "95% interval"),
-        *values(
-            min(baselines) if len(baselines) == 1 else "baseline", min(variants) if len(variants) == 1 else "variant"
-        ),
+        *(CHANGE, *numbers("95% interval")),
+        *values(min(baselines) if len(baselines) == 1 else "baseline"),
+        Column(min(variants) if len(variants) == 1 else "variant", "value", main=True),  # if no change is known
         *numbers("pairs" if paired else "samples", "adjusted p", minor=True),
         Column("note"),
     ]

@@ -10,7 +10,7 @@ from clusterbench.report.tables import PointColumns, heads, numbers, stretch_cel
 from clusterbench.run_results.model import RunResults
 from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.series import Series
-from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary
+from clusterbench.stats.summaries import SAMPLES_NEEDED, Summary, missed_limits
 from clusterbench.wording import counted, duration, hostlist, printable, some
 
 MOST_TABLES, FEWEST_ROWS = 8, 3  # where each benchmark has its own
@@ -87,17 +87,19 @@ def _by_point(groups: Groups, points: Points, ranks: Mapping[Series, int], most_
     def cells(own: list[Summary]) -> list[str]:
         by_name = {each.series.metric.name: each for each in own}
         first, *others = (by_name.get(name) for name in names)
-        median, status, interval, ends, _, samples = _figures(first or own[0], points)
+        median, status, _, interval, ends, _, samples = _figures(first or own[0], points)
         return [
             *naming.cells(own[0].series)[:-1],
             *((median, interval, ends) if first else ("", "", "")),
             *(value_cell(each.median, each.series.metric.unit) if each else "" for each in others),
-            *(status, samples),
+            status,
+            ", ".join(f"{each.series.metric.name} {side}" for each in own if (side := _missed_limit(each.series))),
+            samples,
         ]
 
     columns = [*naming.columns[:-1], *values(names[0], "95% interval", "range")]
     columns += [*(Column(name, "value", minor=place > 1) for place, name in enumerate(names) if place)]
-    columns += [Column("status", "verdict"), *numbers("samples")]
+    columns += [Column("status", "verdict"), Column("limit", "verdict"), *numbers("samples")]
     return table(columns, map(cells, rows[:most_rows]), len(rows), "summary.csv")
 
 
@@ -111,20 +113,26 @@ def _coverage(collected: RunResults) -> Iterator[str]:
 def summary_table(shown: Sequence[Summary], suite: bool, points: Points, total: int = 0) -> Table:
     naming = PointColumns([each.series for each in shown], suite)
 
-    columns = [*naming.columns, *values("median"), Column("status", "verdict"), *values("95% interval", "range")]
-    columns += [*numbers("spread", minor=True), *numbers("samples")]
+    columns = [*naming.columns, *values("median"), Column("status", "verdict"), Column("limit", "verdict")]
+    columns += [*values("95% interval", "range"), *numbers("spread", minor=True), *numbers("samples")]
     return table(
         columns, ([*naming.cells(each.series), *_figures(each, points)] for each in shown), total, "summary.csv"
     )
 
 
+def _missed_limit(series: Series) -> str:
+    """One sample is enough to miss it, so the median may be within it."""
+    return "".join("below min" if each.is_below(each.misses[0][1]) else "above max" for each in missed_limits([series]))
+
+
 def _figures(summary: Summary, points: Points) -> list[str]:
-    """Its median, status, interval, range, spread and samples."""
+    """Its median, status, missed limit, interval, range, spread and samples."""
     series, samples = summary.series, len(summary.series.values)
     ends = stretch_cell(summary.low, summary.high, series.metric.unit) if samples > 1 else ""
     return [
         value_cell(summary.median, series.metric.unit) or "none",
         points.status(series),
+        _missed_limit(series),
         *(("", ends) if summary.is_range else (ends, "")),
         "" if summary.spread is None else f"{summary.spread:.1%}",
         f"{samples:,}" if samples == series.planned else f"{samples:,} of {series.planned:,}",
