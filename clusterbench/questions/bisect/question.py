@@ -73,7 +73,7 @@ class Bisect(Question):
         return Answer(
             headline=headline,
             checks=[Check("bisection", "passed" if result.is_finished and result.ends else "unknown", doubt)],
-            sections=partial(sections.sections, result),
+            sections=partial(sections.sections, result, questions[0].measurements),
             documents={"bisect": document(result)},
             changed=[_around(result, questions[0].measurements)] if result.is_confirmed else [],
             result=result,

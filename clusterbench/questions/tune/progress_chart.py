@@ -5,6 +5,7 @@ from collections import defaultdict
 from clusterbench.questions.tune.winners import SearchResult, TriedPoint
 from clusterbench.report.charts import Axis, Band, Chart, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
+from clusterbench.report.figures.marks import sample_line
 from clusterbench.wording import quantity
 
 CAPTION = "Each point was tried once, so the best of them flatters. The winner's own value comes from fresh runs."
@@ -18,7 +19,9 @@ def progress_chart(title: str, search: SearchResult) -> Chart:
     best = None
     for place, trial in enumerate(search.trials, 1):
         value = None if trial.value is None else trial.value / divisor
-        marks[_kind(search, trial)].append(Mark(place, value, f"{place}: {_text(search, trial)}"))
+        marks[_kind(search, trial)].append(
+            Mark(place, value, f"{place}: {_text(search, trial)}", details=_samples(search, trial))
+        )
         if value is not None and (best is None or better(best, value) != best):
             best = value
             marks["best"].append(Mark(place, best))
@@ -42,6 +45,18 @@ def _kind(search: SearchResult, trial: TriedPoint) -> str:
     if trial.value is None:
         return status if status in ("invalid", "missing") else "lost"
     return "winner" if trial.measurement.parameters == search.winner else "tried"
+
+
+def _samples(search: SearchResult, trial: TriedPoint) -> list[str]:
+    """Its trial, and the fresh runs of a winner or a tie."""
+    unit, run = search.metric.unit, trial.measurement
+    fresh = [
+        each.series for each in (search.summary, *search.tied) if each and each.series.parameters == run.parameters
+    ]
+    return [
+        sample_line(f"trial: {quantity(trial.value, unit) or trial.fault}", run),
+        *(sample_line(f"fresh: {quantity(value, unit)}", source) for own in fresh for source, value in own.samples()),
+    ]
 
 
 def _text(search: SearchResult, trial: TriedPoint) -> str:

@@ -101,7 +101,7 @@ class Tune(Question):
                 for result in results
                 if result.doubt
             ],
-            sections=partial(sections.sections, results, evidence.collected.is_suite),
+            sections=partial(sections.sections, results, evidence.collected.is_suite, evidence.points),
             tables={"best": partial(sections.rows, [each.benchmark for each in questions], results)},
             result=results,
         )

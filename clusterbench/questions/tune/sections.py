@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from clusterbench.questions.tune.progress_chart import progress_chart
 from clusterbench.questions.tune.winners import SearchResult, TriedPoint
 from clusterbench.report.charts import Chart
+from clusterbench.report.figures.trends import rows_chart
 from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
-from clusterbench.report.points import STATUS_LABELS
+from clusterbench.report.points import STATUS_LABELS, Points
 from clusterbench.report.sections.parts import illustrated
+from clusterbench.report.sections.summary import summary_table
 from clusterbench.report.tables import heads, numbers, stretch_cell, table, value_cell, values
 from clusterbench.rundir.benchmark import Benchmark
-from clusterbench.wording import between, labelled, percent, some
+from clusterbench.stats.summaries import Summary
+from clusterbench.wording import between, labelled, percent, quantity, some
 
 METHOD = (
     "A winner is the best of the points that were tried, which may not be the best of all. Its value, and its change "
@@ -20,26 +23,47 @@ METHOD = (
 )
 
 
-def sections(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Iterator[Section]:
-    yield Section("Winners", METHOD, _winners(searches, suite, capacity))
+def sections(searches: Sequence[SearchResult], suite: bool, points: Points, capacity: Capacity) -> Iterator[Section]:
+    winners = Section("Winners", METHOD, _winners(searches, suite, capacity))
+    if capacity.full and (tied := [each for own in searches if own.tied for each in _finalists(own)]):
+        winners.folds = [
+            Fold("The winners beside their ties", summary_table(tied[: capacity.rows], suite, points, len(tied)))
+        ]
+    yield illustrated(winners, (_ties_chart(each, suite, points) for each in searches if each.tied), capacity)
     if capacity.full:
         tried = sum(len(search.trials) for search in searches)
         fold = Fold(f"Every point that was tried ({tried:,}), the best first", _trials(searches, suite, capacity))
         yield illustrated(Section("Search", folds=[fold]), _charts(searches, suite), capacity)
 
 
+def _title(what: str, search: SearchResult, suite: bool) -> str:
+    subject = " ".join(filter(None, [search.benchmark if suite else "", labelled(search.problem)]))
+    return f"{what} for {subject}" if subject else what
+
+
+def _finalists(search: SearchResult) -> list[Summary]:
+    return [search.summary, *search.tied] if search.summary else []
+
+
+def _ties_chart(search: SearchResult, suite: bool, points: Points) -> Chart:
+    names = [name for name in search.winner or () if name not in dict(search.problem)]
+    chart = rows_chart(_title("The winner and its ties", search, suite), _finalists(search), names, points)
+    return chart._replace(x=chart.x._replace(from_zero=False))  # What matters here is whether they overlap.
+
+
 def _charts(searches: Sequence[SearchResult], suite: bool) -> Iterator[Chart]:
     for search in searches:
-        subject = " ".join(filter(None, [search.benchmark if suite else "", labelled(search.problem)]))
         if any(trial.value is not None for trial in search.trials):
-            yield progress_chart(f"Progress for {subject}" if subject else "Progress", search)
+            yield progress_chart(_title("Progress", search, suite), search)
 
 
 def _winners(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) -> Table:
     def row(search: SearchResult) -> list[str]:
         summary, default, unit = search.summary, search.default, search.metric.unit
         ends = stretch_cell(summary.low, summary.high, unit) if summary else ""
-        ties = f"tied with {some([search.choice(each) for each in search.ties])}" if search.ties else ""
+        ties = some(
+            [f"{search.choice(each.series.parameters)} ({quantity(each.median, unit)})" for each in search.tied]
+        )
         against = (
             [default.word, percent(default.change), between(percent(default.low), percent(default.high))]
             if default
@@ -54,7 +78,7 @@ def _winners(searches: Sequence[SearchResult], suite: bool, capacity: Capacity) 
             *(("", ends) if summary and summary.is_range else (ends, "")),
             *against,
             f"{search.tried:,}",
-            "; ".join(filter(None, [search.caveat, ties])),
+            "; ".join(filter(None, [search.caveat, ties and f"tied with {ties}"])),
         ]
 
     columns = [Column("benchmark", "group"), Column("problem"), Column("winner"), Column("metric", "group")]

@@ -28,11 +28,15 @@ class SearchResult:
     winner: Mapping[str, str] | None = None  # all of its parameters. Without a summary, it only leads so far
     summary: Summary | None = None  # of the runs that took no part in choosing it
     runs: Sequence[Measurement] = ()  # those
-    ties: Sequence[Mapping[str, str]] = ()  # finalists that those runs could not show to be worse
+    tied: Sequence[Summary] = ()  # finalists that those runs could not show to be worse
     default: Change | None = None  # the winner against it
     default_note: str = ""  # why there is no such comparison, though the config names a default
     is_default_kept: bool = False  # another led, but did not beat it
     dropped: Sequence[tuple[Mapping[str, str], str]] = ()  # points that looked better than the winner, each with why
+
+    @property
+    def ties(self) -> list[Mapping[str, str]]:
+        return [each.series.parameters for each in self.tied]
 
     @property
     def doubt(self) -> str:
@@ -89,8 +93,8 @@ def search_result(
         winner=winner.parameters,
         summary=summarise(series[winner]),
         runs=reported[winner],
-        ties=[
-            each.parameters
+        tied=[
+            summarise(series[each])
             for each in sound
             if each not in (winner, default) and lead(winner, each).verdict != "better"
         ],
