@@ -9,14 +9,14 @@ from clusterbench.questions.question import Answer, Evidence, Question
 from clusterbench.report.charts import Chart, Colour, Layer, Mark, Shape, thinned
 from clusterbench.report.figures.marks import MOST_MARKS, PointMarks
 from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_clash
-from clusterbench.report.outline import Capacity, Column, Section
+from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import heads, table, value_cell, values
 from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.pareto import Costs, undominated
 from clusterbench.stats.series import Series, by_point, point_key
 from clusterbench.stats.summaries import Summary
-from clusterbench.wording import counted, labelled, quantity
+from clusterbench.wording import counted, labelled
 
 METHOD = "No other point is as good as one of these in both metrics, and better in one. Values are medians."
 CAPTION = "A point is kept off only by noise if no other beats it with the whole of their intervals."
@@ -134,14 +134,25 @@ def _sentence(front: Front) -> str:
 
 def _sections(fronts: Sequence[Front], evidence: Evidence, capacity: Capacity) -> Iterator[Section]:
     for metrics, own in grouped(fronts, lambda front: tuple(front.metrics)).items():
-        groups = [[(front.subject, each) for each in front.on] for front in own]
-        rows = (
-            [subject, candidate.name, *(value_cell(each.median, each.series.metric.unit) for each in candidate)]
-            for subject, candidate in heads(groups, capacity.rows)
+        section = Section(
+            "Front", METHOD, _table(metrics, [(each.subject, each.on) for each in own], capacity, "front.csv")
         )
-        columns = [Column("of", "group"), Column("point"), *values(*metrics)]
-        section = Section("Front", METHOD, table(columns, rows, sum(map(len, groups)), "front.csv"))
+        if capacity.full:
+            near = _table(metrics, [(each.subject, each.near) for each in own], capacity, "summary.csv")
+            section.folds = [Fold("Off the front only by noise", near)]
         yield illustrated(section, (_chart(front, evidence) for front in own), capacity)
+
+
+def _table(
+    metrics: Sequence[str], listed: Sequence[tuple[str, list[Candidate]]], capacity: Capacity, source: str
+) -> Table:
+    """`listed` has some candidates of each front, after its subject."""
+    groups = [[(subject, each) for each in candidates] for subject, candidates in listed]
+    rows = (
+        [subject, candidate.name, *(value_cell(each.median, each.series.metric.unit) for each in candidate)]
+        for subject, candidate in heads(groups, capacity.rows)
+    )
+    return table([Column("of", "group"), Column("point"), *values(*metrics)], rows, sum(map(len, groups)), source)
 
 
 def _chart(front: Front, evidence: Evidence) -> Chart:
@@ -151,7 +162,10 @@ def _chart(front: Front, evidence: Evidence) -> Chart:
     def mark(candidate: Candidate) -> Mark:
         first = candidate.first
         own = upward.mark((first.median or 0) / across.divisor, candidate.second)
-        return own._replace(text=f"{own.text}\n{across.metric.name}: {quantity(first.median, across.metric.unit)}")
+        _, *figures = across.describe(first).split("\n")
+        sides = ((upward, candidate.second.series), (across, first.series))
+        details = [f"{series.metric.name} {line}" for marks, series in sides for line in marks.samples(series)]
+        return own._replace(text="\n".join(dict.fromkeys([*own.text.split("\n"), *figures])), details=details)
 
     def layer(name: str, candidates: Sequence[Candidate], colour: Colour, shape: Shape) -> Layer:
         kept = thinned(candidates, MOST_MARKS, lambda each: each.second.median)
@@ -159,13 +173,20 @@ def _chart(front: Front, evidence: Evidence) -> Chart:
 
     layers = [
         layer("beaten", front.beaten, "quiet", "speck"),
-        layer("misses a limit, or fails", front.refused, "bad", "cross"),
+        layer("ruled out by a limit or a failure", front.refused, "bad", "cross"),
         layer("off the front only by noise", front.near, "unclear", "ring"),
         layer("front", front.on, "blue", "dot")._replace(line="solid"),
     ]
     title = " for ".join(filter(None, [" against ".join(reversed(front.metrics)), front.subject]))
     bands = [*across.limits(), *upward.limits()]
-    return Chart(title, across.axis, upward.axis, layers, bands, f"{CAPTION} {upward.caption()}")
+    return Chart(
+        title,
+        across.axis,
+        upward.axis,
+        layers,
+        bands,
+        f"{CAPTION} Bars are drawn for {upward.metric.name} only. {upward.caption()}",
+    )
 
 
 def _rows(fronts: Sequence[Front]) -> Rows:

@@ -11,13 +11,14 @@ from clusterbench.report.formats.csv_files import LabelColumns, Rows, rename_on_
 from clusterbench.report.outline import Capacity, Column, Section, Table
 from clusterbench.report.sections.parts import illustrated
 from clusterbench.report.tables import table, value_cell, values
+from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.series import gather
-from clusterbench.stats.summaries import Summary, summarise
+from clusterbench.stats.summaries import Summary, missed_limits, summarise
 from clusterbench.wording import labelled
 
 METHOD = (
     "The load met every limit in at least 8 of 9 fresh runs, and the medians are those of these runs. "
-    "`limited by` is what the next higher load missed."
+    "It is limited by what the next higher load missed."
 )
 
 
@@ -55,16 +56,22 @@ def _table(results: Sequence[ProblemResult], suite: bool, capacity: Capacity) ->
 
 
 def _charts(result: ProblemResult, evidence: Evidence) -> Iterator[Chart]:
-    for group in evidence.points.by_metric:
-        if group[0].series.benchmark != result.benchmark or not _is_limited(group[0]):
-            continue
+    groups = [group for group in evidence.points.by_metric if group[0].series.benchmark == result.benchmark]
+    primary = [group for group in groups if group[0].series.metric.is_primary]
+    for group in [group for group in groups if _is_limited(group[0])] or primary:  # A timeout may be the only limit.
         own = [each for each in group if result.problem.items() <= each.series.parameters.items()]
         placed = sorted(((float(each.series.parameters[result.parameter]), each) for each in own), key=lambda it: it[0])
         if not (measured := [(load, each) for load, each in placed if each.series.values]):
             continue
         marks = PointMarks(own, evidence.points)
-        layers = [marks.layer("tried", measured, "blue", "dot"), *marks.troubles(placed)]
-        found = [Band("x", float(result.load), float(result.load), "capacity", "good")] if result.load else []
+        by_miss = grouped(measured, lambda each: bool(missed_limits([each[1].series])))
+        layers = [
+            marks.layer("tried", by_miss.get(False, []), "blue", "dot"),
+            marks.layer("a run missed the limit", by_miss.get(True, []), "bad", "diamond"),
+            *marks.troubles(placed),
+        ]
+        name = f"capacity: {result.load}" if result.outcome.misses else f"capacity: {result.load} or more"
+        found = [Band("x", float(result.load), float(result.load), name, "good")] if result.load else []
         title = " of ".join(filter(None, [marks.metric.name, result.subject(evidence.collected.is_suite)]))
         loads = swept_axis(result.parameter, {load for load, _ in placed})
         yield Chart(title, loads, marks.axis, layers, [*marks.limits(), *found], marks.caption())
