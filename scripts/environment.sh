@@ -76,7 +76,7 @@ use_cluster_tools() {
     umask 022
     for package in slurm-wlm slurmdbd mariadb-server munge openssh-server sshfs tcsh iproute2 nftables procps tini e2fsprogs \
         docker.io podman runc uidmap docker-registry apache2-utils busybox-static \
-        gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio iperf3 hyperfine chromium git openssl ca-certificates \
+        gcc libc6-dev openmpi-bin libopenmpi-dev hpcc fio iperf3 hyperfine chromium firefox-esr git openssl ca-certificates \
         linux-perf g++ git-lfs make autoconf automake python3-venv python3-pip-whl python3-setuptools-whl "$@"; do
         [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
     done

@@ -158,7 +158,7 @@ def bisected(random, commits=64, culprit=None, level=None, broken=(), noise=0.02
         commit = int(point["commit"])
         return None if commit in broken else level(commit) * random.lognormal(0, noise) * slowdown
 
-    names = tuple(map(str, range(commits + 1)))
+    names = list(map(str, range(commits + 1)))
     bisection = Bisection("commit", names, names)
     rows = steer(Bisector(bisection, {}), value_of)
     return (

@@ -1,11 +1,13 @@
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
 import clusterbench
 from clusterbench.findings.files import write_reports
 from clusterbench.findings.run import analyse
-from tests.report.examples import KINDS, STEERED
+from clusterbench.report.files import write_report
+from clusterbench.run_history.outline import history_outline
+from tests.report.examples import KINDS, STEERED, months
 
 pytest.register_assert_rewrite("tests.report.browser")
 
@@ -25,13 +27,16 @@ def write(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def example(write, tmp_path_factory):
-    """The folder of a report, by its name in KINDS or STEERED."""
+    """The folder of a report, by its name in KINDS or STEERED, or `months`."""
 
     @cache
     def example(kind):
         if kind in KINDS:
             return write(KINDS[kind]())
         folder = tmp_path_factory.mktemp(kind)
+        if kind == "months":
+            write_report(folder, partial(history_outline, months()), {}, {})
+            return folder
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("XDG_CONFIG_HOME", str(folder))
             clusterbench.deploy(clusterbench.load_config(STEERED[kind]), folder / "run", backend="local")

@@ -4,9 +4,14 @@ import random
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
+
 from clusterbench.run_results.model import SECONDS, LogicSummary, Metric, Value
 from clusterbench.rundir.benchmark import Comparison
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured, with_retests
+from tests.questions.capacities import benchmark_of, searched
+from tests.questions.fabrics import Simulation, pairing
+from tests.run_history.nights import history_of, nights, quiet
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")
 PROVENANCE = {"version": "1.0", "seed": 7, "backend": "slurm", "config": {"command": "./gemm {{ n }}", "repeats": 8}}
@@ -150,7 +155,52 @@ def hostile():
     return run(measurements, Comparison("lib", "a"), name=HOSTILE, each_node=True, logic=logic, **texts)
 
 
-KINDS = {kind.__name__: kind for kind in (sweep, tuning, gaps, table, ab, fleet, scaling, tensile, troubled, hostile)}
+def pairs():
+    return Simulation(pairing(8, 2, "all"), {"n002": 0.7, ("n004", "n006"): None}).run().findings().collected
+
+
+def bisection():
+    from tests.questions.simulation import bisected  # It loads scipy, which a test of `sweep` must do without.
+
+    findings, *_ = bisected(np.random.default_rng(0), culprit=20, broken=[32], noise=0.005, outliers=0)
+    return _on_two_nodes(findings.collected)
+
+
+def capacity():
+    findings, _ = searched(benchmark_of(), lambda load: load / 100 if load < 120 else None)
+    return _on_two_nodes(findings.collected)
+
+
+def tradeoff():
+    """Larger batches have more throughput and more latency. The largest with two threads misses the limit."""
+    noise, latency = random.Random(7), Metric("p99", "ms", "lower", max=120)
+
+    def values(batch, threads):
+        rate, p99 = 10 * batch**0.5 * threads**0.1, 8 * batch * (1 + 1 / threads) * 0.7
+        return [Value(RATE, rate * noise.gauss(1, 0.03)), Value(latency, p99 * noise.gauss(1, 0.03))]
+
+    points = product((1, 2, 4, 8, 16), (2, 7, 8), range(3))
+    swept = run([measured(values(b, t), repeat=r, node=f"node{r}", batch=b, threads=t) for b, t, r in points])
+    return replace(swept, benchmarks=[replace(swept.benchmarks[0], tradeoff=("rate", "p99"))])
+
+
+def months():
+    """A history from January to August, with a step at the end of May."""
+    return history_of(nights(quiet((100, 150), (110, 90))))
+
+
+def _on_two_nodes(collected):
+    placed = [replace(each, node=f"node{each.repeat % 2}") for each in collected.measurements]
+    return replace(collected, measurements=placed)
+
+
+KINDS = {
+    kind.__name__: kind
+    for kind in (
+        *(sweep, tuning, gaps, table, ab, fleet, scaling, tensile, troubled, hostile),
+        *(pairs, bisection, capacity, tradeoff),
+    )
+}
 
 # These are really run, since only the steering knows which measurements a steered run has.
 STEERED = {

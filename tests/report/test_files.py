@@ -33,6 +33,10 @@ def test_each_kind_of_run_gets_the_files_that_apply(example):
         "fleet": {"nodes.csv"},
         "scaling": {"scaling.csv"},
         "tensile": {"logic.csv"},
+        "pairs": {"nodes.csv", "links.csv"},
+        "bisection": {"bisect.json"},
+        "capacity": {"capacity.csv"},
+        "tradeoff": {"front.csv"},
     }
 
 

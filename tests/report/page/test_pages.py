@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from clusterbench.findings.two_runs import contrast
 from clusterbench.findings.two_runs_outline import contrast_outline
 from clusterbench.report.files import write_report
-from tests.analysis.runs import measured, repeats, run
+from tests.analysis.runs import measured, repeats, run, unmeasured
 from tests.report import examples
 from tests.report.browser import PHONE, assert_readable_everywhere, opened
 from tests.report.examples import HOSTILE
@@ -87,6 +87,43 @@ def test_the_keyboard_reaches_each_mark_and_its_samples(page_of):
     assert page.locator("#summary .answer li").last.inner_text() == "exit status 1 (repeat 0, node1)"
     page.keyboard.press("Escape")
     expect(page.locator("#summary .answer")).to_be_empty()
+
+
+def test_a_zoomed_logarithmic_axis_has_numbers_until_a_double_click_undoes_it(page_of):
+    page = page_of("table")
+    figure = page.locator("#summary figure")
+    before = figure.locator(".xtick, .ytick").all_text_contents()
+    figure.scroll_into_view_if_needed()
+    box = figure.locator(".nsewdrag").first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for _ in range(2):
+        ticks = figure.locator(".xtick").all_text_contents()
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 40, y + 40, steps=3)
+        page.mouse.up()
+        expect(figure.locator(".xtick")).not_to_have_text(ticks)
+        expect(figure.locator(".xtick").nth(1)).to_be_visible()
+        expect(figure.locator(".ytick").nth(1)).to_be_visible()
+    page.wait_for_timeout(400)  # or the drag would count as the first click
+    page.mouse.dblclick(x, y)
+    expect(figure.locator(".xtick, .ytick")).to_have_text(before)
+
+
+def test_failures_at_one_place_are_counted_and_each_is_named(browser, write):
+    lost = [unmeasured(reason=f"exit status {k}", n=2, k=f"k{k}") for k in (1, 2)]
+    lost.append(unmeasured("invalid", "too big", n=2, k="k3"))
+    good = [measured(n + k, n=n, k=f"k{k}") for n in (1, 3) for k in (1, 2, 3)]
+    with opened(browser, write(run([*good, *lost])) / "report.html") as page:
+        invalid, failed = page.locator("#summary .xy2 .point").all()
+        assert page.locator("#summary .textpoint").all_text_contents() == ["2"]
+        assert point_at(page, invalid)[0] == "n=2 k=k3"
+        assert point_at(page, failed) == ["2 points without a value:", "n=2 k=k1, n=2 k=k2"]
+        page.mouse.down()
+        page.mouse.up()
+        expect(page.locator("#summary .answer li")).to_have_text(
+            [f"n=2 k=k{k}: exit status {k} (repeat 0, node1)" for k in (1, 2)]
+        )
 
 
 def test_a_search_shows_its_winners_and_progress_and_folds_its_trials_away(page_of):

@@ -10,7 +10,7 @@ from clusterbench.report.formats import html
 from clusterbench.run_results.model import SECONDS, Metric, Value
 from tests.analysis.runs import RATE, measured, run, unmeasured
 from tests.report import examples
-from tests.report.browser import opened
+from tests.report.browser import PHONE, opened
 
 pytestmark = pytest.mark.cluster
 
@@ -68,6 +68,62 @@ def test_a_filter_matches_a_parameter_exactly_and_counts_its_matches(tables_of):
         ):
             page.locator("#summary > .controls input").fill(text)
             assert page.locator("#summary > .count span").inner_text() == count
+
+
+def test_a_filter_converts_units_and_says_what_it_does_not_understand(tables_of):
+    wait = Metric("wait", "us", "lower", max=2e6)
+    waits = [measured(value, wait, n=n) for n, value in enumerate([950e3, 1.1e6, 3e6, 9000, 20e3, 30e3])]
+    rates = [measured(value, benchmark="io", n=n) for n, value in enumerate([0.005, 2, 1500, 12_000], 6)]
+    lost = [unmeasured("timeout", n=10), unmeasured(n=11)]
+    with tables_of(run([*waits, *rates, *lost])) as page:
+
+        def outcome(text):
+            page.locator("#summary > .controls input").fill(text)
+            return sorted(map(int, column(page, 2))), page.locator("#summary > .controls .remark").inner_text()
+
+        for text, matches in {
+            "metric=wait median>900ms": [0, 1, 2],
+            "median > 1 s wait": [1, 2],
+            "wait median=1100ms": [1],
+            "wait median>=1.1s median<0.04min": [1],
+            "wait median<9,001us": [3],
+            "median>900 n<1": [0],
+            "io median>1.6tb/s": [9],
+            "io median<1 GiB/s": [6],
+            "status=timed out": [10],
+            "Status=Timed Out n>10": [],
+            "limit=above max": [2],
+            "samples<1": [10, 11],
+        }.items():
+            assert outcome(text) == (matches, ""), text
+        assert outcome("median>1s") == ([1, 2], "Rows with median in TB/s and GB/s and MB/s are left out.")
+        for text, why in {
+            "wait median>900": "give a unit, as in median>900",
+            "median>1 kW": "not in kW",
+            "median>1Gb/s": "not in Gb/s",
+            "median>1,5": "1,5 is not a number",
+            "meadian>1": "no column or parameter is called meadian",
+            "status>1": "status has no numbers",
+            "n!=1": "not !=",
+            "n>": "needs a name before it and a value after it",
+        }.items():
+            matches, remark = outcome(text)
+            assert len(matches) == 12 and remark.startswith("Not understood") and why in remark, text
+
+
+def test_a_comparison_filters_by_its_changes_and_on_a_phone_they_are_bold(tables_of):
+    with tables_of(examples.ab(points=11)) as page:
+        for text, matches in {
+            "change>5": ["256"],
+            "change<-5%": ["576", "64"],
+            "95% interval>0 adjusted p<0.05": ["256"],
+            "lib=1.10 lib=1.9<50.5": ["64"],
+        }.items():
+            page.locator("#comparison > .controls input").fill(text)
+            assert sorted(column(page, 2, "#comparison >")) == matches, text
+        page.set_viewport_size(PHONE)
+        bold = "cells => cells.filter((td) => getComputedStyle(td).fontWeight > 400).map((td) => td.textContent)"
+        assert page.locator("#comparison > .table td").evaluate_all(bold) == ["-7.0%"]
 
 
 def test_a_long_table_unfolds_and_sorting_returns_to_its_top(tables_of):
