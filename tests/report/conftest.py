@@ -7,7 +7,8 @@ from clusterbench.findings.files import write_reports
 from clusterbench.findings.run import analyse
 from clusterbench.report.files import write_report
 from clusterbench.run_history.outline import history_outline
-from tests.report.examples import KINDS, STEERED, months
+from tests.report.examples import KINDS, STEERED
+from tests.run_history.nights import history_of, nights, quiet
 
 pytest.register_assert_rewrite("tests.report.browser")
 
@@ -35,7 +36,8 @@ def example(write, tmp_path_factory):
             return write(KINDS[kind]())
         folder = tmp_path_factory.mktemp(kind)
         if kind == "months":
-            write_report(folder, partial(history_outline, months()), {}, {})
+            history = history_of(nights(quiet((100, 150), (110, 90))))  # January to August
+            write_report(folder, partial(history_outline, history), {}, {})
             return folder
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("XDG_CONFIG_HOME", str(folder))

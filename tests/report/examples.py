@@ -11,7 +11,6 @@ from clusterbench.rundir.benchmark import Comparison
 from tests.analysis.runs import RATE, attempt, measured, run, unmeasured, with_retests
 from tests.questions.capacities import benchmark_of, searched
 from tests.questions.fabrics import Simulation, pairing
-from tests.run_history.nights import history_of, nights, quiet
 
 GFLOPS = Metric("gflops", "GFLOP/s", "higher")
 PROVENANCE = {"version": "1.0", "seed": 7, "backend": "slurm", "config": {"command": "./gemm {{ n }}", "repeats": 8}}
@@ -182,11 +181,6 @@ def tradeoff():
     points = product((1, 2, 4, 8, 16), (2, 7, 8), range(3))
     swept = run([measured(values(b, t), repeat=r, node=f"node{r}", batch=b, threads=t) for b, t, r in points])
     return replace(swept, benchmarks=[replace(swept.benchmarks[0], tradeoff=("rate", "p99"))])
-
-
-def months():
-    """A history from January to August, with a step at the end of May."""
-    return history_of(nights(quiet((100, 150), (110, 90))))
 
 
 def _on_two_nodes(collected):

@@ -12,6 +12,7 @@ from clusterbench.report.formats.html import CAPACITY
 from clusterbench.run_results.model import RunResults, Value
 from clusterbench.rundir.benchmark import Benchmark
 from tests.analysis.runs import RATE, ab_run, measured, repeats, run, unmeasured
+from tests.questions.fabrics import Simulation, pairing
 from tests.questions.simulation import settings_of, space_of, tuned
 from tests.report import examples
 
@@ -90,6 +91,22 @@ def test_a_capacity_is_named_and_the_loads_that_miss_stand_out():
         == 100
         < min(each.x for each in marks(chart, "a run missed the limit"))
     )
+
+
+def test_a_capacity_that_only_failures_limit_has_a_chart_too():
+    collected = examples.capacity()
+    unlimited = [
+        replace(each, values=[value._replace(metric=replace(value.metric, max=None)) for value in each.values])
+        for each in collected.measurements
+    ]
+    (chart,) = sections_of(replace(collected, measurements=unlimited))["Capacity"].charts
+    assert [each.x for each in marks(chart, "no value: failed or missing")] == [128]
+
+
+def test_a_matrix_too_wide_for_numbers_on_a_phone_has_a_close_up():
+    collected = Simulation(pairing(12, mode="all"), {("n001", "n005"): 0.5}).run().findings().collected
+    _, close_up = sections_of(collected)["Pairs"].charts
+    assert close_up.x.labels == ["n001", "n005"]
 
 
 def test_a_front_tells_of_both_metrics_and_names_what_only_noise_keeps_off():
