@@ -16,7 +16,11 @@ PREFERENCES = {
     "network.proxy.type": 0,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
-    "dom.ipc.processPrelaunch.enabled": False,  # Spare processes only cost time.
+    # Spare processes and the start page only cost time.
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
+    "extensions.webextensions.remote": False,
 }
 UNTIL = "while (!({})()) await new Promise((resume) => setTimeout(resume, 20))"
 

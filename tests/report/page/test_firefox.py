@@ -7,7 +7,7 @@ from tests.report.firefox import firefox
 
 pytestmark = pytest.mark.cluster
 
-KINDS = ("gaps", "ab", "fleet", "pairs", "scaling", "tensile", "search", "bisection", "capacity", "tradeoff")
+KINDS = ("gaps", "fleet", "pairs", "scaling", "tensile", "search", "bisection", "capacity", "tradeoff")
 NARROW = 500  # its narrowest window, which has the layout of a phone
 MARKS = "() => [...document.querySelectorAll('figure')].map((figure) => figure.querySelectorAll('.point').length)"
 FIRST_ANSWER = """() => {
@@ -40,8 +40,9 @@ def test_a_history_of_months_names_them_and_its_marks_name_their_nodes(window, e
     assert answer.startswith("2026-01-01 02:00 UTC") and answer.endswith("run0 has the samples; the run was on node1")
 
 
-def test_a_wide_page_is_drawn_anew_and_filters(window, example):
+def test_a_comparison_is_drawn_anew_in_a_wide_window_and_filters(window, example):
     window.open(example("ab") / "report.html")
+    assert window.evaluate(UNREADABLE_CHART_TEXT) == window.evaluate(OFF_SCREEN) == []
     window.ask("WebDriver:SetWindowRect", width=1200, height=900)
     window.wait_for(f"() => innerWidth > 1000 && ({CHARTS_FIT})()")
     assert window.evaluate(UNREADABLE_CHART_TEXT) == []
