@@ -109,7 +109,9 @@ def test_the_same_command_goes_on_in_another_allocation(on_cluster, lab):
 
 
 def test_cancel_a_budget_and_a_shell_leave_the_allocation_alone(on_cluster, lab):
-    on_cluster.write("bench.yaml", "command: touch @HERE@/began; sleep 60\nafter: sleep 1; rm -f @HERE@/began\nrepeats: 4")
+    on_cluster.write(
+        "bench.yaml", "command: touch @HERE@/began; sleep 60\nafter: sleep 1; rm -f @HERE@/began\nrepeats: 4"
+    )
     with allocated(lab, "-N2 --exclusive") as env:
         assert "job steps will start" in on_cluster.clusterbench("doctor", *DEPLOY[1:], env=env)
         on_cluster.clusterbench(*DEPLOY, "--detach", env=env)
