@@ -7,7 +7,7 @@ from clusterbench.stats.changes import Allowance, Match, rounding_between
 from clusterbench.stats.power import unpaired_repeats_needed
 from clusterbench.stats.series import Series, can_fail_run
 
-# With these, at most one suite of 20 unchanged benchmarks in 20 fails on real noise; see docs/results.md.
+# With these, at most one suite of 20 unchanged benchmarks in 20 fails on real noise; see docs/methods.md.
 OTHER_NODES = Allowance(0.25, "on other nodes")
 OTHER_DAYS = Allowance(0.15, "over two days apart")
 FEW_PROCESSES = Allowance(0.15, "with so few processes of a service")

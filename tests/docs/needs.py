@@ -54,38 +54,39 @@ def repository(user, rates):
 
 
 def nightly_config(user):
-    user.write("nightly.yaml", SECTIONS["history#a-nightly-job"][0].text)
+    user.write("nightly.yaml", SECTIONS["nightly"][0].text)
 
 
 # ---------------------------------------------------------------- with Python alone
 
 
-@section("commands#a-long-run")
+@section("long-runs")
 def a_sweep(user):
     user.write("sweep.yaml", "command: echo {{ n }}\nparams: {n: [1, 2]}")
 
 
-@section("commands#from-python")
+@section("python")
 def the_gemm_example(user):
     copy_example("gemm", user.folder)
 
 
-@section("commands#deploying-again")
+@section("reuse#outside-programs")
 def a_solver_with_its_files(user):
     user.write("lib/config.json", "{}")
     user.edits = {"/opt/solver": str(user.folder), "~/models": f"{user.folder}/lib", "solver ": "cat "}
 
 
-@section("results#comparing-two-runs")
+@section("compare#two-runs")
 def two_runs(user):
-    user.write(
-        "a.yaml", "command: ./bench\nfiles: [bench]\nrepeats: 6\nmetrics: {rate: {regex: '(\\d+)', better: higher}}"
-    )
-    user.type("clusterbench deploy a.yaml old-run")
-    user.type("clusterbench deploy a.yaml new-run")
+    metrics = r"metrics: {rate: {regex: 'rate: (\d+)', unit: GB/s, better: higher}}"
+    user.write("a.yaml", f"command: cat {user.folder}/rate\nrepeats: 6\n{metrics}")
+    for run, rate in {"old-run": 100, "new-run": 90}.items():
+        (user.folder / "rate").write_text(f"rate: {rate}")
+        user.type(f"clusterbench deploy a.yaml {run}")
+    user.statuses = [{3}]
 
 
-@section("history#a-nightly-job")
+@section("nightly")
 def a_checkout_in_ci(user):
     repository(user, [100])
     user.monkeypatch.setenv("RUN", user.nfs)
@@ -101,18 +102,35 @@ def two_nights(user):
     user.edits = {"MB": "kB"}
 
 
-@section("sources#against-a-revision")
+@section("against")
 def an_edit(user):
-    repository(user, [100])
-    user.write("bench", f"{SH}echo rate: 110")
+    repo = repository(user, [100])
+    user.write("bench", f"{SH}echo rate: 90")
+    user.edits, user.statuses = {"3226f74f3776": repo.git("rev-parse", "HEAD")[:12]}, [{3}]
 
 
-@section("history#history")
-def earlier_nights(user):
+@section("references")
+def a_slow_machine(user):
+    user.write("bench", f"{SH}echo rate: 90")
+    user.statuses = [{3}]
+
+
+@section("history")
+def a_step_in_the_fourth_night(user):
+    nightly_config(user)
+    repo, commits = repository(user, [100]), []
+    user.statuses = [COMPLETE]
+    for night, rate in enumerate([100, 100, 100, 90, 90, 90], 1):
+        commits.append(repo.commit(f"Change {night}", {".gitignore": "/nightly", "bench": f"{SH}echo rate: {rate}"}))
+        user.type("clusterbench deploy nightly.yaml nightly --against v2.0 --fresh --set repeats=6")
+    user.edits, user.statuses = {"4decb889f8bb": commits[3][:12]}, [{3}]
+
+
+@section("history#choosing-runs-and-series")
+def an_earlier_night(user):
     repository(user, [100])
     nightly_config(user)
-    labels = "--label commit=4f2a9c1 --label branch=main"
-    user.type(f"clusterbench deploy nightly.yaml /nfs/ci/nightly {labels} --output downloaded/monday")
+    user.type("clusterbench deploy nightly.yaml /nfs/ci/nightly --label branch=main --output downloaded/monday")
     user.edits = {"p9*": "r*"}
 
 
@@ -122,13 +140,12 @@ def a_finished_run(user):
     user.type("clusterbench deploy a.yaml run1")
 
 
-@section("history#bisect")
+@section("bisect")
 def a_commit_that_slowed_it(user):
-    repository(user, [100, 100, 90])
-    nightly_config(user)
+    user.edits = {"4decb889f8bb": repository(user, [100, 100, 90]).git("rev-parse", "HEAD")[:12]}
 
 
-@section("services#a-shell-at-one-point")
+@section("recovery#a-shell-at-one-point")
 def a_deployed_run(user):
     user.write("a.yaml", "command: echo {{ n }}\nparams: {n: [128, 256]}")
     user.type("clusterbench deploy a.yaml run1 --deploy-only")
@@ -144,9 +161,20 @@ def a_shared_file(user):
     user.edits = {"/nfs/probe": f"{user.folder}/probe"}
 
 
-@section("steering#automatic-repeats")
+@section("sweep#automatic-repeats")
 def few_repeats(user):
-    user.edits = {"repeats: auto ": "repeats: {max: 10} "}
+    user.write("sweep.yaml", SECTIONS["sweep"][0].text)
+    user.edits = {"precision=10%": "precision=10% --set repeats.max=7"}
+
+
+@section("tune")
+def a_kernel(user):
+    user.write("kernel", SH + "echo took $((200 + ($1 - 128) * ($1 - 128) / 50 + ($2 - 48) * ($2 - 48) / 20)) us")
+
+
+@section("scaling")
+def a_serial_part(user):
+    user.write("train", SH + '[ "$RANK" != 0 ] || echo took $((4 + 96 / WORLD_SIZE)) s')
 
 
 @section("input-pipelines")
@@ -178,7 +206,7 @@ def few_pairs(user):
     user.statuses = [{0}, {TOO_FEW_PAIRS}]
 
 
-@section("steering#tuning", needs="programs")
+@section("tune#a-winner-for-each-size", needs="programs")
 def a_small_budget(user):
     user.edits = {"budget: 60": "budget: 2", "[1024, 4096]": "[1024]"}
 
@@ -290,7 +318,7 @@ def a_dockerfile(user):
     user.write("Dockerfile", 'FROM busybox:1.37\nCMD ["true"]')
 
 
-@section("wrapping#gate-a-change", needs="slurm")
+@section("compare#two-images", needs="slurm")
 def a_dockerfile_with_an_argument(user):
     user.write("Dockerfile", "FROM busybox:1.37\nARG COMMIT\nENV COMMIT=$COMMIT\nCOPY bench /app/\nWORKDIR /tmp")
     user.write("bench", f"{SH}echo rate: 100")

@@ -4,7 +4,6 @@ SH = "#!/bin/sh\n"
 
 # In the user's folder.
 FILES = {
-    "numbers.txt": "3\n1\n2\n",
     "bench": SH
     + """echo 'rate: 100 GB/s'
         echo '{"benchmarks": [{"name": "copy", "real_time": 12.5}]}' >out.json""",

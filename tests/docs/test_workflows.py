@@ -22,7 +22,7 @@ def test_actionlint_accepts_it():
 def test_its_commands_fail_on_a_regression_and_comment_on_it(project):
     origin = Repo(project.folder / "origin")
     bench = project.write("origin/bench", "#!/bin/sh\necho rate: 100", executable=True)
-    base = origin.commit("Release", {"bench.yaml": SECTIONS["sources#against-a-revision"][0].text})
+    base = origin.commit("Release", {"bench.yaml": SECTIONS["against"][0].text})
     origin.commit("Go on", {bench.name: "#!/bin/sh\necho rate: 50"})  # which is not the pull request's merit
     origin.git("switch", "--create", "feature", base)
     new = origin.commit("Slow down", {bench.name: "#!/bin/sh\necho rate: 80"})

@@ -33,7 +33,7 @@ def reports(folder, runs):
 
 @pytest.mark.long
 def test_the_manuals_nightly_job_finds_a_step_and_stays_red_until_it_is_accepted(project):
-    pipeline, manual = yaml.safe_load((ROOT / "docs/nightly.gitlab-ci.yml").read_text()), ROOT / "docs/history.md"
+    pipeline, manual = yaml.safe_load((ROOT / "docs/nightly.gitlab-ci.yml").read_text()), ROOT / "docs/nightly.md"
     repo = Repo(project.folder / "checkout")
     (repo.folder / "nightly.yaml").write_text(re.search("```yaml\n(.*?)```", manual.read_text(), re.DOTALL)[1])
     project.write("bin/clusterbench", f'#!/bin/sh\nexec {" ".join(COMMAND)} "$@"', executable=True)
