@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from clusterbench.node.format.plan import digest, encode
 from clusterbench.questions.capacity import sections
 from clusterbench.questions.capacity.results import ProblemResult, capacity_verdict
-from clusterbench.questions.capacity.search import CONFIRMING, RUNS_AT_ONCE, Search, ladder
+from clusterbench.questions.capacity.search import CONFIRMING, RUNS_AT_ONCE, LoadSearch, ladder
 from clusterbench.questions.question import (
     Answer,
     EarlierGroup,
@@ -84,10 +84,12 @@ class CapacitySearch(Question):
     def subject_of(self, parameters: Parameters) -> tuple[str, ...]:
         return tuple(parameters[name] for name in self.benchmark.parameters if name != self.load)
 
-    def search(self, problem: Parameters, measurements: Sequence[Measurement]) -> Search:
+    def search(self, problem: Parameters, measurements: Sequence[Measurement]) -> LoadSearch:
         settings = self.benchmark.settings
         loads = settings["ladders"].get(_key(problem, settings["narrowing"]))  # none if a report hides such a value
-        return Search(self.load, loads or ladder({each.parameters[self.load] for each in measurements}), measurements)
+        return LoadSearch(
+            self.load, loads or ladder({each.parameters[self.load] for each in measurements}), measurements
+        )
 
     def strategies(self, start: SteeringStart) -> Iterator[tuple[tuple[str, ...], Strategy]]:
         from clusterbench.config.sweep.space import Space

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from clusterbench.analysis.checks import Check, CheckOutcome
-from clusterbench.questions.capacity.search import Outcome
+from clusterbench.questions.capacity.search import LoadFound
 from clusterbench.stats.node_scores import grouped
 from clusterbench.stats.series import gather
 from clusterbench.stats.summaries import missed_limits
@@ -20,7 +20,7 @@ class ProblemResult:
     benchmark: str
     problem: Mapping[str, str]
     parameter: str  # the load's
-    outcome: Outcome
+    outcome: LoadFound
     causes: Sequence[str]  # for which the next load misses, the commonest first
     min_effect: float
 

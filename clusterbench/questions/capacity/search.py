@@ -25,7 +25,7 @@ CAUSES = {"timeout": "timeout", "failed": "failure", "invalid": "failure", "no_m
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LoadFound:
     load: str | None = None  # the one that holds. While runs are `wanted`, it is the one that is being tried
     runs: Sequence[Measurement] = ()  # those that confirm it
     misses: Sequence[Measurement] = ()  # of the lowest load that does not hold; none if the highest does
@@ -34,7 +34,7 @@ class Outcome:
 
 class _Undecided(Exception):
     def __init__(self, load: str, repeats: Sequence[int]) -> None:
-        self.outcome = Outcome(load, wanted=repeats)
+        self.outcome = LoadFound(load, wanted=repeats)
 
 
 def ladder(values: Iterable[str]) -> list[str]:
@@ -47,7 +47,7 @@ def ladder(values: Iterable[str]) -> list[str]:
     return kept
 
 
-class Search:
+class LoadSearch:
     """Its methods name a load by its place in the ladder."""
 
     def __init__(self, parameter: str, loads: Sequence[str], measurements: Sequence[Measurement]) -> None:
@@ -56,7 +56,7 @@ class Search:
         self._sound_nodes = {node for each in measurements if each.status == "ok" for node in each.nodes}
         self._misses: dict[int, list[Measurement]] = {}  # by the loads that do not hold
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> LoadFound:
         try:
             return self._search()
         except _Undecided as undecided:
@@ -78,19 +78,19 @@ class Search:
     def commonest_causes(self, runs: Iterable[Measurement]) -> list[str]:
         return [cause for cause, _ in Counter(cause for run in runs for cause in self.causes(run)).most_common()]
 
-    def _search(self) -> Outcome:
+    def _search(self) -> LoadFound:
         if not self._holds(0):
             is_broken = all(run.status != "ok" for run in self._misses[0])
             if is_broken or not self._confirmation(0):  # the first runs may only have met cold caches
-                return Outcome(misses=self._misses[0])
+                return LoadFound(misses=self._misses[0])
             del self._misses[0]
         place, step = self._highest_that_holds(), RESOLUTION
         while not (runs := self._confirmation(place)):
             if not place:
-                return Outcome(misses=self._misses[0])
+                return LoadFound(misses=self._misses[0])
             place = max(0, min(place - 1, self._at_most(self._sizes[place] * (1 - step))))
             step *= STEP_GROWTH
-        return Outcome(self._loads[place], runs, self._misses[min(self._misses)] if self._misses else ())
+        return LoadFound(self._loads[place], runs, self._misses[min(self._misses)] if self._misses else ())
 
     def _highest_that_holds(self) -> int:
         low, passes, sizes = 0, 0, self._sizes  # `passes` counts those since the last miss

@@ -29,9 +29,8 @@ def test_children_count_and_neither_the_worker_nor_the_last_command_does(project
 
 
 def test_a_large_peak_is_recorded_unasked_a_small_one_once_named_and_a_configs_own_metric_wins(project):
-    config = (
-        "command: $CLUSTERBENCH_PYTHON -S -c 'print(7, len(b\"x\" * {{ size }}))'\nparams: {size: [1, 100000000]}\n"
-    )
+    config = "command: $CLUSTERBENCH_PYTHON -S -c 'print(7, len(b\"x\" * {{ size }}))'\n"
+    config += "params: {size: [1, 100000000]}\n"
     project.deploy(config)
     assert "peak_memory" not in project.table()[0]
     config += "metrics: {peak_memory: {}, cpu_seconds: ^(7)}"
