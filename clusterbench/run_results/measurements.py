@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from sys import intern
 
 from clusterbench.hosts import operations
 from clusterbench.node.format.built_ins import BUILT_IN_METRICS, USAGE
@@ -219,7 +218,7 @@ class MeasurementReader:
         return f"cut short: {attempts[-1].reason or 'the variants that it is compared with did not finish'}"
 
     def _attempt(self, task: Task, name: str, record: Record, is_set_aside: bool) -> Attempt:
-        node, folder = intern(record["node"]), f"{self._plan.layout.results}/{task.name}/{name}"
+        folder = f"{self._plan.layout.results}/{task.name}/{name}"
         for field, warning in WARNINGS.items():
             if field in record and (field != "alone" or record["status"] == "ok"):
                 self._warnings[warning] = None
@@ -228,20 +227,20 @@ class MeasurementReader:
             status, reason = "interrupted", "it has not ended" if self._is_live else "its worker or node died"
         start, end = record.get("log", (0, 0))
         return Attempt(
-            status=intern(status),  # type: ignore[arg-type]
-            reason=intern(reason),
-            node=node,
+            status=status,
+            reason=reason,
+            node=record["node"],
             slot=record.get("slot", 0),
-            job=intern(record.get("job", "")),
+            job=record.get("job", ""),
             started=record.get("started", 0.0),
             seconds=record.get("seconds"),
             exit_status=record.get("exit_status"),
-            log=intern(f"{folder}.log"),
+            log=f"{folder}.log",
             log_span=(start, end),
-            cpus=intern(record.get("cpus", "")),
-            gpus=intern(record.get("gpus", "")),
+            cpus=record.get("cpus", ""),
+            gpus=record.get("gpus", ""),
             artifacts=f"{folder}/{record['artifacts']}" if "artifacts" in record else "",
-            node_list=intern(record.get("node_list", "")),
+            node_list=record.get("node_list", ""),
             failed_node=record.get("failed_node", ""),
             is_running=self._is_live and record["status"] == "started",
             usage=tuple(map(record.get, USAGE)),

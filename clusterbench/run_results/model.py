@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from clusterbench.config.stored_reference import Reference
 from clusterbench.node.format.built_ins import USAGE
 from clusterbench.node.format.plan import Placement
+from clusterbench.run_results.compact import compact
 from clusterbench.rundir.benchmark import Benchmark
 from clusterbench.rundir.index import Pair
 
@@ -55,7 +56,8 @@ class Value(NamedTuple):
     rounding: float = 0  # how far printing may have moved it: half of its last decimal. 0 without a decimal point
 
 
-@dataclass(slots=True, unsafe_hash=True)  # never changed; but a frozen one takes five times as long to make
+@compact(own=("seconds",), packed=("started", "log_span", "usage", "artifacts"))
+@dataclass(unsafe_hash=True)
 class Attempt:
     """One try at a measurement."""
 
@@ -93,7 +95,8 @@ class Attempt:
         return [self.failed_node] if self.failed_node else self.nodes
 
 
-@dataclass(slots=True)  # never changed either
+@compact(own=("id", "parameters", "repeat", "group", "values", "attempts", "counted", "derived", "earlier_labels"))
+@dataclass
 class Measurement:
     """One planned execution of a command."""
 
@@ -215,9 +218,10 @@ class RunResults:
     @cached_property
     def extent(self) -> Extent | None:
         start, end, places = math.inf, 0.0, set()
-        for attempt in (attempt for each in self.measurements for attempt in each.attempts if attempt.started):
-            start, end = min(start, attempt.started), max(end, attempt.started + (attempt.seconds or 0))
-            places.add(attempt.node_list or attempt.node)
+        for attempt in (attempt for each in self.measurements for attempt in each.attempts):
+            if started := attempt.started:
+                start, end = min(start, started), max(end, started + (attempt.seconds or 0))
+                places.add(attempt.node_list or attempt.node)
         return Extent(start, end, {node for place in places for node in place.split(",")}) if places else None
 
     @property

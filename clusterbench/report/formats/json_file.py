@@ -2,21 +2,34 @@
 
 import json
 import math
-from collections.abc import Callable
-from dataclasses import asdict
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import MISSING, asdict, fields, replace
+from functools import cache, lru_cache
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from clusterbench.config.stored_reference import Reference
 from clusterbench.errors import UsageError
 from clusterbench.node.format.built_ins import USAGE
-from clusterbench.run_results.model import Attempt, LogicSummary, Measurement, Metric, Node, Profile, Reuse, RunResults
+from clusterbench.run_results.model import (
+    Attempt,
+    LogicSummary,
+    Measurement,
+    Metric,
+    Node,
+    Profile,
+    Reuse,
+    RunResults,
+    Value,
+)
 from clusterbench.run_results.secrets import without_secrets
 from clusterbench.rundir.benchmark import Benchmark, Comparison, Stopping
 
 FORMAT = 1
+
+Record = dict[str, Any]
 
 # The format's keys. Each is the name of the field that holds it, unless `RENAMED` has that.
 RUN = (
@@ -80,12 +93,12 @@ def read_json(path: Path) -> RunResults:
                 f"{path}: format {document['format']} is newer than this release reads; upgrade clusterbench"
             )
         renamed = [{RENAMED.get(key, key): value for key, value in each.items()} for each in document["metrics"]]
-        metrics = _validator(list[Metric])(renamed)
+        metrics = list(map(_shared, _validator(list[Metric])(renamed)))
         flags = document.get("each_node", False), bool(document["logic"])
         document["benchmarks"] = [asdict(Benchmark.decode(each, *flags)) for each in document["benchmarks"]]
-        for record in document["measurements"]:
-            _restore(record, metrics)
-        return without_secrets(_validator(RunResults)(document))
+        run = _validator(RunResults)(document | {"measurements": []})
+        (records,) = _column([document], "measurements", list)
+        return without_secrets(replace(run, measurements=_measurements(records, metrics)))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}; {remedy}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -101,10 +114,18 @@ def _validator(kind: Any) -> Callable[[Any], Any]:
     return TypeAdapter(kind).validator.validate_python
 
 
+@lru_cache(maxsize=4096)
+def _shared(metric: Metric) -> Metric:
+    """One object in all reports, so that `history` need not compare their fields for every series."""
+    return metric
+
+
 def _plain(value: Any) -> dict[str, Any]:
     kind = type(value)
-    fields = dict(zip(KEYS[kind], _GETTERS[kind](value), strict=True)) if kind in KEYS else dict(value)
-    return fields | dict(zip(USAGE, value.usage, strict=True)) if kind is Attempt else fields
+    record = dict(zip(KEYS[kind], _GETTERS[kind](value), strict=True)) if kind in KEYS else dict(value)
+    if kind is Attempt:
+        record.update(zip(USAGE, value.usage, strict=True))
+    return record
 
 
 def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[str, Any]:
@@ -125,19 +146,51 @@ def _record(measurement: Measurement, definitions: dict[Metric, int]) -> dict[st
     return record
 
 
-def _restore(record: dict[str, Any], metrics: list[Metric]) -> None:
-    record["values"] = [
-        (metrics[value["definition"]], _finite(value["value"]), tuple(value["row"].items()), value.get("rounding", 0))
-        for value in record["values"]
-    ]
-    record["attempts"] = [
-        _validator(Attempt)(each | {"usage": tuple(map(each.get, USAGE))}) for each in record["attempts"]
-    ]
-    if isinstance(record["counted"], int):
-        record["counted"] = record["attempts"][record["counted"]]
+def _measurements(records: list[Record], metrics: list[Metric]) -> list[Measurement]:
+    """Field by field, since checking a whole column takes one call."""
+    values, attempts = ([each for record in records for each in record[key]] for key in ("values", "attempts"))
+    numbers = _column(values, "value", float)
+    if not all(map(math.isfinite, numbers)):
+        raise ValueError("a value is not finite")
+    all_values = map(
+        Value,
+        [metrics[each["definition"]] for each in values],
+        numbers,
+        [tuple(row.items()) if row else () for row in _column(values, "row", dict[str, str])],
+        _column(values, "rounding", float, 0),
+    )
+    usage = zip(*(_column(attempts, name, int | float | None, None) for name in USAGE), strict=True)
+    all_attempts = _instances(Attempt, attempts, usage=usage)
+    tries = [list(islice(all_attempts, len(record["attempts"]))) for record in records]
+    return list(
+        _instances(
+            Measurement,
+            records,
+            values=[list(islice(all_values, len(record["values"]))) for record in records],
+            attempts=tries,
+            counted=map(_counted, records, tries),
+        )
+    )
 
 
-def _finite(value: float) -> float:
-    if not math.isfinite(value):
-        raise ValueError(f"a value is {value}")
-    return value
+def _counted(record: Record, attempts: list[Attempt]) -> Attempt | None:
+    if isinstance(counted := record["counted"], int):
+        return attempts[counted]
+    return None if counted is None else next(_instances(Attempt, [counted]))
+
+
+def _instances(kind: Any, records: list[Record], **given: Iterable[Any]) -> Iterator[Any]:
+    """Of a dataclass. `given` has the columns that are not to be taken from the records."""
+    columns = (
+        given[each.name] if each.name in given else _column(records, each.name, each.type, each.default)
+        for each in fields(kind)
+    )
+    return map(kind, *columns)
+
+
+def _column(records: list[Record], key: str, kind: Any, default: Any = MISSING) -> list[Any]:
+    cells = [each[key] for each in records] if default is MISSING else [each.get(key, default) for each in records]
+    try:
+        return cast(list[Any], _validator(list[kind])(cells))
+    except ValueError as error:
+        raise ValueError(f"{key}: {str(error).splitlines()[2].strip()}") from None
