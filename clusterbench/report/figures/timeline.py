@@ -1,10 +1,10 @@
 """When each node ran what."""
 
 import math
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.run_results.model import Attempt, Measurement, RunResults, label
@@ -19,7 +19,8 @@ UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minut
 LONG_PAUSE = 1800  # Seconds. A longer pause, as between two deploys, is cut out, or it would dwarf the bars.
 
 
-class Try(NamedTuple):
+@dataclass(slots=True)
+class Try:
     measurement: Measurement
     attempt: Attempt
 
@@ -39,7 +40,8 @@ class Bar:
 def timeline(collected: RunResults) -> Iterator[Chart]:
     tries = [Try(each, attempt) for each in collected.measurements for attempt in each.attempts if attempt.started]
     if tries:
-        yield _chart(sorted(tries, key=lambda each: each.attempt.started))
+        tries.sort(key=lambda each: each.attempt.started)
+        yield _chart(tries)
 
 
 def _chart(tries: list[Try]) -> Chart:
@@ -75,7 +77,7 @@ def _chart(tries: list[Try]) -> Chart:
 
 
 def _text(tries: list[Try]) -> str:
-    measurement, attempt = tries[0]
+    measurement, attempt = tries[0].measurement, tries[0].attempt
     point = label(measurement.benchmark, measurement.parameters.items())
     if len(tries) > 1:
         where = hostlist(each.attempt.node for each in tries)
@@ -84,14 +86,14 @@ def _text(tries: list[Try]) -> str:
     return f"{point}\n{attempt.node}, slot {attempt.slot}\n{tries[0].status}{took}\n{attempt.reason}".strip()
 
 
-def _without_pauses(tries: list[Try]) -> tuple[list[float], list[float], float]:
+def _without_pauses(tries: list[Try]) -> tuple[Sequence[float], list[float], float]:
     """Where each try starts, where the pauses were, and where the last try ends."""
     origin = reached = tries[0].attempt.started
-    starts, cuts = [], []
-    for _, attempt in tries:
-        if attempt.started - reached > LONG_PAUSE:
-            origin += attempt.started - reached
-            cuts.append(attempt.started - origin)
-        starts.append(attempt.started - origin)
-        reached = max(reached, attempt.started + (attempt.seconds or 0))
+    starts, cuts = array("d"), []
+    for each in tries:
+        if (started := each.attempt.started) - reached > LONG_PAUSE:
+            origin += started - reached
+            cuts.append(started - origin)
+        starts.append(started - origin)
+        reached = max(reached, started + (each.attempt.seconds or 0))
     return starts, cuts, reached - origin or 1
