@@ -123,6 +123,13 @@ def test_results_json_loads_back_whole(kind, tmp_path):
         (lambda text: "[" * 100_000, "not a clusterbench report"),
         (lambda text: text.replace('"status": "ok"', '"status": "fine"'), "damaged"),
         (lambda text: text.replace('"value": 1.0', '"value": NaN'), "damaged"),
+        (lambda text: text.replace('"value": 1.0', '"value": "one"'), "damaged.*value: .*number"),
+        (lambda text: text.replace('"log_span": [', '"log_span": [0, '), "damaged.*log_span"),
+        (lambda text: text.replace('"task": ', '"tusk": '), "damaged.*no 'task'"),
+        (lambda text: text.replace('"counted": 0', '"counted": 1'), "damaged"),
+        (lambda text: text.replace('"counted": 0', '"counted": "0"'), "damaged"),
+        (lambda text: text.replace('"attempts": [', '"attempts": [null, '), "damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"measurements": {}}), "damaged.*measurements"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade"),
     ],
 )
@@ -208,3 +215,11 @@ def test_the_page_hides_variables_named_like_secrets(write):
 def test_a_page_of_5000_comparisons_stays_under_5_mb_with_its_charts(write):
     page = (write(examples.ab(points=5000, repeats=6)) / "report.html").read_bytes()
     assert len(page) < 5_000_000 and b"All 5,000 changes" in page
+
+
+def test_cells_are_written_as_the_csv_module_would(tmp_path):
+    rows = [["a,b", 'say "x"', "one\ntwo", "a\rb", " x ", "", None], [0, 0.0, -0.0, 1, 1.0, 1e-7, True, False]]
+    write_csv(tmp_path / "ours.csv", iter(rows))
+    with (tmp_path / "theirs.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    assert (tmp_path / "ours.csv").read_bytes() == (tmp_path / "theirs.csv").read_bytes()

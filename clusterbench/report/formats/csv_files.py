@@ -1,6 +1,5 @@
 """Writing a CSV file from a header and a stream of rows."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -12,18 +11,27 @@ from clusterbench.stats.series import Series
 Rows = Iterator[Sequence[str | float | None]]
 
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+NEEDS_QUOTES = re.compile(r'[",\r\n]')
 FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
 def write_csv(path: Path, rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([cell and _spelling(cell) for cell in row] for row in rows)
+        for row in rows:
+            cells = [_spelling(cell) if cell else "" if cell is None else str(cell) for cell in row]
+            file.write(",".join(cells) + "\r\n")
 
 
 @lru_cache(maxsize=4096, typed=True)
 def _spelling(cell: str | float) -> str:
-    """Cached, since most cells repeat one nearby. Not for a zero, whose sign the cache would not tell apart."""
-    return escape_formula(cell) if isinstance(cell, str) else str(cell)
+    """Cached, since most cells repeat one nearby. Not for a zero, whose sign the cache would not tell apart.
+
+    It quotes as the module `csv` does, which would look at each character of each cell again.
+    """
+    if not isinstance(cell, str):
+        return str(cell)
+    text = escape_formula(cell)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def escape_formula(text: str) -> str:
