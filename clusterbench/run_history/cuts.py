@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ def _cut(values: Floats, jitter: float, alpha: float, plausible: float) -> int |
     # The tests of neighbouring cuts share most of their runs, so they count as fewer than they are.
     tests = min(len(p_values), 6 * math.log(len(values)))
     best = SHORTEST + int(p_values.argmin())
-    if p_values.min() * tests <= alpha:
+    if p_values[best - SHORTEST] * tests <= alpha:
         return best
     # Few runs have few orders, so among many series their ranks alone could never be enough.
     for cut in (SHORTEST + np.flatnonzero(p_values * tests <= plausible)).tolist():
@@ -63,14 +64,21 @@ def _cut(values: Floats, jitter: float, alpha: float, plausible: float) -> int |
 def _rank_sum_p_values(ranks: Floats) -> Floats:
     """The two-sided Mann-Whitney test at every cut that leaves both sides long enough."""
     length = len(ranks)
+    means, deviations, exact, shorter = _rank_sums_by_chance(length)
+    distance = np.abs((ranks - (length + 1) / 2).cumsum()[SHORTEST - 1 : length - SHORTEST])
+    tails: Floats = ndtr(-distance / deviations)
+    cdfs = mann_whitney_cdfs(length, min(EXACT_UP_TO, length // 2))
+    tails[exact] = cdfs[shorter, np.ceil(means - distance)[exact].astype(int)]
+    return 2 * tails
+
+
+@lru_cache(maxsize=128)
+def _rank_sums_by_chance(length: int) -> tuple[Floats, Floats, NDArray[np.intp], NDArray[np.intp]]:
+    """The statistic's mean and deviation at each cut; then the cuts that are tested exactly, and their shorter side."""
     before = np.arange(SHORTEST, length - SHORTEST + 1)
     pairs, shorter = before * (length - before), np.minimum(before, length - before)
-    distance = np.abs(np.cumsum(ranks - (length + 1) / 2)[before - 1])
-    tails: Floats = ndtr(-distance / np.sqrt(pairs * (length + 1) / 12))
-    exact = shorter <= EXACT_UP_TO
-    cdfs = mann_whitney_cdfs(length, min(EXACT_UP_TO, length // 2))
-    tails[exact] = cdfs[shorter[exact], np.ceil(pairs / 2 - distance)[exact].astype(int)]
-    return 2 * tails
+    exact = np.flatnonzero(shorter <= EXACT_UP_TO)
+    return pairs / 2, np.sqrt(pairs * (length + 1) / 12), exact, shorter[exact]
 
 
 def _gap_p_value(values: Floats, cut: int, jitter: float) -> float:

@@ -22,6 +22,7 @@ from clusterbench.wording import labelled
 FULL_HASH = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,}$")
 
 Positions = NDArray[np.int64]
+Subjects = dict[tuple[str, Labels, Labels, Metric, Role, float], int]  # positions, by a `SeriesName` as a tuple
 
 
 class Source(NamedTuple):
@@ -101,7 +102,7 @@ class _Digest(NamedTuple):
 
 def timeline(sources: Iterable[Source]) -> Timeline:
     """A measurement belongs to the source that ended first; of two that hold the same, to the one given first."""
-    subjects: dict[SeriesName, int] = {}
+    subjects: Subjects = {}
     digests = [_digest(source, subjects, set()) for source in sources]
     runs: list[Run] = []
     seen: set[int] = set()
@@ -114,10 +115,10 @@ def timeline(sources: Iterable[Source]) -> Timeline:
         seen.update(executions)
     runs.sort(key=lambda run: run.started)
     unmeasured = [Unmeasured(each.source, each.deployed, each.labels) for each in digests if not each.runs]
-    return Timeline(runs, list(subjects), unmeasured)
+    return Timeline(runs, list(map(SeriesName._make, subjects)), unmeasured)
 
 
-def _digest(source: Source, subjects: dict[SeriesName, int], seen: set[int]) -> _Digest:
+def _digest(source: Source, subjects: Subjects, seen: set[int]) -> _Digest:
     results = source.read()
     executions, ended = [], 0.0
     by_labels: dict[Labels, list[Measurement]] = defaultdict(list)
@@ -141,16 +142,18 @@ def _run(
     results: RunResults,
     labels: Mapping[str, str],
     measurements: Sequence[Measurement],
-    subjects: dict[SeriesName, int],
+    subjects: Subjects,
 ) -> Iterator[Run]:
     """Nothing, if none of the measurements has run."""
     if not (starts := [each.counted.started for each in measurements if each.counted]):
         return
     positions, figures, pairings = [], [], []
-    for (series, median, low, high, *_), role, pairing in _summaries(results, measurements):
-        parameters = tuple(each for each in series.parameters.items() if each[0] not in series.searched)
-        rounding = float(f"{series.rounding:.2g}")  # a formula's differs a little from run to run
-        subject = SeriesName(series.benchmark, parameters, series.row, series.metric, role, rounding)
+    for (series, median, low, high, _, _, _), role, pairing in _summaries(results, measurements):
+        parameters = tuple(series.parameters.items())
+        if series.searched:
+            parameters = tuple(each for each in parameters if each[0] not in series.searched)
+        rounding = series.rounding and float(f"{series.rounding:.2g}")  # a formula's differs a little from run to run
+        subject = series.benchmark, parameters, series.row, series.metric, role, rounding
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
         pairings.append(pairing)
@@ -171,10 +174,12 @@ def _summaries(
     results: RunResults, measurements: Sequence[Measurement]
 ) -> Iterator[tuple[Summary, Role, PairedRun | None]]:
     """Of these measurements. Where the points were chosen, it takes all of the run's to tell which stand for it."""
-    own, whole = (questions_of(results.benchmarks, each) for each in (measurements, results.measurements))
-    ids = {each.id for each in measurements}
+    own = questions_of(results.benchmarks, measurements)
+    is_whole = len(measurements) == len(results.measurements)
+    whole = own if is_whole else questions_of(results.benchmarks, results.measurements)
+    ids, no_role = {each.id for each in measurements}, Role()
     for part, question in zip(own, whole, strict=True):
         series = (question if question.chooses_points else part).series()
         roles, pairings = roles_of(question.benchmark, series), pairings_of(results, question.benchmark, series)
         for summary in summaries_of(question, [each for each in series if each.values and each.sources[-1].id in ids]):
-            yield summary, roles.get(summary.series, Role()), pairings.get(summary.series)
+            yield summary, roles.get(summary.series, no_role), pairings.get(summary.series)

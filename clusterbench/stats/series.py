@@ -97,11 +97,14 @@ def _of_point(point: list[Measurement]) -> Iterable[Series]:
     found: dict[tuple[str, Labels], Series] = {}
     for measurement in point:
         for metric, value, row, rounding in measurement.values:
-            if (series := found.get((metric.name, row))) is None:
-                series = found[metric.name, row] = Series(benchmark, parameters, row, metric, len(point), [], [])
+            if (series := found.get(key := (metric.name, row))) is None:
+                found[key] = Series(
+                    benchmark, parameters, row, metric, len(point), [value], [measurement], (), rounding or 0
+                )
+                continue
             if rounding and not 0 < series.rounding <= rounding:
                 series.rounding = rounding
-            if series.sources and series.sources[-1] is measurement:
+            if series.sources[-1] is measurement:
                 series.values[-1] = value  # A row printed twice by one process is still one sample.
             else:
                 series.values.append(value)

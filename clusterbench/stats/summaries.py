@@ -51,6 +51,8 @@ class MissedLimit(NamedTuple):
 
 def summarise(series: Series, each_node: bool = False, stopping: Stopping | None = None) -> Summary:
     """Repeats on one node of a fleet describe that node, and those against one process of a service that process."""
+    if len(series.values) < 2:
+        return over_samples(series, stopping)
     if each_node and len(by_node := series.node_medians()) > 1:
         return _over("nodes", series, by_node)
     if len(by_process := series.process_medians()) < len(series.values):
@@ -69,14 +71,20 @@ def over_samples(series: Series, stopping: Stopping | None = None) -> Summary:
 
 
 def _over(unit: Unit, series: Series, independent: list[float], needed: int = SAMPLES_NEEDED) -> Summary:
-    values, ordered = series.values, sorted(independent)
-    spread = _spread(values) if len(values) > 1 else None
+    values = series.values
+    if len(values) == 1:
+        return Summary(series, values[0], values[0], values[0], _range(needed, unit), None, unit)
+    ordered, spread = sorted(independent), _spread(values)
     if len(ordered) < needed:
-        return Summary(
-            series, median(ordered), min(values), max(values), f"range; {needed} {unit} needed", spread, unit
-        )
+        return Summary(series, median(ordered), min(values), max(values), _range(needed, unit), spread, unit)
     rank, kind = interval_rank(len(ordered)), INTERVAL if unit == "samples" else f"{INTERVAL} over {unit}"
     return Summary(series, median(ordered), ordered[rank - 1], ordered[-rank], kind, spread, unit)
+
+
+@cache
+def _range(needed: int, unit: Unit) -> str:
+    """One text for all summaries."""
+    return f"range; {needed} {unit} needed"
 
 
 @cache
