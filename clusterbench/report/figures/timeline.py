@@ -5,6 +5,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from heapq import merge
+from itertools import islice
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.run_results.model import Attempt, Measurement, RunResults, label
@@ -14,6 +16,7 @@ from clusterbench.wording import counted, duration, hostlist, natural
 COLOURS: dict[str, Colour] = {"ok": "blue", "invalid": "quiet", "unfinished": "unclear", "failed": "bad"}
 KINDS = {"ok": "ok", "invalid": "invalid", "interrupted": "unfinished"}  # Any other status is a failure.
 MOST_BARS, MOST_ROWS, MOST_LANES = 1500, 100, 64
+MOST_SORTED = 50_000  # at once, since a sort holds a number for each
 NARROWEST = 1 / 250  # of the whole span, so that a bar shows on a phone
 UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minutes"), (0, 1, "seconds"))
 LONG_PAUSE = 1800  # Seconds. A longer pause, as between two deploys, is cut out, or it would dwarf the bars.
@@ -38,9 +41,12 @@ class Bar:
 
 
 def timeline(collected: RunResults) -> Iterator[Chart]:
-    tries = [Try(each, attempt) for each in collected.measurements for attempt in each.attempts if attempt.started]
-    if tries:
-        tries.sort(key=lambda each: each.attempt.started)
+    def start(each: Try) -> float:
+        return each.attempt.started
+
+    unsorted = (Try(each, attempt) for each in collected.measurements for attempt in each.attempts if attempt.started)
+    lots = iter(lambda: sorted(islice(unsorted, MOST_SORTED), key=start), [])
+    if tries := list(merge(*lots, key=start)):
         yield _chart(tries)
 
 
