@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -19,9 +20,11 @@ from costs import CLUSTERBENCH, check, cost
 from otava.analysis import compute_change_points
 from ratios import Ratio, show
 
-from clusterbench.report.formats.json_file import write_json
+from clusterbench.garbage import without_cycle_collection
+from clusterbench.report.formats.json_file import read_json, write_json
 from clusterbench.run_history.findings import MIN_EFFECT
-from clusterbench.run_results.model import Value
+from clusterbench.run_history.runs import Source, timeline
+from clusterbench.run_results.model import RunResults, Value
 from tests.analysis.runs import ASIDE_SECONDS
 from tests.run_history.nights import night, noisy
 from tests.run_history.real_histories import NIGHTS, Case, Verdict, cases, verdict_of
@@ -72,7 +75,7 @@ def errors(work: str, planted: str, in_pairs: bool, most: float | None, replaced
         yield Ratio(f"{work}, of {len(trials)}", peer, 100 * mean(ours), 100 * mean(wrong), "%", 1, most)
 
 
-def reading_a_year() -> Ratio:
+def reading_a_year() -> Iterator[Ratio]:
     random = np.random.default_rng(7)
     levels = np.full((365, 1000), 100.0)
     levels[200:, 0] *= 1.2
@@ -87,16 +90,31 @@ def reading_a_year() -> Ratio:
             write_json(files[number], replace(run, measurements=timed), verdict="", exit_status=0)
         whole = cost(CLUSTERBENCH, "history", *files, "--accept", "commit=c200", "--output", Path(folder, "out"))
         check(",c200," in Path(folder, "out/steps.csv").read_text(), "the step at night 200 was not found")
-        began = time.process_time()
-        for file in files:
-            json.loads(file.read_bytes())
-        parsing = time.process_time() - began
+        parsing, reading = seconds_to_read(files)
     print(f"history of a year: {whole.megabytes:.0f} MB at the peak", file=sys.stderr)
-    return Ratio("365 reports of 1,000 points, with the page", "only parsing them", whole.cpu, parsing, "CPU s", 1 / 10)
+    for work, ours in ("down to their medians", reading), ("with the steps, history.csv and the page", whole.cpu):
+        yield Ratio(f"365 reports of 1,000 points, {work}", "only parsing them", ours, parsing, "CPU s", 1 / 2)
+
+
+def seconds_to_read(files: list[Path]) -> tuple[float, float]:
+    """CPU seconds to parse them, and to read them as `history` does. In turns, since a machine's speed drifts."""
+    parsing = 0.0
+
+    def read(file: Path) -> RunResults:
+        nonlocal parsing
+        began = time.process_time()
+        json.loads(file.read_bytes())
+        parsing += time.process_time() - began
+        return read_json(file)
+
+    began = time.process_time()
+    with without_cycle_collection():
+        timeline(Source(file.name, partial(read, file)) for file in files)
+    return parsing, time.process_time() - began - parsing
 
 
 def measure() -> Iterator[Ratio]:
-    yield reading_a_year()  # first, since a child's peak memory counts what this process held when it forked
+    yield from reading_a_year()  # first, since a child's peak memory counts what this process held when it forked
     yield from errors("In pairs: unchanged series with an alarm", "", in_pairs=True, most=1)
     yield from errors("In pairs: 5% steps missed", "step", in_pairs=True, most=12)
     yield from errors("A new baseline at night 50: alarms", "", in_pairs=True, most=1, replaced=50)
