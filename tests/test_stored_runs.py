@@ -94,3 +94,16 @@ def test_a_stored_steered_run_opens_whole_and_a_larger_budget_reuses_it(tmp_path
         assert [{column: new[column] for column in rows[0]} for new in project.table(name)] == rows
     output = project.deploy("steered.yaml", "--set", "benchmarks.search.tune.budget=8")
     assert f"Reusing {len(tables['results'])} " in output and project.column("points_tried", "best") == ["8"]
+
+
+def test_a_stored_run_with_a_capacity_a_budget_and_a_cleaned_shelf_opens_whole_and_is_reused(tmp_path):
+    with tarfile.open(ROOT / "tests/stored_runs/version-3-steered.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
+    for project in (Project(tmp_path, run="run/Previous/0001"), Project(tmp_path)):
+        tables = {name: project.table(name) for name in ("results", "capacity", "front")}
+        assert clusterbench.results(project.run).exit_status == 0
+        for name, rows in tables.items():
+            assert [{column: new[column] for column in rows[0]} for new in project.table(name)] == rows
+    assert project.status()["node_hours"] > 0
+    assert f"Reusing {len(tables['results'])} " in project.deploy("questions.yaml", "--set=max_node_hours=2")

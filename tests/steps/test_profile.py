@@ -150,7 +150,7 @@ def test_a_compilers_clones_count_as_their_function():
 def test_a_slow_run_under_perf_does_not_blame_the_largest_function():
     measured = [
         Measurement(f"{n}.{repeat}", "bench", {"n": n}, repeat, "", str(repeat), "ok", values=[Value(SECONDS, time)],
-                    counted=Attempt("ok", "", "node", 0, "", 1, time, 0, "", (0, 0), cpu_seconds=time))
+                    counted=Attempt("ok", "", "node", 0, "", 1, time, 0, "", (0, 0), usage=(time, None, None, None)))
         for repeat in range(8)
         for n, time in [("base", 10 + repeat / 100), ("new", 11 + repeat / 99)]
     ]  # fmt: skip
