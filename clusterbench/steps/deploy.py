@@ -99,11 +99,13 @@ def deploy(
             open_ledger(target, draft.plan)
             put_in_force(target, draft, cost is not None, progress)
         tracker = Tracker(directory, draft.plan, draft.index)
-        reused = _count_reused(target, tracker, progress)
+        if target.previous and not target.fresh:
+            tracker.poll(list_jobs=False)
         if draft.plan.first_batch and not dry_run:
             from clusterbench.supervision.steering import Steerer
 
             Steerer(tracker).step()
+        reused = _count_reused(target, tracker, progress)
         plan, index, points, steered = tracker.plan, tracker.index, split.points, split.steered
         estimate = estimated_cost(target, tracker) if dry_run else None
         return Deployment(
@@ -142,7 +144,6 @@ def _count_reused(target: DeployTarget, tracker: Tracker, progress: Progress) ->
     """How many measurements are finished already, and how many of those have failed."""
     if not target.previous or target.fresh:
         return 0, 0
-    tracker.poll(list_jobs=False)
     again = outdated(tracker)
     again |= needed_again(tracker, again, target.directory.notes(tracker.plan))
     reused = tracker.total - tracker.left - sum(len(group.points) for _, group in again)

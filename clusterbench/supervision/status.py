@@ -40,13 +40,19 @@ class Status:
 
 
 def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
-    """How many measurements have passed, the reasons of those that have failed, and how many are invalid."""
-    outputs = outputs_of(tracker.plan)
-    if tracker.left == tracker.total or records_say_all(tracker, outputs):
+    """How many measurements have passed, the reasons of those that have failed, and how many failures are expected."""
+    outputs, is_steered = outputs_of(tracker.plan), bool(tracker.index.recipes)
+    if tracker.left == tracker.total or (records_say_all(tracker, outputs) and not (is_steered and tracker.failures())):
         return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures(), 0
     rows = load_statuses(tracker, outputs).measurements
-    statuses = Counter(row.status for row in rows)
-    return statuses["ok"], Counter(row.reason for row in rows if row.has_failed), statuses["invalid"]
+    statuses, failed = Counter(row.status for row in rows), [row for row in rows if row.has_failed]
+    faults = failed
+    if is_steered and failed:
+        from clusterbench.questions.registry import questions_of  # it is slow to import
+
+        questions = {each.benchmark.name: each for each in questions_of(tracker.index.benchmarks, rows)}
+        faults = [row for row in failed if not questions[row.benchmark].excuses(row)]
+    return statuses["ok"], Counter(row.reason for row in faults), statuses["invalid"] + len(failed) - len(faults)
 
 
 def summarise(tracker: Tracker) -> Status:

@@ -114,6 +114,7 @@ def test_a_failure_at_a_higher_load_is_evidence(project, beyond, cause):
     config += f"timeout: {0.5 if cause == 'timeout' else 20}"
     assert "Incomplete" not in project.deploy(config)
     assert found(project, "clients", "limited_by") == [("3", cause)]
+    assert project.status()["failed"] == 0 and "Finished" in project.clusterbench("run", project.run)
     assert "incomplete" not in clusterbench.compare(project.run, project.run).verdict
     assert "clients" in project.clusterbench("export", project.run, "--format=openmetrics")
 

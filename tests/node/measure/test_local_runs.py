@@ -86,10 +86,23 @@ def test_nothing_that_a_command_starts_outlives_it(project):
     assert not processes("sleep", nap)
 
 
-def test_a_record_is_on_disk_before_the_next_measurement_starts(project):
+def test_short_measurements_are_saved_within_a_second_and_one_that_kills_its_worker_is_found(project):
+    saved = "$(cat @HERE@/run/Results/*/*.jsonl | grep -c '\"ok\"')"
+    project.write(
+        "step", f"case $(cat @HERE@/count | wc -l) in 3) sleep 2; echo seen: {saved};; esac; echo >>@HERE@/count"
+    )
+    project.deploy("command: . @HERE@/step\nbefore: touch @HERE@/count\nrepeats: 5\ntask_size: 5")
+    assert project.printed() == ["3"]
+    project.deploy(
+        "command: (( {{ n }} != 4 )) || kill -KILL $PPID\nparams: {n: {from: 1, to: 8}}\ntask_size: 8", status=1
+    )
+    assert project.statuses() == {"ok": 7, "failed": 1}
+
+
+def test_a_longer_ones_record_is_on_disk_before_the_next_measurement_starts(project):
     began = time.time()
     project.deploy("""
-        command: 'echo seen: $(cat @HERE@/run/Results/*/*.jsonl | grep -c ''"ok"'')'
+        command: 'sleep 0.1; echo seen: $(cat @HERE@/run/Results/*/*.jsonl | grep -c ''"ok"'')'
         repeats: 3
         task_size: 3
     """)
