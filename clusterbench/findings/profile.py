@@ -121,7 +121,7 @@ def _scaled(collected: RunResults, profile: Profile) -> Profile:
 
 def _measured(collected: RunResults, profile: Profile, field: str) -> float | None:
     attempts = (each.counted for each in collected.measurements if each.values and _is_of(profile, each))
-    known = [value for each in attempts if (value := each.built_in(field)) is not None]
+    known = [value for each in attempts if each and (value := each.built_in(field)) is not None]
     return float(median(known)) if known else None
 
 

@@ -8,14 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from clusterbench.node.format.plan import Plan
 from clusterbench.schedulers.scheduler import JOB_FAILED
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader([Path(__file__).parent, Path(__file__).with_name("templates")]),
-    bytecode_cache=FileSystemBytecodeCache(),
     undefined=StrictUndefined,
     comment_start_string="{##",  # jinja's own `{#` also begins the shell's `${#array}`
     trim_blocks=True,

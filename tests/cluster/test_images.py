@@ -110,7 +110,7 @@ def test_from_a_laptop_clean_frees_the_earlier_image_here_and_there(on_cluster, 
     assert len(list(on_cluster.run.glob("Image/*.tar.gz"))) == 1
     assert not list(on_cluster.run.glob("Previous/0001/Results/*/*.log"))
     here("results", f"{run}/Previous/0001", "--output", "first")
-    assert "Median rate: 1" in (project.folder / "first/report.md").read_text()
+    assert "One sample of rate: 1." in (project.folder / "first/report.md").read_text()
     here("clean", run, "--keep", "0")
     assert second not in tags() and tags() >= others
     here("bench.yaml", run, "--set=repeats=2")

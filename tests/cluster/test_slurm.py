@@ -75,7 +75,7 @@ def test_the_job_script_works_by_hand_and_is_clean(on_cluster, lab, program, sui
     lab.run(program, on_cluster.run / "runBenchmark.sh")
     wait_until(lambda: not lab.queue())
     on_cluster.clusterbench("results", on_cluster.run)
-    assert len(on_cluster.lines("count")) == (12 if suite else 6)
+    assert len(on_cluster.lines("count")) == (12 if "benchmarks" in suite else 6)
 
 
 def test_a_site_wrapper_that_chatters_does_no_harm(on_cluster, lab):

@@ -16,7 +16,8 @@ from . import processes
 from .files import read, write_all
 
 SHORTEST_PAUSE = 0.05  # seconds between two samples
-DUTY = 0.02  # the most of one core that sampling takes. A large process takes long to read, and so is read less often
+DUTY = 0.02  # the most of one core for listing the processes, and again for reading their pages
+GROWTH = 0.02  # pages are read at once, whatever it costs, when resident sizes have grown by this share of the peak
 
 
 class Usage(NamedTuple):
@@ -28,6 +29,7 @@ class _Process(NamedTuple):
     parent: int
     own_ticks: int
     reaped_ticks: int  # of its children that have ended
+    resident_pages: int
 
 
 class Meter:
@@ -63,14 +65,19 @@ class Meter:
 def _watch(root: int) -> Usage:
     """Until there is input. A dot on the output says that it has begun."""
     first = _tree(root)
-    _memory(first.keys() - {root})  # only to forget the earlier peaks
+    highest = _forget_peaks(first.keys() - {root})
     os.write(1, b".")
-    seen, peak, pause, is_last = dict(first), 0, SHORTEST_PAUSE, False
+    seen, peak, most_resident = dict(first), 0, 0
+    pause, pages_due, is_last = SHORTEST_PAUSE, 0.0, False
     while not is_last:
         is_last, began = bool(select.select([0], [], [], pause)[0]), time.process_time()
         seen.update(last := _tree(root))
-        peak = max(peak, _memory(last.keys() - {root}))
-        pause = max(SHORTEST_PAUSE, (time.process_time() - began) / DUTY)
+        listed = time.process_time()
+        pause = max(SHORTEST_PAUSE, (listed - began) / DUTY)
+        resident = sum(each.resident_pages for each in last.values()) * os.sysconf("SC_PAGE_SIZE")
+        if is_last or resident > most_resident + GROWTH * peak or time.monotonic() > pages_due:
+            peak, most_resident = max(peak, _memory(last.keys() - {root}, highest)), max(most_resident, resident)
+            pages_due = time.monotonic() + (time.process_time() - listed) / DUTY
 
     def ticks(tree: dict[int, _Process], with_reaped: bool) -> int:
         return sum(each.own_ticks * (pid != root) + each.reaped_ticks * with_reaped for pid, each in tree.items())
@@ -89,7 +96,8 @@ def _tree(root: int) -> dict[int, _Process]:
     for pid in _all_processes():
         with contextlib.suppress(OSError, IndexError):  # it has just ended
             fields = read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-            everyone[pid] = _Process(int(fields[1]), sum(map(int, fields[11:13])), sum(map(int, fields[13:15])))
+            own, reaped = sum(map(int, fields[11:13])), sum(map(int, fields[13:15]))
+            everyone[pid] = _Process(int(fields[1]), own, reaped, int(fields[21]))
             children[everyone[pid].parent].append(pid)
     members = [root]
     for pid in members:
@@ -97,19 +105,33 @@ def _tree(root: int) -> dict[int, _Process]:
     return {pid: everyone[pid] for pid in members}
 
 
-def _memory(pids: Collection[int]) -> int:
-    """What they hold now, with each shared page counted once, plus the largest spike of one since the last sample."""
+def _memory(pids: Collection[int], highest: dict[int, int]) -> int:
+    """What they hold now, with each shared page counted once, plus the largest spike of one since the last sample.
+
+    `highest` has each one's peak as of that sample, and is updated.
+    """
     total = spike = 0
     for pid in pids:
         with contextlib.suppress(OSError, KeyError):  # it has just ended
-            sizes = _sizes(pid, "status")
+            sizes, of_others = _sizes(pid, "status"), 0
             with contextlib.suppress(PermissionError):  # a process that guards its memory counts with all of its pages
-                sizes.update(_sizes(pid, "smaps_rollup"))
-                with open(f"/proc/{pid}/clear_refs", "w") as file:
-                    file.write("5")  # resets VmHWM
-                spike = max(spike, sizes["VmHWM"] - sizes["VmRSS"])
-            total += sizes.get("Pss", sizes["VmRSS"]) + sizes.get("HugetlbPages", 0)
+                pages = _sizes(pid, "smaps_rollup")
+                of_others = pages["Rss"] - pages["Pss"]
+            total += sizes["VmRSS"] - of_others + sizes.get("HugetlbPages", 0)
+            if sizes["VmHWM"] > highest.get(pid, 0):
+                spike, highest[pid] = max(spike, sizes["VmHWM"] - sizes["VmRSS"]), sizes["VmHWM"]
     return total + spike
+
+
+def _forget_peaks(pids: Collection[int]) -> dict[int, int]:
+    """Returns what the kernel holds to be each one's peak afterwards."""
+    highest = {}
+    for pid in pids:
+        with contextlib.suppress(OSError, KeyError):
+            with contextlib.suppress(PermissionError), open(f"/proc/{pid}/clear_refs", "w") as file:
+                file.write("5")  # resets VmHWM
+            highest[pid] = _sizes(pid, "status")["VmHWM"]
+    return highest
 
 
 def _sizes(pid: int, file: str) -> dict[str, int]:

@@ -50,7 +50,7 @@ def test_all_of_its_processes_count_and_shared_pages_count_once(served):
     assert served.statuses() == {"ok": 8}
     for row in served.table():
         memory, seconds = float(row["service_peak_memory"]), float(row["service_cpu_seconds"])
-        assert (100 < memory < 130) if row["ask"] == "nothing" else (290 < memory < 340), row
+        assert (100 < memory < 130) if row["ask"] == "nothing" else (290 < memory < 340), (row["ask"], memory)
         assert seconds < 0.05 if row["ask"] == "nothing" else row["ask"] == "spike" or 0.3 < seconds < 3, row
 
 
