@@ -140,6 +140,33 @@ def test_an_mpi_program_runs_on_each_pair(project, launcher):
     assert set(project.printed()) == {f"{one} {other}" for one in NODES[2:5] for other in NODES[2:5] if one != other}
 
 
+def test_rank_0_is_found_whatever_the_nodelists_order_and_though_names_do_not_resolve(project):
+    def rename(old, new):
+        for node in NODES[:3]:
+            edit = f"hosts=$(sed '/ {node}$/!s/ {old}/ {new}/' /etc/hosts); echo \"$hosts\" >/etc/hosts"
+            project.lab.run("sh", "-c", edit, host=node, root=True)
+
+    config = """
+        each_pair: all
+        slurm: {nodelist: 'node3,node1,node2'}
+        mpi: {launcher: torch}
+        timeout: 10s
+        retries: 0
+        command: |
+          [ "$RANK" = 0 ] || until echo "$CLUSTERBENCH_NODE" | nc "$MASTER_ADDR" "$MASTER_PORT"; do sleep 0.1; done
+          [ "$RANK" = 1 ] || echo "seen: $CLUSTERBENCH_NODE,$(nc -l -p "$MASTER_PORT" < <(sleep 1))"
+        metrics: {one: {formula: '1'}}
+    """.replace("nc ", "busybox nc ")
+    rename("node", "host")
+    try:
+        project.lab.run("getent", "hosts", "node1", host="node2", status=2)
+        project.deploy(config)
+    finally:
+        rename("host", "node")
+    pairs = [f"{row['node']},{row['peer']}" for row in project.table("links")]
+    assert sorted(project.printed()) == sorted(pairs) == ["node1,node2", "node1,node3", "node2,node3"]
+
+
 def test_the_acceptance_example_tests_the_nodes_and_then_the_fabric(project):
     project.clusterbench("init", "acceptance", "example")
     sizes = ["memory.vars.elements=100000", "hpl.vars.n=128", "disk.vars.size=4m", "fabric.vars.duration=1"]

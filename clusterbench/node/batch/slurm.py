@@ -112,7 +112,9 @@ class SlurmBatch:
         return {node: line for _, node, line in sorted(answers, key=lambda answer: int(answer[0]))}
 
     def address_of(self, node: str) -> str:
-        return _address_of(node)
+        """Slurm's names need not resolve. A node's own may do so only on that node, so another's must too."""
+        names = [node, *expand(os.environ["SLURM_JOB_NODELIST"])[:2]]
+        return node if all(map(_resolves, names)) else _node_address(node)
 
     def await_controller(self) -> None:
         while True:
@@ -203,11 +205,14 @@ def _cpus_for_each(ranks: int) -> int:
 
 
 @functools.cache
-def _address_of(node: str) -> str:
-    """Slurm's name for a node need not be one that resolves."""
+def _resolves(node: str) -> bool:
     with contextlib.suppress(OSError):
-        socket.getaddrinfo(node, None)
-        return node
+        return bool(socket.getaddrinfo(node, None))
+    return False
+
+
+@functools.cache
+def _node_address(node: str) -> str:
     address = re.search(r"\bNodeAddr=(\S+)", execute(["scontrol", "show", "node", node])[1])
     return address[1] if address else node
 
