@@ -34,6 +34,7 @@ class Fetcher:
         self._progress, self._revisions = progress, Revisions(progress, self._warn)
         self._worktrees = Worktrees(config_files)
         self._pointers, self._contents = set[str](), set[str]()  # among the files of the compared revisions
+        self._empty_submodules: set[frozenset[str]] = set()  # of each of those revisions
 
     def add(self, sources: Iterable[FetchedSource], tree: Tree, stack: contextlib.ExitStack) -> list[object]:
         """Add their files to the tree, where they can be read until `stack` closes. Returns what enters the id."""
@@ -69,6 +70,7 @@ class Fetcher:
         members = edits.applied_to(committed)
         if source.side:
             self._require_equal_lfs(source, members)
+            self._require_equal_submodules(source, members)
         name = source.side.name if source.side else f"{source.shown} at {WORKTREE}" if edits.changed else described
         if name not in self.versions:
             self.revisions.add(Revision(source.shown, commit.hash, edits.digest, is_base=name == BASE))
@@ -96,6 +98,18 @@ class Fetcher:
                 f"{source.shown}: one revision would get the content of {some(unequal)}, and the other only a Git LFS "
                 "pointer; run `git lfs fetch --all` in a clone, and give `git` its folder"
             )
+
+    def _require_equal_submodules(self, source: GitSource, members: dict[str, Member]) -> None:
+        """A checkout lacks a submodule of the base that has since been moved or removed."""
+        parents = {name.rpartition("/")[0] for name in members}
+        filled = {str(folder) for parent in parents for folder in (Path(parent), *Path(parent).parents)}
+        own = frozenset(name for name, member in members.items() if member.is_folder and name not in filled)
+        if unequal := sorted({name for other in self._empty_submodules for name in own ^ other}):
+            raise UsageError(
+                f"{source.shown}: the submodule {some(unequal)} would arrive empty in only one revision; run `git "
+                "submodule update --init`, or if it has been moved or removed, give `git` a URL, such as file:///..."
+            )
+        self._empty_submodules.add(own)
 
     def _with_submodules(
         self, location: str, repository: Repository, commit: Commit, source: str, stack: contextlib.ExitStack

@@ -69,6 +69,7 @@ class Worktrees:
         self, repository: Repository, commit: Commit, committed: Mapping[str, Member], with_untracked: bool
     ) -> Edits:
         edits, folder = Edits(), repository.folder
+        tracked, untracked = dict[str, Member](), dict[str, Member]()
         limits = Limits(source := f"the working tree of {repository.shown}")
         for name, is_tracked in dict(sorted(self._candidates(repository, committed))).items():
             if Path(os.path.realpath(folder / name)) in self._config_files:
@@ -79,10 +80,13 @@ class Worktrees:
                 continue
             now = self._read(folder / name, source, limits)
             if now and not (before and before.is_same_as(now)):
-                # Newer than the commit's files, so that `make` generates anew what was made from the old one.
-                edits.changed[name] = replace(now, modified=commit.time + 1)
+                (tracked if is_tracked or before else untracked)[name] = edits.changed[name] = now
             elif before and not now and not (before.is_folder and (folder / name).is_dir()):
                 edits.changed[name] = None
+        # `make` must generate anew what was made from an edited file. An untracked file may be a product of any earlier
+        # state, so it is older than all that git tracks.
+        times = [commit.time, *(member.modified for member in committed.values())]
+        edits.changed |= _dated_from(max(times) + 1, tracked) | _dated_from(min(times) - len(untracked), untracked)
         return edits
 
     def _candidates(self, repository: Repository, committed: Mapping[str, Member]) -> Iterator[tuple[str, bool]]:
@@ -115,18 +119,24 @@ class Worktrees:
         status = path.lstat()
         limits.count(status.st_size)
         if stat.S_ISLNK(status.st_mode):
-            return Member(source, 0, target=os.readlink(path))
+            return Member(source, status.st_mtime, target=os.readlink(path))
         if not stat.S_ISREG(status.st_mode):
             return None
         start = self._copies.seek(0, os.SEEK_END)
         with path.open("rb") as file:
             shutil.copyfileobj(file, self._copies)
-        size = self._copies.tell() - start
-        return Member(source, 0, partial(self._open_copy, start, size), size, bool(status.st_mode & stat.S_IXUSR))
+        size, is_executable = self._copies.tell() - start, bool(status.st_mode & stat.S_IXUSR)
+        return Member(source, status.st_mtime, partial(self._open_copy, start, size), size, is_executable)
 
     def _open_copy(self, start: int, size: int) -> IO[bytes]:
         self._copies.seek(start)
         return io.BytesIO(self._copies.read(size))
+
+
+def _dated_from(first: float, members: Mapping[str, Member]) -> dict[str, Member]:
+    """In the order of their own times, a second apart."""
+    places = {time: place for place, time in enumerate(sorted({each.modified for each in members.values()}))}
+    return {name: replace(each, modified=first + places[each.modified]) for name, each in members.items()}
 
 
 def _rows(repository: Repository, *arguments: str) -> list[str]:

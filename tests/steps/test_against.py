@@ -186,3 +186,27 @@ def test_over_ssh_the_edits_travel_with_the_run(project, lab):
     remote, flags = Project(lab.folder(), lab), ("--against=HEAD", "--set=build=true", "--ssh-config", lab.ssh_config)
     project.clusterbench("deploy", "bench.yaml", f"login:{remote.run}", *flags, status=3)
     assert medians(remote) == {"base": 10, "new": 20}
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_stale_product_in_the_checkout_does_not_hide_a_regression(project, is_committed):
+    repo = Repo(project.folder)
+    repo.commit("one", {"Makefile": "solve: source\n\tcp source solve", "source": "100"})
+    repo.git("tag", "old")
+    project.write("source", "50")
+    if is_committed:
+        repo.commit("two", {})
+    project.write("solve", "100")
+    config = "files: [{git: .}]\nbuild: make\ncommand: cat solve\nmetrics: {n: {regex: '(.+)', better: higher}}"
+    assert "n -50.0%" in project.deploy(config, "--against=old", status=3)
+
+
+def test_a_submodule_that_only_one_side_would_get_is_refused(repo, tmp_path):
+    Repo(tmp_path / "library").commit("one")
+    repo.git("submodule", "add", tmp_path / "library", "lib")
+    repo.commit("with", {})
+    assert versions("HEAD") == {"base": "feature", "new": "feature"}
+    repo.git("mv", "lib", "moved")
+    repo.commit("moved", {})
+    with pytest.raises(UsageError, match="the submodule lib would arrive empty in only one revision"):
+        versions("HEAD~1")
