@@ -12,6 +12,7 @@ TIMES = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 DECIMAL = ("", "k", "M", "G", "T", "P", "E")
 BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 PREFIXED = re.compile(r"(?P<prefix>[kKMGTPE]i?|)(?P<base>(B|bit|(?i:flop))(/s|/sec)?|b/s|[bB]ps|(?i:flops)|Hz|W|J)")
+FULL_HASH = re.compile(r"\b([0-9a-f]{12})(?:[0-9a-f]{28}|[0-9a-f]{52})\b")
 # Controls, lone surrogates, and the marks that reorder or break a line.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -110,6 +111,10 @@ def one_to_a_line(sentences: Iterable[str]) -> str:
 def printable_lines(text: str) -> str:
     """`printable`, but line ends and tabs stay."""
     return UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\n\t" else printable(found[0]), text)
+
+
+def short_hashes(text: str) -> str:
+    return FULL_HASH.sub(r"\1", text)
 
 
 def clipped(text: str, limit: int) -> str:

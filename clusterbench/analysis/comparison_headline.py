@@ -21,8 +21,8 @@ def comparison_verdict(changes: Sequence[Change], runs: tuple[str, str] | None =
     lead: Verdict = next((each for each in ORDER if tally[each]), "same")
     leading = [change for change in gating if change.verdict == lead] or changes
     variants = [runs[1]] if runs else _distinct(change.variant for change in leading)
-    subject = runs[1] if runs else some(list(map(_name, variants)))
-    baseline = runs[0] if runs else some(_distinct(_name(change.match.baseline) for change in leading))
+    subject = runs[1] if runs else some(list(map(variant_name, variants)))
+    baseline = runs[0] if runs else some(_distinct(variant_name(change.match.baseline) for change in leading))
     total = counted(len(gating or changes), "comparison")
     suite = len({change.series.benchmark for change in changes}) > 1
 
@@ -38,7 +38,7 @@ def comparison_verdict(changes: Sequence[Change], runs: tuple[str, str] | None =
     elif lead == "inconclusive":
         yield (
             f"Inconclusive: {tally[lead]:,} of {total} of {subject} with {baseline} could neither show a change nor "
-            "rule one out."
+            f"rule one out{_places([each for each in leading if each.change is not None], suite, variants)}."
         )
     else:
         verb, places = "is" if len(variants) == 1 else "are", _places(leading, suite, variants)
@@ -54,7 +54,7 @@ def comparison_verdict(changes: Sequence[Change], runs: tuple[str, str] | None =
 def lone_verdict(change: Change, runs: tuple[str, str] | None = None) -> str:
     """Of a change that has an interval, as in `gzip takes 3.7 times as long as zstd (3.0 to 4.4; 7 pairs).`"""
     assert change.low is not None and change.high is not None and change.change is not None
-    base, new = runs or (_name(change.match.baseline), _name(change.variant))
+    base, new = runs or (variant_name(change.match.baseline), variant_name(change.variant))
     metric, samples = change.series.metric.name, counted(len(change.match.new), "sample" if runs else "pair")
     spread = f"({percent(change.low)} to {percent(change.high)}; {samples})"
     if change.verdict == "same":
@@ -63,6 +63,7 @@ def lone_verdict(change: Change, runs: tuple[str, str] | None = None) -> str:
         return f"Inconclusive: {new} against {base}, {metric} {percent(change.change)} {spread}."
     ratios = [1 + each for each in (change.change, change.low, change.high)]
     if metric != "seconds":
+        spread = f"({ratios[1]:,.1f} to {ratios[2]:,.1f}; {samples})" if ratios[0] >= LARGE else spread
         return f"{new} is {change.verdict} than {base}: {_size(change)} {spread}."
     if 1 / LARGE < ratios[0] < LARGE or min(ratios) <= 0:
         longer = "longer" if change.change > 0 else "less time"
@@ -73,7 +74,7 @@ def lone_verdict(change: Change, runs: tuple[str, str] | None = None) -> str:
     return f"{new} takes {ratio} times as long as {base} ({low} to {high}; {samples})."
 
 
-def _name(variant: str) -> str:
+def variant_name(variant: str) -> str:
     """`tool=gzip` is `gzip`, but `level=6` stays."""
     value = variant.partition("=")[2]
     is_name = len(value) > 1 and (value[0].isalpha() or value.startswith(("./", "/"))) and value.lower() not in NO_NAMES

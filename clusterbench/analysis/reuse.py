@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from clusterbench.run_results.model import Reuse, RunResults
-from clusterbench.wording import counted, labelled, some
+from clusterbench.wording import counted, labelled, short_hashes, some
 
 
 def reuse_verdict(collected: RunResults) -> Iterator[str]:
@@ -16,4 +16,5 @@ def reuse_verdict(collected: RunResults) -> Iterator[str]:
 
 def _origin(reuse: Reuse) -> str:
     times = dict.fromkeys(f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M}" for time in (reuse.first, reuse.last))
-    return f"from {' to '.join(times)} UTC" + (f" under {labelled(reuse.labels.items())}" if reuse.labels else "")
+    labels = short_hashes(labelled(reuse.labels.items()))
+    return f"from {' to '.join(times)} UTC" + (f" under {labels}" if labels else "")

@@ -98,7 +98,7 @@ class Pipeline:
             will_run="run" in self.steps,
             progress=progress,
         )
-        for line in describe_plan(deployment, workload_for(config).noun, self.retry_failed):
+        for line in describe_plan(deployment, workload_for(config).noun, self.retry_failed, self.dry_run):
             progress.say(line)
         if self.dry_run:
             echo(describe_dry_run(deployment))

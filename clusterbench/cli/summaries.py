@@ -15,19 +15,22 @@ if TYPE_CHECKING:
 MAX_LISTED = 12
 
 
-def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool) -> Iterator[str]:
+def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool, dry_run: bool) -> Iterator[str]:
     from clusterbench.config.keys.values import clock_time
     from clusterbench.questions.registry import question_of
+    from clusterbench.stats.node_scores import grouped
     from clusterbench.wording import some
 
     plan, points = deployment.plan, deployment.index.points
     what = f"{counted(len(points), noun)}, {counted(deployment.measurements, 'measurement')}"
     if any(pool.is_steered for pool in plan.pools.values()):
-        what = f"{what} to begin with" if plan.tasks else "its measurements are planned as it runs"
+        more = " and those that are planned as it runs" if dry_run else " to begin with"
+        what = what + more if plan.tasks else "its measurements are planned as it runs"
     yield f"{plan.name}: {what}"
-    for benchmark in deployment.index.benchmarks:
-        if steering := question_of(benchmark).describe_plan():
-            yield f"  {benchmark.name}: {steering}" if len(deployment.index.benchmarks) > 1 else f"  {steering}"
+    benchmarks = deployment.index.benchmarks
+    for steering, alike in grouped(benchmarks, lambda each: question_of(each).describe_plan()).items():
+        if steering:
+            yield f"  {some([each.name for each in alike])}: {steering}" if len(benchmarks) > 1 else f"  {steering}"
     pinned: Counter[str] = Counter()
     for pool in sorted(plan.pools.values(), key=lambda pool: (pool.is_later, len(pool.needs))):
         order = pool.benchmark and f"for {pool.benchmark}" + (f", after {pool.needs[-1]}" if pool.needs else "")
@@ -47,7 +50,7 @@ def describe_plan(deployment: "Deployment", noun: str, retry_failed: bool) -> It
         yield f"  a job on each of {nodes} nodes, {shape}" if nodes > 1 else f"  a job on 1 node, {shape}"
     for image in plan.images.values():
         yield f"  image {image.source}{f': {image.archive or image.pull}' if image.archive or image.pull else ''}"
-    if changes := deployment.changes:
+    if (changes := deployment.changes) and deployment.reused < deployment.measurements:
         yield f"Measuring anew because of a change in {some(changes, 8)}."
     if deployment.reused:
         failures = deployment.reused_failures

@@ -13,7 +13,7 @@ from clusterbench.deployment.preflight import DeployTarget
 from clusterbench.node.format.plan import LEDGER, Plan, Point, Pool
 from clusterbench.questions.registry import question_of
 from clusterbench.run_results.load import load_statuses
-from clusterbench.rundir.index import Index
+from clusterbench.rundir.index import Index, measurements_in
 from clusterbench.rundir.ledger import Ledger
 from clusterbench.rundir.tracker import Tracker
 from clusterbench.wording import counted, node_hours
@@ -96,7 +96,8 @@ def describe_cost(plan: Plan, index: Index, points: PackedPoints, steered: Seque
 def _service_starts(plan: Plan, index: Index, points: PackedPoints, steered: Sequence[SteeredWork]) -> Iterator[str]:
     services = {point.service_key for point in points.having("service")}
     if services and steered:
-        yield "How often a service starts depends on what the steering plans."
+        most = sum(work.tries for work in steered) + sum(measurements_in(task.groups) for _, task in index.planned())
+        yield f"{counted(len(services), 'service')}, started at most {counted(most, 'time')}; the results decide."
     elif services:
         starts, tasks = 0, defaultdict(list)
         for task in plan.tasks:

@@ -15,7 +15,7 @@ from clusterbench.report.outline import Capacity, Column, Excerpt, Section, Sort
 from clusterbench.report.tables import table, values
 from clusterbench.run_results.model import Measurement, Profile, RunResults, label
 from clusterbench.run_results.profiles import NO_SYMBOLS, launcher_of
-from clusterbench.wording import clipped, counted, printable, some
+from clusterbench.wording import clipped, counted, printable, short_hashes, some
 
 MOST_CHANGES, MOST_NAMED, FIRST_ROWS = 3, 3, 5
 # The headline names a function whose change is so many times its sampling error, and such a share of the whole change.
@@ -62,6 +62,13 @@ class ProfilePair:
         """The difference of the variants' medians, of `seconds` or `cpu_seconds`. None if it was not recorded."""
         base, new = (_measured(self.collected, each, field) for each in (self.base, self.new))
         return None if base is None or new is None else new - base
+
+    @property
+    def has_other_wall_time(self) -> bool:
+        """Whether the middle halves of the variants' times lie apart."""
+        sides = (sorted(_values(self.collected, each, "seconds")) for each in (self.base, self.new))
+        faster, slower = sorted(sides, key=median)
+        return faster[-1 - len(faster) // 4] < slower[len(slower) // 4]
 
     def sampling_error(self, change: FunctionChange) -> float:
         """Of its difference, if the number of samples in a function is a Poisson count."""
@@ -120,9 +127,12 @@ def _scaled(collected: RunResults, profile: Profile) -> Profile:
 
 
 def _measured(collected: RunResults, profile: Profile, field: str) -> float | None:
+    return float(median(known)) if (known := _values(collected, profile, field)) else None
+
+
+def _values(collected: RunResults, profile: Profile, field: str) -> list[float]:
     attempts = (each.counted for each in collected.measurements if each.values and _is_of(profile, each))
-    known = [value for each in attempts if each and (value := each.built_in(field)) is not None]
-    return float(median(known)) if known else None
+    return [value for each in attempts if each and (value := each.built_in(field)) is not None]
 
 
 def _is_of(profile: Profile, measurement: Measurement) -> bool:
@@ -131,7 +141,7 @@ def _is_of(profile: Profile, measurement: Measurement) -> bool:
 
 def _name(profile: Profile) -> str:
     """Its point, with a commit's short hash."""
-    return re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b", r"\1", label(profile.benchmark, profile.parameters.items()))
+    return short_hashes(label(profile.benchmark, profile.parameters.items()))
 
 
 def _sentences(pair: ProfilePair) -> Iterator[str]:
@@ -149,7 +159,7 @@ def _causes(pair: ProfilePair, point: str) -> Iterator[str]:
     """One run's noise must not be named as the cause, so what the many measurements say comes first."""
     wall, cpu = pair.measured_change("seconds") or 0, pair.measured_change("cpu_seconds")
     largest = abs(pair.changes[0].difference) if pair.changes else 0
-    if cpu is not None and abs(cpu) < LEAST_SHARE * abs(wall) and largest < abs(wall):
+    if cpu is not None and abs(cpu) < LEAST_SHARE * abs(wall) and largest < abs(wall) and pair.has_other_wall_time:
         yield f"In {point}, the CPU time has hardly changed; the difference is in waiting, which perf does not see."
         return
     least = LEAST_SHARE * max(largest, abs(wall if cpu is None else cpu))
@@ -170,7 +180,8 @@ def _causes(pair: ProfilePair, point: str) -> Iterator[str]:
 
 def _sections(pairs: Sequence[ProfilePair], capacity: Capacity) -> Iterator[Section]:
     for pair in pairs:
-        section = Section("Profile", notes=[printable(f"{_name(pair.new)} against {_name(pair.base)}", 400)])
+        title = printable(f"Profile of {_name(pair.new)}", 200) if pairs[1:] else "Profile"
+        section = Section(title, notes=[printable(f"{_name(pair.new)} against {_name(pair.base)}", 400)])
         for each in (pair.base, pair.new):
             if each.kept:
                 section.notes = [*section.notes, f"{report_folder(each)} has {counted(each.kept, 'file')}."]

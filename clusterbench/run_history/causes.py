@@ -7,6 +7,7 @@ from clusterbench.analysis.provenance import Difference, differences
 from clusterbench.questions.registry import question_of
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.trends import LevelChange
+from clusterbench.wording import short_hashes
 
 
 def also_changed(before: Run, after: Run) -> list[Difference]:
@@ -35,6 +36,5 @@ def bisect_command(shift: LevelChange, runs: Sequence[Run]) -> str:
         point.pop(benchmark.comparison.parameter, None)
     where = [word for name, value in point.items() for word in ("--where", f"{name}={value}")]
     folder = f"bisect-{bad[:12].replace('/', '-')}"
-    return shlex.join(
-        ["clusterbench", "bisect", file, folder, f"{good}..{bad}", "--metric", series.metric.name, *where]
-    )
+    span = short_hashes(f"{good}..{bad}")
+    return shlex.join(["clusterbench", "bisect", file, folder, span, "--metric", series.metric.name, *where])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from clusterbench.errors import UsageError
 from clusterbench.run_history.runs import Run
+from clusterbench.wording import short_hashes
 
 SHORT_HASH = re.compile(r"[0-9a-f]{7,}")
 
@@ -30,5 +31,5 @@ def run_named(name: str, runs: Sequence[Run]) -> int | None:
 def name_of(position: int, runs: Sequence[Run]) -> str:
     """A LABEL=VALUE that names this run, by its commit if that will do."""
     labels = sorted(runs[position].labels.items(), key=lambda label: label[0] != "commit")
-    names = (f"{label}={value}" for label, value in labels)
+    names = (f"{label}={spelled}" for label, value in labels for spelled in (short_hashes(value), value))
     return next((name for name in names if run_named(name, runs) == position), f"started={runs[position].time}")

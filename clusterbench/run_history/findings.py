@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from clusterbench.analysis.effects import configured_effect
 from clusterbench.errors import ClusterbenchError
@@ -14,7 +15,7 @@ from clusterbench.run_history.headline import sentences
 from clusterbench.run_history.runs import Run, Source, timeline
 from clusterbench.run_history.signals import Signal, signal_of
 from clusterbench.run_history.tracks import Track, tracks_of
-from clusterbench.run_history.trends import Trend, trend_of
+from clusterbench.run_history.trends import Trend, relative, trend_of
 from clusterbench.run_history.where import Where
 from clusterbench.wording import some
 
@@ -56,16 +57,16 @@ def analyse_history(
     signals = [signal_of(track, warnings) for track in tracks]
     absent = absences(tracks, runs, last)
     dropped = set(absent.dropped)
-    trends = [
-        trend.retired() if trend.track in dropped else trend
-        for trend in _trends(signals, runs, min_effect, [run for run in accepted.values() if run is not None])
-    ]
+    found = _trends(signals, runs, min_effect, [run for run in accepted.values() if run is not None], warnings)
+    trends = [trend.retired() if trend.track in dropped else trend for trend in found]
     warnings += [*_idle_acceptances(accepted, trends), *_doubts(runs, signals)]
     trends.sort(key=lambda each: (not each.gates, -abs(each.loss), -abs(each.suspect), not each.shifts))
     return History(runs, trends, absent, list(dict.fromkeys(warnings)))
 
 
-def _trends(signals: list[Signal], runs: list[Run], min_effect: float | None, accepted: list[int]) -> Iterator[Trend]:
+def _trends(
+    signals: list[Signal], runs: list[Run], min_effect: float | None, accepted: list[int], warnings: list[str]
+) -> Iterator[Trend]:
     latest = {each.name: position for position, run in enumerate(runs) for each in run.setting.benchmarks}
     effects = {name: configured_effect(runs[run].setting, name, MIN_EFFECT) for name, run in latest.items()}
     family = Counter(signal.gates for signal in signals)  # what cannot gate is corrected apart
@@ -73,6 +74,11 @@ def _trends(signals: list[Signal], runs: list[Run], min_effect: float | None, ac
         benchmark, alpha = signal.series.benchmark, min(ALPHA_OF_ONE, ALPHA_OF_ALL / family[signal.gates])
         effect = signal.series.metric.effect_or(effects[benchmark]) if min_effect is None else min_effect
         trend = trend_of(signal, alpha, max(effect, _last_digit(signal.track)), accepted)
+        moves = (abs(relative(before.last, after.first)) for before, after in pairwise(trend.levels))
+        if signal.gates and not trend.shifts and max(moves, default=0) > effect:
+            warnings.append(
+                f"{signal.series.metric.name} has moved, but rounding alone could explain it; print more digits"
+            )
         yield trend if signal.runs[-1] == latest[benchmark] else replace(trend, suspect=0)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clusterbench.run_history.assessment import Assessment
 from clusterbench.run_history.cuts import RUNS_NEEDED
 from clusterbench.run_history.signals import Signal
-from clusterbench.run_history.trends import ALLOWANCE
+from clusterbench.run_history.trends import ALLOWANCE, relative
 from clusterbench.stats.series import Series
 from clusterbench.wording import counted, percent, some
 
@@ -41,7 +41,10 @@ def _answer(history: Assessment) -> Iterator[str]:
     scope = f"{len(gating):,} series over {counted(len(history.runs), 'run')}"
     if worse := history.worse:
         shifts = [shift for shift in worse[0].shifts if shift.state == "open"]
-        since = f" since {history.runs[shifts[0].first_run].title}" if shifts else ""
+        is_all = shifts and math.isclose(
+            relative(shifts[0].before, worse[0].levels[-1].last), worse[0].loss, rel_tol=0.1
+        )
+        since = f"{'' if is_all else ', part of it'} since {history.runs[shifts[0].first_run].title}" if shifts else ""
         yield f"Worse than before in {len(worse):,} of {scope}."
         yield f"Largest: {described(worse[0].signal, worse[0].loss)}{since}."
     elif not history.trends:

@@ -14,7 +14,7 @@ from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, sentences, size
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.trends import BAND, LevelChange, Trend
-from clusterbench.wording import clipped, counted, one_to_a_line, printable, some
+from clusterbench.wording import clipped, counted, one_to_a_line, printable, short_hashes, some
 
 MOST_DIFFERENCES = 8
 ROWS_FOR_EACH_CHART = 50
@@ -149,7 +149,7 @@ def _advice(shift: LevelChange, history: History) -> Iterator[str]:
         yield f"It came after {before.title}, and by {after.title}."
     changed = also_changed(before, after)
     for what, old, new in changed[:MOST_DIFFERENCES]:
-        yield f"Also changed: {what}, from {clipped(old, 150)} to {clipped(new, 150)}"
+        yield f"Also changed: {what}, from {clipped(short_hashes(old), 150)} to {clipped(short_hashes(new), 150)}"
     if len(changed) > MOST_DIFFERENCES:
         yield f"Also changed: {some([each.what for each in changed[MOST_DIFFERENCES:]], 8)}"
     if not changed:

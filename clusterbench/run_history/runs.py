@@ -1,6 +1,5 @@
 """The sources of a history, boiled down to their medians and put in order. A reused measurement counts once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,9 +16,7 @@ from clusterbench.run_history.pairings import PairedRun, Role, pairings_of, role
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
 from clusterbench.stats.series import execution_of
 from clusterbench.stats.summaries import Summary
-from clusterbench.wording import labelled
-
-FULL_HASH = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,}$")
+from clusterbench.wording import labelled, short_hashes
 
 Positions = NDArray[np.int64]
 Subjects = dict[tuple[str, Labels, Labels, Metric, Role, float], int]  # positions, by a `SeriesName` as a tuple
@@ -63,7 +60,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        labels = labelled((name, FULL_HASH.sub(r"\1", value)) for name, value in self.labels.items())
+        labels = short_hashes(labelled(self.labels.items()))
         return f"{self.date} ({labels})" if labels else self.date
 
 

@@ -147,6 +147,7 @@ def _count_reused(target: DeployTarget, tracker: Tracker, progress: Progress) ->
     again = outdated(tracker)
     again |= needed_again(tracker, again, target.directory.notes(tracker.plan))
     reused = tracker.total - tracker.left - sum(len(group.points) for _, group in again)
-    if reused and not target.previous.labels.items() <= tracker.plan.labels.items():
+    made_under = (own[0][1] for name, _ in tracker.index.planned() if (own := tracker.index.earlier_labels.get(name)))
+    if reused and not all(labels.items() <= tracker.plan.labels.items() for labels in made_under):
         progress.warn("the labels have changed, but reused measurements keep theirs; to measure anew, use --fresh")
     return reused, outcomes(tracker)[1].total()

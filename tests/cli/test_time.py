@@ -30,7 +30,9 @@ def test_one_command_gives_its_time_whatever_the_site_file_says(project):
 
 
 def test_a_failure_is_shown_and_fails_the_command(project):
-    assert "No such file" in project.clusterbench("time", "true", "cat absent", status=1)
+    output = project.clusterbench("time", "true", "cat absent | wc", "absent", status=1)
+    assert "No such file" in output and "cat absent | wc: 7 runs failed" in output and "+o pipefail" in output
+    assert not any(word in output for word in ("`files`", "deploy", "log:"))
     assert "a command is empty" in project.clusterbench("time", " ", status=2)
 
 

@@ -17,7 +17,7 @@ from tests.analysis.runs import RATE, ab_run, pairs
         (SECONDS, 0.9, "new takes 10.0% less time than old (-10.0% to -10.0%; 7 pairs)."),
         (SECONDS, 1, "No change beyond 2% between old and new (+0.0% to +0.0%; 7 pairs)."),
         (RATE, 0.93, "new is worse than old: rate -7.0% (-7.0% to -7.0%; 7 pairs)."),
-        (RATE, 2, "new is better than old: rate 2.0 times as high (+100.0% to +100.0%; 7 pairs)."),
+        (RATE, 2, "new is better than old: rate 2.0 times as high (2.0 to 2.0; 7 pairs)."),
     ],
 )
 def test_a_lone_comparison_is_one_sentence(metric, new, sentence):

@@ -67,4 +67,5 @@ def test_each_metric_has_its_own_minimum_effect(project):
 def test_a_step_of_one_last_digit_fails_no_history(tmp_path, before, after, status):
     for night, value in enumerate([before] * 6 + [after] * 6):
         save(tmp_path / f"{night}.json", run([measured([Value(RATE, value, (), 0.005)])]))
-    assert clusterbench.history(list(tmp_path.iterdir())).exit_status == status
+    found = clusterbench.history(list(tmp_path.iterdir()))
+    assert found.exit_status == status and any("rounding alone" in each for each in found.warnings) == (status == 0)

@@ -62,7 +62,8 @@ def test_the_manuals_nightly_job_finds_a_step_and_stays_red_until_it_is_accepted
     status, output = job("history")
     assert status == 3 and "rate -10.0%" in output
     assert (
-        f"clusterbench bisect nightly.yaml bisect-{commits[3][:12]} {commits[2]}..{commits[3]} --metric rate" in output
+        f"clusterbench bisect nightly.yaml bisect-{commits[3][:12]} {commits[2][:12]}..{commits[3][:12]} --metric rate"
+        in output
     )
     (step,) = (row for row in table(repo.folder / "history/steps.csv") if row["metric"] == "rate")
     assert (step["commit"], step["pipeline"], step["verdict"], float(step["change"])) == (

@@ -11,6 +11,7 @@ from ..system.shell import Outcome
 from . import mpi
 
 SIGKILL_STATUS = 128 + signal.SIGKILL
+FILES_ADVICE = "; list a program of your own under `files`"
 
 
 def explain(step: str, outcome: Outcome, before: memory.Counters, slot: Slot, ranks_output: str) -> Record:
@@ -37,7 +38,7 @@ def explain(step: str, outcome: Outcome, before: memory.Counters, slot: Slot, ra
         )
         return {**record, "reason": f"{step}: MPI could not start under this launcher; {advice}"}
     names = {128 + number: number.name for number in signal.Signals}
-    hint = {126: "not executable", 127: "not found; list a program of your own under `files`", **names}.get(status)
+    hint = {126: "not executable", 127: f"not found{FILES_ADVICE}", **names}.get(status)
     return {**record, "reason": f"{who} exited with status {status}" + (f" ({hint})" if hint else "")}
 
 

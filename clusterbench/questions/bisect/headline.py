@@ -30,6 +30,8 @@ def bisection_verdict(result: BisectionResult) -> Iterator[str]:
         yield "The ends could not be compared: both must build and run, and give the metric."
     elif kind == "same":
         yield f"No change: the ends are within {ends.match.min_effect * 100:g}% of each other, with {_size(ends)}."
+    elif ends.explained_by == "rounding":
+        yield f"Rounding alone could explain the change between the ends: {_size(ends)}; print more digits."
     elif kind == "inconclusive":
         yield f"No clear change between the ends in {counted(len(ends.match.new), 'pair')}: {_size(ends)}."
     else:

@@ -40,8 +40,11 @@ def fitted(table: Table, width: int, writable: Callable[[str], str]) -> Iterator
     remarks = None  # a last column of text, such as a reason, which can stand below its row
     if _width(kept) > width and len(kept) > 1 and kept[-1].column.kind == "text":
         *kept, remarks = kept
-    minor = [each for each in kept if each.column.minor and _width(kept) > width]
-    kept = [each for each in kept if each not in minor]
+    minor = []
+    for are_values in (False, True):  # counts and the like go first
+        if _width(kept) > width:
+            minor += [each for each in kept if each.column.minor and (each.column.kind == "value") == are_values]
+            kept = [each for each in kept if each not in minor]
     if _width(kept) > width:
         for row in range(len(table.rows)):
             yield from _paragraph(columns, row, width, [])

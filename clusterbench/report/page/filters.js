@@ -120,6 +120,7 @@ function stepsOf(filter, columns, all) {
   const titles = columns.map((column) => column.title);
   const [first, last] = [[], []];
   let rest = filter.replaceAll("−", "-").replace(/\s+/g, " ").replace(/ ?([<>=!]*[<>=][<>=!]*) ?/g, "$1").trim();
+  rest = rest.replace(/=(["'])(.*?)\1(?= |$)/g, "=$2");
   const take = (text) => {
     rest = rest.slice(text.length).trimStart();
     return text;

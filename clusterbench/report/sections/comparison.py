@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 
+from clusterbench.analysis.comparison_headline import variant_name
 from clusterbench.report.figures.changes import change_charts
 from clusterbench.report.formats.csv_files import LabelColumns, Rows
 from clusterbench.report.outline import Capacity, Column, Fold, Section, Table
 from clusterbench.report.sections.parts import illustrated
-from clusterbench.report.tables import CHANGE, PointColumns, numbers, table, value_cell, values
+from clusterbench.report.tables import CHANGE, PointColumns, numbers, table, value_cell
 from clusterbench.stats.changes import Change, by_concern
 from clusterbench.wording import between, counted, percent, printable, some
 
@@ -28,7 +29,7 @@ def sections(changes: Sequence[Change], suite: bool, paired: bool, capacity: Cap
         if capacity.full:
             section.folds = [Fold(told, _table(aside, suite, paired, capacity))]
         elif any(each.changed for each in aside):
-            section.notes = [f"Not shown are {told}."]
+            section.notes = [f"Not shown: {told}."]
     yield illustrated(section, change_charts(main, paired), capacity)
 
 
@@ -59,6 +60,7 @@ def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capac
     naming = PointColumns([each.series for each in shown], suite)
     baselines = {each.match.baseline for each in shown}
     variants = {each.variant if paired else "NEW" for each in shown}
+    has_changes = all(each.change is not None for each in shown)  # else only the medians tell
 
     def row(each: Change) -> list[str]:
         base, new, unit = len(each.match.base), len(each.match.new), each.series.metric.unit
@@ -77,8 +79,8 @@ def _table(changes: Sequence[Change], suite: bool, paired: bool, capacity: Capac
         Column("against"),
         Column("verdict", "verdict" if any(each.series.metric.is_primary for each in shown) else "text"),
         *(CHANGE, *numbers("95% interval")),
-        *values(min(baselines) if len(baselines) == 1 else "baseline"),
-        Column(min(variants) if len(variants) == 1 else "variant", "value", main=True),  # if no change is known
+        Column(variant_name(min(baselines)) if len(baselines) == 1 else "baseline", "value", minor=has_changes),
+        Column(variant_name(min(variants)) if len(variants) == 1 else "variant", "value", has_changes, main=True),
         *numbers("pairs" if paired else "samples", "adjusted p", minor=True),
         Column("note"),
     ]

@@ -91,6 +91,7 @@ def test_a_filter_converts_units_and_says_what_it_does_not_understand(tables_of)
             "io median>1.6tb/s": [9],
             "io median<1 GiB/s": [6],
             "status=timed out": [10],
+            'status="timed out"': [10],
             "Status=Timed Out n>10": [],
             "limit=above max": [2],
             "samples<1": [10, 11],
