@@ -92,6 +92,8 @@ def _explained(changes: Sequence[Change], suite: bool, variants: Sequence[str]) 
     """The significant changes that are no verdict, with the way to get one."""
     if rounded := [each for each in changes if each.explained_by == "rounding"]:
         yield f"Rounding alone could explain{_places(rounded, suite, variants)}; print more digits."
+    if any(each.explained_by == "bound" for each in changes):
+        yield "A capacity at the top of its range may be any higher one; give higher loads."
     if within := [each for each in changes if each.explained_by == "allowance"]:
         size, cause = max(each.match.allowance for each in within if each.match.allowance)
         places = _places(within, suite, variants)

@@ -110,7 +110,8 @@ def status(address: str | None, as_json: bool, ssh: Any) -> None:
     if not as_json and summary.failed:
         echo([f"For their output: clusterbench logs {shlex.quote(summary.run)}"])
     if not as_json and summary.state == "stopped":
-        echo([f"To resume: clusterbench run {shlex.quote(summary.run)}"])
+        resume = f"clusterbench run {shlex.quote(summary.run)}"
+        echo([f"To resume: {'raise max_node_hours, and deploy again' if summary.is_spent else resume}"])
 
 
 @click.command()

@@ -51,17 +51,23 @@ class Ledger:
             pool.job_nodes for pool in self._tracker.plan.pools.values()
         )
 
-    def to_finish(self) -> float | None:
-        """For what is planned, at the cost of each pool's measurements so far. None before any has ended."""
+    def to_finish(self, is_stopped: bool) -> float | None:
+        """For what is planned, at the cost of each pool's measurements so far. None before any has ended.
+
+        A run that is stopped goes on with all that its unfinished benchmarks need.
+        """
         tracker, took, left = self._tracker, 0.0, 0.0
         if not (done := tracker.total - tracker.left):
             return None
         unseen = 0  # measurements of the pools that have finished none
+        unfinished = (name for name, own in tracker.pools.items() if any(each.left for each in own.values()))
+        again = {needed for name in unfinished for needed in tracker.plan.pools[name].needs if is_stopped}
         for name, tallies in tracker.pools.items():
             pool, finishes = tracker.plan.pools[name], [each for tally in tallies.values() for each in tally.finishes]
             seconds = sum(end - start for _, start, end, _ in finishes) * (pool.mpi_nodes or 1) / pool.slots
             own_left, own_done = sum(each.left for each in tallies.values()), sum(count for *_, count in finishes)
             took, left = took + seconds, left + (seconds * own_left / own_done if own_done else 0)
+            left += seconds if pool.benchmark in again else 0
             unseen += 0 if own_done else own_left
         return self.used * ((left / took if took else 0) + unseen / done)
 
@@ -69,7 +75,7 @@ class Ledger:
         """Once it is spent."""
         assert self._budget
         said = f"The run has stopped, since {SPENT} ({node_hours(self.used)} of {node_hours(self._budget)})."
-        if not (more := self.to_finish()):
+        if not (more := self.to_finish(is_stopped=True)):
             return f"{said} Too little is measured to tell how much more would finish it; raise it, and deploy again."
         enough = max(self.used, self._budget) + MARGIN * more
         step = 10.0 ** (math.floor(math.log10(enough)) - 1)

@@ -1,5 +1,6 @@
 """What a pool waits for: the benchmarks that its own needs, or under a budget the first repeats of all."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from clusterbench.node.format.plan import stage_of
@@ -22,12 +23,12 @@ def pools_of(tracker: Tracker, benchmark: str) -> list[str]:
     return [name for name, pool in tracker.plan.pools.items() if pool.benchmark == benchmark]
 
 
-def unmet_need(tracker: Tracker, pool: str) -> Unmet | None:
-    """The first, which the others may be waiting for in turn."""
+def unmet_need(tracker: Tracker, pool: str, are_faults: Callable[[list[str]], bool] = bool) -> Unmet | None:
+    """The first, which the others may be waiting for in turn. `are_faults` judges the failures of these pools."""
     for benchmark in tracker.plan.pools[pool].needs:
         own = {name: tracker.pools[name].values() for name in pools_of(tracker, benchmark)}
         left = [name for name in own if name in tracker.index.open_pools or any(each.left for each in own[name])]
-        has_failed = any(each.failures for tallies in own.values() for each in tallies)
+        has_failed = any(each.failures for tallies in own.values() for each in tallies) and are_faults(list(own))
         if left or has_failed:
             return Unmet(benchmark, left, has_failed)
     return None

@@ -49,7 +49,7 @@ class Change:
     changed: bool = False  # significant and beyond the minimum effect, whether or not the metric has a direction
     verdict: Verdict = "inconclusive"
     note: str = ""
-    explained_by: Literal["", "rounding", "allowance"] = ""  # it is significant, but need not come from the code
+    explained_by: Literal["", "rounding", "allowance", "bound"] = ""  # why more samples would give no verdict
 
     @property
     def series(self) -> Series:

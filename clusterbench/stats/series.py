@@ -27,6 +27,7 @@ class Series:
     sources: list[Measurement]  # of each value
     searched: tuple[str, ...] = ()  # the parameters whose values are part of the answer, as a winner's are
     rounding: float = 0  # the finest of its values', since some programs drop their last zeros
+    is_lower_bound: bool = False  # the true value may be any higher one
 
     @property
     def point_identity(self) -> Labels:

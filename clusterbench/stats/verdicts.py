@@ -56,7 +56,17 @@ def judge(matches: Sequence[Match], paired: bool) -> list[Change]:
     }
     nothing = "no complete pair" if paired else "no values on one side"
     judged = (changes.get(index) or Change(match, note=nothing) for index, match in enumerate(matches))
-    return [_unless_explained(change, paired) if change.changed else change for change in judged]
+    return [_unless_bounded(_unless_explained(change, paired) if change.changed else change) for change in judged]
+
+
+def _unless_bounded(change: Change) -> Change:
+    """A side that is only a lower bound can be shown to be the higher one, and nothing else."""
+    base, new = change.match.base_series, change.series
+    lower = (new if (change.base_median or 0) > (change.new_median or 0) else base,) if change.changed else (base, new)
+    if any(each and each.is_lower_bound for each in lower):
+        note = "the range is too short to tell; give higher loads"
+        return replace(change, changed=False, verdict="inconclusive", explained_by="bound", note=note)
+    return change
 
 
 def _unless_explained(change: Change, paired: bool) -> Change:

@@ -93,6 +93,10 @@ def _reopen(
     if retry_failed:
         failures, count = failed(tracker)
         progress.say(f"Retrying {counted(count, 'failed measurement')}.")
+    if Ledger(tracker).is_spent():  # nothing would take the place of what is set aside
+        if retry_failed:
+            progress.warn(f"nothing is retried, since {SPENT}")
+        return {}
     again = needed_again(tracker, again | failures, notes) | again
     told = [item for item in again.items() if item[0] not in failures]
     for reason, count in Counter(reason for (_, group), reason in told for _ in group.points).items():

@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from clusterbench.node.format.records import Record
 from clusterbench.run_results.load import load_statuses, records_say_all
-from clusterbench.run_results.model import label
+from clusterbench.run_results.model import Measurement, label
 from clusterbench.rundir.index import Index
 from clusterbench.rundir.ledger import Ledger
 from clusterbench.rundir.tracker import Tracker
@@ -37,6 +38,7 @@ class Status:
     node_hours: float = 0  # used so far
     node_hours_left: float | None = None  # an estimate, for what is planned
     max_node_hours: float | None = None
+    is_spent: bool = False
 
 
 def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
@@ -45,14 +47,25 @@ def outcomes(tracker: Tracker) -> tuple[int, Counter[str], int]:
     if tracker.left == tracker.total or (records_say_all(tracker, outputs) and not (is_steered and tracker.failures())):
         return sum(tally.ok for tally in tracker.tallies.values()), tracker.failures(), 0
     rows = load_statuses(tracker, outputs).measurements
-    statuses, failed = Counter(row.status for row in rows), [row for row in rows if row.has_failed]
-    faults = failed
-    if is_steered and failed:
-        from clusterbench.questions.registry import questions_of  # it is slow to import
+    statuses, faults = Counter(row.status for row in rows), _faults(tracker, rows)
+    expected = statuses["invalid"] + sum(row.has_failed for row in rows) - len(faults)
+    return statuses["ok"], Counter(row.reason for row in faults), expected
 
-        questions = {each.benchmark.name: each for each in questions_of(tracker.index.benchmarks, rows)}
-        faults = [row for row in failed if not questions[row.benchmark].excuses(row)]
-    return statuses["ok"], Counter(row.reason for row in faults), statuses["invalid"] + len(failed) - len(faults)
+
+def has_faults(tracker: Tracker, pools: Collection[str]) -> bool:
+    """Whether a command of these has failed, other than as `invalid` or its question expects."""
+    tasks = [task for task in tracker.plan.tasks if task.pool in pools]
+    faults = _faults(tracker, load_statuses(tracker, outputs_of(tracker.plan), tasks).measurements)
+    return any(row.counted and row.counted.status != "ok" for row in faults)
+
+
+def _faults(tracker: Tracker, rows: Sequence[Measurement]) -> list[Measurement]:
+    if not (failed := [row for row in rows if row.has_failed]) or not tracker.index.recipes:
+        return failed
+    from clusterbench.questions.registry import questions_of  # it is slow to import
+
+    questions = {each.benchmark.name: each for each in questions_of(tracker.index.benchmarks, rows)}
+    return [row for row in failed if not questions[row.benchmark].excuses(row)]
 
 
 def summarise(tracker: Tracker) -> Status:
@@ -86,8 +99,9 @@ def summarise(tracker: Tracker) -> Status:
         measuring=_measuring(tracker.index, running),
         is_open=is_open,
         node_hours=(ledger := Ledger(tracker)).used,
-        node_hours_left=ledger.to_finish(),
+        node_hours_left=ledger.to_finish(state == "stopped"),
         max_node_hours=tracker.plan.max_node_hours,
+        is_spent=ledger.is_spent(),
     )
 
 

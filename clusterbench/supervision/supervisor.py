@@ -3,6 +3,7 @@
 import random
 import time
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from clusterbench.hosts import operations
@@ -19,6 +20,7 @@ from clusterbench.supervision.ghosts import GhostWatch
 from clusterbench.supervision.jobs import CANCELLED, cancel_pools
 from clusterbench.supervision.launcher import Launcher
 from clusterbench.supervision.pair_nodes import absent_nodes, has_lost_its_worker, notes_of
+from clusterbench.supervision.status import has_faults
 from clusterbench.wording import some
 
 if TYPE_CHECKING:
@@ -161,7 +163,7 @@ class Supervisor:
             self.stopped[pool] = SPENT
         elif self._plan.pools[pool].is_later:
             return self.stopped.keys() >= awaited_first_repeats(self._tracker)
-        elif not (unmet := unmet_need(self._tracker, pool)):
+        elif not (unmet := unmet_need(self._tracker, pool, partial(has_faults, self._tracker))):
             return True
         elif unmet.has_failed or not self.stopped.keys().isdisjoint(unmet.pools):
             self.stopped[pool] = f"not run, since {unmet.reason}"

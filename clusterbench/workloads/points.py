@@ -205,8 +205,9 @@ class PointMaker:
             point = replace(point, restart=settings.service.restart)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         environment_identity = self._environment_identity[benchmark.demand(settings).request_id]
+        limit = [point.timeout] if sweep.keys.capacity and point.timeout else []  # it decides which loads hold
         key = point_id(
-            point, benchmark.name, named, settings.slots, point.image and self._runtime, environment_identity
+            point, benchmark.name, named, settings.slots, point.image and self._runtime, environment_identity, *limit
         )
         values = tuple(parameters[name] for name in sweep.names)
         derived = tuple(sweep.variables.value(name, parameters) for name in sweep.variables.derived)

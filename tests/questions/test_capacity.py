@@ -8,6 +8,7 @@ import pytest
 
 import clusterbench
 from clusterbench.findings.run import analyse
+from clusterbench.findings.two_runs import contrast
 from clusterbench.run_results.model import RunResults
 from tests.questions.capacities import CURVES, benchmark_of, by_clusterbench, searched, server
 
@@ -117,6 +118,30 @@ def test_a_failure_at_a_higher_load_is_evidence(project, beyond, cause):
     assert project.status()["failed"] == 0 and "Finished" in project.clusterbench("run", project.run)
     assert "incomplete" not in clusterbench.compare(project.run, project.run).verdict
     assert "clients" in project.clusterbench("export", project.run, "--format=openmetrics")
+
+
+def test_a_metric_that_earlier_runs_cannot_give_is_no_overload(project):
+    config = ONE + "command: echo p99 $(( {{ clients }} * 5 )); echo 1 >out"
+    project.deploy(config)
+    more = "--set=metrics.more={regex: '(1)', file: out}"
+    assert "Capacity: unknown; at clients=1, it fails (more: " in project.deploy(None, more, status=1)
+    project.deploy(None, more, "--retry-failed")
+    assert found(project, "clients") == [("24",)]
+
+
+def test_another_timeout_measures_anew(project):
+    project.deploy("command: (( {{ n }} == 1 )) || sleep 9\nparams: {n: [1, 2]}\ncapacity: n\nretries: 0\ntimeout: 0.5")
+    assert "Reusing" in project.deploy(None, "--deploy-only")
+    assert "Reusing" not in project.deploy(None, "--deploy-only", "--set=timeout=1m")
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict"),
+    [(900, 600, "inconclusive"), (900, 100, "worse"), (100, 900, "better"), (100, 100, "same")],
+)
+def test_a_range_that_is_too_short_shows_only_that_a_capacity_is_higher(base, new, verdict):
+    runs = [RunResults("run", [BENCHMARK], searched(BENCHMARK, lambda load: load / most)[1]) for most in (base, new)]  # noqa: B023
+    assert [each.verdict for each in contrast(*runs).comparisons if each.gates] == [verdict]
 
 
 def test_a_service_that_overload_has_broken_is_replaced(project):

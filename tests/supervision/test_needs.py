@@ -93,3 +93,24 @@ def test_after_has_the_timeout_and_runs_on_a_cancel(project):
     wait_until((project.folder / "began").exists)
     project.clusterbench("cancel", project.run)
     assert (project.folder / "cleaned").exists()
+
+
+def test_failures_that_are_expected_hold_nothing_back(project):
+    config = """
+        benchmarks:
+          shapes: {command: 'echo too large; (( {{ n }} < 2 ))', params: {n: [1, 2]}, invalid: too large}
+          load: {command: '(( {{ n }} < 4 ))', params: {n: [1, 2, 4]}, capacity: n, timeout: 1m, needs: [shapes]}
+          tidy: {command: 'echo tidy >>@HERE@/order', needs: [load]}
+    """
+    project.deploy(config)
+    assert project.lines("order") == ["tidy"]
+
+
+def test_the_estimate_of_a_stopped_run_counts_what_must_run_again(project):
+    project.deploy("""
+        benchmarks:
+          write: {command: sleep 1}
+          read: {command: 'true', needs: [write]}
+    """)
+    project.deploy(None, "--set=benchmarks.read.repeats=2", "--deploy-only")
+    assert project.status()["node_hours_left"] * 3600 > 0.9

@@ -129,7 +129,9 @@ class CapacitySearch(Question):
         if runs := list(result.outcome.runs or (result.outcome.misses if result.has_none else ())):
             metric = Metric(self.load, better="higher", min_effect=self._min_effect)
             values = [float(result.load or 0)] * len(runs)
-            yield Series(result.benchmark, runs[0].parameters, (), metric, len(runs), values, runs, self.searched)
+            parameters = {**runs[0].parameters, self.load: result.load or "none"}
+            series = Series(result.benchmark, parameters, (), metric, len(runs), values, runs, self.searched)
+            yield replace(series, is_lower_bound=not result.outcome.misses)
         for series in gather(run for run in result.outcome.runs if run.status == "ok"):
             metric = replace(series.metric, min=None, max=None, is_primary=False)
             yield replace(series, metric=metric, searched=self.searched)

@@ -40,7 +40,7 @@ class ProblemResult:
 
     @property
     def is_broken(self) -> bool:
-        """Whether the lowest load only fails, as it would with a mistake in the command."""
+        """Whether a light load fails, as it would with a mistake in the command."""
         return self.is_finished and not self.load and not self.has_none
 
     @property
@@ -63,6 +63,8 @@ class ProblemResult:
     def text(self) -> str:
         if not self.is_finished:
             return f"its search has not finished, and goes on with {self.parameter}={self.outcome.load}"
+        if self.outcome.is_unreadable:
+            return f"unknown; {self.miss} without overload, so correct that or use --retry-failed"
         if not self.load:
             return f"no load holds; even {self.miss}"
         if not self.outcome.misses:

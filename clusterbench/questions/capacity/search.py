@@ -5,6 +5,7 @@ is halved. The load that is left must hold in fresh runs, or the search steps do
 """
 
 import bisect
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class LoadFound:
     runs: Sequence[Measurement] = ()  # those that confirm it
     misses: Sequence[Measurement] = ()  # of the lowest load that does not hold; none if the highest does
     wanted: Sequence[int] = ()  # the repeats of `load` that the search waits for
+    is_unreadable: bool = False  # the `misses` are of a light load, and come from how the output is read
 
 
 class _Undecided(Exception):
@@ -57,6 +59,8 @@ class LoadSearch:
         self._misses: dict[int, list[Measurement]] = {}  # by the loads that do not hold
 
     def outcome(self) -> LoadFound:
+        if unreadable := self._unreadable():
+            return LoadFound(misses=unreadable, is_unreadable=True)
         try:
             return self._search()
         except _Undecided as undecided:
@@ -77,6 +81,13 @@ class LoadSearch:
 
     def commonest_causes(self, runs: Iterable[Measurement]) -> list[str]:
         return [cause for cause, _ in Counter(cause for run in runs for cause in self.causes(run)).most_common()]
+
+    def _unreadable(self) -> list[Measurement]:
+        """Runs that a metric or check fails at a load far below one that passes, so that overload is not the cause."""
+        passed = [float(load) for (load, _), run in self._runs.items() if run.status == "ok"]
+        light = max(self._sizes[0], max(passed) / 2) if passed else -math.inf
+        runs = (run for (load, _), run in sorted(self._runs.items()) if float(load) <= light)
+        return [run for run in runs if run.has_failed and run.counted and run.counted.status == "ok"]
 
     def _search(self) -> LoadFound:
         if not self._holds(0):
