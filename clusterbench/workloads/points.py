@@ -205,7 +205,8 @@ class PointMaker:
             point = replace(point, restart=settings.service.restart)
         named = sorted((point.parameters or parameters).items())  # with what is worked out for its templates
         environment_identity = self._environment_identity[benchmark.demand(settings).request_id]
-        limit = [point.timeout] if sweep.keys.capacity and point.timeout else []  # it decides which loads hold
+        # Where overload is sought, the timeout decides what counts as one.
+        limit = [point.timeout] if point.timeout and self._restarts and self._restarts.may_overload else []
         key = point_id(
             point, benchmark.name, named, settings.slots, point.image and self._runtime, environment_identity, *limit
         )
