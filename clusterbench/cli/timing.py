@@ -56,6 +56,7 @@ def time_commands(
     from clusterbench.report.formats.terminal import show
     from clusterbench.rundir.address import open_run
     from clusterbench.steps.deploy import deploy
+    from clusterbench.steps.load import load
     from clusterbench.steps.results import results
     from clusterbench.steps.run import measure_and_profile
 
@@ -68,7 +69,8 @@ def time_commands(
         backend = backend if address else "local"
         deploy(config, directory, profile=profile, backend=backend, fresh=True, progress=progress)
         measure_and_profile(directory, progress, cancel_on_interrupt=True)
-        outcome = results(directory, output=output, just_ran=True, progress=progress)
-    show(partial(timing_outline, outcome.findings))
-    echo([f"\nResults: {outcome.folder}"] if address or output else [])
-    context.exit(int(bool(outcome.findings.failures) or outcome.findings.collected.is_open))
+        outcome = results(directory, output=output, just_ran=True, progress=progress) if address or output else None
+        findings = outcome.findings if outcome else load(run).findings  # nobody would see a report
+    show(partial(timing_outline, findings))
+    echo([f"\nResults: {outcome.folder}"] if outcome else [])
+    context.exit(int(bool(findings.failures) or findings.collected.is_open))

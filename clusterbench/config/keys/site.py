@@ -90,8 +90,8 @@ class Site(ConfigSection):
     fs_delay: Duration = 70
     """How late a file may show up on a network file system."""
     slurm: SlurmKeys | None = None
-    layout: LayoutKeys = LayoutKeys()
-    tensile: TensileKeys = TensileKeys()
+    layout: LayoutKeys = LayoutKeys.model_construct()
+    tensile: TensileKeys = TensileKeys.model_construct()
 
     @property
     def request(self) -> SlurmKeys:
