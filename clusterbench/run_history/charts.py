@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from clusterbench.report.charts import Axis, Band, Chart, Colour, Layer, Mark
 from clusterbench.report.figures.axes import metric_axis
@@ -9,26 +10,26 @@ from clusterbench.run_history.headline import size
 from clusterbench.run_history.runs import Run
 from clusterbench.run_history.signals import Signal
 from clusterbench.run_history.trends import Trend
-from clusterbench.wording import counted, hostlist, quantity, stretch
+from clusterbench.stats.node_scores import grouped
+from clusterbench.wording import counted, quantity, stretch
 
 SHIFT_COLOURS: dict[str, Colour] = {"open": "bad", "tolerated": "unclear", "better": "good"}
 
 
-def origin(run: Run) -> str:
-    nodes = hostlist(node for each in run.setting.measurements for node in each.nodes)
-    return f"{run.source.name} has the samples; the run was on {nodes}"
-
-
-def _figures(signal: Signal) -> Iterator[str]:
-    """Of each run. A history keeps no single samples."""
+def _details(signal: Signal, runs: Sequence[Run]) -> Iterator[list[str]]:
+    """Of each run's mark."""
     track, unit = signal.track, signal.series.metric.unit
-    for median, low, high, samples in track.figures[track.runs.searchsorted(signal.runs)].tolist():
-        ends = f"; interval or range {stretch(low, high, unit)}" if samples > 1 else ""
-        yield f"median {quantity(median, unit)}{ends}"
+    for place in track.runs.searchsorted(signal.runs).tolist():
+        run, (median, low, high, count) = runs[track.runs[place]], track.figures[place].tolist()
+        samples, own_unit = run.samples.of(track.rows[place])
+        lines = [f"median {quantity(median, unit)}; interval or range {stretch(low, high, unit)}"] if count > 1 else []
+        for node, own in grouped(samples, itemgetter(0)).items():
+            lines.append(f"{', '.join(quantity(value, own_unit) for _, value in own)} on {node}")
+        rest = f", which has {int(count) - len(samples):,} more" if count > len(samples) else ""
+        yield [*lines, f"from {run.source.name}{rest}"]
 
 
-def trend_chart(trend: Trend, runs: Sequence[Run], origins: Sequence[str]) -> Chart:
-    """`origins` has the `origin` of each run."""
+def trend_chart(trend: Trend, runs: Sequence[Run]) -> Chart:
     series, signal, values = trend.series, trend.signal, trend.signal.values.tolist()
     axis, divisor = metric_axis(replace(series.metric, unit=signal.unit), values)
     own = [runs[position] for position in signal.runs]
@@ -37,10 +38,7 @@ def trend_chart(trend: Trend, runs: Sequence[Run], origins: Sequence[str]) -> Ch
         Mark(run.started, value / divisor, f"{run.title}\n{quantity(value, signal.unit)}, {counted(samples, noun)}")
         for run, value, samples in zip(own, values, signal.samples, strict=True)
     ]
-    marks = [
-        mark._replace(details=[figures, origins[run]])
-        for mark, figures, run in zip(marks, _figures(signal), signal.runs, strict=True)
-    ]
+    marks = [mark._replace(details=lines) for mark, lines in zip(marks, _details(signal, runs), strict=True)]
     levels = [
         mark
         for start, end, first, last in trend.levels

@@ -8,7 +8,7 @@ from clusterbench.report.outline import Capacity, Column, Excerpt, Outline, Sect
 from clusterbench.report.sections.parts import tone, warning_lines
 from clusterbench.report.tables import CHANGE, PointColumns, numbers, stretch_cell, table, value_cell, values
 from clusterbench.run_history.causes import also_changed, bisect_command
-from clusterbench.run_history.charts import origin, trend_chart
+from clusterbench.run_history.charts import trend_chart
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_history.findings import History
 from clusterbench.run_history.headline import described, sentences, size
@@ -109,8 +109,7 @@ def _all_series(history: History, suite: bool, capacity: Capacity) -> Section:
         for trend in shown
     )
     columns = [*naming.columns, *values("level", "band", "last run"), *numbers("lost", "runs"), Column("note")]
-    origins = list(map(origin, history.runs))
-    charts = [trend_chart(trend, history.runs, origins) for trend in shown[: capacity.rows // ROWS_FOR_EACH_CHART]]
+    charts = [trend_chart(trend, history.runs) for trend in shown[: capacity.rows // ROWS_FOR_EACH_CHART]]
     rest = len(history.trends) - len(charts)
     return Section(
         "Series",

@@ -1,5 +1,6 @@
 """The sources of a history, boiled down to their medians and put in order. A reused measurement counts once."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,9 +15,11 @@ from clusterbench.questions.registry import questions_of
 from clusterbench.run_history.cuts import Floats
 from clusterbench.run_history.pairings import PairedRun, Role, pairings_of, roles_of
 from clusterbench.run_results.model import Labels, Measurement, Metric, RunResults
-from clusterbench.stats.series import execution_of
+from clusterbench.stats.series import Series, execution_of
 from clusterbench.stats.summaries import Summary
 from clusterbench.wording import labelled, short_hashes
+
+MOST_SAMPLES = 10  # that are kept of a series, for its mark on the page
 
 Positions = NDArray[np.int64]
 Subjects = dict[tuple[str, Labels, Labels, Metric, Role, float], int]  # positions, by a `SeriesName` as a tuple
@@ -38,9 +41,28 @@ class SeriesName(NamedTuple):
     rounding: float = 0
 
 
+class FirstSamples:
+    """The first few values of each of a run's series, with their nodes. They are flat, to take little room."""
+
+    def __init__(self) -> None:
+        self._values, self._ends = array("d"), array("L", [0])
+        self._nodes, self._units = list[str](), list[str]()
+
+    def add(self, series: Series) -> None:
+        self._values.extend(series.values[:MOST_SAMPLES])
+        self._nodes += [each.node for each in series.sources[:MOST_SAMPLES]]
+        self._ends.append(len(self._values))
+        self._units.append(series.metric.unit)
+
+    def of(self, row: int) -> tuple[list[tuple[str, float]], str]:
+        """Each with its node, and then their unit."""
+        own = slice(*self._ends[row : row + 2])
+        return list(zip(self._nodes[own], self._values[own], strict=True)), self._units[row]
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What one deploy measured. A year of them must fit in memory, so it keeps no single values."""
+    """What one deploy measured. A year of them must fit in memory, so it keeps no measurements whole."""
 
     source: Source
     started: float
@@ -49,6 +71,7 @@ class Run:
     subjects: Positions  # in `Timeline.subjects`
     figures: Floats  # for each of those: median, low, high and the number of samples
     pairings: Sequence[PairedRun | None]  # for each of those too
+    samples: FirstSamples
 
     @property
     def time(self) -> str:
@@ -144,7 +167,7 @@ def _run(
     """Nothing, if none of the measurements has run."""
     if not (starts := [each.counted.started for each in measurements if each.counted]):
         return
-    positions, figures, pairings = [], [], []
+    positions, figures, pairings, samples = [], [], [], FirstSamples()
     for (series, median, low, high, _, _, _), role, pairing in _summaries(results, measurements):
         parameters = tuple(series.parameters.items())
         if series.searched:
@@ -154,6 +177,7 @@ def _run(
         positions.append(subjects.setdefault(subject, len(subjects)))
         figures.append((median, low, high, len(series.values)))
         pairings.append(pairing)
+        samples.add(series)
     places = {(each.image, *each.nodes): each for each in measurements if each.values}
     setting = replace(results, measurements=list(places.values()), logic=(), references=())
     yield Run(
@@ -164,6 +188,7 @@ def _run(
         np.array(positions, np.int64),
         np.array(figures, float).reshape(-1, 4),
         pairings,
+        samples,
     )
 
 

@@ -22,6 +22,7 @@ class Track:
     figures: Floats  # for each of those: median, low, high and the number of samples
     pairings: Sequence[PairedRun | None]  # for each of those too
     is_baseline: bool = False  # in its latest run
+    rows: Positions | Sequence[int] = ()  # its place among the series of each of those runs
 
     @property
     def medians(self) -> Floats:
@@ -46,6 +47,7 @@ def tracks_of(
             track_of[position], factor_of[position] = number, factor
     subject_of_row = np.concatenate([run.subjects for run in runs])
     run_of_row = np.repeat(np.arange(len(runs)), [len(run.subjects) for run in runs])
+    place_of_row = np.concatenate([np.arange(len(run.subjects)) for run in runs])
     figures = np.concatenate([run.figures for run in runs])
     pairings = [pairing for run in runs for pairing in run.pairings]
     figures[:, :3] *= factor_of[subject_of_row, None]
@@ -55,6 +57,7 @@ def tracks_of(
         Track(
             Series(benchmark, dict(parameters), row, metric, 0, [], [], rounding=rounding),
             *(run_of_row[own], figures[own], [pairings[each] for each in own.tolist()], role.is_baseline),
+            rows=place_of_row[own],
         )
         for (_, (benchmark, parameters, row, metric, role, rounding)), own in zip(latest.values(), rows, strict=True)
     ]

@@ -7,9 +7,10 @@ import pytest
 
 from clusterbench.errors import UsageError
 from clusterbench.run_history.causes import also_changed, bisect_command
+from clusterbench.run_history.charts import trend_chart
 from clusterbench.run_history.choosing import name_of
 from clusterbench.run_results.model import Metric, Node
-from tests.analysis.runs import RATE
+from tests.analysis.runs import RATE, repeats, run
 from tests.run_history.nights import TIME, history_of, night, nights, quiet, trend
 
 
@@ -174,3 +175,16 @@ def test_a_step_comes_with_its_bisect_command_and_all_else_that_changed():
     command = "clusterbench bisect bench.yaml bisect-c10 c9..c10 --metric time --where benchmark=bench --where n=0"
     assert bisect_command(history.shifts[0], history.runs) == command
     assert also_changed(*history.runs[9:11]) == [("kernel", "6.1.0", "6.8.0"), ("config.env.A", "none", "1")]
+
+
+def test_a_mark_lists_its_runs_samples_by_node():
+    first = run(repeats([5], n=0))
+    later = run([*repeats([7, 8], n=1), *repeats([9], node="node2", n=1), *repeats(range(1, 13), n=0)])
+    history = history_of([first, later])
+    details = {
+        trend.series.parameters["n"]: trend_chart(trend, history.runs).layers[0].marks[-1].details
+        for trend in history.trends
+        if trend.gates
+    }
+    assert details["1"][1:] == ["7 GB/s, 8 GB/s on node1", "9 GB/s on node2", "from run1"]
+    assert details["0"][1].endswith("10 GB/s on node1") and details["0"][2] == "from run1, which has 2 more"

@@ -31,13 +31,13 @@ def test_each_kind_of_page_is_drawn_readably_and_answers(window, example, kind):
     assert window.evaluate(FIRST_ANSWER)
 
 
-def test_a_history_of_months_names_them_and_its_marks_name_their_nodes(window, example):
+def test_a_history_of_months_names_them_and_its_marks_list_their_samples(window, example):
     window.open(example("months") / "report.html")
     ticks = window.evaluate("() => [...document.querySelectorAll('.xtick')].map((each) => each.textContent)")
     assert ticks == [f"{month} 2026" for month in ("Jan", "Mar", "May", "Jul", "Sep")]
     assert window.evaluate(UNREADABLE_CHART_TEXT) == window.evaluate(OFF_SCREEN) == []
     answer = window.evaluate(FIRST_ANSWER)
-    assert answer.startswith("2026-01-01 02:00 UTC") and answer.endswith("run0 has the samples; the run was on node1")
+    assert answer.startswith("2026-01-01 02:00 UTC") and " ms on node1" in answer and answer.endswith("from run0")
 
 
 def test_a_comparison_is_drawn_anew_in_a_wide_window_and_filters(window, example):
