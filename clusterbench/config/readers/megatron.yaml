@@ -24,12 +24,14 @@ metrics:
     unit: samples/s
   tokens_per_second_per_gpu:
     <<: *rate
-    regex: '^.*\biteration +1/.*|^(?=.*time per iteration)(?!.*skipped iterations: +[1-9]).*\((?:tgs|tokens/s/GPU)\): +([^\s|/]+)'
+    regex: '^.*\biteration +1/.*|^(?=.*time per iteration)(?!.*skipped iterations: +[1-9]).*\((?:tgs|tokens/s/GPU|Tok/s/GPU)\): +([^\s|/]+)'
     reason: only Megatron-DeepSpeed and its like print it
     unit: tokens/s
   loss: {regex: 'time per iteration.*\| lm[ _]loss: +([^\s|]+)', reduce: last, optional: true}
   skipped_iterations:  # with fp16 a few are normal, so this is a limit, which a config may raise
-    regex: 'time per iteration.*skipped iterations: +(\d+)'
+    # Under DeepSpeed the iteration's line says 0 even so. DeepSpeed prints a running total, of which the last counts.
+    regex: '\bstep=\d+, skipped=([1-9]\d*), lr=(?![\s\S]*?, skipped=[1-9]\d*, lr=)'
+    otherwise: {regex: 'time per iteration.*skipped iterations: +(\d+)'}
     reduce: sum
     max: 0
     optional: true

@@ -1,4 +1,5 @@
 # MLPerf Inference: LoadGen's summary of any scenario, from the output or mlperf_log_summary.txt.
+# A time of 0 was not recorded, and is left out.
 metrics:
   samples_per_second:  # Offline, and those completed in Server
     regex: &samples '^ *(?:Completed samples|Samples) per second *: *(\S+)'
@@ -29,7 +30,7 @@ metrics:
     better: higher
     optional: true
   early_stopping_latency: &time  # the estimate at the scenario's percentile, in SingleStream and MultiStream
-    regex: &early '^ *Early Stopping Result:\n(?: *\* .*\n)*? *\* Early stopping [\d.]+th percentile estimate: (\d+)'
+    regex: &early '^ *Early Stopping Result: *\n(?: *\* .*\n)*? *\* Early stopping [\d.]+th percentile estimate: (\d+)'
     printed_in: ns
     otherwise: {regex: *early, file: *summary, printed_in: ns}
     reduce: median
@@ -38,75 +39,75 @@ metrics:
     optional: true
   mean_latency:
     <<: *time
-    regex: &mean_latency '^ *Mean latency \(ns\) *: *(\d+)'
+    regex: &mean_latency '^ *Mean latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *mean_latency, file: *summary, printed_in: ns}
   median_latency:
     <<: *time
-    regex: &median_latency '^ *50\.00 percentile latency \(ns\) *: *(\d+)'
+    regex: &median_latency '^ *50\.00 percentile latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *median_latency, file: *summary, printed_in: ns}
   p90_latency:
     <<: *time
-    regex: &p90_latency '^ *90(?:\.0+)?(?:th)? percentile latency \(ns\) *: *(\d+)'
+    regex: &p90_latency '^ *90(?:\.0+)?(?:th)? percentile latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p90_latency, file: *summary, printed_in: ns}
   p95_latency:
     <<: *time
-    regex: &p95_latency '^ *95\.00 percentile latency \(ns\) *: *(\d+)'
+    regex: &p95_latency '^ *95\.00 percentile latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p95_latency, file: *summary, printed_in: ns}
   p99_latency:
     <<: *time
-    regex: &p99_latency '^ *99(?:\.0+)?(?:th)? percentile latency \(ns\) *: *(\d+)'
+    regex: &p99_latency '^ *99(?:\.0+)?(?:th)? percentile latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p99_latency, file: *summary, printed_in: ns}
   p999_latency:
     <<: *time
-    regex: &p999_latency '^ *99\.90 percentile latency \(ns\) *: *(\d+)'
+    regex: &p999_latency '^ *99\.90 percentile latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p999_latency, file: *summary, printed_in: ns}
   mean_ttft:
     <<: *time
-    regex: &mean_ttft '^ *Mean First Token latency \(ns\) *: *(\d+)'
+    regex: &mean_ttft '^ *Mean First Token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *mean_ttft, file: *summary, printed_in: ns}
   median_ttft:
     <<: *time
-    regex: &median_ttft '^ *50\.00 percentile first token latency \(ns\) *: *(\d+)'
+    regex: &median_ttft '^ *50\.00 percentile first token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *median_ttft, file: *summary, printed_in: ns}
   p90_ttft:
     <<: *time
-    regex: &p90_ttft '^ *90\.00 percentile first token latency \(ns\) *: *(\d+)'
+    regex: &p90_ttft '^ *90\.00 percentile first token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p90_ttft, file: *summary, printed_in: ns}
   p95_ttft:
     <<: *time
-    regex: &p95_ttft '^ *95\.00 percentile first token latency \(ns\) *: *(\d+)'
+    regex: &p95_ttft '^ *95\.00 percentile first token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p95_ttft, file: *summary, printed_in: ns}
   p99_ttft:
     <<: *time
-    regex: &p99_ttft '^ *99\.00 percentile first token latency \(ns\) *: *(\d+)'
+    regex: &p99_ttft '^ *99\.00 percentile first token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p99_ttft, file: *summary, printed_in: ns}
   p999_ttft:
     <<: *time
-    regex: &p999_ttft '^ *99\.90 percentile first token latency \(ns\) *: *(\d+)'
+    regex: &p999_ttft '^ *99\.90 percentile first token latency \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p999_ttft, file: *summary, printed_in: ns}
   mean_tpot:
     <<: *time
-    regex: &mean_tpot '^ *Mean Time (?:per|to) Output Token \(ns\) *: *(\d+)'
+    regex: &mean_tpot '^ *Mean Time (?:per|to) Output Token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *mean_tpot, file: *summary, printed_in: ns}
   median_tpot:
     <<: *time
-    regex: &median_tpot '^ *50\.00 percentile time (?:per|to) output token \(ns\) *: *(\d+)'
+    regex: &median_tpot '^ *50\.00 percentile time (?:per|to) output token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *median_tpot, file: *summary, printed_in: ns}
   p90_tpot:
     <<: *time
-    regex: &p90_tpot '^ *90\.00 percentile time (?:per|to) output token \(ns\) *: *(\d+)'
+    regex: &p90_tpot '^ *90\.00 percentile time (?:per|to) output token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p90_tpot, file: *summary, printed_in: ns}
   p95_tpot:
     <<: *time
-    regex: &p95_tpot '^ *95\.00 percentile time (?:per|to) output token \(ns\) *: *(\d+)'
+    regex: &p95_tpot '^ *95\.00 percentile time (?:per|to) output token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p95_tpot, file: *summary, printed_in: ns}
   p99_tpot:
     <<: *time
-    regex: &p99_tpot '^ *99\.00 percentile time (?:per|to) output token \(ns\) *: *(\d+)'
+    regex: &p99_tpot '^ *99\.00 percentile time (?:per|to) output token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p99_tpot, file: *summary, printed_in: ns}
   p999_tpot:
     <<: *time
-    regex: &p999_tpot '^ *99\.90 percentile time (?:per|to) output token \(ns\) *: *(\d+)'
+    regex: &p999_tpot '^ *99\.90 percentile time (?:per|to) output token \(ns\) *: *([1-9]\d*)'
     otherwise: {regex: *p999_tpot, file: *summary, printed_in: ns}
 reject:  # LoadGen leaves the exit status alone
   - &invalid {regex: 'Result is *: *INVALID', reason: LoadGen calls its result invalid}

@@ -22,9 +22,9 @@ metrics:
     otherwise: {json: *rates, by: test, value: min(cells)}
     reduce: min
   sum_bandwidth:
-    regex: '\(GB/s\) *\n(?:(?! *SUM | *Running ).*\n)* *SUM (?P<test>\S+) (?P<value>\S+)'
+    regex: '\(GB/s\) *\n(?:(?! *SUM | *Running ).*\n)* *SUM (?P<test>\S+) (?!0\.00\b)(?P<value>\S+)'
     otherwise:
-      json: "nvbandwidth.testcases[?bandwidth_matrix && contains(bandwidth_description, 'GB/s')].{test: name, sum: sum}"
+      json: "nvbandwidth.testcases[?bandwidth_matrix && contains(bandwidth_description, 'GB/s') && sum != `0`].{test: name, sum: sum}"
       by: test
       value: sum
     reduce: median
@@ -49,7 +49,7 @@ metrics:
     otherwise: {json: *times, by: test, value: max(cells)}
     reduce: max
 reject:  # after some of these it goes on, and exits with 0
-  - regex: '^(?:ERROR|Error): |(?:\] .*|\]|ASSERT) in expression |Invalid value when checking|"status" ?: "(?:ERROR|Error|Not Found)"|"error" ?: "'
+  - regex: '^(?:ERROR(?: \S+)?|Error): |(?:\] .*|\]|ASSERT) in expression |Invalid value when checking|"status" ?: "(?:ERROR|Error|Not Found)"|"error" ?: "'
     reason: a test failed, or does not exist
   - regex: '^ *Running \w+_\w+\.$(?!\n(?:(?! *SUM | *Running | *Waiv).*\n)* *(?:SUM |Waiv))'
     reason: a test was begun, and has no result

@@ -52,7 +52,10 @@ metrics:
   p999_e2e: {<<: *time, regex: '^ *P99\.9 E2E(?:L| Latency) \(ms\): +(?!0\.00\b)(\S+)'}
 reject:  # the numbers leave failed requests out, and the program exits with 0
   - {regex: '^ *Failed requests: +[1-9]|^ *Successful requests: +0\b', reason: requests failed}
-  - {regex: '^ *Total generated tokens: +0\b', reason: the server generated no token}
+  # SGLang counts an empty answer as a success with all the tokens that it asked for, and a first token after 0 ms.
+  - {regex: '^ *Total generated tokens(?: \(retokenized\))?: +0\b', reason: the server generated no token}
+  - regex: '^ *Mean TTFT \(ms\): +(?!0\.00\b)\S+ *\n *Median TTFT \(ms\): +0\.00\b'
+    reason: most requests got no token, although they count as successful
   # Without a count of failures, the last progress bar that has no title tells how many requests were sent.
   # It begins with a carriage return, and so has no prefix; stripping would move it away from its table.
   - regex: '^ *\d+%\|[^|\n]*\| *\d+/(\d+) \[.*\n(?:(?! *\d+%\||.*Successful requests:).*\n)*.*Successful requests: +(?!\1\b)\d+(?= *$(?!\n.*Failed requests:))'

@@ -18,7 +18,13 @@ metrics:
     reason: no latency was recorded; wrk2 drops those of its first 10 seconds, so run it for longer
     unit: ms
     better: lower
-  max_latency: {regex: '^ *Latency +\d\S* +\S+ +(?!0\.00us)(\d\S*)', reduce: median, unit: ms, optional: true}
+  max_latency:  # DeathStarBench's wrk2 has the 99th percentile in the column of Max
+    regex: '^ *Thread Stats +Avg +Stdev +Max .*\s+Latency +\d\S* +\S+ +(?!0\.00us)(\d\S*)'
+    otherwise:
+      regex: '^ *Latency Distribution \(HdrHistogram - Recorded Latency\)\s+(?:[\d.]+% +\S+\s+)*?100\.000% +(?!0\.00us)(\S+)'
+    reduce: median
+    unit: ms
+    optional: true
   median_latency: &percentile
     regex: '^ *Latency Distribution(?: \(HdrHistogram - Recorded Latency\))?\s+50(?:\.000)?% +(?!0\.00us)(\S+)'
     reduce: median
@@ -35,6 +41,7 @@ metrics:
   p99_latency:
     <<: *percentile
     regex: '^ *Latency Distribution(?: \(HdrHistogram - Recorded Latency\))?\s+(?:[\d.]+% +\S+\s+)*?99(?:\.000)?% +(?!0\.00us)(\S+)'
+    otherwise: {regex: '^ *Thread Stats +Avg +Stdev +99% .*\s+Latency +\d\S* +\S+ +(?!0\.00us)(\d\S*)'}
   p999_latency:
     <<: *percentile
     regex: '^ *Latency Distribution(?: \(HdrHistogram - Recorded Latency\))?\s+(?:[\d.]+% +\S+\s+)*?99\.900% +(?!0\.00us)(\S+)'
@@ -45,3 +52,6 @@ reject:  # wrk exits with 0 even so
   - {regex: '^ *Non-2xx or 3xx responses: +[1-9]', reason: 'the server answered with errors, which wrk counts as throughput'}
   - {regex: '^ *Socket errors:.* [1-9]', reason: 'requests failed or timed out, and the latencies leave them out'}
   - {regex: '^ *0 requests in ', reason: no request was answered}
+  # A timed test lasts at least a second. wrk2 starts its clock only after the last of its threads.
+  - regex: '^ *Running \S+ test @.*\n(?:(?!.* requests in ).*\n)* *\d+ requests in [\d.]+[um]s,'
+    reason: the requests were divided by less time than the test takes; with wrk2, use fewer threads or a longer test

@@ -64,6 +64,8 @@ def test_answers_of_one_token_meet_no_limit_on_later_tokens(time):
         serving(199, failed=1),
         serving(0),
         serving() + table({"Total generated tokens": 0}),
+        serving() + table({"Total generated tokens": 6400, "Total generated tokens (retokenized)": 0}),
+        serving().replace("P99 TTFT", "Median TTFT").replace("140.00", "0.00"),
         ARGUMENTS + bar(200) + serving(20),
         bar(200) + ARGUMENTS + serving(2000),  # standard output is buffered, and standard error is not
         ARGUMENTS + serving(199),
@@ -144,6 +146,21 @@ def test_skipped_iterations_are_counted_and_not_timed():
     assert (found["iteration_time"], found["skipped_iterations"]) == (500, 2)
 
 
+@pytest.mark.parametrize(("totals", "expected"), [((0, 0, 0), 0), ((1, 2, 2), 2), ((0, 0, 1), 1)])
+def test_deepspeed_keeps_its_own_total_of_skipped_steps(totals, expected):
+    output = "".join(
+        f"[INFO] [Rank 0] step={number}, skipped={total}, lr=[0.0001]\n{iteration(number, 500)}"
+        for number, total in enumerate(totals, 1)
+    )
+    assert values("megatron", output)["skipped_iterations"] == expected
+
+
+@pytest.mark.parametrize("unit", ["tokens/s/GPU", "Tok/s/GPU"])
+def test_the_token_rates_of_forks(unit):
+    output = training(9000, 4750, 500).replace("learning rate", f"tokens per GPU ({unit}): 3200.5 | learning rate")
+    assert values("megatron", output)["tokens_per_second_per_gpu"] == 3200.5
+
+
 @pytest.mark.parametrize(
     "fault", [{"nan": 1, "skipped": 1}, {"loss": "lm loss: NAN | "}, {"loss": ""}, {"norm": "nan"}, {"norm": "inf"}]
 )
@@ -197,6 +214,12 @@ TOKENS = (
 def test_mlperf(output, expected):
     assert values("mlperf", output) == expected
     assert values("mlperf", "", {"mlperf_log_summary.txt": output}) == expected
+    assert values("mlperf", output.replace("\n", " \n")) == expected
+
+
+def test_a_time_that_loadgen_did_not_record_meets_no_limit():
+    output = summary("Server", "Completed tokens per second: 640.50", TOKENS.replace("95000000", "0"))
+    assert read({"reader": "mlperf", "metrics": {"p99_ttft": {"max": "2s"}}}, output).status == "no_metric"
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def test_json():
     "output",
     [
         f"{PEERS}ERROR: Testcase peer_raed not found!\n",
+        f"{PEERS}ERROR peer_raed: Testcase peer_raed not found!\n",
         f"{PEERS}[CUDA_ERROR_OUT_OF_MEMORY] out of memory in expression cuMemAlloc(&p, n) in f() : a.cpp:1\n",
         PEERS + LATENCY.partition("SUM")[0],
         f"Running peer_write.\n{PEERS}",
@@ -76,6 +77,11 @@ def test_json():
 )
 def test_a_test_without_a_result_fails(output):
     assert is_wrong("nvbandwidth", output)
+
+
+@pytest.mark.parametrize("output", [matrix("a_b", 0, 0), as_json(case("a_b", RATE.format(""), 0.0, 0.0))])
+def test_a_matrix_without_a_measured_cell_has_no_sum(output):
+    assert outcome("nvbandwidth", output).status == "no_metric"
 
 
 def test_waived_tests_alone_are_no_result():

@@ -40,6 +40,15 @@ def test_wrk2_gives_the_corrected_latencies():
     assert values("wrk", report(uncorrected)) == PLAIN
 
 
+def test_a_column_of_the_99th_percentile_is_no_maximum():
+    brief, full = (
+        values("wrk", report(middle, latency="850.00us    1.10ms   4.00ms").replace("Max", "99%"))
+        for middle in ("", histogram("Recorded Latency", "ms"))
+    )
+    assert (brief["p99_latency"], brief.get("max_latency")) == (4, None)
+    assert (full["p99_latency"], full["max_latency"]) == (4, 8)
+
+
 @pytest.mark.parametrize(("printed", "expected"), [("512.00B", 2**-11), ("256.00KB", 0.25), ("2.00GB", 2048)])
 def test_the_transfer_rate_is_binary(printed, expected):
     assert values("wrk", report(transfer=printed))["bandwidth"] == expected
@@ -52,6 +61,7 @@ def test_the_transfer_rate_is_binary(printed, expected):
         report(errors="  Socket errors: connect 3, read 0, write 0, timeout 0\n"),
         report(errors="  Socket errors: connect 0, read 0, write 0, timeout 10\n"),
         report(requests=0),
+        report().replace("in 30.00s", "in 4.50ms"),
     ],
 )
 def test_errors_are_no_throughput(output):
