@@ -64,6 +64,7 @@ def _start(supervisor: Supervisor, tracker: Tracker, retry_failed: bool, progres
         supervisor.steer()
     if tracker.is_finished and not (retry_failed or again):
         progress.say(f"Nothing to run: all is measured ({counted(tracker.total, 'measurement')}).")
+        tracker.poll(list_jobs=True)  # a job that lingers would hold its nodes until its time limit
         return supervisor
     if not tracker.plan.code:
         raise UsageError(

@@ -56,6 +56,17 @@ def test_a_job_whose_end_was_forgotten_gives_way(project, site):
     assert project.statuses() == {"ok": 1}
 
 
+def test_a_finished_run_lets_go_of_a_job_whose_end_was_forgotten(project, site):
+    project.deploy(WAITS, "--detach")
+    wait_until(lambda: project.lines("jobs") and len(site.queue()) == 2)
+    with forgotten(site):
+        project.write("go", "")
+        wait_until(lambda: not site.queue())
+    assert "RUNNING" in site.queue("%T")
+    assert "Nothing to run" in project.clusterbench("run", project.run)
+    wait_until(lambda: not site.queue())
+
+
 def test_a_queued_job_that_was_forgotten_is_not_taken_for_cancelled(project, site):
     project.write("go", "")
     with forgotten(site):
