@@ -132,6 +132,5 @@ def _report_obstacles(supervisor: Supervisor, tracker: Tracker, detach: bool, pr
     if detach and supervisor.launcher.is_queue_full:
         raise ClusterbenchError(f"{name}'s limit on your jobs kept some from being submitted; to add them: {resume}")
     if detach and supervisor.launcher.is_refused and not tracker.plan.is_pinned:
-        raise ClusterbenchError(
-            f"{name} refused the request; correct the config's `{tracker.plan.backend}` keys, and deploy again"
-        )
+        keys = f"the config's `{tracker.plan.backend}` keys"
+        raise ClusterbenchError(f"{name} refused the request; if {keys} are the cause, correct them and deploy again")
