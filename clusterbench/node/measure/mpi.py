@@ -15,7 +15,7 @@ from ..system.shell import Command
 from .ranks import TIMED
 
 # Runs one rank's command, and reports its failure. The launcher's own status is often only that of the SIGTERM with
-# which it has ended the other ranks.
+# which it has ended the other ranks. A failed rank lingers, since srun drops the output that is on its way at the exit.
 RANK = """\
 export CLUSTERBENCH_RANK=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMIX_RANK-%(rank)s}}} CLUSTERBENCH_NODE=%(node)s
 if [[ ${CLUSTERBENCH_PAIR-} ]]; then
@@ -31,6 +31,7 @@ while IFS=: read -r _ controller group; do
         cause=", out of memory"
 done </proc/self/cgroup
 echo "clusterbench: rank $CLUSTERBENCH_RANK on $CLUSTERBENCH_NODE exited with status $status${cause-}" >&2
+sleep 0.5
 exit $status
 """
 # A node may still take the path for that of a folder which has been moved. Opening each parent makes NFS look again.
