@@ -62,7 +62,7 @@ def timed(lab: Lab, folder: Path, *argv: object) -> float:
     wait_until(lambda: not lab.queue())
     time.sleep(random.uniform(3, 6))  # Slurm schedules every 3 s; start anywhere in that cycle
     began = time.perf_counter()
-    lab.run(*argv, cwd=folder, env={"PYTHONPATH": ""})
+    lab.run(*argv, cwd=folder)
     return time.perf_counter() - began
 
 
