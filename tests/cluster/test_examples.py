@@ -99,7 +99,9 @@ def test_the_tensile_stand_in_with_upstreams_command_line(on_cluster, busybox):
 
 
 def test_blocking_is_tuned(on_cluster):
-    assert "The best of 8 tried" in run_example(on_cluster, "blocking", "params.size=128", "tune.budget=8")
+    output = run_example(on_cluster, "blocking", "params.size=128", "tune.budget=8")
+    # The times are real, so the default may win or lose.
+    assert "The best of 8 tried" in output or "None of 8 tried for size=128 has beaten the default" in output, output
     (best,) = on_cluster.table("best")
     assert float(best["median"]) > 0 < float(best["default_median"]) and best["samples"] == "9"
 
