@@ -22,6 +22,7 @@ MASTER = r"""
     echo login >default/common/act_qmaster
     $share/scripts/init_cluster "$1" default "$1/spooldb" root
     sge_qmaster
+    timeout 60 sh -c 'until qconf -sconf >/dev/null; do sleep 0.2; done' # it detaches before it listens
     set_to() { sed -E "$(printf 's|^(%s) .*|\\1 %s|;' "$@")"; } # KEY VALUE...
     qconf -sconf | set_to execd_spool_dir /run/execd load_report_time 0:0:2 mailer /bin/true >global
     qconf -ssconf | set_to schedule_interval 0:0:1 job_load_adjustments NONE >scheduler
