@@ -95,6 +95,13 @@ def test_a_job_for_pairs_lets_go_of_its_nodes_when_its_worker_dies_unattended(pr
     assert not project.records("ok")
 
 
+def test_the_sentinel_of_a_job_for_pairs_ends_if_it_outlives_that_job(project, site):
+    project.deploy(PAIRS, "--deploy-only")
+    script = (project.run / "enqueueTask.sh").read_text().partition("--job-name=sentinel")[2].split("'")[1]
+    job = site.run("sbatch", "--parsable", "--wait", "--output=/dev/null", "--wrap=true").strip()
+    site.run("timeout", "20", "bash", "-c", script.replace("sleep 40", "sleep 0.1"), "node1", env={"SLURM_JOB_ID": job})
+
+
 def test_nodes_that_have_yet_to_register_after_a_restart_are_not_dropped(project, site):
     process = project.start_deploy(PAIRS + "repeats: 3")
     wait_until(lambda: project.lines("rank1"))
