@@ -19,6 +19,7 @@ with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as server:
         with server.accept()[0] as client:
             client.send(b"%f" % (level * random.lognormvariate(0, 0.005)))
 """
+# The server ignores its last argument, which gives each trial a service of its own.
 CONFIG = """
 files: [server.py]
 service: {command: "python3 -S server.py $CLUSTERBENCH_PORT {{ trial }}", restart: %s}
